@@ -1,0 +1,132 @@
+//! A schema file as one flat map of definitions.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use anyhow::{Context, Result, bail};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+const REFERENCE_PREFIX: &str = "#/$defs/";
+
+#[derive(Clone, Debug)]
+pub struct Bundle {
+    /// Where the definitions came from, for errors.
+    pub file: String,
+    pub definitions: BTreeMap<String, Value>,
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// The name of the definition that `schema` refers to.
+pub fn reference(schema: &Value) -> Option<&str> {
+    schema.get("$ref")?.as_str()?.rsplit('/').next()
+}
+
+/// Calls `visit` on every schema in `schema`, innermost first. Property names and sample values are not schemas.
+pub fn walk(schema: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    for (keyword, inner) in keywords {
+        match (keyword.as_str(), inner) {
+            ("properties", Value::Object(map)) => map.values_mut().for_each(|inner| walk(inner, visit)),
+            ("oneOf" | "anyOf" | "allOf", Value::Array(list)) => list.iter_mut().for_each(|inner| walk(inner, visit)),
+            ("items" | "additionalProperties" | "not", inner) => walk(inner, visit),
+            _ => {}
+        }
+    }
+    visit(schema);
+}
+
+impl Bundle {
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::flatten(&path.display().to_string(), &read_json(path)?)
+    }
+
+    /// Lifts `definitions`, Codex's nested `definitions/v2` and `$defs` into one map, and rewrites the references.
+    pub fn flatten(file: &str, root: &Value) -> Result<Self> {
+        let mut definitions = BTreeMap::new();
+        let groups = [&root["definitions"], &root["definitions"]["v2"], &root["$defs"]];
+        for (name, schema) in
+            groups.into_iter().filter_map(Value::as_object).flatten().filter(|(name, _)| *name != "v2")
+        {
+            let mut schema = schema.clone();
+            if let Some(keywords) = schema.as_object_mut() {
+                keywords.shift_remove("$schema");
+                keywords.shift_remove("title");
+            }
+            walk(&mut schema, &mut |inner| {
+                if let Some(target) = reference(inner) {
+                    inner["$ref"] = format!("{REFERENCE_PREFIX}{target}").into();
+                }
+            });
+            if definitions.insert(name.clone(), schema.clone()).is_some_and(|earlier| earlier != schema) {
+                bail!("{file}: definition {name} appears twice with different bodies");
+            }
+        }
+        Ok(Self { file: file.to_owned(), definitions })
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Value> {
+        self.definitions.get(name).with_context(|| format!("{}: there is no definition {name}", self.file))
+    }
+
+    /// Keeps `roots` and what they reach.
+    pub fn prune<'a>(&self, roots: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let mut definitions = BTreeMap::new();
+        let mut waiting: Vec<_> =
+            roots.into_iter().map(|root| (root.to_owned(), "the method list".to_owned())).collect();
+        while let Some((name, user)) = waiting.pop() {
+            if definitions.contains_key(&name) {
+                continue;
+            }
+            let mut schema =
+                self.get(&name).with_context(|| format!("{}: {user} refers to {name}", self.file))?.clone();
+            walk(&mut schema, &mut |inner| {
+                waiting.extend(reference(inner).map(|target| (target.to_owned(), format!("definition {name}"))));
+            });
+            definitions.insert(name, schema);
+        }
+        Ok(Self { file: self.file.clone(), definitions })
+    }
+
+    /// A self-contained schema for one definition.
+    pub fn standalone(&self, root: &str) -> Result<Value> {
+        Ok(json!({ "$ref": format!("{REFERENCE_PREFIX}{root}"), "$defs": self.prune([root])?.definitions }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flattening_lifts_nested_definitions_and_leaves_sample_values_alone() {
+        let root = json!({"definitions": {
+            "A": {"properties": {"b": {"$ref": "#/definitions/v2/B"}}, "default": {"$ref": "kept"}},
+            "v2": {"B": {"type": "string", "title": "B"}},
+        }});
+        assert_eq!(
+            json!(Bundle::flatten("x.json", &root).unwrap().definitions),
+            json!({"A": {"properties": {"b": {"$ref": "#/$defs/B"}}, "default": {"$ref": "kept"}}, "B": {"type": "string"}})
+        );
+    }
+
+    #[test]
+    fn a_name_with_two_bodies_is_an_error() {
+        let root = json!({"definitions": {"A": {"type": "string"}, "v2": {"A": {"type": "integer"}}}});
+        let error = Bundle::flatten("x.json", &root).unwrap_err();
+        assert_eq!(error.to_string(), "x.json: definition A appears twice with different bodies");
+    }
+
+    #[test]
+    fn pruning_follows_cycles_and_names_a_broken_reference() {
+        let root = json!({"$defs": {
+            "A": {"items": {"$ref": "#/$defs/B"}}, "B": {"anyOf": [{"$ref": "#/$defs/A"}]}, "C": {"$ref": "#/$defs/Gone"},
+        }});
+        let bundle = Bundle::flatten("x.json", &root).unwrap();
+        assert_eq!(bundle.prune(["A"]).unwrap().definitions.keys().collect::<Vec<_>>(), ["A", "B"]);
+        assert_eq!(bundle.prune(["C"]).unwrap_err().to_string(), "x.json: definition C refers to Gone");
+    }
+}

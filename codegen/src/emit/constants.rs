@@ -1,0 +1,92 @@
+//! Constants from the compatibility files, `host.json` and the bridge schema.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use heck::{ToShoutySnakeCase, ToUpperCamelCase};
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+use serde_json::{Map, Value};
+
+use crate::bundle::{Bundle, read_json};
+
+/// One constant for each message `kind`.
+pub fn kinds(bridge: &Bundle) -> TokenStream {
+    let kinds =
+        bridge.definitions.values().filter_map(|schema| schema["properties"]["kind"]["const"].as_str()).map(|kind| {
+            let name = format_ident!("{}", kind.to_shouty_snake_case());
+            quote!(pub const #name: &str = #kind;)
+        });
+    quote!(pub mod kind { #(#kinds)* })
+}
+
+pub fn host(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
+    let path = schemas.join("host.json");
+    let constants = constants(&path, &read_json(&path)?)?;
+    let version = bridge.get("HostMetadata")?["properties"]["agentProtocolVersion"]["const"].as_i64();
+    let version =
+        version.with_context(|| format!("{}: definition HostMetadata fixes no agentProtocolVersion", bridge.file))?;
+    Ok(quote!(#constants pub const AGENT_PROTOCOL_VERSION: i64 = #version;))
+}
+
+/// A module for each agent in `AgentId`, from its compatibility file.
+pub fn compatibility(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
+    let mut modules = Vec::new();
+    for id in bridge.get("AgentId")?["enum"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        let path = schemas.join(format!("{id}-compatibility.json"));
+        let mut fields: Map<String, Value> = read_json(&path)?;
+        let mut take =
+            |name: &str| fields.shift_remove(name).with_context(|| format!("{}: {name} is missing", path.display()));
+        let variant = |value: Value| format_ident!("{}", value.as_str().unwrap_or("Invalid").to_upper_camel_case());
+        let (protocol, distribution) = (variant(take("protocol")?), variant(take("distribution")?));
+        let capabilities = take("capabilities")?.to_string();
+        let optional =
+            |key: &str| fields.get(key).and_then(Value::as_str).map_or(quote!(None), |text| quote!(Some(#text)));
+        let (auth_command, minimum_node_version) = (optional("authCommand"), optional("minimumNodeVersion"));
+        let constants = constants(&path, &fields)?;
+        let (module, agent) = (format_ident!("{id}"), variant(id.into()));
+        modules.push(quote! {
+            pub mod #module {
+                #constants
+                pub const FACTS: crate::AgentFacts = crate::AgentFacts {
+                    id: crate::bridge::AgentId::#agent,
+                    label: LABEL,
+                    protocol: crate::bridge::AgentProtocol::#protocol,
+                    beta: BETA,
+                    distribution: crate::bridge::Distribution::#distribution,
+                    version: VERSION,
+                    arguments: ARGUMENTS,
+                    auth_command: #auth_command,
+                    minimum_node_version: #minimum_node_version,
+                    capabilities: #capabilities,
+                };
+            }
+        });
+    }
+    Ok(quote!(#(#modules)*))
+}
+
+fn constants(path: &Path, fields: &Map<String, Value>) -> Result<TokenStream> {
+    let mut tokens = TokenStream::new();
+    for (key, value) in fields {
+        let name = format_ident!("{}", key.to_shouty_snake_case());
+        tokens.extend(match value {
+            Value::String(text) => quote!(pub const #name: &str = #text;),
+            Value::Bool(flag) => quote!(pub const #name: bool = #flag;),
+            Value::Number(number) if number.is_u64() => {
+                let number = number.as_u64().map(Literal::u64_unsuffixed);
+                quote!(pub const #name: usize = #number;)
+            }
+            Value::Array(items) if items.iter().all(Value::is_string) => {
+                let items = items.iter().filter_map(Value::as_str);
+                quote!(pub const #name: &[&str] = &[#(#items),*];)
+            }
+            Value::Object(map) if map.values().all(Value::is_string) => {
+                let (keys, values) = (map.keys(), map.values().filter_map(Value::as_str));
+                quote!(pub const #name: &[(&str, &str)] = &[#((#keys, #values)),*];)
+            }
+            _ => bail!("{}: {key} must be text, a boolean, a whole number, or a list or map of text", path.display()),
+        });
+    }
+    Ok(tokens)
+}

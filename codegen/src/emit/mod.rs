@@ -1,0 +1,7 @@
+//! Produces Rust source, one kind of item per file.
+
+pub mod constants;
+mod ergonomics;
+pub mod table;
+pub mod types;
+pub mod validators;

@@ -1,0 +1,37 @@
+//! The table of method, params and result: as data, and as traits on the types.
+
+use heck::ToUpperCamelCase;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use crate::protocols::Protocol;
+
+pub fn table(protocol: &Protocol) -> TokenStream {
+    let optional = |name: &Option<String>| name.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
+    let rows = protocol.methods.iter().map(|method| {
+        let (name, params_required) = (&method.name, method.params_required);
+        let sender = format_ident!("{}", format!("{:?}", method.sender));
+        let (params, result) = (optional(&method.params), optional(&method.result));
+        quote!(crate::Method {
+            name: #name, sender: crate::Sender::#sender, params: #params, params_required: #params_required, result: #result,
+        })
+    });
+    let definitions = serde_json::json!(protocol.bundle.definitions).to_string();
+    quote! {
+        /// Every method of the protocol.
+        pub const METHODS: &[crate::Method] = &[#(#rows),*];
+        /// Every definition as a JSON object by name, flattened and otherwise unchanged.
+        pub const DEFINITIONS: &str = #definitions;
+    }
+}
+
+pub fn bindings(protocol: &Protocol) -> TokenStream {
+    let type_of = |definition: &String| format_ident!("{}", definition.to_upper_camel_case());
+    let bindings = protocol.typed_methods().filter_map(|method| {
+        let (name, params) = (&method.name, type_of(method.params.as_ref()?));
+        let request = method.result.as_ref().map(type_of);
+        let request = request.map(|result| quote!(impl crate::Request for #params { type Response = #result; }));
+        Some(quote!(impl crate::Params for #params { const METHOD: &'static str = #name; } #request))
+    });
+    quote!(#(#bindings)*)
+}

@@ -1,0 +1,46 @@
+//! Turns the JSON in `schema/` into Rust: flatten, prune, normalise, emit.
+
+pub mod bundle;
+mod emit;
+pub mod methods;
+mod normalise;
+pub mod protocols;
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::{
+    emit::types::Unions,
+    protocols::{Protocol, Protocols},
+};
+
+/// Writes every generated file into `out`. Needs no network.
+pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
+    let protocols = Protocols::load(schemas)?;
+    let write = |name: &str, tokens: TokenStream| -> Result<()> {
+        let file = syn::parse2(tokens).with_context(|| format!("the code generated for {name} does not parse"))?;
+        Ok(fs::write(out.join(format!("{name}.rs")), prettyplease::unparse(&file))?)
+    };
+
+    let bridge = &protocols.bridge;
+    let types = emit::types::types(&bridge.typed_definitions()?, Unions::Closed)?;
+    let kinds = emit::constants::kinds(&bridge.bundle);
+    let validators = emit::validators::validators(bridge)?;
+    let table = emit::table::table(bridge);
+    write("bridge", quote!(#types #kinds #validators #table))?;
+    // A newer Codex adds items and values, and reading them must not fail a turn.
+    write("codex", agent_protocol(&protocols.codex, Unions::Open)?)?;
+    write("acp", agent_protocol(&protocols.acp, Unions::Closed)?)?;
+    write("host", emit::constants::host(schemas, &bridge.bundle)?)?;
+    write("compatibility", emit::constants::compatibility(schemas, &bridge.bundle)?)
+}
+
+fn agent_protocol(protocol: &Protocol, unions: Unions) -> Result<TokenStream> {
+    let types = emit::types::types(&protocol.typed_definitions()?, unions)?;
+    let table = emit::table::table(protocol);
+    let bindings = emit::table::bindings(protocol);
+    Ok(quote!(#types #table #bindings))
+}

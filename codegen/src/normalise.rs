@@ -1,0 +1,148 @@
+//! Rewrites schemas into shapes that typify 0.8 translates correctly. Validators never see these rewrites.
+//!
+//! Unprepared, ACP's unions become untagged enums whose tag is a free string, so every
+//! permission outcome reads as the first variant: "cancelled".
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::bundle::{Bundle, reference, walk};
+
+/// For each union, the definition that carries the fields of a variant, by the variant's tag.
+pub type Payloads = BTreeMap<String, BTreeMap<String, String>>;
+
+pub fn normalise(bundle: &mut Bundle) -> Payloads {
+    for schema in bundle.definitions.values_mut() {
+        walk(schema, &mut constant_to_enum);
+        walk(schema, &mut drop_rejections);
+        any_of_to_one_of(schema);
+    }
+    let originals = bundle.definitions.clone();
+    let unions = bundle.definitions.iter_mut();
+    unions.map(|(name, schema)| (name.clone(), inline_variants(schema, &originals))).collect()
+}
+
+/// typify recognises a tag only as a one-value `enum`.
+fn constant_to_enum(schema: &mut Value) {
+    if let Some(constant) = schema.as_object_mut().and_then(|keywords| keywords.shift_remove("const"))
+        && constant.is_string()
+    {
+        schema["enum"] = json!([constant]);
+    }
+}
+
+/// Types are for reading, so they accept more than validators do. typify panics on `not`, and turns
+/// `additionalProperties: false` into a refusal of fields that a newer peer adds.
+fn drop_rejections(schema: &mut Value) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.shift_remove("not");
+    let is_single_key_variant = keywords.get("properties").and_then(Value::as_object).is_some_and(|map| map.len() == 1)
+        && keywords.contains_key("title");
+    if keywords.get("additionalProperties") == Some(&Value::Bool(false)) && !is_single_key_variant {
+        keywords.shift_remove("additionalProperties");
+    }
+}
+
+/// typify makes a struct of flattened options out of `anyOf`.
+fn any_of_to_one_of(schema: &mut Value) {
+    if let Some(variants) = schema.as_object_mut().and_then(|keywords| keywords.shift_remove("anyOf")) {
+        schema["oneOf"] = variants;
+    }
+}
+
+/// Copies each variant's `allOf: [$ref]` payload, and the properties beside the union, into the variant.
+/// Returns the variants that are nothing but a tag and a payload.
+fn inline_variants(union: &mut Value, definitions: &BTreeMap<String, Value>) -> BTreeMap<String, String> {
+    let mut payloads = BTreeMap::new();
+    let Some(keywords) = union.as_object_mut().filter(|keywords| keywords.contains_key("oneOf")) else {
+        return payloads;
+    };
+    let shared =
+        json!({"properties": keywords.shift_remove("properties"), "required": keywords.shift_remove("required")});
+    for variant in keywords["oneOf"].as_array_mut().into_iter().flatten() {
+        let payload = reference(&variant["allOf"][0]).and_then(|name| definitions.get_key_value(name));
+        if let Some((name, payload)) = payload.filter(|(_, payload)| payload.get("properties").is_some()) {
+            let own: Vec<_> = variant["properties"].as_object().into_iter().flat_map(|map| map.values()).collect();
+            if let ([tag], None) = (own.as_slice(), shared["properties"].as_object())
+                && let Some(tag) = tag["enum"][0].as_str()
+            {
+                payloads.insert(tag.to_owned(), name.clone());
+            }
+            variant.as_object_mut().map(|keywords| keywords.shift_remove("allOf"));
+            absorb(variant, payload);
+        }
+        absorb(variant, &shared);
+    }
+    payloads
+}
+
+fn absorb(variant: &mut Value, source: &Value) {
+    for (name, property) in source["properties"].as_object().into_iter().flatten() {
+        variant["type"] = "object".into();
+        if variant["properties"].get(name).is_none() {
+            variant["properties"][name] = property.clone();
+        }
+    }
+    if let Some(more) = source["required"].as_array() {
+        let mut required = variant["required"].as_array().cloned().unwrap_or_default();
+        required.extend(more.iter().cloned());
+        variant["required"] = required.into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(pass: fn(&mut Value), mut schema: Value, expected: Value) {
+        walk(&mut schema, &mut { pass });
+        assert_eq!(schema, expected);
+    }
+
+    #[test]
+    fn a_string_constant_becomes_an_enum_but_a_property_named_const_stays() {
+        check(
+            constant_to_enum,
+            json!({"properties": {"const": {"const": "a"}, "flag": {"type": "boolean", "const": true}}}),
+            json!({"properties": {"const": {"enum": ["a"]}, "flag": {"type": "boolean"}}}),
+        );
+    }
+
+    #[test]
+    fn rejections_are_dropped_except_where_they_mark_a_single_key_variant() {
+        check(drop_rejections, json!({"not": {}, "additionalProperties": false}), json!({}));
+        let variant = json!({"title": "V", "properties": {"v": {}}, "additionalProperties": false});
+        check(drop_rejections, variant.clone(), variant);
+    }
+
+    #[test]
+    fn any_of_becomes_one_of() {
+        check(any_of_to_one_of, json!({"anyOf": [true]}), json!({"oneOf": [true]}));
+    }
+
+    #[test]
+    fn a_variant_absorbs_its_payload() {
+        let definitions =
+            [("Selected".to_owned(), json!({"properties": {"optionId": {}}, "required": ["optionId"]}))].into();
+        let mut union = json!({"oneOf": [
+            {"properties": {"outcome": {"enum": ["selected"]}}, "required": ["outcome"], "allOf": [{"$ref": "#/$defs/Selected"}]},
+        ]});
+        let payloads = inline_variants(&mut union, &definitions);
+        assert_eq!(json!(payloads), json!({"selected": "Selected"}));
+        assert_eq!(
+            union["oneOf"][0],
+            json!({"type": "object", "properties": {"outcome": {"enum": ["selected"]}, "optionId": {}}, "required": ["outcome", "optionId"]})
+        );
+    }
+
+    #[test]
+    fn a_variant_absorbs_the_properties_beside_its_union() {
+        let mut union = json!({"properties": {"id": {}}, "required": ["id"], "oneOf": [{"properties": {"a": {}}}]});
+        assert!(inline_variants(&mut union, &BTreeMap::new()).is_empty());
+        assert_eq!(
+            union,
+            json!({"oneOf": [{"type": "object", "properties": {"a": {}, "id": {}}, "required": ["id"]}]})
+        );
+    }
+}

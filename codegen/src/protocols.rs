@@ -1,0 +1,108 @@
+//! The three protocols, loaded from `schema/`.
+
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use crate::{
+    bundle::{Bundle, read_json},
+    methods::{self, Method},
+};
+
+pub const CODEX_BUNDLE: &str = "codex_app_server_protocol.schemas.json";
+
+/// One protocol's entry in `methods.json`.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MethodList {
+    /// What the extension uses.
+    pub extension: Vec<String>,
+    /// What our own code reads or creates, and so gets Rust types.
+    pub typed: Vec<String>,
+    /// Results whose names break the convention.
+    pub results: BTreeMap<String, String>,
+    /// Methods taken from the unstable schema.
+    pub unstable: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct MethodLists {
+    codex: MethodList,
+    acp: MethodList,
+}
+
+pub struct Protocol {
+    pub bundle: Bundle,
+    pub methods: Vec<Method>,
+    pub list: MethodList,
+}
+
+pub struct Protocols {
+    pub bridge: Protocol,
+    pub codex: Protocol,
+    pub acp: Protocol,
+}
+
+impl Protocols {
+    pub fn load(schemas: &Path) -> Result<Self> {
+        let lists: MethodLists = read_json(&schemas.join("methods.json"))?;
+
+        let bundle = Bundle::load(&schemas.join("bridge.schema.json"))?;
+        let methods = methods::bridge(&bundle);
+        let list =
+            MethodList { typed: methods.iter().map(|method| method.name.clone()).collect(), ..MethodList::default() };
+        let bridge = Protocol { bundle, methods, list };
+
+        let codex = Protocol::codex(&schemas.join("vendor/codex").join(CODEX_BUNDLE), lists.codex)?;
+
+        let mut bundle = Bundle::load(&schemas.join("vendor/acp/schema.json"))?;
+        let unstable = Bundle::load(&schemas.join("vendor/acp/schema.unstable.json"))?;
+        let wanted = methods::acp(&unstable);
+        let wanted = wanted.iter().filter(|method| lists.acp.unstable.contains(&method.name));
+        let mut borrowed = unstable.prune(wanted.flat_map(definitions_of))?.definitions;
+        borrowed.append(&mut bundle.definitions);
+        bundle.definitions = borrowed;
+        let acp = Protocol { methods: methods::acp(&bundle), bundle, list: lists.acp };
+
+        for protocol in [&codex, &acp] {
+            for name in protocol.list.typed.iter().chain(&protocol.list.extension) {
+                ensure!(protocol.method(name).is_some(), "methods.json: {} has no method {name}", protocol.bundle.file);
+            }
+            for method in protocol.methods.iter().filter(|method| method.is_request) {
+                let (file, name) = (&protocol.bundle.file, &method.name);
+                ensure!(
+                    method.result.is_some(),
+                    "{file}: no definition is the result of {name}; name one in methods.json"
+                );
+            }
+        }
+        Ok(Self { bridge, codex, acp })
+    }
+}
+
+impl Protocol {
+    pub fn codex(path: &Path, list: MethodList) -> Result<Self> {
+        let bundle = Bundle::load(path)?;
+        Ok(Self { methods: methods::codex(&bundle, &list.results)?, bundle, list })
+    }
+
+    pub fn method(&self, name: &str) -> Option<&Method> {
+        self.methods.iter().find(|method| method.name == name)
+    }
+
+    pub(crate) fn typed_methods(&self) -> impl Iterator<Item = &Method> {
+        self.methods.iter().filter(|method| self.list.typed.contains(&method.name))
+    }
+
+    /// The definitions that get Rust types: those of the typed methods, and the bridge's replies.
+    pub(crate) fn typed_definitions(&self) -> Result<Bundle> {
+        let replies =
+            ["HostResult", "HostError"].into_iter().filter(|name| self.bundle.definitions.contains_key(*name));
+        self.bundle.prune(self.typed_methods().flat_map(definitions_of).chain(replies))
+    }
+}
+
+fn definitions_of(method: &Method) -> impl Iterator<Item = &str> {
+    method.params.as_deref().into_iter().chain(method.result.as_deref())
+}

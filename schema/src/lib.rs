@@ -1,0 +1,114 @@
+//! Types, validators, constants and method tables, generated from the JSON beside this crate.
+//!
+//! Generated types drop unknown fields. Use them to read or create a message, never to relay one.
+
+use std::fmt;
+
+use jsonschema::{ValidationError, error::ValidationErrorKind};
+use serde::{Serialize, de::DeserializeOwned};
+
+macro_rules! generated {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[allow(clippy::all, rustdoc::all, dead_code, irrefutable_let_patterns)]
+        pub mod $name {
+            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+        }
+    };
+}
+
+generated!(
+    /// The protocol between the extension and the host.
+    bridge
+);
+generated!(
+    /// The Codex app-server protocol. Enums read values that they do not know as `Unrecognized`.
+    codex
+);
+generated!(
+    /// The Agent Client Protocol, version 1.
+    acp
+);
+generated!(
+    /// The host's name, extension ids and frame limit.
+    host
+);
+generated!(
+    /// Each agent's compatibility file.
+    compatibility
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sender {
+    Client,
+    Agent,
+    Either,
+}
+
+/// A row of a protocol's method table. `params` and `result` name definitions; a notification has no result.
+#[derive(Debug)]
+pub struct Method {
+    pub name: &'static str,
+    pub sender: Sender,
+    pub params: Option<&'static str>,
+    pub params_required: bool,
+    pub result: Option<&'static str>,
+}
+
+/// The params of a request or notification.
+pub trait Params: Serialize + DeserializeOwned {
+    const METHOD: &'static str;
+}
+
+pub trait Request: Params {
+    type Response: Serialize + DeserializeOwned;
+}
+
+/// What every compatibility file says about its agent.
+#[derive(Debug)]
+pub struct AgentFacts {
+    pub id: bridge::AgentId,
+    pub label: &'static str,
+    pub protocol: bridge::AgentProtocol,
+    pub beta: bool,
+    pub distribution: bridge::Distribution,
+    pub version: &'static str,
+    pub arguments: &'static [&'static str],
+    pub auth_command: Option<&'static str>,
+    pub minimum_node_version: Option<&'static str>,
+    capabilities: &'static str,
+}
+
+impl AgentFacts {
+    pub fn capabilities(&self) -> bridge::AgentCapabilities {
+        serde_json::from_str(self.capabilities).expect("a test reads every compatibility file")
+    }
+}
+
+/// A schema violation that names the field and never quotes its value, which may be a prompt or a secret.
+#[derive(Debug, PartialEq)]
+pub struct Violation {
+    pub pointer: String,
+    pub problem: String,
+}
+
+impl From<&ValidationError<'_>> for Violation {
+    fn from(error: &ValidationError<'_>) -> Self {
+        // The bridge's only `anyOf` is "this or null", and the first branch says what is wrong.
+        if let ValidationErrorKind::AnyOf { context } = error.kind()
+            && let Some(cause) = context.first().and_then(|branch| branch.first())
+        {
+            return cause.into();
+        }
+        Self { pointer: error.instance_path().to_string(), problem: error.masked_with("the value").to_string() }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.pointer.as_str() {
+            "" => out.write_str(&self.problem),
+            pointer => write!(out, "{pointer}: {}", self.problem),
+        }
+    }
+}

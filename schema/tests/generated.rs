@@ -1,0 +1,182 @@
+//! The generated types against recordings of real agents.
+
+use std::{collections::HashMap, fmt::Debug, fs, path::Path};
+
+use dexly_schema::{Params, Request, acp, bridge, codex, compatibility};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+/// A message of a recording: its method, whether it is the result, and its params or result.
+struct Part(String, bool, Value);
+
+fn recorded(prefixes: &[&str]) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/corpus")).unwrap().flatten() {
+        if !prefixes.iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix)) {
+            continue;
+        }
+        let mut asked = HashMap::new();
+        for line in fs::read_to_string(entry.path()).unwrap().lines() {
+            let entry: Value = serde_json::from_str(line).unwrap();
+            let (message, is_client) = (&entry["message"], entry["from"] == "client");
+            if let Some(method) = message["method"].as_str() {
+                asked.insert((is_client, message["id"].to_string()), parts.len());
+                parts.push(Part(method.to_owned(), false, message["params"].clone()));
+                continue;
+            }
+            let request = asked[&(!is_client, message["id"].to_string())];
+            match message.get("result") {
+                Some(result) => parts.push(Part(parts[request].0.clone(), true, result.clone())),
+                // The recordings include requests that are wrong on purpose.
+                None => parts[request].0.clear(),
+            }
+        }
+    }
+    parts
+}
+
+/// Whether `copy` has all that `original` says. Null and empty may be dropped, and defaults added.
+fn keeps(original: &Value, copy: &Value) -> bool {
+    // The recordings send these where no schema that types come from has them.
+    let is_misplaced = |name: &str| name == if original.get("input").is_some() { "sandbox" } else { "sandboxPolicy" };
+    let is_known = |name: &String| !["persistExtendedHistory", "usage"].contains(&name.as_str()) && !is_misplaced(name);
+    match original {
+        Value::Object(fields) => {
+            fields.iter().filter(|(name, _)| is_known(name)).all(|(name, value)| keeps(value, &copy[name]))
+        }
+        Value::Array(items) => items.iter().enumerate().all(|(index, item)| keeps(item, &copy[index])),
+        Value::Number(number) => number.as_f64() == copy.as_f64(),
+        _ => original.is_null() || original == copy,
+    }
+}
+
+fn round_trip<T: DeserializeOwned + Serialize + Debug>(
+    parts: &[Part],
+    method: &str,
+    is_result: bool,
+) -> Vec<(T, Value)> {
+    let matching = parts.iter().filter(|part| part.0 == method && part.1 == is_result);
+    let read = matching.map(|Part(_, _, original)| {
+        let typed: T =
+            serde_json::from_value(original.clone()).unwrap_or_else(|error| panic!("{method}: {error}: {original}"));
+        assert!(keeps(original, &json!(typed)), "{method} lost something: {original}");
+        assert!(!format!("{typed:?}").contains("Unrecognized"), "{method} fell through: {typed:?}");
+        (typed, original.clone())
+    });
+    let read: Vec<_> = read.collect();
+    assert!(!read.is_empty(), "no recording has {method}");
+    read
+}
+
+fn params<T: Params + Debug>(parts: &[Part]) -> Vec<(T, Value)> {
+    round_trip(parts, T::METHOD, false)
+}
+
+fn call<T: Request<Response: Debug> + Debug>(parts: &[Part]) -> Vec<(T::Response, Value)> {
+    params::<T>(parts);
+    round_trip(parts, T::METHOD, true)
+}
+
+/// A wrong variant can serialise back to the same JSON, so its name is compared with the tag.
+fn assert_variant(variant: &impl Debug, tag: &Value) {
+    let name: String = format!("{variant:?}").chars().take_while(char::is_ascii_alphanumeric).collect();
+    assert_eq!(name.to_lowercase(), tag.as_str().unwrap().replace('_', "").to_lowercase());
+}
+
+#[test]
+fn acp_recordings_keep_their_variants_and_fields() {
+    let parts = recorded(&["opencode", "dsh"]);
+    call::<acp::InitializeRequest>(&parts);
+    call::<acp::NewSessionRequest>(&parts);
+    call::<acp::PromptRequest>(&parts);
+    call::<acp::SetSessionConfigOptionRequest>(&parts);
+    let outcomes = call::<acp::RequestPermissionRequest>(&parts);
+    assert!(outcomes.iter().any(|(typed, _)| matches!(typed.outcome, acp::RequestPermissionOutcome::Selected(_))));
+    outcomes.iter().for_each(|(typed, original)| assert_variant(&typed.outcome, &original["outcome"]["outcome"]));
+    for (typed, original) in params::<acp::SessionNotification>(&parts) {
+        assert_variant(&typed.update, &original["update"]["sessionUpdate"]);
+    }
+    let audio = json!({"type": "audio", "data": "", "mimeType": "audio/wav"});
+    assert_variant(&serde_json::from_value::<acp::ContentBlock>(audio.clone()).unwrap(), &audio["type"]);
+}
+
+#[test]
+fn codex_recordings_keep_their_variants_and_fields() {
+    let parts = recorded(&["codex"]);
+    call::<codex::InitializeParams>(&parts);
+    call::<codex::ThreadStartParams>(&parts);
+    call::<codex::ThreadResumeParams>(&parts);
+    call::<codex::TurnStartParams>(&parts);
+    call::<codex::FileChangeRequestApprovalParams>(&parts);
+    params::<codex::TurnCompletedNotification>(&parts);
+    params::<codex::ThreadTokenUsageUpdatedNotification>(&parts);
+    for (typed, original) in call::<codex::CommandExecutionRequestApprovalParams>(&parts) {
+        assert_variant(&typed.decision, &original["decision"]);
+    }
+    for (typed, original) in params::<codex::ItemCompletedNotification>(&parts) {
+        assert_variant(&typed.item, &original["item"]["type"]);
+    }
+}
+
+#[test]
+fn what_a_newer_codex_adds_is_read_as_unrecognized() {
+    let turn = json!({"id": "t", "status": "paused", "new": 1, "items": [{"type": "hologram"}], "error": {"message": "", "codexErrorInfo": {"new": {}}}});
+    let turn: codex::Turn = serde_json::from_value(turn).unwrap();
+    assert_eq!(turn.status, codex::TurnStatus::Unrecognized);
+    assert_eq!(turn.items, [codex::ThreadItem::Unrecognized(json!({"type": "hologram"}))]);
+}
+
+/// An untagged enum takes the first variant that fits. Each one here must have variants that cannot be confused.
+#[test]
+fn the_generated_surface_is_reviewed() {
+    let mut surface = String::new();
+    for (name, source) in [
+        ("acp", include_str!(concat!(env!("OUT_DIR"), "/acp.rs"))),
+        ("codex", include_str!(concat!(env!("OUT_DIR"), "/codex.rs"))),
+    ] {
+        let lines: Vec<_> = source.lines().collect();
+        for pair in lines.windows(2).filter(|pair| pair[0].starts_with("#[serde(") && pair[1].starts_with("pub enum")) {
+            surface += &format!("{name} {} {}\n", pair[1].split(' ').nth(2).unwrap(), pair[0]);
+        }
+    }
+    for method in bridge::METHODS.iter().chain(acp::METHODS) {
+        surface += &format!(
+            "{} {:?} {} {}\n",
+            method.name,
+            method.sender,
+            method.params.unwrap_or("-"),
+            method.result.unwrap_or("-")
+        );
+    }
+    insta::assert_snapshot!(surface);
+}
+
+#[test]
+fn each_compatibility_file_has_valid_capabilities() {
+    use compatibility::{codex, cursor, deepseek, opencode};
+    for facts in [codex::FACTS, opencode::FACTS, deepseek::FACTS, cursor::FACTS] {
+        let capabilities = facts.capabilities();
+        assert_eq!(
+            capabilities.runtime_profiles.contains(&bridge::Profile::WebReadonly),
+            capabilities.web_safety.is_some()
+        );
+    }
+}
+
+#[test]
+fn a_violation_names_the_field_and_hides_its_value() {
+    let request = json!({"kind": "host/connect", "requestId": "1", "params": {"agentId": "a secret"}});
+    let violation = bridge::validate(bridge::Action::HostConnect, &request).unwrap_err();
+    assert_eq!(violation.pointer, "/params/agentId");
+    assert!(!violation.problem.contains("secret"));
+}
+
+#[test]
+fn the_protocol_page_lists_each_error_code_as_the_schema_describes_it() {
+    let definitions: Value = serde_json::from_str(bridge::DEFINITIONS).unwrap();
+    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/protocol.md")).unwrap();
+    for code in definitions["ErrorCode"]["oneOf"].as_array().unwrap() {
+        let row = format!("| `{}` | {} |", code["const"].as_str().unwrap(), code["description"].as_str().unwrap());
+        assert!(page.contains(&row), "docs/protocol.md lacks {row}");
+    }
+}

@@ -1,0 +1,155 @@
+//! One file per agent: find it, read its version, install it, say how to launch it.
+
+pub mod codex;
+mod descriptor;
+mod probe;
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use dexly_schema::{
+    AgentFacts,
+    bridge::{AgentId, AuthenticationStatus},
+};
+
+pub use self::descriptor::describe_all;
+use crate::{process::Launch, setup::machine::Machine};
+
+pub const ALL: &[&dyn Agent] = &[&codex::Codex];
+
+pub fn by_id(id: AgentId) -> Option<&'static dyn Agent> {
+    ALL.iter().copied().find(|agent| agent.facts().id == id)
+}
+
+pub trait Agent: Sync {
+    fn facts(&self) -> &'static AgentFacts;
+
+    /// Installed copies, best first.
+    fn candidates(&self, machine: &Machine) -> Vec<PathBuf>;
+
+    /// What to start for an executable that was found or named. The error says what to do.
+    fn program(&self, machine: &Machine, executable: &Path) -> Result<Program>;
+
+    fn supports(&self, version: &str) -> bool;
+
+    /// The command that installs a supported version, if we may.
+    fn install_command(&self) -> Option<String>;
+
+    /// What to do about a missing or unsupported copy.
+    fn remedy(&self) -> String {
+        format!("Run `{}`.", self.install_command().unwrap_or_default())
+    }
+
+    fn sign_in(&self, machine: &Machine, program: &Program, freshness: Freshness) -> SignIn;
+
+    /// The agent's server.
+    fn server(&self, machine: &Machine, program: &Program) -> Launch {
+        program.launch(machine).args(self.facts().arguments)
+    }
+}
+
+/// Whether a slow check must be made again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freshness {
+    Now,
+    LastKnown,
+}
+
+pub struct SignIn {
+    pub status: AuthenticationStatus,
+    pub advice: Option<String>,
+}
+
+/// An executable, or a script and its interpreter.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub path: PathBuf,
+    pub interpreter: Option<PathBuf>,
+    /// Set for every process of this program, its version check too.
+    pub variables: Vec<(&'static str, OsString)>,
+}
+
+impl Program {
+    pub fn direct(path: &Path) -> Result<Self> {
+        let is_shim = path
+            .extension()
+            .is_some_and(|ending| ["cmd", "bat", "ps1"].iter().any(|shim| ending.eq_ignore_ascii_case(shim)));
+        anyhow::ensure!(
+            !is_shim,
+            "{} is a shell script, and dexly uses no shell. Name the program that it starts.",
+            path.display()
+        );
+        Ok(Self { path: path.to_owned(), ..Self::default() })
+    }
+
+    pub fn launch(&self, machine: &Machine) -> Launch {
+        let launch = match &self.interpreter {
+            Some(interpreter) => machine.launch(interpreter).args([&self.path]),
+            None => machine.launch(&self.path),
+        };
+        self.variables.iter().fold(launch, |launch, (name, value)| launch.env(name, value))
+    }
+}
+
+#[derive(Debug)]
+pub enum Finding {
+    Usable { program: Program, version: Option<String> },
+    Unusable { version: Option<String>, reason: String },
+    Missing { reason: String },
+}
+
+/// The variable that names an executable to use, whatever its version.
+pub fn override_variable(id: AgentId) -> String {
+    format!("DEXLY_COMPANION_{}_PATH", id.to_string().to_ascii_uppercase())
+}
+
+/// The override, or else the first supported copy, or else what is wrong with the first copy.
+pub fn find(agent: &dyn Agent, machine: &Machine) -> Finding {
+    let variable = override_variable(agent.facts().id);
+    if let Some(path) = machine.path_variable(&variable) {
+        if !path.is_file() {
+            return Finding::Missing {
+                reason: format!("{variable} names {}, which is not a file. Correct or unset it.", path.display()),
+            };
+        }
+        return match agent.program(machine, &path) {
+            Ok(program) => Finding::Usable { version: probe::version_or_none(machine, &program), program },
+            Err(error) => Finding::Unusable { version: None, reason: format!("{error:#}") },
+        };
+    }
+    find_among(agent, machine, agent.candidates(machine))
+}
+
+fn find_among(agent: &dyn Agent, machine: &Machine, candidates: Vec<PathBuf>) -> Finding {
+    let mut first = None;
+    for executable in candidates {
+        match examine(agent, machine, &executable) {
+            usable @ Finding::Usable { .. } => return usable,
+            unusable => first = first.or(Some(unusable)),
+        }
+    }
+    first.unwrap_or_else(|| Finding::Missing {
+        reason: format!("{} is not installed. {}", agent.facts().label, agent.remedy()),
+    })
+}
+
+fn examine(agent: &dyn Agent, machine: &Machine, executable: &Path) -> Finding {
+    let AgentFacts { label, version: required, .. } = agent.facts();
+    let program = match agent.program(machine, executable) {
+        Ok(program) => program,
+        Err(error) => return Finding::Unusable { version: None, reason: format!("{error:#}") },
+    };
+    match probe::version(machine, &program) {
+        Ok(version) if agent.supports(&version) => Finding::Usable { program, version: Some(version) },
+        Ok(version) => {
+            let reason = format!("{label} {version} is not supported; Dexly needs {required}. {}", agent.remedy());
+            Finding::Unusable { version: Some(version), reason }
+        }
+        Err(error) => {
+            Finding::Unusable { version: None, reason: format!("{label} does not run: {error:#}. {}", agent.remedy()) }
+        }
+    }
+}

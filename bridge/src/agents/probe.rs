@@ -1,0 +1,114 @@
+//! Asks a program for its version, once for each state of its file. `opencode --version` takes seconds.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Program;
+use crate::{
+    process::{self, redact},
+    setup::{files, machine::Machine},
+};
+
+pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize, Serialize)]
+struct Known {
+    identity: String,
+    version: Option<String>,
+}
+
+pub fn version(machine: &Machine, program: &Program) -> Result<String> {
+    let entry = Entry::of(machine, program)?;
+    if let Some(version) = entry.read().and_then(|known| known.version) {
+        return Ok(version);
+    }
+    let version = ask(machine, program)?;
+    entry.write(Some(&version));
+    Ok(version)
+}
+
+/// For a program that is used whatever it says, so that even its silence is worth remembering.
+pub fn version_or_none(machine: &Machine, program: &Program) -> Option<String> {
+    let entry = Entry::of(machine, program).ok()?;
+    entry.read().map_or_else(
+        || {
+            let version = ask(machine, program).ok();
+            entry.write(version.as_deref());
+            version
+        },
+        |known| known.version,
+    )
+}
+
+pub fn ask(machine: &Machine, program: &Program) -> Result<String> {
+    let what = format!("`{} --version`", program.path.display());
+    let stdout = process::run(&program.launch(machine).args(["--version"]), TIME_LIMIT)?.success(&what)?;
+    parse(&redact::without_escapes(&stdout)).with_context(|| format!("{what} printed no version"))
+}
+
+/// The version that ends the last line to end in one: `codex-cli 0.147.0`, `v22.19.0`, `2026.05.24-abc1234`.
+fn parse(output: &str) -> Option<String> {
+    let is_version = |word: &&str| {
+        let numbers: Vec<_> = word.split(['-', '+']).next().unwrap_or_default().split('.').collect();
+        word.len() <= 64 && numbers.len() == 3 && numbers.iter().all(|number| number.parse::<u64>().is_ok())
+    };
+    let last_words = output.lines().rev().filter_map(|line| line.split_whitespace().next_back());
+    last_words.map(|word| word.trim_start_matches('v')).find(is_version).map(str::to_owned)
+}
+
+/// One small file for each program, so that hosts side by side need no lock.
+struct Entry {
+    path: PathBuf,
+    identity: String,
+}
+
+impl Entry {
+    fn of(machine: &Machine, program: &Program) -> Result<Self> {
+        let metadata = program.path.metadata().with_context(|| format!("cannot read {}", program.path.display()))?;
+        // npm gives every file the same modification time, so that alone would not tell two versions apart.
+        #[cfg(unix)]
+        let file = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(windows)]
+        let file = metadata.created().ok();
+        let identity = format!("{file:?} {} {:?} {:?}", metadata.len(), metadata.modified().ok(), program.interpreter);
+        let name: String = Sha256::digest(program.path.as_os_str().as_encoded_bytes())[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        Ok(Self { path: machine.layout.cache().join(format!("version-{name}.json")), identity })
+    }
+
+    fn read(&self) -> Option<Known> {
+        serde_json::from_slice::<Known>(&fs::read(&self.path).ok()?)
+            .ok()
+            .filter(|known| known.identity == self.identity)
+    }
+
+    /// A cache that cannot be written only costs time.
+    fn write(&self, version: Option<&str>) {
+        let known = Known { identity: self.identity.clone(), version: version.map(str::to_owned) };
+        drop(files::write(&self.path, &serde_json::to_vec(&known).expect("two strings serialise")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn versions_are_read_from_each_agents_output() {
+        for (output, expected) in [
+            ("codex-cli 0.147.0\r\n", Some("0.147.0")),
+            ("update 9.9.9 is out\n0.1.0-rc.8\n\n", Some("0.1.0-rc.8")),
+            ("v22.19.0\n", Some("22.19.0")),
+            ("2026.05.24-10-11-12-abc1234\n", Some("2026.05.24-10-11-12-abc1234")),
+            ("usage: 1.2\n", None),
+        ] {
+            assert_eq!(super::parse(output).as_deref(), expected);
+        }
+    }
+}

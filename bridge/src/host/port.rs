@@ -1,0 +1,46 @@
+//! The only writer of stdout.
+
+use std::{
+    fs::File,
+    io::Write,
+    sync::{Mutex, MutexGuard, mpsc::Sender},
+};
+
+use serde::Serialize;
+
+use crate::{process::lock, wire::frame};
+
+pub struct Port(Mutex<Writer>);
+
+pub struct Writer {
+    stdout: Option<File>,
+    stop: Sender<&'static str>,
+}
+
+impl Port {
+    pub fn new(stdout: File, stop: Sender<&'static str>) -> Self {
+        Self(Mutex::new(Writer { stdout: Some(stdout), stop }))
+    }
+
+    /// Keeps other threads' frames out from between the fragments of a message.
+    pub fn writer(&self) -> MutexGuard<'_, Writer> {
+        lock(&self.0)
+    }
+
+    /// Sends one of the host's own messages. They are all far below the frame limit.
+    pub fn send(&self, message: &impl Serialize) {
+        let mut frames = Vec::new();
+        frame::write(&mut frames, |body| serde_json::to_writer(body, message).expect("generated types serialise"));
+        self.writer().flush(&mut frames);
+    }
+}
+
+impl Writer {
+    /// Writes and empties `frames`. Once the browser has gone they are dropped, so the agent is still drained.
+    pub fn flush(&mut self, frames: &mut Vec<u8>) {
+        if self.stdout.take_if(|stdout| stdout.write_all(frames).is_err()).is_some() {
+            self.stop.send("browser gone").unwrap_or_default();
+        }
+        frames.clear();
+    }
+}

@@ -1,0 +1,51 @@
+//! What macOS tells about processes. Orphans go to launchd, so only their mark identifies them.
+
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use super::unix::{Pid, Process};
+
+/// macOS reports a hang-up only to those who poll for input.
+pub const HANGUP_INTEREST: libc::c_short = libc::POLLIN;
+
+pub fn adopter() -> Pid {
+    1
+}
+
+/// macOS has no subreapers.
+pub fn adopt_orphans() {}
+
+/// macOS has no parent-death signal.
+pub fn end_with_parent() {}
+
+pub fn processes() -> Vec<Process> {
+    look(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()
+}
+
+pub fn process(pid: Pid) -> Option<Process> {
+    let pid = sysinfo::Pid::from_u32(pid as u32);
+    look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing()).process(pid).map(describe)
+}
+
+pub fn environment(pid: Pid) -> Vec<Vec<u8>> {
+    let pid = sysinfo::Pid::from_u32(pid as u32);
+    let system = look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    let entries = system.process(pid).map(sysinfo::Process::environ).unwrap_or_default();
+    entries.iter().map(|entry| entry.as_encoded_bytes().to_vec()).collect()
+}
+
+fn look(which: ProcessesToUpdate<'_>, details: ProcessRefreshKind) -> System {
+    let mut system = System::new();
+    system.refresh_processes_specifics(which, true, details);
+    system
+}
+
+fn describe(process: &sysinfo::Process) -> Process {
+    let number = |pid: Option<sysinfo::Pid>| pid.map_or(0, |pid| pid.as_u32() as Pid);
+    Process {
+        pid: number(Some(process.pid())),
+        parent: number(process.parent()),
+        session: number(process.session_id()),
+        started: process.start_time(),
+        is_zombie: process.status() == ProcessStatus::Zombie,
+    }
+}

@@ -1,0 +1,58 @@
+//! Runs a command to its end, within a time limit.
+
+use std::{
+    io::{self, Read},
+    process::ExitStatus,
+    sync::mpsc,
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Launch, tail::Tail, tree::Tree};
+use crate::wire::MIB;
+
+const STDOUT_LIMIT: u64 = MIB as u64;
+/// A process that the command left running may hold its stdout open.
+const STDOUT_GRACE: Duration = Duration::from_millis(500);
+const QUOTED_LINES: usize = 12;
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: String,
+    /// The end of its stderr, redacted.
+    pub stderr: String,
+}
+
+impl Output {
+    /// Stdout, or an error that quotes the last lines of stderr.
+    pub fn success(self, what: &str) -> Result<String> {
+        if !self.status.success() {
+            let lines: Vec<_> = self.stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+            let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
+            bail!("{what} failed ({}){}{last}", self.status, if last.is_empty() { "" } else { ":\n" });
+        }
+        Ok(self.stdout)
+    }
+}
+
+pub fn run(launch: &Launch, limit: Duration) -> Result<Output> {
+    let program = launch.program.display();
+    let (tree, pipes) = Tree::spawn(launch).with_context(|| format!("cannot start {program}"))?;
+    drop(pipes.stdin);
+    let stderr = Tail::drain(pipes.stderr, launch);
+    let (report, stdout) = mpsc::sync_channel(1);
+    let mut pipe = pipes.stdout;
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        drop(pipe.by_ref().take(STDOUT_LIMIT).read_to_end(&mut bytes));
+        drop(report.send(bytes));
+        drop(io::copy(&mut pipe, &mut io::sink()));
+    });
+    let status = tree.wait(limit);
+    tree.stop();
+    let status = status.with_context(|| format!("{program} did not finish within {} s", limit.as_secs()))?;
+    let stdout = stdout.recv_timeout(STDOUT_GRACE).unwrap_or_default();
+    Ok(Output { status, stdout: String::from_utf8_lossy(&stdout).into_owned(), stderr: stderr.finish() })
+}

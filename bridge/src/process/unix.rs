@@ -1,0 +1,165 @@
+//! Process trees on Linux and macOS.
+//!
+//! Agents run each command in a session of its own, so signalling a group is not enough.
+//! Members are found by parentage, and orphans by their session or by a mark in their environment.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io,
+    os::{fd::AsFd, unix::process::CommandExt},
+    process::{Child, Command, ExitStatus},
+    sync::Mutex,
+    thread,
+    time::Duration,
+};
+
+use signal_hook::iterator::Signals;
+
+#[cfg(target_os = "linux")]
+use super::linux as system;
+#[cfg(target_os = "macos")]
+use super::macos as system;
+use super::{Leftovers, lock, random_token};
+
+const MARK_NAME: &str = "DEXLY_COMPANION_TREE";
+const HANGUP_POLL: Duration = Duration::from_millis(50);
+
+pub type Pid = libc::pid_t;
+
+pub struct Process {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub session: Pid,
+    /// Tells a process from a later one with the same id.
+    pub started: u64,
+    pub is_zombie: bool,
+}
+
+/// The children that a `Child` will wait for.
+pub static AWAITED: Mutex<BTreeSet<Pid>> = Mutex::new(BTreeSet::new());
+/// The mark of each tree that is running or was spared, by its session.
+static SESSIONS: Mutex<BTreeMap<Pid, Vec<u8>>> = Mutex::new(BTreeMap::new());
+
+pub struct Members {
+    root: Pid,
+    mark: Vec<u8>,
+    leftovers: Leftovers,
+    /// The start time of each member at the last look.
+    known: BTreeMap<Pid, u64>,
+}
+
+pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, Members)> {
+    system::adopt_orphans();
+    let token = random_token();
+    command.env(MARK_NAME, &token);
+    // SAFETY: the closure makes only system calls that are safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            // We share the browser's process group, and must never signal it.
+            libc::setsid();
+            system::end_with_parent();
+            Ok(())
+        })
+    };
+    let mut awaited = lock(&AWAITED);
+    let child = command.spawn()?;
+    let (root, mark) = (child.id() as Pid, format!("{MARK_NAME}={token}").into_bytes());
+    awaited.insert(root);
+    lock(&SESSIONS).insert(root, mark.clone());
+    let known = system::process(root).map(|process| (root, process.started)).into_iter().collect();
+    Ok((child, Members { root, mark, leftovers, known }))
+}
+
+pub fn wait(child: &mut Child) -> io::Result<ExitStatus> {
+    let status = child.wait();
+    lock(&AWAITED).remove(&(child.id() as Pid));
+    status
+}
+
+impl Members {
+    /// Looks again at who the members are.
+    pub fn any_alive(&mut self) -> bool {
+        let table: Vec<_> = system::processes().into_iter().filter(|process| !process.is_zombie).collect();
+        let is_known = |process: &Process| self.known.get(&process.pid) == Some(&process.started);
+        let mut found: Vec<_> = table.iter().filter(|process| is_known(process) || self.claims(process)).collect();
+        let mut members = BTreeMap::new();
+        while let Some(member) = found.pop() {
+            if members.insert(member.pid, member.started).is_none() && self.leftovers != Leftovers::None {
+                found.extend(table.iter().filter(|process| process.parent == member.pid));
+            }
+        }
+        self.known = members;
+        !self.known.is_empty()
+    }
+
+    fn claims(&self, process: &Process) -> bool {
+        if self.leftovers == Leftovers::None || process.parent != system::adopter() {
+            return false;
+        }
+        let environment = system::environment(process.pid);
+        if environment.contains(&self.mark) {
+            return true;
+        }
+        // Only where we are the adopter is it certain that an unmarked orphan descends from us.
+        if system::adopter() != std::process::id() as Pid {
+            return false;
+        }
+        let is_of_another =
+            |(session, mark): (&Pid, &Vec<u8>)| *session == process.session || environment.contains(mark);
+        // A child that is being started has its session on record only once this lock is free.
+        drop(lock(&AWAITED));
+        process.session == self.root || (self.leftovers == Leftovers::All && !lock(&SESSIONS).iter().any(is_of_another))
+    }
+
+    pub fn terminate(&self) {
+        self.signal(libc::SIGTERM);
+    }
+
+    pub fn kill(&self) {
+        self.signal(libc::SIGKILL);
+    }
+
+    fn signal(&self, signal: libc::c_int) {
+        for pid in self.known.keys() {
+            // SAFETY: `kill` takes no pointers. A member that has just ended gives a harmless error.
+            unsafe { libc::kill(*pid, signal) };
+        }
+    }
+}
+
+impl Drop for Members {
+    fn drop(&mut self) {
+        if self.leftovers != Leftovers::None {
+            lock(&SESSIONS).remove(&self.root);
+        }
+    }
+}
+
+/// Calls `stop` on another thread at the first SIGTERM, SIGINT or SIGHUP.
+pub fn on_stop_signal(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let mut signals = Signals::new([libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?;
+    thread::spawn(move || {
+        signals.forever().next();
+        stop();
+    });
+    Ok(())
+}
+
+/// Stdout without the standard library's line buffer.
+pub fn raw_stdout() -> io::Result<File> {
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Returns once the other end of stdin has closed, even if unread input remains.
+pub fn wait_for_stdin_hangup() {
+    let mut stdin = libc::pollfd { fd: libc::STDIN_FILENO, events: system::HANGUP_INTEREST, revents: 0 };
+    loop {
+        // SAFETY: the pointer is to one valid `pollfd`.
+        let ready = unsafe { libc::poll(&mut stdin, 1, -1) };
+        if ready > 0 && stdin.revents & !libc::POLLIN != 0 {
+            return;
+        }
+        thread::sleep(HANGUP_POLL);
+    }
+}

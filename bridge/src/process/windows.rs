@@ -1,0 +1,129 @@
+//! Process trees on Windows: a job object, which also ends its members if we are killed.
+
+use std::{
+    fs::File,
+    io, mem,
+    os::windows::{
+        io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle},
+        process::CommandExt,
+    },
+    process::{Child, Command, ExitStatus},
+    ptr, thread,
+    time::Duration,
+};
+
+use windows_sys::{
+    Wdk::Storage::FileSystem::{FILE_PIPE_LOCAL_INFORMATION, FilePipeLocalInformation, NtQueryInformationFile},
+    Win32::{
+        Foundation::{HANDLE, HANDLE_FLAG_INHERIT, NTSTATUS, SetHandleInformation},
+        System::{JobObjects as job, Threading},
+    },
+};
+
+use super::Leftovers;
+
+const HANGUP_POLL: Duration = Duration::from_millis(50);
+const FILE_PIPE_CONNECTED_STATE: u32 = 3;
+
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    fn NtResumeProcess(process: HANDLE) -> NTSTATUS;
+}
+
+pub struct Members {
+    job: OwnedHandle,
+}
+
+fn check(succeeded: bool) -> io::Result<()> {
+    if succeeded { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, Members)> {
+    // A child that inherited the browser's pipes would hold the port open.
+    for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle()] {
+        // SAFETY: the call only changes a flag, and fails harmlessly on a missing handle.
+        unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
+    }
+    // SAFETY: both arguments may be null.
+    let handle = unsafe { job::CreateJobObjectW(ptr::null(), ptr::null()) };
+    check(!handle.is_null())?;
+    // SAFETY: the handle is new and ours alone.
+    let members = Members { job: unsafe { OwnedHandle::from_raw_handle(handle) } };
+
+    let mut limits = job::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    let spare = if leftovers == Leftovers::None { job::JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK } else { 0 };
+    limits.BasicLimitInformation.LimitFlags = job::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | spare;
+    let (class, size) = (job::JobObjectExtendedLimitInformation, mem::size_of_val(&limits) as u32);
+    // SAFETY: the pointer and size describe `limits`.
+    check(unsafe { job::SetInformationJobObject(handle, class, (&raw const limits).cast(), size) } != 0)?;
+
+    // Suspended, so that it starts nothing before it is in the job.
+    let mut child = command.creation_flags(Threading::CREATE_SUSPENDED | Threading::CREATE_NO_WINDOW).spawn()?;
+    let process = child.as_raw_handle();
+    // SAFETY: both handles are open.
+    let started =
+        check(unsafe { job::AssignProcessToJobObject(handle, process) != 0 && NtResumeProcess(process) >= 0 });
+    if let Err(error) = started {
+        child.kill()?;
+        return Err(error);
+    }
+    Ok((child, members))
+}
+
+pub fn wait(child: &mut Child) -> io::Result<ExitStatus> {
+    child.wait()
+}
+
+impl Members {
+    pub fn any_alive(&mut self) -> bool {
+        let mut counts = job::JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
+        let (class, size) = (job::JobObjectBasicAccountingInformation, mem::size_of_val(&counts) as u32);
+        // SAFETY: the pointer and size describe `counts`.
+        let answered = unsafe {
+            job::QueryInformationJobObject(
+                self.job.as_raw_handle(),
+                class,
+                (&raw mut counts).cast(),
+                size,
+                ptr::null_mut(),
+            )
+        };
+        answered == 0 || counts.ActiveProcesses > 0
+    }
+
+    /// Windows has no polite signal for a process without a console.
+    pub fn terminate(&self) {
+        self.kill();
+    }
+
+    pub fn kill(&self) {
+        // SAFETY: the handle is open.
+        unsafe { job::TerminateJobObject(self.job.as_raw_handle(), 1) };
+    }
+}
+
+/// However the process ends, closing its jobs ends its children.
+pub fn on_stop_signal(_stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    Ok(())
+}
+
+/// Stdout without the standard library's line buffer.
+pub fn raw_stdout() -> io::Result<File> {
+    Ok(io::stdout().as_handle().try_clone_to_owned()?.into())
+}
+
+/// Returns once the other end of stdin has closed, even if unread input remains.
+pub fn wait_for_stdin_hangup() {
+    loop {
+        let (mut status, mut pipe) = (Default::default(), FILE_PIPE_LOCAL_INFORMATION::default());
+        let (stdin, size) = (io::stdin().as_raw_handle(), mem::size_of_val(&pipe) as u32);
+        // SAFETY: the pointer and size describe `pipe`.
+        let outcome = unsafe {
+            NtQueryInformationFile(stdin, &mut status, (&raw mut pipe).cast(), size, FilePipeLocalInformation)
+        };
+        if outcome >= 0 && pipe.NamedPipeState != FILE_PIPE_CONNECTED_STATE {
+            return;
+        }
+        thread::sleep(HANGUP_POLL);
+    }
+}

@@ -1,0 +1,74 @@
+//! The stable path that starts the active version.
+//!
+//! On Linux and macOS it is a symbolic link, switched in one step. On Windows a running `.exe` cannot be replaced
+//! in one step, so there the manifest names the version's own binary, and the launcher is a copy for terminals.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{
+    files,
+    machine::Machine,
+    os::Os,
+    state::{Release, State},
+};
+
+pub fn binary(machine: &Machine, release: &Release) -> PathBuf {
+    machine.layout.binary(&release.version.to_string())
+}
+
+/// What a manifest names.
+pub fn for_browsers(machine: &Machine, release: &Release) -> PathBuf {
+    if machine.os == Os::Windows { binary(machine, release) } else { machine.layout.launcher() }
+}
+
+/// Whether the release's binary is as it was when it was proved.
+pub fn is_intact(machine: &Machine, release: &Release) -> bool {
+    let binary = binary(machine, release);
+    files::is_executable(&binary) && files::sha256(&binary).is_ok_and(|digest| digest == release.sha256)
+}
+
+/// Records `state`, switches to its active version, and removes versions that it no longer names.
+/// The launcher works after each of those steps.
+pub fn activate(machine: &Machine, state: &State) -> Result<()> {
+    let layout = &machine.layout;
+    state.write(layout)?;
+    files::create_private_folder(&layout.bin())?;
+    [&layout.root, &layout.bin()].into_iter().for_each(|folder| files::remove_drafts(folder));
+    switch(machine, state).with_context(|| format!("cannot write {}", layout.launcher().display()))?;
+    let kept: Vec<_> =
+        [&state.active].into_iter().chain(&state.previous).map(|release| binary(machine, release)).collect();
+    for folder in files::entries(&layout.versions()) {
+        if kept.iter().any(|binary| binary.starts_with(&folder)) {
+            files::remove_drafts(&folder);
+        } else {
+            // Windows keeps a running binary; the next switch removes it.
+            drop(files::remove(&folder));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn switch(machine: &Machine, state: &State) -> Result<()> {
+    let (launcher, draft) = (machine.layout.launcher(), machine.layout.bin().join(files::DRAFT_PREFIX));
+    std::os::unix::fs::symlink(binary(machine, &state.active), &draft)?;
+    if launcher.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+        files::remove(&launcher)?;
+    }
+    Ok(fs::rename(draft, launcher)?)
+}
+
+#[cfg(windows)]
+fn switch(machine: &Machine, state: &State) -> Result<()> {
+    let manifest = super::registration::Manifest::new(machine, state);
+    files::write(&machine.layout.manifest(), manifest.text()?.as_bytes())?;
+    let launcher = machine.layout.launcher();
+    files::copy_executable(&manifest.path, &launcher).or_else(|_| {
+        // A running executable can be renamed, though not replaced.
+        let aside = format!("{}{}", files::DRAFT_PREFIX, crate::process::random_token());
+        fs::rename(&launcher, machine.layout.bin().join(aside))?;
+        files::copy_executable(&manifest.path, &launcher)
+    })
+}

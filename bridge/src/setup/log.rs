@@ -1,0 +1,37 @@
+//! A small private log of starts, stops and errors. Callers pass no payloads, secrets or account names.
+
+use std::{fmt::Display, fs, io::Write, path::PathBuf, time::SystemTime};
+
+use super::{files, layout::Layout};
+
+/// Past this the log moves aside, replacing the one before it.
+const SIZE_LIMIT: u64 = 128 * 1024;
+
+#[derive(Clone)]
+pub struct Log {
+    path: PathBuf,
+}
+
+impl Log {
+    pub fn new(layout: &Layout) -> Self {
+        Self { path: layout.logs().join("host.log") }
+    }
+
+    /// Failing to write is never worth stopping for.
+    pub fn record(&self, event: impl Display) {
+        let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        drop(self.append(&format!("{seconds:.3} [{}] {event}\n", std::process::id())));
+    }
+
+    fn append(&self, line: &str) -> anyhow::Result<()> {
+        match self.path.metadata() {
+            Ok(metadata) if !metadata.is_file() => return Ok(()),
+            Ok(metadata) if metadata.len() >= SIZE_LIMIT => {
+                fs::rename(&self.path, self.path.with_extension("old.log"))?
+            }
+            Ok(_) => {}
+            Err(_) => self.path.parent().map_or(Ok(()), files::create_private_folder)?,
+        }
+        Ok(files::private_file().append(true).open(&self.path)?.write_all(line.as_bytes())?)
+    }
+}

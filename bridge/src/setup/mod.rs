@@ -1,0 +1,19 @@
+//! Our folder and its state, browser registration, npm, upgrade and rollback.
+
+pub mod browsers;
+pub mod capture;
+pub mod exchange;
+pub mod files;
+pub mod install;
+pub mod launcher;
+pub mod layout;
+pub mod log;
+pub mod machine;
+pub mod node;
+pub mod os;
+pub mod registration;
+pub mod state;
+pub mod version;
+
+/// Told what a long job is doing, in a few words for people.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);

@@ -1,0 +1,47 @@
+//! The `dexly` command.
+
+mod arguments;
+mod companion;
+mod terminal;
+
+use std::{env, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+use dexly_bridge::{
+    host, process,
+    setup::{capture, version},
+};
+
+use crate::arguments::{Arguments, Command};
+
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+fn main() -> ExitCode {
+    // A browser cannot pass a subcommand. It passes the extension's origin, and on Windows a window handle.
+    let is_browser =
+        env::args_os().nth(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"chrome-extension://"));
+    let command = if is_browser { Command::Host { from_browser: Vec::new() } } else { Arguments::parse().command };
+    let outcome = run(command);
+    process::stop_all();
+    outcome.unwrap_or_else(|error| {
+        terminal::error(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    if !command.is_server() {
+        process::on_stop_signal(|| {
+            process::stop_all();
+            std::process::exit(INTERRUPTED);
+        })?;
+    }
+    match command {
+        Command::Host { .. } => host::serve(capture::machine()?)?,
+        Command::Install { extension_ids } => return companion::install(&extension_ids),
+        Command::Version => terminal::line(version::current()),
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,169 @@
+// Crashes, stops and the log.
+import assert from "node:assert/strict";
+import { readdirSync, readlinkSync, statSync } from "node:fs";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openThread, scriptCodexModel } from "../rig/codex.mjs";
+import { hostWithShellAgent } from "../rig/fake-agent.mjs";
+import { startHost } from "../rig/link.mjs";
+import { codexBinary } from "../rig/paths.mjs";
+import { isAlive, memoryKiB, Scratch, until } from "../rig/scratch.mjs";
+
+/** Deadlines that the browser sets, not speed goals. */
+async function within(limitMs, work) {
+  const started = performance.now();
+  const result = await work();
+  assert.ok(performance.now() - started < limitMs, `took ${performance.now() - started} ms`);
+  return result;
+}
+
+/** Ignores SIGTERM and the end of input, and has descendants in other sessions: one orphaned, one with no environment. */
+const STUBBORN = `
+  trap '' TERM
+  setsid sleep 600 & first=$!
+  orphan=$(setsid sleep 600 >/dev/null & echo $!)
+  bare=$(env -i setsid sleep 600 >/dev/null & echo $!)
+  echo "{\\"pids\\":[$$,$first,$orphan,$bare]}"`;
+
+for (const agentId of ["codex", "opencode"]) {
+  test(`${agentId}: a crash follows the last messages, though a grandchild holds the pipes`, async (t) => {
+    const scratch = new Scratch(t);
+    const host = hostWithShellAgent(scratch, `
+      (trap '' TERM; exec setsid sleep 600) &
+      read line; seq 2000 | sed 's/.*/{"n":&}/'; printf '{"n":"last"}'; echo boom >&2; exit 3`);
+    await host.request("host/connect", { agentId });
+    host.send({ kind: "agent/jsonrpc", agentId, payload: {} });
+    const error = await within(1000, () => host.next(({ kind }) => kind === "host/error"));
+    assert.partialDeepStrictEqual(error, { code: "agent_exited", fatal: true, requestId: null, details: { agentId, exitCode: 3, stderr: "boom\n" } });
+    assert.deepEqual([host.unread.length, host.unread.at(-1).payload], [2001, { n: "last" }]);
+    assert.equal(scratch.processes().length, 1);
+    assert.equal((await host.request("host/health")).connectedAgentId, null);
+    const again = await host.connect(agentId);
+    again.send({});
+    assert.equal((await again.next()).n, 1);
+  });
+}
+
+test("an agent that dies at once, dies by a signal or closes a pipe is reported after the connect result", async (t) => {
+  for (const [body, details] of [
+    ["exit 0", { exitCode: 0 }],
+    ["kill -9 $$", { exitCode: null, signal: 9 }],
+    ["exec sleep 600 >&-", { signal: 15 }],
+  ]) {
+    const host = hostWithShellAgent(new Scratch(t), body);
+    host.send({ kind: "host/connect", requestId: "1" });
+    assert.equal((await host.next()).kind, "host/result");
+    assert.partialDeepStrictEqual(await host.next(), { code: "agent_exited", details });
+  }
+});
+
+test("stderr is drained, and its tail is plain and redacted", async (t) => {
+  const host = hostWithShellAgent(new Scratch(t), String.raw`
+    yes 'noise noise noise' | head -c 50000000 >&2
+    printf '\n\033[31mERROR\033[0m key sk-abcdefgh' >&2; sleep 0.1; printf 'ijklmnopqrstuv for me@example.com\n' >&2
+    echo "at https://me:hunter2@example.com/ with $MY_TOKEN" >&2; exit 1`, { MY_TOKEN: "plain-looking" });
+  await host.connect();
+  const { stderr } = (await host.next()).details;
+  assert.ok(stderr.endsWith("\nERROR key [redacted] for [redacted]\nat https://[redacted]example.com/ with [redacted]\n"), stderr.slice(-200));
+  assert.equal(Buffer.byteLength(stderr), 64 * 1024);
+  assert.ok(memoryKiB(host.child.pid, "VmHWM") < 24 * 1024);
+});
+
+for (const cause of ["close", "SIGTERM", "SIGINT", "SIGHUP"]) {
+  for (const isJammed of [false, true]) {
+    test(`${cause} stops every descendant in time${isJammed ? ", with both directions jammed" : ""}`, async (t) => {
+      const host = hostWithShellAgent(new Scratch(t), `${STUBBORN}; ${isJammed ? `sleep 0.1; yes '{"n":1}'` : "wait"}`);
+      const rpc = await host.connect();
+      const { pids } = await rpc.next();
+      assert.ok(pids.every(isAlive));
+      if (isJammed) {
+        host.child.stdout.pause();
+        for (let n = 0; n < 100; n++) rpc.send({ pad: "x".repeat(100_000) });
+        await sleep(300);
+      }
+      if (cause === "close") host.child.stdin.destroy();
+      else host.child.kill(cause);
+      assert.deepEqual(await within(1500, () => host.child.exited), [0, null]);
+      assert.deepEqual(pids.filter(isAlive), []);
+      host.child.stdout.destroy();
+    });
+  }
+}
+
+test("an agent is drained while it stops, so it ends by itself even if the browser does not read", async (t) => {
+  const scratch = new Scratch(t);
+  const host = hostWithShellAgent(scratch, `cat >/dev/null; yes '{"n":1}' | head -c 3000000; touch "$HOME/finished"`);
+  await host.connect();
+  host.child.stdout.pause();
+  await host.close();
+  host.child.stdout.destroy();
+  assert.ok(scratch.has("finished"));
+});
+
+test("an agent is asked to terminate before it is killed, and when the host is killed", async (t) => {
+  for (const end of [(host) => host.close(), (host) => host.child.kill("SIGKILL")]) {
+    const scratch = new Scratch(t);
+    const host = hostWithShellAgent(scratch, `trap ': > "$HOME/asked"; exit' TERM; echo {}; while :; do sleep 0.02; done`);
+    await (await host.connect()).next();
+    await end(host);
+    await scratch.assertNoProcesses();
+    assert.ok(scratch.has("asked"));
+  }
+});
+
+test("an agent starts in our work folder, without the port's pipes", async (t) => {
+  const scratch = new Scratch(t);
+  const host = hostWithShellAgent(scratch, `echo "{\\"pid\\":$$}"; exec cat`);
+  const { pid } = await (await host.connect()).next();
+  assert.equal(readlinkSync(`/proc/${pid}/cwd`), `${scratch.data}/work`);
+  const port = [0, 1].map((fd) => readlinkSync(`/proc/${host.child.pid}/fd/${fd}`));
+  await until(() => scratch.processes().some(({ command }) => command === "cat"), "the agent");
+  assert.ok(readdirSync(`/proc/${pid}/fd`).every((fd) => !port.includes(readlinkSync(`/proc/${pid}/fd/${fd}`))));
+});
+
+test("the log is private, bounded and free of payloads, and failing to write it stops nothing", async (t) => {
+  const scratch = new Scratch(t);
+  const host = hostWithShellAgent(scratch, "read line; echo $line; echo $line >&2; exit 1");
+  for (let n = 0; n < 12_000; n++) host.send({ kind: "PAYLOAD" });
+  (await host.connect()).send({ text: "PAYLOAD" });
+  await host.next(({ fatal }) => fatal);
+  await host.close();
+  const files = readdirSync(`${scratch.data}/logs`).map((name) => `${scratch.data}/logs/${name}`);
+  assert.deepEqual(files.map((file) => [statSync(file).mode & 0o777, statSync(file).size < 130 * 1024]), [[0o600, true], [0o600, true]]);
+  const log = files.toReversed().map((file) => scratch.read(file)).join("");
+  assert.match(log, /agent codex started[^]*exited by itself: exit status: 1[^]*host stopped: port closed/);
+  assert.doesNotMatch(log, /PAYLOAD/);
+
+  const homeless = hostWithShellAgent(scratch, "exec cat", { DEXLY_COMPANION_HOME: "/dev/null/nowhere" });
+  const rpc = await homeless.connect();
+  rpc.send({ method: "ping" });
+  await rpc.nextOf("ping");
+});
+
+test("200 cycles on real Codex leave no process and no growth", async (t) => {
+  const scratch = new Scratch(t);
+  await scriptCodexModel(scratch);
+  const env = { DEXLY_COMPANION_CODEX_PATH: codexBinary() };
+  const host = startHost(scratch, env);
+  const measure = () => ["fd", "task"].map((folder) => readdirSync(`/proc/${host.child.pid}/${folder}`).length);
+  let early;
+  for (let cycle = 0; cycle < 200; cycle++) {
+    // Most cycles reuse one host, where a leak would add up. The rest close a port of their own.
+    const link = cycle % 4 === 3 ? startHost(scratch, env) : host;
+    const rpc = await link.connect();
+    if (cycle % 9 === 0) {
+      const thread = await openThread(rpc, scratch.workspace, { sandbox: "danger-full-access", approvalPolicy: "never" });
+      await thread.start("@shell setsid sleep 601 & sleep 602");
+      await until(() => scratch.processes().some(({ command }) => command === "sleep 601"), "the command");
+    } else if (cycle % 2) {
+      await rpc.call("initialize", { clientInfo: { name: "dexly", version: "0" } });
+    }
+    await (link === host ? link.request("host/disconnect") : link.close());
+    assert.deepEqual(scratch.processes().map(({ pid }) => pid), [host.child.pid], `cycle ${cycle}`);
+    if (cycle === 40) early = await sleep(200).then(() => ({ counts: measure(), memory: memoryKiB(host.child.pid) }));
+  }
+  await until(() => measure().join() === early.counts.join(), "descriptors and threads to settle");
+  const memory = memoryKiB(host.child.pid);
+  t.diagnostic(`descriptors and threads ${early.counts}; memory ${early.memory} KiB at cycle 40, ${memory} KiB at cycle 200`);
+  assert.ok(memory - early.memory < 768);
+});

@@ -1,0 +1,35 @@
+// Where the tests find the product, the pins and what prepare.mjs has fetched.
+import { readdirSync, readFileSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+
+export const root = resolve(import.meta.dirname, "../..");
+export const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
+export const fetched = join(target, "rig");
+export const built = (name) => join(target, process.env.DEXLY_TEST_PROFILE ?? "release", name);
+export const dexly = built("dexly");
+
+export const readJson = (...path) => JSON.parse(readFileSync(resolve(root, ...path), "utf8"));
+export const host = readJson("schema/host.json");
+export const pins = Object.fromEntries(
+  ["codex", "opencode", "deepseek", "cursor"].map((id) => [id, readJson(`schema/${id}-compatibility.json`)]),
+);
+
+export const codexPrefix = (version) => join(fetched, `codex-${version}`);
+
+export function codexBinary(version = pins.codex.version) {
+  const files = readdirSync(codexPrefix(version), { recursive: true });
+  const native = files.find((file) => file.startsWith("lib/") && /vendor\/[^/]+\/bin\/codex$/.test(file));
+  return join(codexPrefix(version), native);
+}
+
+export function onPath(name) {
+  const folder = process.env.PATH.split(delimiter).find((candidate) => {
+    try {
+      return readdirSync(candidate).includes(name);
+    } catch {
+      return false;
+    }
+  });
+  if (!folder) throw new Error(`${name} is not on PATH; conformance/test installs it`);
+  return join(folder, name);
+}

@@ -1,0 +1,63 @@
+//! The browser's end of a native-messaging port.
+
+use std::{
+    io::{self, BufReader, Read, Write},
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use dexly_schema::{bridge::kind, host};
+use serde_json::{Value, json};
+
+pub struct Port {
+    pub child: Child,
+    pub output: BufReader<ChildStdout>,
+    body: Vec<u8>,
+}
+
+pub fn write_frame(input: &mut impl Write, body: &str) -> io::Result<()> {
+    let length = u32::try_from(body.len()).map_err(io::Error::other)?;
+    input.write_all(&[&length.to_ne_bytes(), body.as_bytes()].concat())
+}
+
+impl Port {
+    pub fn open(command: &mut Command) -> Result<Self> {
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut child = child.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let output = BufReader::with_capacity(64 * 1024, child.stdout.take().context("stdout is piped")?);
+        Ok(Self { child, output, body: Vec::new() })
+    }
+
+    pub fn input(&mut self) -> Result<&mut ChildStdin> {
+        self.child.stdin.as_mut().context("the port is closed")
+    }
+
+    pub fn send(&mut self, body: &str) -> Result<()> {
+        Ok(write_frame(self.input()?, body)?)
+    }
+
+    pub fn receive(&mut self) -> Result<&[u8]> {
+        let mut header = [0; 4];
+        self.output.read_exact(&mut header).context("the host closed the port")?;
+        let length = u32::from_ne_bytes(header) as usize;
+        ensure!(length <= host::FRAME_LIMIT, "the host sent a frame of {length} bytes, which Chrome refuses");
+        self.body.resize(length, 0);
+        self.output.read_exact(&mut self.body)?;
+        Ok(&self.body)
+    }
+
+    pub fn request(&mut self, action: &str, params: Value) -> Result<()> {
+        self.send(&json!({ "kind": action, "requestId": "1", "params": params }).to_string())?;
+        let reply: Value = serde_json::from_slice(self.receive()?)?;
+        ensure!(reply["kind"] == kind::HOST_RESULT, "{action} failed: {}", reply["message"]);
+        Ok(())
+    }
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        drop(self.child.stdin.take());
+        drop(io::copy(&mut self.output, &mut io::sink()));
+        drop(self.child.wait());
+    }
+}

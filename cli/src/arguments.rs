@@ -18,6 +18,12 @@ pub enum Command {
         #[arg(long = "extension-id", value_name = "ID", value_parser = registration::extension_id)]
         extension_ids: Vec<String>,
     },
+    /// Install the pinned Codex with `npm install -g`; also upgrades, downgrades and repairs it
+    InstallCodex,
+    /// Install a private copy of the pinned OpenCode, unless that version is already there
+    InstallOpencode,
+    /// Install a private copy of the pinned DeepSeek Harness
+    InstallDeepseek,
     /// Print the version
     Version,
     /// Be the native-messaging host on stdin and stdout; browsers start this

@@ -3,7 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use dexly_bridge::setup::{install, machine::Machine};
+use dexly_bridge::{
+    agents,
+    setup::{capture, install, machine::Machine},
+};
+use dexly_schema::bridge::AgentId;
 
 use crate::terminal::{self, Mark};
 
@@ -39,4 +43,12 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
         }
     }
     Ok(if installed.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub fn install_agent(id: AgentId) -> Result<()> {
+    let (machine, agent) = (capture::machine()?, agents::by_id(id));
+    terminal::with_progress(|progress| agents::install(agent, &machine, progress))?;
+    let program = agents::find(agent, &machine).usable()?;
+    terminal::marked(Mark::Good, format_args!("{} is ready: {}", agent.facts().label, program.path.display()));
+    Ok(())
 }

@@ -12,6 +12,7 @@ use dexly_bridge::{
     host, process,
     setup::{capture, version},
 };
+use dexly_schema::bridge::AgentId;
 
 use crate::arguments::{Arguments, Command};
 
@@ -41,6 +42,9 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Host { .. } => host::serve(capture::machine()?)?,
         Command::Install { extension_ids } => return companion::install(&extension_ids),
+        Command::InstallCodex => companion::install_agent(AgentId::Codex)?,
+        Command::InstallOpencode => companion::install_agent(AgentId::Opencode)?,
+        Command::InstallDeepseek => companion::install_agent(AgentId::Deepseek)?,
         Command::Version => terminal::line(version::current()),
     }
     Ok(ExitCode::SUCCESS)

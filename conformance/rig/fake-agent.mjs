@@ -19,3 +19,7 @@ export function hostWithNodeAgent(scratch, body, env) {
   );
   return hostWithShellAgent(scratch, `exec "${process.execPath}" "${script}"`, env);
 }
+
+/** Puts the stand-in for Cursor Agent where Cursor's installer does. */
+export const installFakeCursor = (scratch, file = ".local/bin/cursor-agent") =>
+  scratch.script(file, `exec "${process.execPath}" "${import.meta.dirname}/fake-cursor.mjs" "$@"`);

@@ -22,6 +22,13 @@ export function codexBinary(version = pins.codex.version) {
   return join(codexPrefix(version), native);
 }
 
+const isBaseline = process.arch === "x64" && !readFileSync("/proc/cpuinfo", "utf8").includes("avx2");
+export const opencodePackage = `opencode-linux-${process.arch}${isBaseline ? "-baseline" : ""}@${pins.opencode.version}`;
+export const opencodeBinary = join(fetched, `opencode-${pins.opencode.version}/bin/opencode`);
+export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.opencode.version}`);
+export const dsh = join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
+export const dshAcpHome = join(fetched, "dsh-acp-home");
+
 export function onPath(name) {
   const folder = process.env.PATH.split(delimiter).find((candidate) => {
     try {

@@ -1,8 +1,8 @@
 // Fetches the real agents into target/rig. This is the only part of the tests that uses the network.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codexPrefix, pins } from "./paths.mjs";
+import { codexPrefix, dsh, dshAcpHome, fetched, opencodeBinary, opencodePackage, pins, tarballs } from "./paths.mjs";
 
 function once(folder, fetch) {
   const stamp = join(folder, ".complete");
@@ -21,3 +21,21 @@ for (const version of [codex.version, codex.embeddedVersion, codex.newestTestedV
   const prefix = codexPrefix(version);
   once(prefix, (run) => run("npm", ["install", "--global", "--prefix", prefix, `${codex.package}@${version}`]));
 }
+
+// What the loopback registry serves to the installers.
+const served = [`${codex.package}@${codex.version}`, `${codex.package}@${codex.version}-linux-${process.arch}`, opencodePackage];
+once(tarballs, (run) => run("npm", ["pack", "--silent", ...served]));
+once(join(opencodeBinary, "../.."), (run) =>
+  run("tar", ["-xzf", join(tarballs, `${opencodePackage.replace("@", "-")}.tgz`), "--strip-components=1"]),
+);
+
+// The pinned DeepSeek Harness cannot be had everywhere. This locked one boots, with an older ACP bridge added to it.
+const locked = join(import.meta.dirname, "dsh");
+once(join(fetched, "dsh"), (run) => {
+  cpSync(locked, join(fetched, "dsh"), { recursive: true });
+  run("pnpm", ["install", "--frozen-lockfile"]);
+});
+once(dshAcpHome, (run) => {
+  run(process.execPath, [dsh, "plugin", "--profile", "acp", "add", "@deepseek-ai/dsh-acp@0.0.1-rc.1"], { DSH_HOME: dshAcpHome });
+  copyFileSync(join(locked, "acp-profile.patch.yml"), join(dshAcpHome, "profiles/acp/cordis.patch.yml"));
+});

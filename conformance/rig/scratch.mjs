@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { dexly } from "./paths.mjs";
 
 export const BARE_PATH = "/usr/bin:/bin";
+export const NODE_PATH = `${dirname(process.execPath)}:${BARE_PATH}`;
 
 export async function until(condition, what, limitMs = 20_000) {
   const deadline = Date.now() + limitMs;

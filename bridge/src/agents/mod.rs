@@ -1,12 +1,17 @@
 //! One file per agent: find it, read its version, install it, say how to launch it.
 
 pub mod codex;
+mod cursor;
+mod deepseek;
 mod descriptor;
+mod install;
+mod opencode;
 mod probe;
 
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -15,13 +20,19 @@ use dexly_schema::{
     bridge::{AgentId, AuthenticationStatus},
 };
 
-pub use self::descriptor::describe_all;
-use crate::{process::Launch, setup::machine::Machine};
+pub use self::{descriptor::describe_all, install::install};
+use crate::{
+    process::{self, Launch, Leftovers},
+    setup::{Progress, machine::Machine},
+};
 
-pub const ALL: &[&dyn Agent] = &[&codex::Codex];
+/// For a person to finish signing in.
+const LOGIN_LIMIT: Duration = Duration::from_secs(10 * 60);
 
-pub fn by_id(id: AgentId) -> Option<&'static dyn Agent> {
-    ALL.iter().copied().find(|agent| agent.facts().id == id)
+pub const ALL: &[&dyn Agent] = &[&codex::Codex, &opencode::OpenCode, &deepseek::DeepSeek, &cursor::Cursor];
+
+pub fn by_id(id: AgentId) -> &'static dyn Agent {
+    ALL.iter().copied().find(|agent| agent.facts().id == id).expect("every id has an agent")
 }
 
 pub trait Agent: Sync {
@@ -33,7 +44,9 @@ pub trait Agent: Sync {
     /// What to start for an executable that was found or named. The error says what to do.
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program>;
 
-    fn supports(&self, version: &str) -> bool;
+    fn supports(&self, version: &str) -> bool {
+        version == self.facts().version
+    }
 
     /// The command that installs a supported version, if we may.
     fn install_command(&self) -> Option<String>;
@@ -41,6 +54,16 @@ pub trait Agent: Sync {
     /// What to do about a missing or unsupported copy.
     fn remedy(&self) -> String {
         format!("Run `{}`.", self.install_command().unwrap_or_default())
+    }
+
+    /// Installs the pinned version and proves it. Any failure leaves the earlier state.
+    fn install(&self, _machine: &Machine, _progress: Progress<'_>) -> Result<()> {
+        anyhow::bail!("dexly does not install {}. {}", self.facts().label, self.remedy())
+    }
+
+    /// The arguments of a sign-in that needs no terminal.
+    fn login_arguments(&self) -> Option<&'static [&'static str]> {
+        None
     }
 
     fn sign_in(&self, machine: &Machine, program: &Program, freshness: Freshness) -> SignIn;
@@ -101,6 +124,16 @@ pub enum Finding {
     Missing { reason: String },
 }
 
+impl Finding {
+    /// The program, or the reason why there is none.
+    pub fn usable(self) -> Result<Program> {
+        match self {
+            Self::Usable { program, .. } => Ok(program),
+            Self::Unusable { reason, .. } | Self::Missing { reason } => Err(anyhow::anyhow!(reason)),
+        }
+    }
+}
+
 /// The variable that names an executable to use, whatever its version.
 pub fn override_variable(id: AgentId) -> String {
     format!("DEXLY_COMPANION_{}_PATH", id.to_string().to_ascii_uppercase())
@@ -120,12 +153,8 @@ pub fn find(agent: &dyn Agent, machine: &Machine) -> Finding {
             Err(error) => Finding::Unusable { version: None, reason: format!("{error:#}") },
         };
     }
-    find_among(agent, machine, agent.candidates(machine))
-}
-
-fn find_among(agent: &dyn Agent, machine: &Machine, candidates: Vec<PathBuf>) -> Finding {
     let mut first = None;
-    for executable in candidates {
+    for executable in agent.candidates(machine) {
         match examine(agent, machine, &executable) {
             usable @ Finding::Usable { .. } => return usable,
             unusable => first = first.or(Some(unusable)),
@@ -151,5 +180,21 @@ fn examine(agent: &dyn Agent, machine: &Machine, executable: &Path) -> Finding {
         Err(error) => {
             Finding::Unusable { version: None, reason: format!("{label} does not run: {error:#}. {}", agent.remedy()) }
         }
+    }
+}
+
+/// Runs the agent's own sign-in, if it has one that needs no terminal, and checks the state again.
+pub fn authenticate(agent: &dyn Agent, machine: &Machine) -> Result<AuthenticationStatus> {
+    let program = find(agent, machine).usable()?;
+    if let Some(arguments) = agent.login_arguments() {
+        let login = Launch { leftovers: Leftovers::None, ..program.launch(machine).args(arguments) };
+        let command = agent.facts().auth_command.unwrap_or_default();
+        let outcome = process::run(&login, LOGIN_LIMIT).and_then(|output| output.success("The sign-in"));
+        outcome.map_err(|error| anyhow::anyhow!("{error:#}\nRun `{command}` in a terminal."))?;
+        return Ok(agent.sign_in(machine, &program, Freshness::Now).status);
+    }
+    match agent.sign_in(machine, &program, Freshness::Now) {
+        SignIn { status: AuthenticationStatus::Required, advice: Some(advice) } => anyhow::bail!(advice),
+        SignIn { status, .. } => Ok(status),
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use dexly_schema::bridge::{AgentId, ErrorCode, Profile};
-use serde_json::Value;
 
 use super::{
     Host,
@@ -48,9 +47,11 @@ impl Host {
     }
 
     fn plan_launch(&self, id: AgentId, profile: Profile) -> Result<Launch, Failure> {
-        let agent = agents::by_id(id).filter(|agent| agent.facts().capabilities().runtime_profiles.contains(&profile));
-        let unsupported = || format!("The agent `{id}` has no `{profile}` profile. Use one of its `runtimeProfiles`.");
-        let agent = agent.ok_or_else(|| Failure::new(ErrorCode::Unsupported, unsupported()))?;
+        let agent = agents::by_id(id);
+        if profile != Profile::Code {
+            let message = format!("The agent `{id}` has no `{profile}` profile. Use one of its `runtimeProfiles`.");
+            return Err(Failure::new(ErrorCode::Unsupported, message));
+        }
         let (code, reason) = match agents::find(agent, &self.machine) {
             Finding::Usable { program, .. } => return Ok(agent.server(&self.machine, &program)),
             Finding::Unusable { reason, .. } => (ErrorCode::AgentIncompatible, reason),
@@ -86,12 +87,8 @@ impl Connection {
     pub fn refuse_from_extension(&self, host: &Host, message: &str, problem: &str) {
         match rpc::waiting(message) {
             Some(Waiting::Sender(id)) => self.route.send(host, &rpc::error(&id, rpc::INVALID_REQUEST, problem)),
-            Some(Waiting::Receiver(id)) => self.peer.send(line(&rpc::error(&id, rpc::INTERNAL_ERROR, problem))),
+            Some(Waiting::Receiver(id)) => self.peer.send(rpc::line(&rpc::error(&id, rpc::INTERNAL_ERROR, problem))),
             None => {}
         }
     }
-}
-
-pub fn line(message: &Value) -> Vec<u8> {
-    payload::to_line(&message.to_string())
 }

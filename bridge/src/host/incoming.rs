@@ -16,7 +16,7 @@ use crate::{
         MIB,
         fields::{self, Field},
         frame::{Frame, INCOMING_LIMIT},
-        payload,
+        rpc,
     },
 };
 
@@ -108,8 +108,7 @@ impl Dispatcher {
         let mut request = Map::from_iter([("kind".to_owned(), kind.into())]);
         for (name, field) in [("requestId", envelope.request_id), ("params", envelope.params)] {
             let Some(field) = field else { continue };
-            let readable = (field.get().len() <= PARAMS_LIMIT).then(|| payload::to_line(field.get()));
-            let value = readable.and_then(|line| serde_json::from_slice(&line).ok());
+            let value = Some(field.get()).filter(|text| text.len() <= PARAMS_LIMIT).and_then(rpc::parse);
             request.insert(
                 name.to_owned(),
                 value.ok_or_else(|| invalid_request(format!("/{name} is too large or too deep")))?,

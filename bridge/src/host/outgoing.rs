@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use super::{
     Host,
-    connection::line,
     failure::{Failure, Origin},
     port::Writer,
 };
@@ -125,7 +124,9 @@ impl Listener for Outgoing {
             Event::Message(message) => self.route.encode(&self.host, message, &mut self.frames),
             Event::TooLarge => self.report(Failure::new(ErrorCode::MessageTooLarge, too_large())),
             Event::Discarded(skeleton) => match rpc::waiting(skeleton) {
-                Some(Waiting::Sender(id)) => peer.answer(line(&rpc::error(&id, rpc::INVALID_REQUEST, &too_large()))),
+                Some(Waiting::Sender(id)) => {
+                    peer.answer(rpc::line(&rpc::error(&id, rpc::INVALID_REQUEST, &too_large())))
+                }
                 Some(Waiting::Receiver(id)) => {
                     let answer = rpc::error(&id, rpc::INTERNAL_ERROR, &too_large());
                     self.route.encode(&self.host, &answer.to_string(), &mut self.frames);

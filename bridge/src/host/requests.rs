@@ -4,19 +4,25 @@ use std::sync::Arc;
 
 use dexly_schema::{
     bridge::{
-        Action, AgentId, ConnectOutcome, ConnectRequest, DisconnectResult, ErrorCode, HealthOutcome, HostCapabilities,
-        HostMetadata, HostResult, HostResultKind, Profile, RequestId,
+        Action, AgentId, AuthenticateAgentOutcome, AuthenticateAgentRequest, ConnectOutcome, ConnectRequest,
+        DisconnectResult, ErrorCode, HealthOutcome, HostCapabilities, HostMetadata, HostResult, HostResultKind,
+        InstallAgentOutcome, InstallAgentRequest, InstallCodexOutcome, Profile, RequestId,
     },
     host::AGENT_PROTOCOL_VERSION,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::{Host, connection::Connection, failure::Failure, workers::Lane};
+use super::{
+    Host,
+    connection::Connection,
+    failure::{Failure, Origin},
+    workers::{Lane, SLOW_LIMIT},
+};
 use crate::{
     agents::{self, Freshness},
     process::lock,
-    setup::version,
+    setup::{machine::Machine, version},
 };
 
 /// A request that has passed its validator.
@@ -55,9 +61,62 @@ impl Host {
                 self.workers
                     .queue(Lane::Connection, move || host.reply(call, fields(DisconnectResult { disconnected: true })));
             }
-            _ => return Err(Failure::new(ErrorCode::Unsupported, format!("This host cannot do `{action}`."))),
+            Action::HostInstallCodex => self.start_slow(call, ErrorCode::InstallFailed, |machine| {
+                let install_command = agents::install(agents::by_id(AgentId::Codex), machine, &|_| {})?;
+                Ok(InstallCodexOutcome { installed: true, install_command })
+            })?,
+            Action::HostInstallAgent => {
+                let agent_id = typed::<InstallAgentRequest>(&request).params.agent_id;
+                let agent = agents::by_id(agent_id);
+                if agent.install_command().is_none() {
+                    return Err(Failure::new(
+                        ErrorCode::Unsupported,
+                        format!("Dexly does not install this agent. {}", agent.remedy()),
+                    ));
+                }
+                self.start_slow(call, ErrorCode::InstallFailed, move |machine| {
+                    Ok(InstallAgentOutcome {
+                        installed: true,
+                        agent_id,
+                        install_command: agents::install(agent, machine, &|_| {})?,
+                    })
+                })?;
+            }
+            Action::HostAuthenticateAgent => {
+                let agent_id = typed::<AuthenticateAgentRequest>(&request).params.agent_id;
+                self.start_slow(call, ErrorCode::AuthenticationFailed, move |machine| {
+                    let authentication_status = agents::authenticate(agents::by_id(agent_id), machine)?;
+                    Ok(AuthenticateAgentOutcome { agent_id, authentication_status })
+                })?;
+            }
+            Action::HostUpdate => return Err(Failure::new(ErrorCode::Unsupported, "This host cannot update itself.")),
         }
         Ok(())
+    }
+
+    fn start_slow<T: Serialize>(
+        self: &Arc<Self>,
+        mut call: Call,
+        failure: ErrorCode,
+        work: impl FnOnce(&Machine) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<(), Failure> {
+        let host = Arc::clone(self);
+        let has_started = self.workers.try_start_slow(move || match work(&host.machine) {
+            Ok(outcome) => {
+                host.log.record(format_args!("{} finished", call.action));
+                call.connection = lock(&host.connection).clone();
+                let metadata = host.metadata(&call, Freshness::LastKnown);
+                host.reply(call, fields(outcome).chain(fields(metadata)));
+            }
+            Err(error) => {
+                let origin = Origin { action: Some(call.action.to_string()), request_id: Some(call.request_id.into()) };
+                host.fail(origin, Failure::new(failure, error));
+            }
+        });
+        let busy = || {
+            Failure::new(ErrorCode::Busy, format!("{SLOW_LIMIT} slow requests are running. Wait for one to finish."))
+        };
+        has_started.then_some(()).ok_or_else(busy)
     }
 
     fn metadata(&self, call: &Call, freshness: Freshness) -> HostMetadata {
@@ -73,9 +132,9 @@ impl Host {
             codex_installed: codex.is_some_and(|codex| codex.installed),
             capabilities: HostCapabilities {
                 agents: true,
-                authenticate_agent: false,
-                install_agent: false,
-                install_codex: false,
+                authenticate_agent: true,
+                install_agent: true,
+                install_codex: true,
                 rollback: false,
                 update: false,
             },

@@ -12,6 +12,9 @@ use std::{
 /// Requests waiting in a lane before the port's reader has to wait.
 const LANE_LIMIT: usize = 64;
 
+/// Installs, updates and sign-ins that may run at once.
+pub const SLOW_LIMIT: usize = 8;
+
 type Job = Box<dyn FnOnce() + Send>;
 
 /// Jobs in a lane run in order.
@@ -25,6 +28,7 @@ pub enum Lane {
 pub struct Workers {
     lanes: [OnceLock<SyncSender<Job>>; 2],
     unfinished: Arc<AtomicUsize>,
+    slow: Arc<AtomicUsize>,
 }
 
 impl Workers {
@@ -35,6 +39,15 @@ impl Workers {
             jobs
         });
         jobs.send(Box::new(counted(&self.unfinished, job))).expect("a lane's thread never ends");
+    }
+
+    /// Starts a job that may take minutes, unless too many are running.
+    pub fn try_start_slow(&self, job: impl FnOnce() + Send + 'static) -> bool {
+        let has_room = self.slow.load(SeqCst) < SLOW_LIMIT;
+        if has_room {
+            thread::spawn(counted(&self.unfinished, counted(&self.slow, job)));
+        }
+        has_room
     }
 
     pub fn are_idle(&self) -> bool {

@@ -37,9 +37,9 @@ fn reap_orphans() {
 }
 
 /// For a host that is killed outright: DeepSeek Harness 0.1.0 outlives its stdin.
-pub fn end_with_parent() {
+pub fn end_with_parent(signal: libc::c_int) {
     // SAFETY: this `prctl` takes no pointers.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM) };
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal) };
 }
 
 pub fn processes() -> Vec<Process> {

@@ -15,7 +15,7 @@ pub fn adopter() -> Pid {
 pub fn adopt_orphans() {}
 
 /// macOS has no parent-death signal.
-pub fn end_with_parent() {}
+pub fn end_with_parent(_signal: libc::c_int) {}
 
 pub fn processes() -> Vec<Process> {
     look(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()

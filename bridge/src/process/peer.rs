@@ -47,6 +47,10 @@ pub struct Exit {
 }
 
 impl Exit {
+    pub fn last_lines(&self) -> String {
+        super::tail::last_lines(&self.stderr)
+    }
+
     pub fn signal(&self) -> Option<i32> {
         #[cfg(unix)]
         return self.status.as_ref().and_then(std::os::unix::process::ExitStatusExt::signal);

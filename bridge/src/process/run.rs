@@ -10,13 +10,16 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::{Launch, tail::Tail, tree::Tree};
+use super::{
+    Launch,
+    tail::{Tail, last_lines},
+    tree::Tree,
+};
 use crate::wire::MIB;
 
 const STDOUT_LIMIT: u64 = MIB as u64;
 /// A process that the command left running may hold its stdout open.
 const STDOUT_GRACE: Duration = Duration::from_millis(500);
-const QUOTED_LINES: usize = 12;
 
 pub struct Output {
     pub status: ExitStatus,
@@ -29,8 +32,7 @@ impl Output {
     /// Stdout, or an error that quotes the last lines of stderr.
     pub fn success(self, what: &str) -> Result<String> {
         if !self.status.success() {
-            let lines: Vec<_> = self.stderr.lines().filter(|line| !line.trim().is_empty()).collect();
-            let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n");
+            let last = last_lines(&self.stderr);
             bail!("{what} failed ({}){}{last}", self.status, if last.is_empty() { "" } else { ":\n" });
         }
         Ok(self.stdout)

@@ -16,6 +16,8 @@ const MARGIN: usize = 16 * 1024;
 /// A process that we could not stop may hold the pipe open.
 const END_GRACE: Duration = Duration::from_millis(100);
 
+const QUOTED_LINES: usize = 20;
+
 pub struct Tail {
     window: Window,
     secrets: Vec<String>,
@@ -65,6 +67,12 @@ impl Tail {
         let whole = &text[text.ceil_char_boundary(first_line.min(MARGIN / 2))..];
         whole[whole.ceil_char_boundary(whole.len().saturating_sub(TAIL_LIMIT))..].to_owned()
     }
+}
+
+/// As much of a tail as an error for people should quote.
+pub fn last_lines(tail: &str) -> String {
+    let lines: Vec<_> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")
 }
 
 #[cfg(test)]

@@ -53,12 +53,14 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
     system::adopt_orphans();
     let token = random_token();
     command.env(MARK_NAME, &token);
+    // An agent may tidy up. npm would finish its download first.
+    let last_signal = if leftovers == Leftovers::All { libc::SIGTERM } else { libc::SIGKILL };
     // SAFETY: the closure makes only system calls that are safe between fork and exec.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
             // We share the browser's process group, and must never signal it.
             libc::setsid();
-            system::end_with_parent();
+            system::end_with_parent(last_signal);
             Ok(())
         })
     };

@@ -57,6 +57,34 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
 /// Starts the name of everything that is written beside its final place.
 pub const DRAFT_PREFIX: &str = ".dexly-draft-";
 
+/// A new folder inside `parent`, removed when dropped. The caller holds the lock that covers `parent`.
+pub fn draft_folder(parent: &Path) -> Result<tempfile::TempDir> {
+    create_private_folder(parent)?;
+    remove_drafts(parent);
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(parent);
+    draft.with_context(|| format!("cannot write in {}", parent.display()))
+}
+
+/// Moves the folder `new`, which lies inside a draft folder, to `path`. What was there is left in the draft.
+pub fn replace_folder(new: &Path, path: &Path) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, new, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    let aside = new.with_extension("replaced");
+    let move_in = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if path.symlink_metadata().is_ok() {
+            fs::rename(path, &aside)?;
+        }
+        fs::rename(new, path).inspect_err(|_| drop(fs::rename(&aside, path)))
+    };
+    move_in().with_context(|| format!("cannot replace {}; close programs that use it", path.display()))
+}
+
 /// Removes what a killed run left in `folder`. The caller holds the lock that covers it.
 pub fn remove_drafts(folder: &Path) {
     let is_draft =

@@ -1,8 +1,9 @@
-//! The little of JSON-RPC that the relay needs to answer for a message that it cannot deliver.
+//! JSON-RPC messages that we create, and the ids of those that we cannot deliver.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::fields;
+use super::{fields, payload};
 
 pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
@@ -27,4 +28,26 @@ pub fn waiting(message: &str) -> Option<Waiting> {
 
 pub fn error(id: &Value, code: i64, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
+}
+
+pub fn request(id: u64, method: &str, params: impl Serialize) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })
+}
+
+pub fn notification(method: &str, params: impl Serialize) -> Value {
+    json!({ "jsonrpc": "2.0", "method": method, "params": params })
+}
+
+pub fn result(id: &Value, result: impl Serialize) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "result": result })
+}
+
+/// A message of ours as a line for an agent.
+pub fn line(message: &Value) -> Vec<u8> {
+    payload::to_line(&message.to_string())
+}
+
+/// Reads what JavaScript would, half surrogate pairs aside. `None` if it is nested too deeply.
+pub fn parse(json: &str) -> Option<Value> {
+    serde_json::from_str(json).or_else(|_| serde_json::from_slice(&payload::to_line(json))).ok()
 }

@@ -50,7 +50,7 @@ fn each_envelope_has_its_shape() {
         shown.extend(encode(&family, r#"{"id":1, "result":{"n":9007199254740993}}"#));
         let mut last: Value = serde_json::from_str(encode(&family, &large).last().unwrap()).unwrap();
         last["messageId"] = "[id]".into();
-            last["data"] = last["data"].as_str().unwrap().trim_start_matches('x').to_owned().into();
+        last["data"] = last["data"].as_str().unwrap().trim_start_matches('x').to_owned().into();
         shown.push(last.to_string());
     }
     insta::assert_snapshot!(shown.join("\n"));

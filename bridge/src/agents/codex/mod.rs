@@ -1,5 +1,7 @@
 //! Codex: the native binary inside a global npm install, or `codex` on PATH.
 
+mod install;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -11,7 +13,7 @@ use semver::Version;
 
 use super::{Agent, Freshness, Program, SignIn};
 use crate::setup::{
-    files,
+    Progress, files,
     machine::Machine,
     node,
     os::{NODE_ARCH, Os},
@@ -27,8 +29,9 @@ impl Agent for Codex {
     }
 
     fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {
-        let packages = node::global_prefixes(machine)
+        let packages = install::last_prefix(machine)
             .into_iter()
+            .chain(node::global_prefixes(machine))
             .map(|prefix| node::global_modules(machine.os, &prefix).join(pin::PACKAGE));
         let mut found: Vec<_> =
             packages.map(|package| package.join(WRAPPER)).filter(|wrapper| wrapper.is_file()).collect();
@@ -52,6 +55,10 @@ impl Agent for Codex {
 
     fn install_command(&self) -> Option<String> {
         Some(format!("npm install -g {}@{}", pin::PACKAGE, pin::VERSION))
+    }
+
+    fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<()> {
+        install::install(machine, progress)
     }
 
     fn sign_in(&self, machine: &Machine, _program: &Program, _freshness: Freshness) -> SignIn {

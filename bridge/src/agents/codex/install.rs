@@ -1,0 +1,84 @@
+//! `npm install -g` for the pinned Codex.
+//!
+//! npm moves the old package away before it has the new one, so a killed npm leaves no Codex. It therefore installs
+//! into a draft prefix inside the real one, and the proved package is swapped in.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use dexly_schema::compatibility::codex as pin;
+
+use super::{Codex, WRAPPER};
+use crate::{
+    agents::{Agent, install::prove_version},
+    setup::{Progress, files, machine::Machine, node, npm::Npm, os::Os},
+};
+
+pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
+    let (os, npm) = (machine.os, Npm::find(machine)?);
+    let prefix = PathBuf::from(npm.run(&[&"prefix", &"-g"])?);
+    ensure!(prefix.is_absolute(), "`npm prefix -g` named no folder");
+    let modules = node::global_modules(os, &prefix);
+    let draft = fs::create_dir_all(&modules).map_err(Into::into).and_then(|()| files::draft_folder(&modules));
+    let draft = draft.with_context(|| {
+        format!(
+            "npm's global folder {} is not writable (`npm config set prefix ~/.local` chooses one that is)",
+            modules.display()
+        )
+    })?;
+
+    let specifier = format!("{}@{}", pin::PACKAGE, pin::VERSION);
+    progress(&format!("Downloading {specifier}"));
+    // npm looks for its global settings under the prefix.
+    let settings = npm.run(&[&"config", &"get", &"globalconfig"])?;
+    npm.run(&[
+        &"install",
+        &"-g",
+        &specifier,
+        &"--include=optional",
+        &"--prefix",
+        &draft.path(),
+        &"--globalconfig",
+        &settings,
+    ])?;
+
+    progress("Checking the new Codex");
+    let package = node::global_modules(os, draft.path()).join(pin::PACKAGE);
+    ensure!(
+        package.join(WRAPPER).is_file(),
+        "npm reported success and installed no {}; check npm's settings",
+        pin::PACKAGE
+    );
+    prove_version(machine, &pin::FACTS, &Codex.program(machine, &package.join(WRAPPER))?)?;
+
+    files::write(&record(machine), prefix.to_string_lossy().as_bytes())?;
+    files::replace_folder(&package, &modules.join(pin::PACKAGE))?;
+    move_commands(os, draft.path(), &prefix)
+}
+
+/// npm's links and shims are relative, so they work in the real prefix. One that is there already stays.
+fn move_commands(os: Os, draft: &Path, prefix: &Path) -> Result<()> {
+    let bin = if os == Os::Windows { "" } else { "bin" };
+    fs::create_dir_all(prefix.join(bin))?;
+    for command in
+        files::entries(&draft.join(bin)).into_iter().filter(|path| path.file_stem() == Some(pin::EXECUTABLE.as_ref()))
+    {
+        let place = prefix.join(command.strip_prefix(draft)?);
+        if !place.exists() {
+            fs::rename(command, &place).with_context(|| format!("cannot write {}", place.display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Where the last install went. npm has more ways to set its prefix than the finder reads.
+pub fn last_prefix(machine: &Machine) -> Option<PathBuf> {
+    fs::read_to_string(record(machine)).ok().map(PathBuf::from)
+}
+
+fn record(machine: &Machine) -> PathBuf {
+    machine.layout.agents().join("codex-prefix")
+}

@@ -1,0 +1,118 @@
+//! Installs the pinned DeepSeek Harness, and proves that it boots.
+
+use std::{
+    path::Path,
+    sync::mpsc::{self, RecvTimeoutError, SyncSender},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use dexly_schema::{
+    Params,
+    acp::{InitializeRequest, NewSessionRequest},
+    compatibility::deepseek as pin,
+};
+use serde_json::{Value, json};
+
+use super::{DeepSeek, entry_script, suitable_node};
+use crate::{
+    agents::{
+        Agent, Program,
+        install::{build_managed, managed_folder, prove_version},
+    },
+    process::{Exit, Listener, Peer},
+    setup::{Progress, files, machine::Machine, npm::Npm, quarantine},
+    wire::{line::Event, rpc},
+};
+
+const ANSWER_LIMIT: Duration = Duration::from_secs(90);
+/// A harness whose boot fails answers the handshake first, and exits soon after.
+const SURVIVAL: Duration = Duration::from_secs(3);
+
+pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
+    let node = suitable_node(machine)?;
+    let prove = |folder: &Path, scratch: &Path| {
+        progress("Checking that DeepSeek Harness boots");
+        let script = entry_script(&folder.join("node_modules").join(pin::PACKAGE))
+            .context("the package has no `dsh` program")?;
+        let program = DeepSeek.program(machine, &script)?;
+        prove_version(machine, &pin::FACTS, &program)?;
+        prove_boot(machine, &program, scratch)
+    };
+    let existing = managed_folder(machine, &pin::FACTS);
+    if let Some(parent) = existing.parent().filter(|_| existing.exists())
+        && prove(&existing, files::draft_folder(parent)?.path()).is_ok()
+    {
+        return Ok(());
+    }
+    let npm = Npm::with_node(machine, &node)?;
+    build_managed(machine, &pin::FACTS, |folder| {
+        progress(&format!("Downloading {}@{}; npm can take ten minutes over it", pin::PACKAGE, pin::VERSION));
+        let cutoff = release_day_end(&npm.run(&[&"view", &pin::PACKAGE, &"time", &"--json"])?)
+            .map(|time| format!("--before={time}"));
+        // Legacy peer handling, which users often switch on, leaves out packages that the boot needs.
+        let options = ["--legacy-peer-deps=false", "--include=peer"].into_iter().chain(cutoff.as_deref());
+        npm.install_into(folder, pin::PACKAGE, pin::VERSION, &options.collect::<Vec<_>>())?;
+        quarantine::clear(folder)?;
+        prove(folder, &folder.with_file_name("boot"))
+    })
+}
+
+/// The harness's version ranges admit later packages that it cannot boot with. Resolving them as of the
+/// day of its release gives the set that it was released with.
+fn release_day_end(publish_times: &str) -> Option<String> {
+    let times: Value = serde_json::from_str(publish_times).ok()?;
+    Some(format!("{}T23:59:59Z", times[pin::VERSION].as_str()?.split_once('T')?.0))
+}
+
+enum Heard {
+    Message(Value),
+    Exit(Exit),
+}
+
+struct Ears(SyncSender<Heard>);
+
+impl Listener for Ears {
+    fn event(&mut self, _peer: &Peer, event: Event<'_>) {
+        if let Event::Message(text) = event {
+            drop(self.0.send(Heard::Message(serde_json::from_str(text).unwrap_or_default())));
+        }
+    }
+
+    fn exited(&mut self, exit: Exit) {
+        drop(self.0.send(Heard::Exit(exit)));
+    }
+}
+
+/// Opens a session in a home of its own, so that the user's settings neither matter nor change.
+fn prove_boot(machine: &Machine, program: &Program, scratch: &Path) -> Result<()> {
+    files::create_private_folder(scratch)?;
+    let launch = DeepSeek.server(machine, program).env("DSH_HOME", scratch).env("DSH_TELEMETRY_DISABLED", "1");
+    let (ears, heard) = mpsc::sync_channel(16);
+    let peer = Peer::start(&launch, Ears(ears))?;
+    let wait_for = |id: Option<u64>, limit| loop {
+        match heard.recv_timeout(limit) {
+            Ok(Heard::Message(message))
+                if id.is_some() && message["id"].as_u64() == id && message.get("method").is_none() =>
+            {
+                ensure!(message.get("result").is_some(), "it does not boot: {}", message["error"]["message"]);
+                return Ok(());
+            }
+            Ok(Heard::Message(_)) => {}
+            Ok(Heard::Exit(exit)) => bail!("it does not boot ({exit}):\n{}", exit.last_lines()),
+            Err(RecvTimeoutError::Timeout) if id.is_none() => return Ok(()),
+            Err(_) => bail!("it did not answer within {} s of starting", limit.as_secs()),
+        }
+    };
+    let call = |id, method, params| {
+        peer.send(rpc::line(&rpc::request(id, method, params)));
+        wait_for(Some(id), ANSWER_LIMIT)
+    };
+    let outcome = call(1, InitializeRequest::METHOD, json!({ "protocolVersion": 1, "clientCapabilities": {} }))
+        .and_then(|()| {
+            call(2, NewSessionRequest::METHOD, json!({ "cwd": scratch.to_string_lossy(), "mcpServers": [] }))
+        })
+        .and_then(|()| wait_for(None, SURVIVAL));
+    peer.stop();
+    outcome
+}

@@ -1,0 +1,149 @@
+//! DeepSeek Harness: our managed install, run by a Node that is new enough.
+
+mod install;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::deepseek as pin};
+use semver::Version;
+
+use super::{Agent, Freshness, Program, SignIn, install::managed_folder, probe};
+use crate::{
+    process::Launch,
+    setup::{Progress, files, machine::Machine, node},
+};
+
+const KEY: &str = "DEEPSEEK_API_KEY";
+const MODE: &str = "DSH_PERMISSION_MODE";
+
+pub struct DeepSeek;
+
+impl Agent for DeepSeek {
+    fn facts(&self) -> &'static AgentFacts {
+        &pin::FACTS
+    }
+
+    /// Not PATH: `dsh` is also a distributed shell, and a harness that prints its version may not boot.
+    fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {
+        entry_script(&managed_folder(machine, &pin::FACTS).join("node_modules").join(pin::PACKAGE))
+            .into_iter()
+            .collect()
+    }
+
+    fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {
+        let real = dunce::canonicalize(executable).with_context(|| format!("cannot read {}", executable.display()))?;
+        if real.extension().is_some_and(|ending| ["js", "mjs", "cjs"].iter().any(|script| ending == *script)) {
+            return Ok(Program { path: real, interpreter: Some(suitable_node(machine)?), variables: Vec::new() });
+        }
+        // A package manager's launcher takes the first Node on PATH.
+        let mut machine = machine.clone();
+        let folder = suitable_node(&machine).ok().and_then(|node| node.parent().map(Path::to_owned));
+        machine.set_search_path(folder.into_iter().chain(machine.search_path()));
+        Ok(Program {
+            variables: vec![("PATH", machine.variable("PATH").unwrap_or_default().into())],
+            ..Program::direct(executable)?
+        })
+    }
+
+    fn install_command(&self) -> Option<String> {
+        Some("dexly install-deepseek".to_owned())
+    }
+
+    fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<()> {
+        install::install(machine, progress)
+    }
+
+    fn sign_in(&self, machine: &Machine, _program: &Program, _freshness: Freshness) -> SignIn {
+        let home = machine.folder("DSH_HOME", ".dsh");
+        let file = home.join(".credentials.yaml");
+        let has_key = |file: &Path| fs::read_to_string(file).is_ok_and(|text| sets_key(&text));
+        let advice = if is_readable_by_others(&file) {
+            Some(format!(
+                "DeepSeek Harness does not start while others can read {}. Run `chmod 600` on it.",
+                file.display()
+            ))
+        } else if machine.variable(KEY).is_some() || has_key(&file) || has_key(&home.join(".env")) {
+            None
+        } else {
+            Some(format!(
+                "DeepSeek Harness has no API key. Put `{KEY}: your-key` in {}, readable only by you. \
+                 A key exported only in a shell's start-up file does not reach a browser.",
+                file.display()
+            ))
+        };
+        SignIn {
+            status: if advice.is_some() { AuthenticationStatus::Required } else { AuthenticationStatus::Authenticated },
+            advice,
+        }
+    }
+
+    fn server(&self, machine: &Machine, program: &Program) -> Launch {
+        program.launch(machine).args(pin::ARGUMENTS).env(MODE, "workspace-write")
+    }
+}
+
+fn entry_script(package: &Path) -> Option<PathBuf> {
+    let manifest: serde_json::Value = serde_json::from_slice(&fs::read(package.join("package.json")).ok()?).ok()?;
+    Some(package.join(manifest["bin"][pin::EXECUTABLE].as_str().or(manifest["bin"].as_str())?))
+        .filter(|script| script.is_file())
+}
+
+fn suitable_node(machine: &Machine) -> Result<PathBuf> {
+    let minimum = Version::parse(pin::MINIMUM_NODE_VERSION)?;
+    let mut newest = None;
+    for node in node::candidates(machine) {
+        let version =
+            probe::version(machine, &Program::direct(&node)?).ok().and_then(|version| Version::parse(&version).ok());
+        if version.as_ref().is_some_and(|version| *version >= minimum) {
+            return Ok(node);
+        }
+        newest = newest.max(version);
+    }
+    let found = newest.map_or("none was found".to_owned(), |version| format!("the newest found is {version}"));
+    anyhow::bail!(
+        "DeepSeek Harness needs Node {minimum} or later, and {found}. Install one, then run `dexly install` in a terminal."
+    )
+}
+
+/// Whether YAML, flat or nested, or a `.env` file gives the key a value. The value itself is not kept.
+fn sets_key(text: &str) -> bool {
+    files::without_bom(text).lines().filter(|line| !line.trim_start().starts_with('#')).any(|line| {
+        let value = line
+            .split_once(KEY)
+            .and_then(|(_, rest)| rest.trim_start_matches(['"', '\'', ' ']).strip_prefix([':', '=']));
+        value.is_some_and(|value| {
+            !matches!(value.split(" #").next().unwrap_or_default().trim(), "" | "''" | "\"\"" | "~" | "null")
+        })
+    })
+}
+
+fn is_readable_by_others(file: &Path) -> bool {
+    #[cfg(unix)]
+    return file.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0);
+    #[cfg(windows)]
+    {
+        let _ = file;
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_is_seen_in_each_way_of_saving_it() {
+        for (text, expected) in [
+            ("DEEPSEEK_API_KEY: sk-1\n", true),
+            ("\u{feff}# mine\r\n\r\n\"DEEPSEEK_API_KEY\" : 'sk-1' # here\r\n", true),
+            ("version: 1\nrefs:\n  DEEPSEEK_API_KEY: sk-1\n", true),
+            ("export DEEPSEEK_API_KEY=sk-1", true),
+            ("# DEEPSEEK_API_KEY: sk-1\nOTHER: x\n", false),
+            ("DEEPSEEK_API_KEY: \"\"\nDEEPSEEK_API_KEY: # later\nDEEPSEEK_API_KEY_2: x", false),
+        ] {
+            assert_eq!(super::sets_key(text), expected, "{text}");
+        }
+    }
+}

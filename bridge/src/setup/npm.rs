@@ -1,0 +1,74 @@
+//! Runs the user's npm, with their registry settings and no shell.
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+
+use super::{files, machine::Machine, node, os::Os};
+use crate::process::{self, Launch};
+
+/// npm takes many minutes to resolve DeepSeek Harness's peer dependencies.
+const TIME_LIMIT: Duration = Duration::from_secs(40 * 60);
+const SCRIPT: &str = "npm/bin/npm-cli.js";
+const QUIET: [&str; 4] = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
+
+pub struct Npm(Launch);
+
+impl Npm {
+    pub fn find(machine: &Machine) -> Result<Self> {
+        let node = node::candidates(machine).next();
+        Self::with_node(
+            machine,
+            &node.context("Node.js was not found. Install it, then run `dexly install` in a terminal")?,
+        )
+    }
+
+    /// The npm that came with `node`, or else the captured one, or else the one on PATH.
+    pub fn with_node(machine: &Machine, node: &Path) -> Result<Self> {
+        let mut machine = machine.clone();
+        machine.set_search_path(node.parent().map(Path::to_owned).into_iter().chain(machine.search_path()));
+        let bundled =
+            node::default_prefix(machine.os, node).map(|prefix| node::global_modules(machine.os, &prefix).join(SCRIPT));
+        // On Windows `npm` is a shim, so its script is started instead.
+        let commands = machine
+            .tools
+            .get("npm")
+            .cloned()
+            .into_iter()
+            .chain(machine.programs("npm"))
+            .filter(|_| machine.os != Os::Windows);
+        let npm = commands.chain(bundled).find_map(|npm| dunce::canonicalize(&npm).ok().map(|real| (npm, real)));
+        let (npm, real) = npm.context("npm was not found. Install it, then run `dexly install` in a terminal")?;
+        Ok(Self(if real.ends_with("npm-cli.js") { machine.launch(node).args([real]) } else { machine.launch(&npm) }))
+    }
+
+    /// Its trimmed output.
+    pub fn run(&self, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
+        self.run_in(&self.0.cwd, arguments)
+    }
+
+    fn run_in(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
+        let launch = Launch { cwd: folder.to_owned(), ..self.0.clone() }.args(arguments).args(QUIET);
+        let what =
+            format!("`npm {}`", arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default());
+        Ok(process::run(&launch, TIME_LIMIT)?.success(&what)?.trim().to_owned())
+    }
+
+    /// Installs `name@version` into an empty folder, and returns the package's own folder.
+    pub fn install_into(&self, folder: &Path, name: &str, version: &str, options: &[&str]) -> Result<PathBuf> {
+        // The manifest stops npm from climbing to a project above. `--prefix` would hide the global npmrc.
+        files::write(&folder.join("package.json"), br#"{"private":true}"#)?;
+        let specifier = format!("{name}@{version}");
+        let mut arguments: Vec<&dyn AsRef<OsStr>> =
+            vec![&"install", &specifier, &"--global=false", &"--include=optional"];
+        arguments.extend(options.iter().map(|option| option as &dyn AsRef<OsStr>));
+        self.run_in(folder, &arguments)?;
+        let package = folder.join("node_modules").join(name);
+        anyhow::ensure!(package.is_dir(), "npm reported success and installed no {name}; check npm's settings");
+        Ok(package)
+    }
+}

@@ -1,0 +1,2 @@
+mod npm;
+pub mod pins;

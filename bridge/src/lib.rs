@@ -4,4 +4,5 @@ pub mod agents;
 pub mod host;
 pub mod process;
 pub mod setup;
+pub mod web;
 pub mod wire;

@@ -119,7 +119,7 @@ test("install-opencode reuses a compatible executable without npm, and refuses a
 test("install-deepseek resolves dependencies as of the release, and accepts only a harness that boots", async (t) => {
   const { scratch, registry } = await setUp(t);
   const { package: name, version } = pins.deepseek;
-  // The real harness that the tests can have, behind the pinned name and version, with one floating dependency.
+  // The real harness that the tests can have, behind the pinned name and version, with one floating peer.
   const bin = `
     import { cpSync } from "node:fs";
     if (process.argv[2] === "--version") { console.log("${version}"); process.exit(); }
@@ -129,7 +129,7 @@ test("install-deepseek resolves dependencies as of the release, and accepts only
   const floating = (number, code, time) => registry.addPackage({ name: "floating", version: number, type: "module" }, { "index.js": code }, { time });
   // With this mode the real harness answers the handshake and then fails its boot.
   const breaksBoot = "process.env.DSH_PERMISSION_MODE = 'nonsense';";
-  registry.addPackage({ name, version, type: "module", bin: { dsh: "bin.js" }, dependencies: { floating: "^1" } }, { "bin.js": bin }, { time: "2026-08-30T14:00:00Z" });
+  registry.addPackage({ name, version, type: "module", bin: { dsh: "bin.js" }, peerDependencies: { floating: "^1" } }, { "bin.js": bin }, { time: "2026-08-30T14:00:00Z" });
   floating("1.0.0", breaksBoot, "2026-08-01T00:00:00Z");
   const host = startHost(scratch);
   assert.match((await host.ask("host/install-agent", { agentId: "deepseek" }, 120_000)).message, /does not boot/);

@@ -9,7 +9,10 @@ use std::{
 use anyhow::{Context, Result};
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::cursor as pin};
 
-use super::{Agent, Freshness, Program, SignIn};
+use super::{
+    Agent, Freshness, Program, SignIn,
+    web_profile::{WebFolder, WebLaunch, WebRules},
+};
 use crate::{
     process::{self, lock, redact},
     setup::{files, machine::Machine, os::Os},
@@ -65,6 +68,18 @@ impl Agent for Cursor {
 
     fn supports(&self, version: &str) -> bool {
         release_date(version) >= release_date(pin::VERSION)
+    }
+
+    /// The default mode writes without asking.
+    fn web_server(&self, machine: &Machine, program: &Program, _folder: &WebFolder) -> Result<WebLaunch> {
+        let rules = WebRules {
+            modes: &["ask"],
+            required_mode: Some("ask"),
+            session_folder: None,
+            code_files: &[".cursor/mcp.json", ".cursor/hooks.json", ".cursor/cli.json"],
+            extensions: &["cursor/ask_question", "cursor/update_todos", "cursor/list_available_models"],
+        };
+        Ok(WebLaunch { launch: self.server(machine, program), rules })
     }
 
     fn install_command(&self) -> Option<String> {

@@ -7,6 +7,7 @@ mod descriptor;
 mod install;
 mod opencode;
 mod probe;
+pub mod web_profile;
 
 use std::{
     ffi::OsString,
@@ -20,6 +21,7 @@ use dexly_schema::{
     bridge::{AgentId, AuthenticationStatus},
 };
 
+use self::web_profile::{WebFolder, WebLaunch};
 pub use self::{descriptor::describe_all, install::install};
 use crate::{
     process::{self, Launch, Leftovers},
@@ -71,6 +73,11 @@ pub trait Agent: Sync {
     /// The agent's server.
     fn server(&self, machine: &Machine, program: &Program) -> Launch {
         program.launch(machine).args(self.facts().arguments)
+    }
+
+    /// The server in the `web-readonly` profile. An error means that the profile's promise cannot be kept.
+    fn web_server(&self, _machine: &Machine, _program: &Program, _folder: &WebFolder) -> Result<WebLaunch> {
+        anyhow::bail!("{} has no such profile", self.facts().label)
     }
 }
 

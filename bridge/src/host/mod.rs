@@ -5,6 +5,7 @@
 
 mod connection;
 mod failure;
+mod guarded;
 mod incoming;
 mod outgoing;
 mod port;

@@ -11,10 +11,12 @@ use serde_json::Value;
 use super::{
     Host,
     failure::{Failure, Origin},
+    guarded::{Ends, Guarded},
     port::Writer,
 };
 use crate::{
     process::{Exit, Listener, Peer},
+    web::Side,
     wire::{
         MIB,
         envelope::Family,
@@ -95,13 +97,25 @@ impl Route {
 pub struct Outgoing {
     host: Arc<Host>,
     route: Arc<Route>,
+    guarded: Option<Arc<Guarded>>,
     /// The frames from one read. They leave together, and never wait for another read.
     frames: Vec<u8>,
 }
 
 impl Outgoing {
-    pub fn new(host: Arc<Host>, route: Arc<Route>) -> Self {
-        Self { host, route, frames: Vec::new() }
+    pub fn new(host: Arc<Host>, route: Arc<Route>, guarded: Option<Arc<Guarded>>) -> Self {
+        Self { host, route, guarded, frames: Vec::new() }
+    }
+
+    fn pass_on(&mut self, peer: &Arc<Peer>, message: &str) {
+        match &self.guarded {
+            None => self.route.encode(&self.host, message, &mut self.frames),
+            Some(guarded) => {
+                let ends =
+                    Ends { host: Arc::clone(&self.host), route: Arc::clone(&self.route), peer: Arc::clone(peer) };
+                guarded.handle(Side::Agent, message, &ends);
+            }
+        }
     }
 
     fn report(&mut self, failure: Failure) {
@@ -113,7 +127,7 @@ impl Outgoing {
 }
 
 impl Listener for Outgoing {
-    fn event(&mut self, peer: &Peer, event: Event<'_>) {
+    fn event(&mut self, peer: &Arc<Peer>, event: Event<'_>) {
         let too_large = || {
             format!(
                 "The agent's message is larger than {} MiB and was not delivered. Ask for less at once.",
@@ -121,15 +135,14 @@ impl Listener for Outgoing {
             )
         };
         match event {
-            Event::Message(message) => self.route.encode(&self.host, message, &mut self.frames),
+            Event::Message(message) => self.pass_on(peer, message),
             Event::TooLarge => self.report(Failure::new(ErrorCode::MessageTooLarge, too_large())),
             Event::Discarded(skeleton) => match rpc::waiting(skeleton) {
                 Some(Waiting::Sender(id)) => {
                     peer.answer(rpc::line(&rpc::error(&id, rpc::INVALID_REQUEST, &too_large())))
                 }
                 Some(Waiting::Receiver(id)) => {
-                    let answer = rpc::error(&id, rpc::INTERNAL_ERROR, &too_large());
-                    self.route.encode(&self.host, &answer.to_string(), &mut self.frames);
+                    self.pass_on(peer, &rpc::error(&id, rpc::INTERNAL_ERROR, &too_large()).to_string())
                 }
                 None => {}
             },

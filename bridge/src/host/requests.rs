@@ -141,7 +141,9 @@ impl Host {
             agent_protocol_version: AGENT_PROTOCOL_VERSION,
             connected_agent_id: connection.map(|connection| connection.agent),
             connected_agent_profile: connection.map(|connection| connection.profile),
-            profile_working_directory: None,
+            profile_working_directory: connection
+                .and_then(|connection| connection.guarded.as_ref())
+                .map(|guarded| guarded.working_directory.to_string_lossy().into_owned()),
             agents,
         }
     }

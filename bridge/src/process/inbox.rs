@@ -36,9 +36,13 @@ struct Queue {
 }
 
 impl Inbox {
-    /// Waits for room. A line for a closed inbox is dropped: the child's exit is reported instead.
-    pub fn send(&self, lane: Lane, line: Vec<u8>) {
-        let mut queue = self.wait_until(|queue| queue.is_closed || queue.bytes[lane as usize] < LANE_LIMIT);
+    pub fn wait_for_room(&self, lane: Lane) {
+        drop(self.wait_until(|queue| queue.is_closed || queue.bytes[lane as usize] < LANE_LIMIT));
+    }
+
+    /// A line for a closed inbox is dropped: the child's exit is reported instead.
+    pub fn enqueue(&self, lane: Lane, line: Vec<u8>) {
+        let mut queue = lock(&self.queue);
         if !queue.is_closed {
             queue.bytes[lane as usize] += line.len() + LINE_OVERHEAD;
             queue.lines.push_back((lane, line));

@@ -30,6 +30,7 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 pub use self::{
+    inbox::Lane,
     os::{on_stop_signal, raw_stdout, wait_for_stdin_hangup},
     peer::{Exit, Listener, Peer},
     run::{Output, run},

@@ -31,7 +31,7 @@ const READ_SIZE: usize = 64 * 1024;
 
 /// Receives a peer's output on a thread of its own. A slow listener slows the peer.
 pub trait Listener: Send + 'static {
-    fn event(&mut self, peer: &Peer, event: Event<'_>);
+    fn event(&mut self, peer: &Arc<Peer>, event: Event<'_>);
     /// All that has been read has been passed on; the next read may wait.
     fn caught_up(&mut self) {}
     /// The peer ended without being asked to. Nothing follows.
@@ -107,12 +107,23 @@ impl Peer {
 
     /// Queues a line, and waits while the peer is far behind.
     pub fn send(&self, line: Vec<u8>) {
-        self.inbox.send(Lane::Traffic, line);
+        self.wait_for_room(Lane::Traffic);
+        self.enqueue(Lane::Traffic, line);
     }
 
     /// Like `send`, for a listener: it does not wait behind other senders.
     pub fn answer(&self, line: Vec<u8>) {
-        self.inbox.send(Lane::Answers, line);
+        self.wait_for_room(Lane::Answers);
+        self.enqueue(Lane::Answers, line);
+    }
+
+    /// The halves of `send`, for a caller that must not wait while it holds a lock.
+    pub fn wait_for_room(&self, lane: Lane) {
+        self.inbox.wait_for_room(lane);
+    }
+
+    pub fn enqueue(&self, lane: Lane, line: Vec<u8>) {
+        self.inbox.enqueue(lane, line);
     }
 
     pub fn has_ended(&self) -> bool {
@@ -149,7 +160,7 @@ impl Peer {
         }
     }
 
-    fn read_output(&self, listener: &Mutex<Option<impl Listener>>) {
+    fn read_output(self: &Arc<Self>, listener: &Mutex<Option<impl Listener>>) {
         let (mut lines, mut buffer) = (LineReader::new(LINE_LIMIT), vec![0; READ_SIZE]);
         loop {
             self.reads.fetch_add(1, SeqCst);

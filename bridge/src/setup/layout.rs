@@ -82,6 +82,10 @@ impl Layout {
         self.at("staging")
     }
 
+    pub fn web(&self) -> PathBuf {
+        self.at("web")
+    }
+
     /// Where children start. No upgrade deletes it.
     pub fn work(&self) -> PathBuf {
         self.at("work")

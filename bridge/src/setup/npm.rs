@@ -11,8 +11,8 @@ use anyhow::{Context, Result};
 use super::{files, machine::Machine, node, os::Os};
 use crate::process::{self, Launch};
 
-/// npm takes many minutes to resolve DeepSeek Harness's peer dependencies.
-const TIME_LIMIT: Duration = Duration::from_secs(40 * 60);
+/// For one npm command. The largest download is about 300 MB.
+const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 const SCRIPT: &str = "npm/bin/npm-cli.js";
 const QUIET: [&str; 4] = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
 
@@ -52,7 +52,10 @@ impl Npm {
     }
 
     fn run_in(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
-        let launch = Launch { cwd: folder.to_owned(), ..self.0.clone() }.args(arguments).args(QUIET);
+        let launch = Launch { cwd: folder.to_owned(), ..self.0.clone() }
+            .args(arguments.iter().take(1))
+            .args(QUIET)
+            .args(arguments.iter().skip(1));
         let what =
             format!("`npm {}`", arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default());
         Ok(process::run(&launch, TIME_LIMIT)?.success(&what)?.trim().to_owned())
@@ -62,13 +65,17 @@ impl Npm {
     pub fn install_into(&self, folder: &Path, name: &str, version: &str, options: &[&str]) -> Result<PathBuf> {
         // The manifest stops npm from climbing to a project above. `--prefix` would hide the global npmrc.
         files::write(&folder.join("package.json"), br#"{"private":true}"#)?;
-        let specifier = format!("{name}@{version}");
-        let mut arguments: Vec<&dyn AsRef<OsStr>> =
-            vec![&"install", &specifier, &"--global=false", &"--include=optional"];
-        arguments.extend(options.iter().map(|option| option as &dyn AsRef<OsStr>));
-        self.run_in(folder, &arguments)?;
+        self.add(folder, &[format!("{name}@{version}")], options)?;
         let package = folder.join("node_modules").join(name);
         anyhow::ensure!(package.is_dir(), "npm reported success and installed no {name}; check npm's settings");
         Ok(package)
+    }
+
+    /// Adds packages to a folder that `install_into` has filled.
+    pub fn add(&self, folder: &Path, specifiers: &[String], options: &[&str]) -> Result<()> {
+        let fixed = ["install", "--global=false", "--include=optional", "--package-lock=true"];
+        let words: Vec<_> =
+            fixed.iter().chain(options).chain(&["--"]).copied().chain(specifiers.iter().map(String::as_str)).collect();
+        self.run_in(folder, &words.iter().map(|word| word as &dyn AsRef<OsStr>).collect::<Vec<_>>()).map(drop)
     }
 }

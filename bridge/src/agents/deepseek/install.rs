@@ -1,8 +1,13 @@
 //! Installs the pinned DeepSeek Harness, and proves that it boots.
 
 use std::{
+    collections::BTreeMap,
+    fs,
     path::Path,
-    sync::mpsc::{self, RecvTimeoutError, SyncSender},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError, SyncSender},
+    },
     time::Duration,
 };
 
@@ -25,6 +30,8 @@ use crate::{
     wire::{line::Event, rpc},
 };
 
+/// Peers have peers of their own.
+const PEER_ROUNDS: usize = 8;
 const ANSWER_LIMIT: Duration = Duration::from_secs(90);
 /// A harness whose boot fails answers the handshake first, and exits soon after.
 const SURVIVAL: Duration = Duration::from_secs(3);
@@ -47,12 +54,20 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
     }
     let npm = Npm::with_node(machine, &node)?;
     build_managed(machine, &pin::FACTS, |folder| {
-        progress(&format!("Downloading {}@{}; npm can take ten minutes over it", pin::PACKAGE, pin::VERSION));
+        progress(&format!("Downloading {}@{}; this takes a few minutes", pin::PACKAGE, pin::VERSION));
         let cutoff = release_day_end(&npm.run(&[&"view", &pin::PACKAGE, &"time", &"--json"])?)
             .map(|time| format!("--before={time}"));
-        // Legacy peer handling, which users often switch on, leaves out packages that the boot needs.
-        let options = ["--legacy-peer-deps=false", "--include=peer"].into_iter().chain(cutoff.as_deref());
-        npm.install_into(folder, pin::PACKAGE, pin::VERSION, &options.collect::<Vec<_>>())?;
+        // npm's own resolution of the harness's peers had not finished after 15 minutes, so they are added by name.
+        let options: Vec<_> = ["--legacy-peer-deps"].into_iter().chain(cutoff.as_deref()).collect();
+        npm.install_into(folder, pin::PACKAGE, pin::VERSION, &options)?;
+        for _ in 0..PEER_ROUNDS {
+            let peers = missing_peers(&serde_json::from_slice(&fs::read(folder.join("package-lock.json"))?)?);
+            if peers.is_empty() {
+                break;
+            }
+            progress(&format!("Downloading {} more packages that it needs", peers.len()));
+            npm.add(folder, &peers, &options)?;
+        }
         quarantine::clear(folder)?;
         prove(folder, &folder.with_file_name("boot"))
     })
@@ -65,6 +80,21 @@ fn release_day_end(publish_times: &str) -> Option<String> {
     Some(format!("{}T23:59:59Z", times[pin::VERSION].as_str()?.split_once('T')?.0))
 }
 
+/// A specifier for each required peer that the lock file lacks.
+fn missing_peers(lock: &Value) -> Vec<String> {
+    let mut missing = BTreeMap::new();
+    for package in lock["packages"].as_object().into_iter().flat_map(|packages| packages.values()) {
+        for (name, range) in package["peerDependencies"].as_object().into_iter().flatten() {
+            if package["peerDependenciesMeta"][name]["optional"] != true
+                && lock["packages"].get(format!("node_modules/{name}")).is_none()
+            {
+                missing.insert(name, format!("{name}@{}", range.as_str().unwrap_or("*")));
+            }
+        }
+    }
+    missing.into_values().collect()
+}
+
 enum Heard {
     Message(Value),
     Exit(Exit),
@@ -73,7 +103,7 @@ enum Heard {
 struct Ears(SyncSender<Heard>);
 
 impl Listener for Ears {
-    fn event(&mut self, _peer: &Peer, event: Event<'_>) {
+    fn event(&mut self, _peer: &Arc<Peer>, event: Event<'_>) {
         if let Event::Message(text) = event {
             drop(self.0.send(Heard::Message(serde_json::from_str(text).unwrap_or_default())));
         }

@@ -1,6 +1,7 @@
 //! DeepSeek Harness: our managed install, run by a Node that is new enough.
 
 mod install;
+mod web;
 
 use std::{
     fs,
@@ -11,7 +12,12 @@ use anyhow::{Context, Result};
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::deepseek as pin};
 use semver::Version;
 
-use super::{Agent, Freshness, Program, SignIn, install::managed_folder, probe};
+use super::{
+    Agent, Freshness, Program, SignIn,
+    install::managed_folder,
+    probe,
+    web_profile::{WebFolder, WebLaunch},
+};
 use crate::{
     process::Launch,
     setup::{Progress, files, machine::Machine, node},
@@ -47,6 +53,10 @@ impl Agent for DeepSeek {
             variables: vec![("PATH", machine.variable("PATH").unwrap_or_default().into())],
             ..Program::direct(executable)?
         })
+    }
+
+    fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
+        web::launch(machine, program, folder)
     }
 
     fn install_command(&self) -> Option<String> {

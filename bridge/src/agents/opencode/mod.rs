@@ -1,13 +1,19 @@
 //! OpenCode: our managed copy, or exactly the pinned version on PATH or in `~/.opencode/bin`.
 
+mod config;
 mod install;
+mod web;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::opencode as pin};
 
-use super::{Agent, Finding, Freshness, Program, SignIn, find, install::managed_folder};
+use super::{
+    Agent, Finding, Freshness, Program, SignIn, find,
+    install::managed_folder,
+    web_profile::{WebFolder, WebLaunch},
+};
 use crate::{
     process::random_token,
     setup::{Progress, files, machine::Machine},
@@ -44,6 +50,10 @@ impl Agent for OpenCode {
             variables.push(("OPENCODE_DISABLE_AUTOUPDATE", "1".into()));
         }
         Ok(Program { variables, ..Program::direct(executable)? })
+    }
+
+    fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
+        web::launch(machine, program, folder)
     }
 
     fn install_command(&self) -> Option<String> {

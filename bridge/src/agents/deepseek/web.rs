@@ -1,0 +1,106 @@
+//! DeepSeek Harness in the `web-readonly` profile. Its read-only mode still runs bash with network access.
+//!
+//! Row ids differ between versions and users add their own, so the rows to disable are read from the harness itself.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{DeepSeek, MODE};
+use crate::{
+    agents::{
+        Agent, Program,
+        web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
+    },
+    process,
+    setup::machine::Machine,
+};
+
+const DUMP_LIMIT: Duration = Duration::from_secs(30);
+const KEPT_TOOLS: [&str; 4] = ["tool-fs", "tool-fs-search", "tool-todo", "tool-call-timeout-policy"];
+/// Packages, by the start of their name, that run commands or code, reach the network or start agents.
+/// `permission` would let a saved default override the mode.
+const REMOVED: [&str; 16] = [
+    "tool-",
+    "bash",
+    "pwsh",
+    "terminal",
+    "tmux",
+    "web",
+    "mcp",
+    "subagent",
+    "workflow",
+    "hook",
+    "lsp",
+    "skill",
+    "schedule",
+    "code-runtime",
+    "ptc",
+    "permission",
+];
+
+pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
+    let launch = DeepSeek.server(machine, program).env(MODE, "read-only");
+    let rows = process::run(&launch.clone().args(["--dump-config"]), DUMP_LIMIT)?.success("`dsh --dump-config`")?;
+    folder.write(CONFINE_SCRIPT)?;
+    let plugin = folder.write(("deepseek/read-only.mjs", include_str!("read-only.mjs")))?;
+    let plugin = url::Url::from_file_path(plugin).ok().context("our folder has no file URL")?;
+
+    let mut patch = disable_unsafe(&rows)?;
+    patch.extend([
+        json!({ "id": "sandbox-policy", "config": { "mode": "read-only", "workspaceRoot": folder.workspace().to_string_lossy() } }),
+        json!({ "id": "session-persistence-jsonl", "config": { "root": folder.root.join("sessions").to_string_lossy() } }),
+        json!({ "insert": [{ "id": "dexly-read-only", "name": plugin.as_str() }] }),
+    ]);
+    // JSON is YAML, and keeps each path a plain string.
+    let patch = folder.write(("read-only.patch.yml", &Value::from(patch).to_string()))?;
+    Ok(WebLaunch { launch: launch.args(["--patch".as_ref(), patch.as_os_str()]), rules: WebRules::default() })
+}
+
+/// Reads the harness's own normalised dump, in which each row starts a line with `- `.
+fn disable_unsafe(dump: &str) -> Result<Vec<Value>> {
+    let text = format!("\n{dump}");
+    let rows: Vec<_> = text.split("\n- ").skip(1).map(|row| format!("  {row}")).collect();
+    ensure!(!rows.is_empty(), "`dsh --dump-config` listed no rows, so the tools to remove are unknown");
+    let mut patch = Vec::new();
+    for row in &rows {
+        let field = |key: &str| {
+            row.lines().find_map(|line| line.strip_prefix(key)).map(|value| value.trim().trim_matches(['\'', '"']))
+        };
+        let name = field("  name:").unwrap_or_default();
+        if !is_safe(name) {
+            let id = field("  id:").filter(|id| !id.starts_with(['>', '|', '!']) && !id.contains(['\\', '\'']));
+            let id = id.with_context(|| {
+                format!(
+                    "the row for {name} in the acp profile has no plain `id`, so it cannot be disabled. Give it one"
+                )
+            })?;
+            patch.push(json!({ "id": id, "disabled": true }));
+        }
+    }
+    Ok(patch)
+}
+
+/// Other people's plugins, and groups that may hold any, are not safe.
+fn is_safe(package: &str) -> bool {
+    match package.strip_prefix("@deepseek-ai/dsh-") {
+        Some(name) => KEPT_TOOLS.contains(&name) || !REMOVED.iter().any(|start| name.starts_with(start)),
+        None => package == "@deepseek-ai/cordis-plugin-timer",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_disabled_by_what_they_load_whatever_their_id() {
+        let dump = "# == base\n- id: llm\n  name: '@deepseek-ai/dsh-llm'\n  config:\n    name: x\n\
+                    - id: files\n  name: '@deepseek-ai/dsh-tool-fs'\n- name: '@deepseek-ai/dsh-mcp-client'\n  id: mine\n\
+                    - id: fetch\n  name: '@deepseek-ai/dsh-web-fetch-http'\n- id: extra\n  name: ./plugin.js\n";
+        let disabled: Vec<_> = disable_unsafe(dump).unwrap().iter().map(|row| row["id"].clone()).collect();
+        assert_eq!(disabled, ["mine", "fetch", "extra"]);
+        assert!(disable_unsafe("- name: ./plugin.js\n").is_err() && disable_unsafe("").is_err());
+    }
+}

@@ -1,0 +1,65 @@
+//! What an agent needs of the `web-readonly` profile.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use dexly_schema::bridge::AgentId;
+
+use crate::{
+    process::Launch,
+    setup::{files, machine::Machine},
+};
+
+/// JavaScript that runs inside an agent and keeps its reading inside the workspace.
+pub const CONFINE_SCRIPT: (&str, &str) = ("confine.mjs", include_str!("confine.mjs"));
+
+pub struct WebLaunch {
+    pub launch: Launch,
+    pub rules: WebRules,
+}
+
+/// How the guard treats this agent.
+#[derive(Clone, Debug, Default)]
+pub struct WebRules {
+    /// The modes that cannot write.
+    pub modes: &'static [&'static str],
+    /// The mode that a session must be in before a prompt passes.
+    pub required_mode: Option<&'static str>,
+    /// Every session opens here, and reaches its workspace only through our own tools.
+    pub session_folder: Option<PathBuf>,
+    /// Files that the agent would run from a workspace or a folder above it.
+    pub code_files: &'static [&'static str],
+    /// Methods beyond ACP that can change nothing, in either direction.
+    pub extensions: &'static [&'static str],
+}
+
+/// An agent's stable private folder for the profile.
+#[derive(Clone, Debug)]
+pub struct WebFolder {
+    /// With no symbolic link in it: OpenCode compares paths as text.
+    pub root: PathBuf,
+}
+
+impl WebFolder {
+    pub fn create(machine: &Machine, agent: AgentId) -> Result<Self> {
+        let root = machine.layout.web().join(agent.to_string());
+        files::create_private_folder(&Self { root: root.clone() }.workspace())?;
+        Ok(Self { root: dunce::canonicalize(root)? })
+    }
+
+    /// The empty workspace of sessions that have no other.
+    pub fn workspace(&self) -> PathBuf {
+        self.root.join("workspace")
+    }
+
+    /// One file for each session, named by its id, that holds the path of its workspace.
+    pub fn bindings(&self) -> PathBuf {
+        self.root.join("bindings")
+    }
+
+    pub fn write(&self, (name, text): (&str, &str)) -> Result<PathBuf> {
+        let path = self.root.join(name);
+        files::write(&path, text.as_bytes())?;
+        Ok(path)
+    }
+}

@@ -1,6 +1,7 @@
 //! The runtime of the Dexly companion. Each module uses only those listed before it in docs/architecture.md.
 
 pub mod agents;
+pub mod doctor;
 pub mod host;
 pub mod process;
 pub mod setup;

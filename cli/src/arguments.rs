@@ -1,10 +1,23 @@
 //! The command line and its help.
 
 use clap::{Parser, Subcommand};
-use dexly_bridge::setup::{registration, version};
+use dexly_bridge::setup::{registration, upgrade::Target, version};
+
+const AFTER_HELP: &str = "\
+Examples:
+  dexly install                  Set up the companion, or repair it
+  dexly doctor                   Find out why the extension cannot connect
+  dexly upgrade beta             Move to the beta channel
+  dexly completions zsh          Print completions for zsh
+
+Exit codes:
+  0    Done; for doctor, the install works
+  1    Failed; for doctor, the install is broken
+  2    The command line is wrong
+  130  Interrupted";
 
 #[derive(Parser)]
-#[command(name = "dexly", version = version::current(), about)]
+#[command(name = "dexly", version = version::current(), about, after_help = AFTER_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -13,17 +26,41 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Install or repair the companion, and register it with your browsers
+    #[command(
+        after_help = "Examples:\n  dexly install\n  dexly install --extension-id abcdefghijklmnopabcdefghijklmnop"
+    )]
     Install {
         /// Also allow this extension; repeat for more. Later installs keep it
         #[arg(long = "extension-id", value_name = "ID", value_parser = registration::extension_id)]
         extension_ids: Vec<String>,
     },
+    /// Check the install, the browsers and the agents, and say how to fix each problem
+    #[command(after_help = "Examples:\n  dexly doctor\n  dexly doctor --json > report.json")]
+    Doctor {
+        /// Print a report that is safe to paste into a bug report
+        #[arg(long)]
+        json: bool,
+    },
+    /// Download another version through npm, check it, and switch to it
+    #[command(after_help = "Examples:\n  dexly upgrade\n  dexly upgrade beta\n  dexly upgrade 2.0.0")]
+    Upgrade {
+        /// latest, beta, canary, or an exact version, which may be older
+        #[arg(default_value = "latest")]
+        target: Target,
+    },
+    /// Switch back to the previous version
+    Rollback,
+    /// Remove the companion, its private agents and its Web sessions; Codex and your agents' own files stay
+    Uninstall,
     /// Install the pinned Codex with `npm install -g`; also upgrades, downgrades and repairs it
     InstallCodex,
     /// Install a private copy of the pinned OpenCode, unless that version is already there
     InstallOpencode,
     /// Install a private copy of the pinned DeepSeek Harness
     InstallDeepseek,
+    /// Print a completion script
+    #[command(after_help = "Example:\n  dexly completions bash > ~/.local/share/bash-completion/completions/dexly")]
+    Completions { shell: clap_complete::Shell },
     /// Print the version
     Version,
     /// Be the native-messaging host on stdin and stdout; browsers start this

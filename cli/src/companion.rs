@@ -5,7 +5,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use dexly_bridge::{
     agents,
-    setup::{capture, install, machine::Machine},
+    doctor::{self, Status},
+    setup::{
+        capture, install,
+        machine::Machine,
+        uninstall,
+        upgrade::{self, Switch, Target},
+        version,
+    },
 };
 use dexly_schema::bridge::AgentId;
 
@@ -42,6 +49,13 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
             ),
         }
     }
+    if machine.programs("dexly").all(|found| found.ancestors().any(|folder| folder.ends_with("_npx"))) {
+        let (bin, package) = (machine.layout.bin(), version::package_name());
+        terminal::marked(
+            Mark::Note,
+            format_args!("For the `dexly` command, add {} to PATH, or use `npx {package}`.", bin.display()),
+        );
+    }
     Ok(if installed.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -50,5 +64,67 @@ pub fn install_agent(id: AgentId) -> Result<()> {
     terminal::with_progress(|progress| agents::install(agent, &machine, progress))?;
     let program = agents::find(agent, &machine).usable()?;
     terminal::marked(Mark::Good, format_args!("{} is ready: {}", agent.facts().label, program.path.display()));
+    Ok(())
+}
+
+pub fn doctor(as_json: bool) -> Result<ExitCode> {
+    let machine = Machine::from_process()?;
+    let report = if as_json {
+        doctor::examine(&machine, &|_| {})
+    } else {
+        terminal::with_progress(|progress| doctor::examine(&machine, progress))
+    };
+    if as_json {
+        terminal::line(serde_json::to_string_pretty(&report)?);
+    } else {
+        for check in &report.checks {
+            let mark = match check.status {
+                Status::Ok => Mark::Good,
+                Status::Note => Mark::Note,
+                Status::Problem => Mark::Bad,
+            };
+            terminal::marked(mark, &check.message);
+            check.fix.iter().for_each(|fix| terminal::line(format_args!("{:8}{fix}", "")));
+        }
+    }
+    Ok(if report.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub fn upgrade(target: &Target) -> Result<()> {
+    let machine = capture::machine()?;
+    terminal::with_progress(|progress| upgrade::upgrade(&machine, target, progress)).map(show_switch)
+}
+
+pub fn rollback() -> Result<()> {
+    let machine = capture::machine()?;
+    terminal::with_progress(|progress| upgrade::rollback(&machine, progress)).map(show_switch)
+}
+
+fn show_switch(Switch { from, to }: Switch) {
+    if from == to {
+        terminal::marked(Mark::Good, format_args!("dexly {to} is already active"));
+    } else {
+        terminal::marked(
+            Mark::Good,
+            format_args!("Switched from {from} to {to}. Open ports keep {from} until they close."),
+        );
+    }
+}
+
+pub fn uninstall() -> Result<()> {
+    let machine = Machine::from_process()?;
+    let outcome = terminal::with_progress(|progress| uninstall::uninstall(&machine, progress))?;
+    terminal::marked(Mark::Good, format_args!("Removed {} browser registrations", outcome.removed.len()));
+    outcome
+        .restored
+        .iter()
+        .for_each(|location| terminal::marked(Mark::Good, format_args!("Restored the earlier {location}")));
+    match outcome.left {
+        Some(folder) => terminal::marked(
+            Mark::Note,
+            format_args!("{} stays: what is left in it is in use or not ours", folder.display()),
+        ),
+        None => terminal::marked(Mark::Good, format_args!("Removed {}", machine.layout.root.display())),
+    }
     Ok(())
 }

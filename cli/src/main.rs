@@ -7,7 +7,7 @@ mod terminal;
 use std::{env, process::ExitCode};
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use dexly_bridge::{
     host, process,
     setup::{capture, version},
@@ -45,6 +45,15 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::InstallCodex => companion::install_agent(AgentId::Codex)?,
         Command::InstallOpencode => companion::install_agent(AgentId::Opencode)?,
         Command::InstallDeepseek => companion::install_agent(AgentId::Deepseek)?,
+        Command::Doctor { json } => return companion::doctor(json),
+        Command::Upgrade { target } => companion::upgrade(&target)?,
+        Command::Rollback => companion::rollback()?,
+        Command::Uninstall => companion::uninstall()?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dexly", &mut script);
+            terminal::line(String::from_utf8(script)?);
+        }
         Command::Version => terminal::line(version::current()),
     }
     Ok(ExitCode::SUCCESS)

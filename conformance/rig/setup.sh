@@ -17,11 +17,11 @@ conda_folder() {
   echo "$folder"
 }
 
-if ! { has chromium && has rg && has ip && has git; }; then
-  has apt-get || { echo "Install chromium, ripgrep, iproute2 and git, then run this again." >&2; exit 1; }
+if ! { has chromium && has rg && has ip && has git && has strace; }; then
+  has apt-get || { echo "Install chromium, ripgrep, iproute2, git and strace, then run this again." >&2; exit 1; }
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -qq
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium ripgrep iproute2 git >/dev/null
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium ripgrep iproute2 git strace >/dev/null
 fi
 
 # DeepSeek Harness needs Node 22.19, and the speed baseline is defined on Node 22.

@@ -6,7 +6,8 @@ use dexly_schema::{
     bridge::{
         Action, AgentId, AuthenticateAgentOutcome, AuthenticateAgentRequest, ConnectOutcome, ConnectRequest,
         DisconnectResult, ErrorCode, HealthOutcome, HostCapabilities, HostMetadata, HostResult, HostResultKind,
-        InstallAgentOutcome, InstallAgentRequest, InstallCodexOutcome, Profile, RequestId,
+        InstallAgentOutcome, InstallAgentRequest, InstallCodexOutcome, Profile, RequestId, UpdateOutcome,
+        UpdateRequest,
     },
     host::AGENT_PROTOCOL_VERSION,
 };
@@ -22,7 +23,11 @@ use super::{
 use crate::{
     agents::{self, Freshness},
     process::lock,
-    setup::{machine::Machine, version},
+    setup::{
+        machine::Machine,
+        upgrade::{self, Switch, Target},
+        version,
+    },
 };
 
 /// A request that has passed its validator.
@@ -89,7 +94,23 @@ impl Host {
                     Ok(AuthenticateAgentOutcome { agent_id, authentication_status })
                 })?;
             }
-            Action::HostUpdate => return Err(Failure::new(ErrorCode::Unsupported, "This host cannot update itself.")),
+            Action::HostUpdate => {
+                let params = typed::<UpdateRequest>(&request).params;
+                let exact = params.version.map(|version| version.parse()).transpose();
+                let exact = exact.map_err(|_| {
+                    Failure::new(ErrorCode::InvalidRequest, "/params/version must be an exact version such as 2.1.0.")
+                })?;
+                let target = exact.map_or(Target::Channel(params.dist_tag), Target::Exact);
+                self.start_slow(call, ErrorCode::UpdateFailed, move |machine| {
+                    let Switch { from, to } = upgrade::upgrade(machine, &target, &|_| {})?;
+                    let target_specifier = format!("{}@{target}", version::package_name());
+                    let outcome = UpdateOutcome { updated: true, previous_version: from.to_string(), target_specifier };
+                    // This one result tells the version that the next port will get.
+                    Ok(fields(outcome)
+                        .chain([("hostVersion".to_owned(), to.to_string().into())])
+                        .collect::<Map<_, _>>())
+                })?;
+            }
         }
         Ok(())
     }
@@ -106,7 +127,7 @@ impl Host {
                 host.log.record(format_args!("{} finished", call.action));
                 call.connection = lock(&host.connection).clone();
                 let metadata = host.metadata(&call, Freshness::LastKnown);
-                host.reply(call, fields(outcome).chain(fields(metadata)));
+                host.reply(call, fields(metadata).chain(fields(outcome)));
             }
             Err(error) => {
                 let origin = Origin { action: Some(call.action.to_string()), request_id: Some(call.request_id.into()) };
@@ -135,8 +156,8 @@ impl Host {
                 authenticate_agent: true,
                 install_agent: true,
                 install_codex: true,
-                rollback: false,
-                update: false,
+                rollback: true,
+                update: true,
             },
             agent_protocol_version: AGENT_PROTOCOL_VERSION,
             connected_agent_id: connection.map(|connection| connection.agent),

@@ -39,7 +39,7 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let source = env::current_exe().context("cannot find this program's own file")?;
     let release = Release { version: version::current().parse()?, sha256: files::sha256(&source)? };
     if !launcher::is_intact(machine, &release) {
-        files::copy_executable(&source, &launcher::binary(machine, &release))?;
+        launcher::store(machine, &source, &release)?;
     }
     let mut state = earlier.unwrap_or_else(|| State::new(release.clone()));
     state.advance(release);

@@ -3,7 +3,10 @@
 //! On Linux and macOS it is a symbolic link, switched in one step. On Windows a running `.exe` cannot be replaced
 //! in one step, so there the manifest names the version's own binary, and the launcher is a copy for terminals.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 
@@ -11,6 +14,7 @@ use super::{
     files,
     machine::Machine,
     os::Os,
+    quarantine,
     state::{Release, State},
 };
 
@@ -27,6 +31,13 @@ pub fn for_browsers(machine: &Machine, release: &Release) -> PathBuf {
 pub fn is_intact(machine: &Machine, release: &Release) -> bool {
     let binary = binary(machine, release);
     files::is_executable(&binary) && files::sha256(&binary).is_ok_and(|digest| digest == release.sha256)
+}
+
+/// Copies `source` into the release's own folder.
+pub fn store(machine: &Machine, source: &Path, release: &Release) -> Result<()> {
+    let binary = binary(machine, release);
+    files::copy_executable(source, &binary)?;
+    quarantine::clear(&binary)
 }
 
 /// Records `state`, switches to its active version, and removes versions that it no longer names.

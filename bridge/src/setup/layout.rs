@@ -86,6 +86,17 @@ impl Layout {
         self.at("web")
     }
 
+    /// Everything that we write here, in the order that `uninstall` removes it. The folder may hold more.
+    pub fn ours(&self) -> Vec<PathBuf> {
+        let folders =
+            [self.versions(), self.agents(), self.cache(), self.logs(), self.staging(), self.web(), self.work()];
+        [self.manifest(), self.launcher()]
+            .into_iter()
+            .chain(folders)
+            .chain([self.damaged_state(), self.state(), self.locks()])
+            .collect()
+    }
+
     /// Where children start. No upgrade deletes it.
     pub fn work(&self) -> PathBuf {
         self.at("work")

@@ -14,6 +14,8 @@ pub struct Log {
 
 impl Log {
     pub fn new(layout: &Layout) -> Self {
+        // Only now, so that a port which outlives an uninstall does not bring the folder back.
+        drop(files::create_private_folder(&layout.logs()));
         Self { path: layout.logs().join("host.log") }
     }
 
@@ -29,8 +31,7 @@ impl Log {
             Ok(metadata) if metadata.len() >= SIZE_LIMIT => {
                 fs::rename(&self.path, self.path.with_extension("old.log"))?
             }
-            Ok(_) => {}
-            Err(_) => self.path.parent().map_or(Ok(()), files::create_private_folder)?,
+            _ => {}
         }
         Ok(files::private_file().append(true).open(&self.path)?.write_all(line.as_bytes())?)
     }

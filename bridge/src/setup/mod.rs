@@ -14,8 +14,14 @@ pub mod npm;
 pub mod os;
 pub mod quarantine;
 pub mod registration;
+pub mod scrub;
 pub mod state;
+pub mod uninstall;
+pub mod upgrade;
 pub mod version;
+
+#[cfg(all(test, unix))]
+mod tests;
 
 /// Told what a long job is doing, in a few words for people.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);

@@ -1,0 +1,68 @@
+//! Removes what we wrote, and nothing else.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::Result;
+
+use super::{
+    Progress,
+    browsers::{self, Location},
+    files,
+    install::LOCK,
+    machine::Machine,
+    registration::Manifest,
+    state::{NewerFormat, Registration, State},
+};
+
+#[derive(Default)]
+pub struct Uninstalled {
+    pub removed: Vec<Location>,
+    /// Given back to the program that had them before.
+    pub restored: Vec<Location>,
+    /// Our folder, if it holds something that is not ours or is in use.
+    pub left: Option<PathBuf>,
+}
+
+/// Browsers are told first and the state goes last, so a run that is killed leaves no browser
+/// with a broken host, and can be run again.
+pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalled> {
+    let layout = &machine.layout;
+    let lock = layout.root.exists().then(|| files::lock(layout, LOCK, progress)).transpose()?;
+    let state = State::read(layout).or_else(|error| if error.is::<NewerFormat>() { Err(error) } else { Ok(None) })?;
+    let (recorded, created) = state.map(|state| (state.registrations, state.created_folders)).unwrap_or_default();
+
+    let mut outcome = Uninstalled::default();
+    let unrecorded = browsers::all_targets(machine)
+        .into_iter()
+        .map(|target| Registration { location: target.location, replaced: None });
+    for (is_recorded, Registration { location, replaced }) in
+        recorded.into_iter().map(|entry| (true, entry)).chain(unrecorded.map(|entry| (false, entry)))
+    {
+        if let Location::File(path) = &location {
+            path.parent().into_iter().for_each(files::remove_drafts);
+        }
+        let Some(content) = location.read() else { continue };
+        let is_readable = matches!(location, Location::RegistryKey(_)) || Manifest::parse(&content).is_ok();
+        if location.other_owner(machine, &content).is_some() || !(is_recorded || is_readable) {
+            continue;
+        }
+        match replaced {
+            Some(earlier) => location.write(&earlier).map(|()| outcome.restored.push(location))?,
+            None => location.remove().map(|()| outcome.removed.push(location))?,
+        }
+    }
+
+    // `remove_dir` takes only an empty folder.
+    let remove_created = || created.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+    remove_created();
+    files::remove_drafts(&layout.root);
+    for path in layout.ours() {
+        // Windows cannot delete a running program, which `left` then reports.
+        files::remove(&path).or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })?;
+    }
+    drop(lock);
+    [layout.bin(), layout.root.clone()].iter().for_each(|folder| drop(fs::remove_dir(folder)));
+    remove_created();
+    outcome.left = layout.root.exists().then(|| layout.root.clone());
+    Ok(outcome)
+}

@@ -1,0 +1,128 @@
+// install, doctor and uninstall.
+import assert from "node:assert/strict";
+import { appendFileSync, chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { extensionId, install, openPort, startBrowser } from "../rig/browser.mjs";
+import { dexly, host, readJson } from "../rig/paths.mjs";
+import { version } from "../rig/release.mjs";
+import { BARE_PATH, Scratch } from "../rig/scratch.mjs";
+
+const manifestIn = (browser) => `.config/${browser}/NativeMessagingHosts/${host.name}.json`;
+const tree = (scratch) => readdirSync(scratch.home, { recursive: true }).toSorted();
+
+async function doctor(scratch, env) {
+  const { code, stdout } = await scratch.run(dexly, ["doctor", "--json"], { env });
+  const report = JSON.parse(stdout);
+  assert.equal(code, report.healthy ? 0 : 1);
+  return { ...report, stdout, problems: report.checks.filter(({ status }) => status === "problem") };
+}
+
+test("Chromium starts the installed host from a HOME with spaces, quotes and non-ASCII, and a moved data folder", async (t) => {
+  const scratch = new Scratch(t, `Zoë's "home" $(x) 家`);
+  const output = await install(scratch, { XDG_DATA_HOME: scratch.path("dä ta"), CODEX_HOME: scratch.path("c"), OPENAI_API_KEY: "sk-never-stored" });
+  assert.match(output, new RegExp(`host/health answered: hostVersion ${version}`));
+  assert.equal((await (await openPort(await startBrowser(scratch))).request("host/health")).hostVersion, version);
+  const state = scratch.read("dä ta/dexly-companion/install.json");
+  assert.equal(JSON.parse(state).captured.variables.CODEX_HOME, scratch.path("c"));
+  assert.deepEqual([state.includes("never-stored"), scratch.has(scratch.data)], [false, false]);
+});
+
+test("Chrome's channels are always registered, other browsers when present, under the config home", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.folder("moved/BraveSoftware/Brave-Browser");
+  scratch.script("bin/vivaldi", "");
+  await scratch.dexly(["install"], { XDG_CONFIG_HOME: scratch.path("moved"), PATH: scratch.path("bin") });
+  const chrome = ["", "-beta", "-canary", "-for-testing", "-unstable"].map((channel) => `google-chrome${channel}`);
+  assert.deepEqual(readdirSync(scratch.path("moved")), ["BraveSoftware", ...chrome, "vivaldi"]);
+  assert.equal(scratch.has(".config"), false);
+  await scratch.dexly(["install"], { XDG_CONFIG_HOME: scratch.path("moved"), CHROME_CONFIG_HOME: scratch.path("chrome") });
+  assert.ok(scratch.has("chrome/chromium/NativeMessagingHosts"));
+  const refused = await scratch.run(dexly, ["install", "--extension-id", "nope"]);
+  assert.deepEqual([refused.code, /32 letters from a to p/.test(refused.stderr)], [2, true]);
+});
+
+test("doctor names each damaged piece, and install repairs it", async (t) => {
+  const scratch = new Scratch(t);
+  assert.match((await doctor(scratch)).problems[0].message, /Not installed/);
+  assert.deepEqual(tree(scratch), []);
+  await install(scratch);
+  const [binary, launcher, state] = [`versions/${version}/dexly`, "bin/dexly", "install.json"].map((file) => join(scratch.data, file));
+  const manifest = scratch.path(manifestIn("chromium"));
+  const good = scratch.read(manifest);
+  const edit = (changes) => () => scratch.write(manifest, { ...JSON.parse(good), ...changes });
+  for (const [subject, damage] of [
+    ["binary", () => rmSync(binary)],
+    ["binary", () => appendFileSync(binary, "x")],
+    ["binary", () => chmodSync(binary, 0o644)],
+    ["launcher", () => rmSync(launcher)],
+    ["launcher", () => (rmSync(launcher), symlinkSync("/bin/true", launcher))],
+    ["launcher", () => (rmSync(launcher), scratch.folder(launcher))],
+    ["manifest", () => rmSync(manifest)],
+    ["manifest", () => scratch.write(manifest, "{")],
+    ["manifest", edit({ allowed_origins: ["chrome-extension://*/"] })],
+    ["manifest", edit({ path: "/opt/other" })],
+    ["manifest", () => scratch.folder(".config/microsoft-edge")],
+    ["state", () => scratch.write(state, "{")],
+    ["state", () => rmSync(state)],
+    ["state", () => rmSync(scratch.data, { recursive: true })],
+  ]) {
+    damage();
+    assert.partialDeepStrictEqual((await doctor(scratch)).problems[0], { subject, fix: "Run `dexly install`." }, String(damage));
+    await scratch.dexly(["install"]);
+    assert.deepEqual((await doctor(scratch)).problems, [], String(damage));
+    assert.equal(scratch.read(manifest), good, String(damage));
+  }
+  assert.ok(good.includes(extensionId));
+
+  scratch.write(state, { formatVersion: 2 });
+  for (const command of ["install", "uninstall"]) assert.match((await scratch.run(dexly, [command])).stderr, /from a newer dexly/);
+  assert.deepEqual(JSON.parse(scratch.read(state)), { formatVersion: 2 });
+});
+
+test("the report follows its schema and names no one; absent agents and sandboxed browsers are only notes", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.folder("snap/chromium");
+  scratch.script("bin/codex", 'echo "failed for me@example.com in $HOME with token=abc123" >&2; exit 1');
+  await scratch.dexly(["install"], { PATH: `${scratch.path("bin")}:${BARE_PATH}` });
+  const { stdout, healthy, checks } = await doctor(scratch);
+  assert.ok(healthy);
+  assert.match(stdout, /failed for \[redacted\] in ~ with token=\[redacted\]/);
+  assert.ok(!stdout.includes(scratch.root) && checks.some(({ status, message }) => status === "note" && message.includes("Snap")));
+  const { default: Ajv } = await import("ajv/dist/2020.js");
+  assert.ok(new Ajv({ validateFormats: false }).validate(readJson("docs/schemas/doctor-report.schema.json"), JSON.parse(stdout)));
+});
+
+test("doctor recognises a policy that blocks the host", async (t) => {
+  const scratch = new Scratch(t);
+  await scratch.dexly(["install"]);
+  const policy = scratch.write("policy.json", '\ufeff// CIS\r\n{"NativeMessagingBlocklist": ["*"],}');
+  const { code, stdout } = await scratch.run("unshare", ["--mount", "--map-root-user", "sh", "-ec", `
+    mount -t tmpfs tmpfs /etc; mkdir -p /etc/chromium/policies/managed; cp "${policy}" /etc/chromium/policies/managed; exec "${dexly}" doctor`]);
+  assert.equal(code, 1);
+  assert.match(stdout, /problem The policy NativeMessagingBlocklist in \/etc\/chromium.*\n +Ask your administrator to add ai.dexly.companion/);
+});
+
+test("install says what it takes over; uninstall gives it back and removes nothing else", async (t) => {
+  const scratch = new Scratch(t);
+  const theirs = scratch.read(scratch.write(manifestIn("google-chrome"), { name: host.name, path: "/opt/other/host" }));
+  scratch.write(".config/google-chrome/NativeMessagingHosts/another.json", {});
+  scratch.write("shared-folder/bin/mine", "");
+  const before = tree(scratch);
+  for (const env of [{}, { DEXLY_COMPANION_HOME: scratch.path("shared-folder") }]) {
+    assert.match(await scratch.dexly(["install"], env), /Took over .*google-chrome.* from \/opt\/other\/host/);
+    assert.doesNotMatch(await scratch.dexly(["install"], env), /Took over/);
+    await scratch.dexly(["uninstall"], env);
+    await scratch.dexly(["uninstall"], env);
+    assert.deepEqual(tree(scratch), before);
+    assert.equal(scratch.read(manifestIn("google-chrome")), theirs);
+  }
+});
+
+test("help has examples and exit codes, and completions are printed", async (t) => {
+  const scratch = new Scratch(t);
+  assert.match(await scratch.dexly(["--help"]), /Examples:[^]*Exit codes:/);
+  scratch.write("completions", await scratch.dexly(["completions", "bash"]));
+  const completed = await scratch.succeed("bash", ["-c", 'source ~/completions; COMP_WORDS=(dexly roll); COMP_CWORD=1; _dexly dexly roll dexly; echo "${COMPREPLY[@]}"']);
+  assert.equal(completed, "rollback\n");
+});

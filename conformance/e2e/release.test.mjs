@@ -1,0 +1,74 @@
+// The release tool, and the two ways to get a binary.
+import assert from "node:assert/strict";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { fetched, pins, readJson, root } from "../rig/paths.mjs";
+import { Registry } from "../rig/registry.mjs";
+import { copyCheckout, later, pack, packageName, version } from "../rig/release.mjs";
+import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
+
+const answersHealth = new RegExp(`host/health answered: hostVersion ${version}`);
+
+test("set-version changes every copy of the version, and sync --check sees drift", async (t) => {
+  const scratch = new Scratch(t);
+  const { checkout, release } = copyCheckout(scratch);
+  const manifest = () => readJson(checkout, "release/companion-release.json");
+  for (const refused of ["2.1", "1.0.0", "9.0.0+build"]) assert.notEqual((await release("set-version", refused)).code, 0);
+  await release("set-version", "9.1.0-beta.1");
+  assert.partialDeepStrictEqual(manifest(), { version: "9.1.0-beta.1", recommendedVersion: readJson("release/companion-release.json").recommendedVersion });
+  assert.equal(scratch.read(join(checkout, "Cargo.lock")).split('"9.1.0-beta.1"').length - 1, 6);
+  assert.equal((await release("sync", "--check")).code, 0);
+  assert.match((await release("pack")).stderr, /was not built as version 9.1.0-beta.1/);
+
+  scratch.write(join(checkout, "release/companion-release.json"), { ...manifest(), version: "9.2.0" });
+  assert.match((await release("sync", "--check")).stderr, /out of date: Cargo.toml, Cargo.lock/);
+  await release("sync");
+  assert.equal((await release("sync", "--check")).code, 0);
+});
+
+test("publish refuses an incomplete release, and publishes a whole one with the launcher after its platforms", async (t) => {
+  const scratch = new Scratch(t);
+  const registry = await Registry.start(scratch);
+  const { checkout, release } = copyCheckout(scratch);
+  const pin = (sha256) => scratch.write(join(checkout, "schema/opencode-compatibility.json"), { ...pins.opencode, sha256 });
+  pin({});
+  assert.match((await release("publish", "latest")).stderr, /no binary for darwin-arm64[^]*no SHA-256 for opencode-darwin-arm64/);
+  assert.deepEqual(registry.requests, []);
+
+  // Stand-ins: binaries and digests for other systems cannot be made here.
+  await release("set-version", `${later(1)}-beta.1`);
+  pin(Object.fromEntries(pins.opencode.platformPackages.map((name) => [name, "stand-in"])));
+  for (const [os, magic] of [["darwin", "\xcf\xfa\xed\xfe"], ["linux", "\x7fELF"], ["win32", "MZ"]]) {
+    const bytes = Buffer.from(`${magic}dexly-companion-version:${later(1)}-beta.1;`, "latin1");
+    for (const cpu of ["arm64", "x64"]) scratch.write(join(checkout, `all/${os}-${cpu}/dexly${os === "win32" ? ".exe" : ""}`), bytes);
+  }
+  assert.match((await release("publish", "latest", "--binaries", "all")).stderr, /is a pre-release/);
+  const { stdout, stderr } = await release("publish", "beta", "--binaries", "all");
+  assert.equal(stdout.split("\n")[6], `${packageName}@${later(1)}-beta.1 is beta`, stderr);
+  for (const name of [packageName, `${packageName}-win32-arm64`]) assert.deepEqual(registry.tags(name), { beta: `${later(1)}-beta.1` });
+});
+
+test("the packed tarballs give a binary that installs and answers health", async (t) => {
+  const scratch = new Scratch(t);
+  await Registry.start(scratch);
+  scratch.env.PATH = NODE_PATH;
+  const [native, launcher] = await pack(scratch);
+  await scratch.succeed("npm", ["install", "--global", launcher]);
+  assert.match((await scratch.run(scratch.path("npm/bin/dexly"), ["version"])).stderr, /npm did not install/);
+  await scratch.succeed("npm", ["install", "--global", native]);
+  assert.match(await scratch.succeed(scratch.path("npm/bin/dexly"), ["install"]), answersHealth);
+});
+
+test("cargo install --git gives a binary that installs and answers health", async (t) => {
+  const scratch = new Scratch(t);
+  const cargoHome = process.env.CARGO_HOME ?? join(homedir(), ".cargo");
+  // A Cargo home of its own that shares the downloaded crates: `--offline` would refuse even a local repository.
+  await scratch.succeed("ln", ["-s", join(cargoHome, "registry"), scratch.folder(".cargo")]);
+  await scratch.succeed("git", ["clone", "--quiet", root, "clone"]);
+  const url = `file://${scratch.workspace}/clone`;
+  const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"), CARGO_NET_RETRY: "0" };
+  const args = ["install", "--locked", "--git", url, "dexly", "--target-dir", join(fetched, "cargo-install")];
+  await scratch.succeed("cargo", args, { env });
+  assert.match(await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]), answersHealth);
+});

@@ -1,0 +1,98 @@
+//! Builds the npm tarballs: one for each platform, then the launcher. None has an install script.
+
+use std::{
+    fs,
+    path::{self, Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value, json};
+use tempfile::TempDir;
+
+use crate::{
+    manifest::{Manifest, read_json},
+    npm,
+    platform::{Binaries, Platform},
+};
+
+pub struct Tarball {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+/// In the order to publish them: a package after those that it depends on.
+pub fn pack(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path) -> Result<Vec<Tarball>> {
+    let name_for = |platform: Platform| format!("{}-{platform}", manifest.package_name);
+    let mut packages = Vec::new();
+    for (platform, binary) in &binaries.0 {
+        let description = format!("The {platform} binary of {}", manifest.package_name);
+        let package = Package::new(
+            json!({ "name": name_for(*platform), "description": description, "os": [platform.os], "cpu": [platform.cpu] }),
+        )?;
+        package.add_binary(binary, &format!("bin/{}", platform.executable()))?;
+        packages.push(package);
+    }
+
+    let mut launcher = Package::copy(&root.join("release/launcher"))?;
+    launcher.manifest["name"] = manifest.package_name.clone().into();
+    launcher.manifest["optionalDependencies"] =
+        Platform::all().map(|platform| (name_for(platform), json!(manifest.version))).collect::<Map<_, _>>().into();
+    launcher.manifest["dexly"] =
+        json!({ "minimumVersion": manifest.minimum_version, "recommendedVersion": manifest.recommended_version });
+    packages.push(launcher);
+
+    fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+    packages.into_iter().map(|package| package.finish(manifest, &path::absolute(out)?)).collect()
+}
+
+struct Package {
+    folder: TempDir,
+    manifest: Value,
+}
+
+impl Package {
+    fn new(manifest: Value) -> Result<Self> {
+        Ok(Self { folder: tempfile::tempdir()?, manifest })
+    }
+
+    fn copy(source: &Path) -> Result<Self> {
+        let package = Self::new(read_json(&source.join("package.json"))?)?;
+        copy_folder(source, package.folder.path())?;
+        Ok(package)
+    }
+
+    fn add_binary(&self, binary: &Path, name: &str) -> Result<()> {
+        let path = self.folder.path().join(name);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::copy(binary, &path)?;
+        // A CI artifact has lost its execute bit.
+        #[cfg(unix)]
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        Ok(())
+    }
+
+    fn finish(mut self, release: &Manifest, out: &Path) -> Result<Tarball> {
+        self.manifest["version"] = json!(release.version);
+        fs::write(self.folder.path().join("package.json"), format!("{:#}\n", self.manifest))?;
+        let file =
+            npm::run(self.folder.path(), &["pack", "--loglevel=error", "--pack-destination", &out.to_string_lossy()])?;
+        Ok(Tarball {
+            name: self.manifest["name"].as_str().context("a package has no name")?.to_owned(),
+            path: out.join(file),
+        })
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let target = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &target)?
+        } else {
+            fs::copy(entry.path(), target).map(drop)?
+        }
+    }
+    Ok(())
+}

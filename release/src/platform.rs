@@ -1,0 +1,78 @@
+//! The platforms that a release covers, and their binaries.
+
+use std::{
+    env::{self, consts},
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use semver::Version;
+
+/// Named as Node names them.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Platform {
+    pub os: &'static str,
+    pub cpu: &'static str,
+}
+
+impl Platform {
+    pub fn all() -> impl Iterator<Item = Self> {
+        ["darwin", "linux", "win32"].into_iter().flat_map(|os| ["arm64", "x64"].map(|cpu| Self { os, cpu }))
+    }
+
+    fn current() -> Self {
+        let os = match consts::OS {
+            "macos" => "darwin",
+            "windows" => "win32",
+            other => other,
+        };
+        Self { os, cpu: if consts::ARCH == "aarch64" { "arm64" } else { "x64" } }
+    }
+
+    pub fn executable(self) -> &'static str {
+        if self.os == "win32" { "dexly.exe" } else { "dexly" }
+    }
+
+    /// How its executables start.
+    fn magic(self) -> &'static [u8] {
+        match self.os {
+            "darwin" => b"\xcf\xfa\xed\xfe",
+            "win32" => b"MZ",
+            _ => b"\x7fELF",
+        }
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}-{}", self.os, self.cpu)
+    }
+}
+
+pub struct Binaries(pub Vec<(Platform, PathBuf)>);
+
+impl Binaries {
+    /// Those that are there. Each must be an executable of its system, built as this version.
+    pub fn find(folder: Option<&Path>, version: &Version) -> Result<Self> {
+        let mut found: Vec<_> = match folder {
+            Some(folder) => Platform::all()
+                .map(|platform| (platform, folder.join(platform.to_string()).join(platform.executable())))
+                .collect(),
+            None => vec![(Platform::current(), env::current_exe()?.with_file_name(Platform::current().executable()))],
+        };
+        found.retain(|(_, path)| path.is_file());
+        ensure!(
+            !found.is_empty(),
+            "there is no dexly binary; run `cargo build --release --workspace`, or pass --binaries"
+        );
+        let stamp = format!("dexly-companion-version:{version};");
+        for (platform, path) in &found {
+            let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            ensure!(bytes.starts_with(platform.magic()), "{} is not an executable for {}", path.display(), platform.os);
+            let is_stamped = bytes.windows(stamp.len()).any(|window| window == stamp.as_bytes());
+            ensure!(is_stamped, "{} was not built as version {version}; build it again", path.display());
+        }
+        Ok(Self(found))
+    }
+}

@@ -1,5 +1,7 @@
 //! The command line and its help.
 
+use std::path::PathBuf;
+
 use clap::{Parser, Subcommand};
 use dexly_bridge::setup::{registration, upgrade::Target, version};
 
@@ -58,6 +60,16 @@ pub enum Command {
     InstallOpencode,
     /// Install a private copy of the pinned DeepSeek Harness
     InstallDeepseek,
+    /// Record each new port as a transcript, with secrets and your identity scrubbed
+    #[command(after_help = "Examples:\n  dexly record ~/recordings\n  dexly record --stop")]
+    Record {
+        /// Where the transcripts go
+        #[arg(required_unless_present = "stop")]
+        folder: Option<PathBuf>,
+        /// Record no more new ports
+        #[arg(long, conflicts_with = "folder")]
+        stop: bool,
+    },
     /// Print a completion script
     #[command(after_help = "Example:\n  dexly completions bash > ~/.local/share/bash-completion/completions/dexly")]
     Completions { shell: clap_complete::Shell },

@@ -1,6 +1,6 @@
 //! The commands for the companion's own life cycle.
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 use anyhow::Result;
 use dexly_bridge::{
@@ -9,7 +9,7 @@ use dexly_bridge::{
     setup::{
         capture, install,
         machine::Machine,
-        uninstall,
+        recording, uninstall,
         upgrade::{self, Switch, Target},
         version,
     },
@@ -126,5 +126,22 @@ pub fn uninstall() -> Result<()> {
         ),
         None => terminal::marked(Mark::Good, format_args!("Removed {}", machine.layout.root.display())),
     }
+    Ok(())
+}
+
+/// Starts recording into `folder`, or stops.
+pub fn record(folder: Option<&Path>) -> Result<()> {
+    let layout = Machine::from_process()?.layout;
+    let Some(folder) = folder else {
+        recording::stop(&layout)?;
+        terminal::marked(Mark::Good, "New ports are not recorded");
+        return Ok(());
+    };
+    let folder = recording::start(&layout, folder)?;
+    terminal::marked(
+        Mark::Good,
+        format_args!("Each new port is recorded into {}, until `dexly record --stop`", folder.display()),
+    );
+    terminal::marked(Mark::Note, "A recording holds your prompts and files. Read it before you share it.");
     Ok(())
 }

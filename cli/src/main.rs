@@ -49,6 +49,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Upgrade { target } => companion::upgrade(&target)?,
         Command::Rollback => companion::rollback()?,
         Command::Uninstall => companion::uninstall()?,
+        Command::Record { folder, .. } => companion::record(folder.as_deref())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dexly", &mut script);

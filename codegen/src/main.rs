@@ -7,7 +7,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::commands::pins;
+use crate::commands::{drift, pins, refresh, typescript};
 
 const UNUSABLE_INPUT: u8 = 2;
 
@@ -27,6 +27,25 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Rewrite the vendored schemas from the pinned packages
+    Refresh {
+        /// Change nothing, and fail if they differ
+        #[arg(long)]
+        check: bool,
+    },
+    /// Compare another Codex's schema with ours, over the methods that are in use
+    Drift {
+        /// A version or npm tag to download, or the path of a .json schema bundle
+        version: String,
+    },
+    /// Write the bridge's types and constants as protocol.d.ts and protocol.js
+    Typescript {
+        #[arg(default_value = "conformance/extension")]
+        folder: PathBuf,
+        /// Change nothing, and fail if they differ
+        #[arg(long)]
+        check: bool,
+    },
     /// Download OpenCode's platform packages and write their SHA-256 into its compatibility file
     Pins,
 }
@@ -46,6 +65,9 @@ fn main() -> ExitCode {
 fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
     anyhow::ensure!(schemas.is_dir(), "there is no folder {}; run this at the top of the checkout", schemas.display());
     match command {
+        Command::Refresh { check } => refresh::refresh(&schemas, check),
+        Command::Drift { version } => drift::report(&schemas, &version),
+        Command::Typescript { folder, check } => typescript::write(&schemas, &folder, check),
         Command::Pins => pins::write(&schemas),
     }
 }

@@ -62,12 +62,12 @@ test("the packed tarballs give a binary that installs and answers health", async
 
 test("cargo install --git gives a binary that installs and answers health", async (t) => {
   const scratch = new Scratch(t);
-  const cargoHome = process.env.CARGO_HOME ?? join(homedir(), ".cargo");
-  // A Cargo home of its own that shares the downloaded crates: `--offline` would refuse even a local repository.
-  await scratch.succeed("ln", ["-s", join(cargoHome, "registry"), scratch.folder(".cargo")]);
+  // The crates come from a folder, since `--offline` would refuse even a local repository.
+  const crates = join(fetched, "crates");
+  scratch.write(".cargo/config.toml", `[source.crates-io]\nreplace-with = "local"\n[source.local]\ndirectory = ${JSON.stringify(crates)}\n`);
   await scratch.succeed("git", ["clone", "--quiet", root, "clone"]);
   const url = `file://${scratch.workspace}/clone`;
-  const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"), CARGO_NET_RETRY: "0" };
+  const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup") };
   const args = ["install", "--locked", "--git", url, "dexly", "--target-dir", join(fetched, "cargo-install")];
   await scratch.succeed("cargo", args, { env });
   assert.match(await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]), answersHealth);

@@ -98,7 +98,7 @@ test("a kill at any step, or two commands at once, leaves a working install", as
     await link.close();
   }
   await scratch.dexly(["install"]);
-  let kills = 0;
+  const killed = new Set();
   for (const [before, command] of [["install", "upgrade"], ["upgrade", "rollback"], ["upgrade", "install"], ["install", "uninstall"]]) {
     // Each call that changes what is on disk, in turn, until the command gets through.
     for (const calls of ["rename,renameat,renameat2", "symlink,symlinkat", ...(command === "uninstall" ? ["unlink"] : [])]) {
@@ -106,13 +106,13 @@ test("a kill at any step, or two commands at once, leaves a working install", as
         if (before === "install" || (await active()) === version) await scratch.dexly([before]);
         const names = calls.replace(/\w+/g, "?$&");
         isDone = (await scratch.run(onPath("strace"), ["-o/dev/null", `-etrace=${names}`, `-einject=${names}:signal=KILL:when=${nth}`, dexly, command])).code === 0;
-        kills += isDone ? 0 : 1;
+        if (!isDone) killed.add(command);
         assert.ok(nth < 40, `${command} never finished`);
         if (command !== "uninstall" || scratch.has(manifest)) await assertWorks(`${command} killed at ${calls} ${nth}`);
       }
     }
   }
-  assert.ok(kills > 25, `${kills} kills`);
+  assert.deepEqual([...killed], ["upgrade", "rollback", "install", "uninstall"]);
 
   await scratch.dexly(["install"]);
   await Promise.all(["upgrade", "install", "upgrade", "install"].map((command) => scratch.dexly([command])));

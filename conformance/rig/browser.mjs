@@ -3,11 +3,11 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { Link } from "./link.mjs";
-import { host, onPath, readJson, root } from "./paths.mjs";
+import { host, onPath, readJson, root, target } from "./paths.mjs";
 
 const extension = join(root, "conformance/extension");
 const keyDigest = createHash("sha256").update(Buffer.from(readJson(extension, "manifest.json").key, "base64")).digest("hex");
-export const extensionId = [...keyDigest.slice(0, 32)].map((digit) => String.fromCharCode(97 + parseInt(digit, 16))).join("");
+export const extensionId = keyDigest.slice(0, 32).replace(/./g, (digit) => String.fromCharCode(97 + parseInt(digit, 16)));
 
 /** Chromium's default user folder, where `dexly install` registers. */
 export const chromiumFolder = (scratch) => scratch.folder(".config/chromium");
@@ -51,3 +51,5 @@ export async function openPort(browser) {
   link.close = () => page.evaluate(() => globalThis.port.disconnect());
   return link;
 }
+
+export const screenshot = (page, name) => page.screenshot({ path: join(target, `screenshots/${name}.png`) });

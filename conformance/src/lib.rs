@@ -1,4 +1,8 @@
-//! Holds the `dexly` binary and real agents to the schemas. It shares no code with the runtime that it checks.
+//! Holds transcripts, real agents and the `dexly` binary to the schemas.
 
 pub mod bench;
-pub mod port;
+pub mod check;
+mod fragments;
+mod port;
+pub mod replay;
+pub mod transcript;

@@ -20,6 +20,15 @@ pub fn write_frame(input: &mut impl Write, body: &str) -> io::Result<()> {
     input.write_all(&[&length.to_ne_bytes(), body.as_bytes()].concat())
 }
 
+pub fn read_frame(output: &mut impl Read, body: &mut Vec<u8>) -> Result<()> {
+    let mut header = [0; 4];
+    output.read_exact(&mut header).context("the host closed the port")?;
+    let length = u32::from_ne_bytes(header) as usize;
+    ensure!(length <= host::FRAME_LIMIT, "the host sent a frame of {length} bytes, which Chrome refuses");
+    body.resize(length, 0);
+    Ok(output.read_exact(body)?)
+}
+
 impl Port {
     pub fn open(command: &mut Command) -> Result<Self> {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
@@ -37,12 +46,7 @@ impl Port {
     }
 
     pub fn receive(&mut self) -> Result<&[u8]> {
-        let mut header = [0; 4];
-        self.output.read_exact(&mut header).context("the host closed the port")?;
-        let length = u32::from_ne_bytes(header) as usize;
-        ensure!(length <= host::FRAME_LIMIT, "the host sent a frame of {length} bytes, which Chrome refuses");
-        self.body.resize(length, 0);
-        self.output.read_exact(&mut self.body)?;
+        read_frame(&mut self.output, &mut self.body)?;
         Ok(&self.body)
     }
 

@@ -6,6 +6,7 @@ use crate::setup::{
     files, launcher,
     machine::Machine,
     os::Os,
+    recording,
     registration::Manifest,
     state::State,
 };
@@ -20,6 +21,13 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) -> Option<State> {
     checks.push(Subject::State.ok(format!("dexly {} is installed in {}", state.active.version, layout.root.display())));
     if state.captured.tools.values().any(|tool| !tool.exists()) {
         checks.push(Subject::State.note("The Node that `install` saw has gone; the newest one found is used", REPAIR));
+    }
+
+    if let Some(folder) = recording::folder(layout) {
+        checks.push(
+            Subject::State
+                .note(format!("Ports are being recorded into {}", folder.display()), "Run `dexly record --stop`."),
+        );
     }
 
     let mut judge = |subject: Subject, is_good: bool, what: String, fault: &str| {

@@ -69,6 +69,7 @@ impl Dispatcher {
         match frame {
             Frame::Whole(body) => {
                 let text = str::from_utf8(&body).map_or_else(|_| String::from_utf8_lossy(&body), Cow::Borrowed);
+                self.host.recorder.iter().for_each(|recorder| recorder.incoming(&text));
                 let (envelope, syntax) = Envelope::read(&text);
                 if let Err(failure) = self.dispatch(&envelope, syntax) {
                     self.host.fail(envelope.origin(), failure);

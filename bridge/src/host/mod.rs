@@ -9,6 +9,7 @@ mod guarded;
 mod incoming;
 mod outgoing;
 mod port;
+mod recorder;
 mod requests;
 mod workers;
 
@@ -21,7 +22,7 @@ use std::{
 
 use anyhow::Result;
 
-use self::{connection::Connection, incoming::Dispatcher, port::Port, workers::Workers};
+use self::{connection::Connection, incoming::Dispatcher, port::Port, recorder::Recorder, workers::Workers};
 use crate::{
     process::{self, lock},
     setup::{log::Log, machine::Machine, version},
@@ -37,6 +38,7 @@ struct Host {
     machine: Machine,
     log: Log,
     port: Port,
+    recorder: Option<Arc<Recorder>>,
     connection: Mutex<Option<Arc<Connection>>>,
     workers: Workers,
 }
@@ -47,8 +49,14 @@ struct Host {
 pub fn serve(machine: Machine) -> Result<()> {
     let (stop, stopped) = mpsc::channel();
     let log = Log::new(&machine.layout);
-    let port = Port::new(process::raw_stdout()?, stop.clone());
-    let host = Arc::new(Host { machine, log, port, connection: Mutex::new(None), workers: Workers::default() });
+    let recorder = Recorder::start(&machine)
+        .inspect_err(|_| log.record("the recording could not be started"))
+        .ok()
+        .flatten()
+        .map(Arc::new);
+    let port = Port::new(process::raw_stdout()?, stop.clone(), recorder.clone());
+    let host =
+        Arc::new(Host { machine, log, port, recorder, connection: Mutex::new(None), workers: Workers::default() });
 
     let (reader, input_ended) = (Arc::clone(&host), stop.clone());
     let signalled = stop.clone();

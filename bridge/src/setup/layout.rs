@@ -78,6 +78,10 @@ impl Layout {
         self.at("logs")
     }
 
+    pub fn recording_switch(&self) -> PathBuf {
+        self.at("record-into")
+    }
+
     pub fn staging(&self) -> PathBuf {
         self.at("staging")
     }
@@ -93,7 +97,7 @@ impl Layout {
         [self.manifest(), self.launcher()]
             .into_iter()
             .chain(folders)
-            .chain([self.damaged_state(), self.state(), self.locks()])
+            .chain([self.recording_switch(), self.damaged_state(), self.state(), self.locks()])
             .collect()
     }
 

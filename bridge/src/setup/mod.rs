@@ -13,6 +13,7 @@ pub mod node;
 pub mod npm;
 pub mod os;
 pub mod quarantine;
+pub mod recording;
 pub mod registration;
 pub mod scrub;
 pub mod state;

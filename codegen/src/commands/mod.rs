@@ -1,2 +1,27 @@
+pub mod drift;
 mod npm;
 pub mod pins;
+pub mod refresh;
+mod shape;
+pub mod typescript;
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result};
+
+/// Writes a derived file, or with `check` only says whether it is current.
+fn update(path: &Path, text: &str, check: bool) -> Result<bool> {
+    if fs::read_to_string(path).is_ok_and(|found| found.lines().eq(text.lines())) {
+        return Ok(true);
+    }
+    if check {
+        eprintln!("{} is out of date; run this again without --check", path.display());
+    } else {
+        path.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(path, text))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        println!("wrote {}", path.display());
+    }
+    Ok(!check)
+}

@@ -1,0 +1,2 @@
+// @ts-check
+void chrome.sidePanel.setPanelBehavior({ openPanelOnActionClick: true });

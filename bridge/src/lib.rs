@@ -1,8 +1,10 @@
 //! The runtime of the Dexly companion. Each module uses only those listed before it in docs/architecture.md.
 
 pub mod agents;
+pub mod codex;
 pub mod doctor;
 pub mod host;
+pub mod mcp;
 pub mod process;
 pub mod setup;
 pub mod web;

@@ -60,6 +60,12 @@ pub enum Command {
     InstallOpencode,
     /// Install a private copy of the pinned DeepSeek Harness
     InstallDeepseek,
+    /// Serve Codex to an MCP client on stdin and stdout, as the tools `codex` and `codex-reply`
+    Mcp {
+        /// Only print the Codex that would be used, or fail with what to do
+        #[arg(long)]
+        check: bool,
+    },
     /// Record each new port as a transcript, with secrets and your identity scrubbed
     #[command(after_help = "Examples:\n  dexly record ~/recordings\n  dexly record --stop")]
     Record {
@@ -85,6 +91,6 @@ pub enum Command {
 impl Command {
     /// Servers stop their agents in good order on a signal, by themselves.
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Host { .. })
+        matches!(self, Self::Host { .. } | Self::Mcp { check: false })
     }
 }

@@ -9,7 +9,7 @@ use std::{env, process::ExitCode};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_bridge::{
-    host, process,
+    agents, host, mcp, process,
     setup::{capture, version},
 };
 use dexly_schema::bridge::AgentId;
@@ -41,6 +41,11 @@ fn run(command: Command) -> Result<ExitCode> {
     }
     match command {
         Command::Host { .. } => host::serve(capture::machine()?)?,
+        Command::Mcp { check: false } => mcp::serve(capture::machine_for_caller()?)?,
+        Command::Mcp { check: true } => {
+            let codex = agents::find(agents::by_id(AgentId::Codex), &capture::machine_for_caller()?).usable()?;
+            terminal::line(codex.path.display());
+        }
         Command::Install { extension_ids } => return companion::install(&extension_ids),
         Command::InstallCodex => companion::install_agent(AgentId::Codex)?,
         Command::InstallOpencode => companion::install_agent(AgentId::Opencode)?,

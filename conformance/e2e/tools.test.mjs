@@ -122,7 +122,7 @@ test("drift to the newest tested Codex finds no break, and each finding is in th
     const [, definition, tag, field, claim] = finding.match(/^compatible (\w+)(?:\(type="(\w+)"\))?(?:\.(\w+))? (.*) \(in /);
     const has = (definitions) => {
       let schema = tag ? definitions[definition].oneOf.find(({ properties }) => properties?.type?.enum[0] === tag) : definitions[definition];
-      if (claim === "was added") return field in schema.properties;
+      if (claim === "was added") return field in { ...definitions[definition].properties, ...schema.properties };
       if (field) schema = schema.properties[field];
       const shape = claim.match(/type="(\w+)" with (.*)/);
       const shapes = shape && JSON.stringify([schema.properties, schema.oneOf.find(({ properties }) => properties.type.enum[0] === shape[1])]);

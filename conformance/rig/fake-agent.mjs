@@ -1,5 +1,8 @@
 // Agents that misbehave on request. Real agents cannot be made to.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { startHost } from "./link.mjs";
+import { root } from "./paths.mjs";
 
 /** A host whose agents all run the shell commands in `body`. */
 export function hostWithShellAgent(scratch, body, env) {
@@ -23,3 +26,32 @@ export function hostWithNodeAgent(scratch, body, env) {
 /** Puts the stand-in for Cursor Agent where Cursor's installer does. */
 export const installFakeCursor = (scratch, file = ".local/bin/cursor-agent") =>
   scratch.script(file, `exec "${process.execPath}" "${import.meta.dirname}/fake-cursor.mjs" "$@"`);
+
+/** A Codex that runs `onTurn`, JavaScript that has `send` and `threadId`, and logs what it is sent in ~/codex-input. */
+export function fakeCodex(scratch, onTurn, threadChanges = {}) {
+  const recorded = readFileSync(join(root, "conformance/corpus/codex-0.147.0-approvals.jsonl"), "utf8").split("\n", 12).map((line) => JSON.parse(line).message);
+  const [initialized, thread, turn] = recorded.filter(({ result }) => result).map(({ result }) => result);
+  const results = {
+    initialize: initialized,
+    "account/read": { account: { type: "hologram" }, requiresOpenaiAuth: true },
+    "model/list": { data: [] },
+    "thread/start": { ...thread, ...threadChanges },
+    "turn/start": turn,
+  };
+  const script = scratch.write(
+    "codex.mjs",
+    `import { appendFileSync } from "node:fs";
+     import { createInterface } from "node:readline";
+     const results = ${JSON.stringify(results)};
+     const [threadId, turn] = [results["thread/start"].thread.id, results["turn/start"].turn];
+     const send = (method, params, id) => console.log(JSON.stringify({ id, method, params: { threadId, turnId: turn.id, startedAtMs: 0, completedAtMs: 0, ...params } }));
+     for await (const line of createInterface(process.stdin)) {
+       appendFileSync(process.env.HOME + "/codex-input", line + "\\n");
+       const { id, method } = JSON.parse(line);
+       if (method && id !== undefined) console.log(JSON.stringify({ id, result: results[method] ?? {} }));
+       if (method === "turn/interrupt") send("turn/completed", { turn: { ...turn, status: "interrupted" } });
+       if (method === "turn/start") { ${onTurn} }
+     }`,
+  );
+  return scratch.script("codex", `[ "$1" = --version ] && { echo 9.9.9; exit; }\nexec "${process.execPath}" "${script}"`);
+}

@@ -25,6 +25,8 @@ export function copyCheckout(scratch) {
   return { checkout, release };
 }
 
+export const packPlugin = async (scratch, name) => (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`));
+
 /** Packs `binary` as that version, and returns the tarballs. */
 export async function pack(scratch, asVersion = version, binary = stampedBinary(asVersion)) {
   const { checkout, release } = copyCheckout(scratch);

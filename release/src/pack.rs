@@ -1,4 +1,4 @@
-//! Builds the npm tarballs: one for each platform, then the launcher. None has an install script.
+//! Builds the npm tarballs: one for each platform, the launcher, and the DeepSeek Harness plugins. None has an install script.
 
 use std::{
     fs,
@@ -14,6 +14,8 @@ use crate::{
     npm,
     platform::{Binaries, Platform},
 };
+
+const PLUGINS: [&str; 1] = ["dsh-codex-mcp"];
 
 pub struct Tarball {
     pub name: String,
@@ -41,6 +43,15 @@ pub fn pack(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path) -
         json!({ "minimumVersion": manifest.minimum_version, "recommendedVersion": manifest.recommended_version });
     packages.push(launcher);
 
+    for name in PLUGINS {
+        let plugin = Package::plugin(&root.join("release/plugins"), name)?;
+        // Inside the plugin, so that a tarball works by itself, and always with the dexly that it was made for.
+        for (platform, binary) in &binaries.0 {
+            plugin.add_binary(binary, &format!("bin/{platform}/{}", platform.executable()))?;
+        }
+        packages.push(plugin);
+    }
+
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     packages.into_iter().map(|package| package.finish(manifest, &path::absolute(out)?)).collect()
 }
@@ -58,6 +69,18 @@ impl Package {
     fn copy(source: &Path) -> Result<Self> {
         let package = Self::new(read_json(&source.join("package.json"))?)?;
         copy_folder(source, package.folder.path())?;
+        Ok(package)
+    }
+
+    /// The plugin's folder and `common` stay side by side, as its imports expect.
+    fn plugin(plugins: &Path, name: &str) -> Result<Self> {
+        let package = Self::new(read_json(&plugins.join(name).join("package.json"))?)?;
+        let top = package.folder.path();
+        copy_folder(&plugins.join("common"), &top.join("common"))?;
+        copy_folder(&plugins.join(name), &top.join("plugin"))?;
+        for file in ["package.json", "README.md"] {
+            fs::rename(top.join("plugin").join(file), top.join(file))?;
+        }
         Ok(package)
     }
 

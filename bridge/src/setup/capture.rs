@@ -94,6 +94,13 @@ pub fn machine() -> anyhow::Result<Machine> {
     Ok(machine)
 }
 
+/// The same for a server that an editor or harness starts. The caller's PATH may hold a project's tools, and stays in front.
+pub fn machine_for_caller() -> anyhow::Result<Machine> {
+    let (own, mut machine) = (Machine::from_process()?.search_path(), machine()?);
+    machine.set_search_path(own.into_iter().chain(machine.search_path()));
+    Ok(machine)
+}
+
 fn is_lent_by_npx(folder: &Path) -> bool {
     folder.ends_with("node_modules/.bin") || folder.ends_with("node-gyp-bin")
 }

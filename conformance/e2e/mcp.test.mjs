@@ -1,0 +1,147 @@
+// `dexly mcp` with the official TypeScript client, on real Codex.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { scriptCodexModel } from "../rig/codex.mjs";
+import { fakeCodex } from "../rig/fake-agent.mjs";
+import { connectMcp } from "../rig/mcp.mjs";
+import { codexBinary, pins } from "../rig/paths.mjs";
+import { Scratch, until } from "../rig/scratch.mjs";
+
+const textOf = ({ content }) => content[0].text;
+
+for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
+  test(`dexly mcp on Codex ${version}`, async (t) => {
+    const scratch = new Scratch(t);
+    const modelRequests = await scriptCodexModel(scratch);
+    const config = scratch.read(".codex/config.toml");
+    const codex = codexBinary(version);
+    const asked = [];
+    let action;
+    const mcp = await connectMcp(scratch, codex, { elicit: ({ message }) => (asked.push(message), { action }) });
+    const running = (pattern) => scratch.processes().filter(({ command }) => pattern.test(command));
+    const made = (name) => scratch.has(join(scratch.workspace, name));
+    const asking = { sandbox: "read-only", "approval-policy": "on-request" };
+
+    await t.test("Codex starts on first use, and every input reaches it", async () => {
+      assert.deepEqual(running(/app-server/), []);
+      scratch.folder(join(scratch.workspace, "inner"));
+      const input = { model: "other", cwd: "inner", "base-instructions": "BASE", "developer-instructions": "DEVELOPER", "compact-prompt": "C", config: { model_reasoning_effort: "low" } };
+      const result = await mcp.start({ prompt: "@reply 2", ...input });
+      assert.deepEqual([textOf(result), result.structuredContent.content, result.isError], ["word0 word1 ", "word0 word1 ", false]);
+      const sent = JSON.stringify(modelRequests().at(-1));
+      for (const sign of ['"model":"other"', "BASE", "DEVELOPER", `${scratch.workspace}/inner`]) assert.ok(sent.includes(sign), sign);
+      await mcp.reply({ conversationId: result.structuredContent.threadId, prompt: "second" });
+      assert.match(JSON.stringify(modelRequests().at(-1).input), /word0 word1 .*second/);
+    });
+
+    await t.test("calls run side by side in one Codex, and replies to one thread take turns", async () => {
+      const waitFor = (mine, other) => mcp.start({ prompt: `@shell touch ${mine}; until [ -e ${other} ]; do sleep 0.05; done; echo met`, sandbox: "workspace-write" });
+      const results = await Promise.all([waitFor("a", "b"), waitFor("b", "a")]);
+      assert.ok(results.every((result) => textOf(result).includes("met")));
+      const { threadId } = results[0].structuredContent;
+      assert.deepEqual((await Promise.all(["@slow 2 50", "@reply 1"].map((prompt) => mcp.reply({ threadId, prompt })))).map(textOf), ["word0 word1 ", "word0 "]);
+      assert.equal(running(/app-server/).length, 1);
+    });
+
+    await t.test("progress is reported, and cancelling interrupts the turn and its command", async () => {
+      const [reports, cancel] = [[], new AbortController()];
+      const call = mcp.start({ prompt: "@shell sleep 603", sandbox: "danger-full-access" }, { signal: cancel.signal, onprogress: (report) => reports.push(report) });
+      await until(() => running(/^sleep 603/).length && reports.length > 1, "the command");
+      assert.deepEqual(reports.map(({ progress, message }) => [progress, message.split(" ")[0]]), [[1, "Started"], [2, "Running"]]);
+      cancel.abort();
+      await assert.rejects(call);
+      await until(() => running(/^sleep 603/).length === 0, "the command to end");
+      assert.equal(textOf(await mcp.reply({ threadId: reports[0].message.split(" ").at(-1), prompt: "@reply 1" })), "word0 ");
+    });
+
+    await t.test("approvals use elicitation", async () => {
+      for (action of ["accept", "decline", "cancel"]) {
+        const result = await mcp.start({ prompt: `@escalate touch ${action}`, ...asking });
+        assert.deepEqual([made(action), result.isError], [action === "accept", action === "cancel"]);
+        assert.match(asked.at(-1), new RegExp(`touch ${action}`));
+      }
+      action = "accept";
+      await mcp.start({ prompt: "@patch patched.txt", ...asking });
+      assert.ok(made("patched.txt") && asked.at(-1).includes("patched.txt"));
+    });
+
+    await t.test("approvals go to the user unless the caller says otherwise, and are declined with no elicitation", async () => {
+      scratch.write(".codex/config.toml", `approvals_reviewer = "auto_review"\n${config}`);
+      const plain = await connectMcp(scratch, codex);
+      assert.equal((await plain.start({ prompt: "@escalate touch unasked", ...asking })).isError, false);
+      await plain.start({ prompt: "@escalate touch reviewed", ...asking, config: { approvals_reviewer: "auto_review" } });
+      assert.deepEqual([made("unasked"), made("reviewed")], [false, true]);
+      await plain.client.close();
+    });
+
+    await t.test("a thread resumes after a restart, with no wider access than it had", async () => {
+      scratch.write(".codex/config.toml", `sandbox_mode = "danger-full-access"\n${config}`);
+      const first = await connectMcp(scratch, codex);
+      const { threadId } = (await first.start({ prompt: "REMEMBER ME", sandbox: "read-only", "approval-policy": "never" })).structuredContent;
+      await first.client.close();
+      assert.match(textOf(await mcp.reply({ threadId, prompt: "@shell touch widened" })), /Read-only/);
+      assert.ok(!made("widened") && JSON.stringify(modelRequests().at(-1)).includes("REMEMBER ME"));
+    });
+
+    await t.test("a crash fails the call, and the next one restarts Codex", async () => {
+      const { threadId } = (await mcp.start({ prompt: "hello" })).structuredContent;
+      const result = await mcp.reply({ threadId, prompt: "@slow 300 100" }, { onprogress: () => running(/app-server/).forEach(({ pid }) => process.kill(pid, "SIGKILL")) });
+      assert.deepEqual([result.isError, /ended unexpectedly.*Try again/.test(textOf(result))], [true, true]);
+      assert.equal(textOf(await mcp.reply({ threadId, prompt: "@reply 1" })), "word0 ");
+    });
+
+    await t.test("failures are tool errors that say what to do", async () => {
+      for (const [result, words] of [
+        [await mcp.start({ prompt: "@fail 400" }), /scripted failure[^]*Try again/],
+        [await mcp.start({ prompt: "@fail 401" }), /codex login/],
+        [await mcp.start({ prompt: "x", profile: "p" }), /unknown field `profile`/],
+        [await mcp.start({ prompt: "x", cwd: "absent" }), /must be a folder/],
+        [await mcp.reply({ prompt: "x" }), /`threadId` is missing/],
+        [await mcp.reply({ prompt: "x", threadId: "nope" }), /start a new one/],
+      ]) {
+        assert.ok(result.isError);
+        assert.match(textOf(result), words);
+      }
+    });
+
+    await t.test("a missing sign-in names codex login, and a login made afterwards is seen", async () => {
+      scratch.write(".codex/config.toml", config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true'));
+      const signedOut = await connectMcp(scratch, codex);
+      assert.match(textOf(await signedOut.start({ prompt: "x" })), /not signed in. Run `codex login`/);
+      scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-scripted" });
+      assert.equal(textOf(await signedOut.start({ prompt: "@reply 1" })), "word0 ");
+      await signedOut.client.close();
+    });
+
+    await t.test("closing the client in mid-command leaves no process", async () => {
+      mcp.start({ prompt: "@shell setsid sleep 604 & sleep 605", sandbox: "danger-full-access" }).catch(() => {});
+      await until(() => running(/^sleep 604/).length, "the command");
+      await mcp.client.close();
+      await scratch.assertNoProcesses();
+    });
+  });
+}
+
+test("the tools have the schemas of codex mcp-server", async (t) => {
+  const scratch = new Scratch(t);
+  await scriptCodexModel(scratch);
+  const shapes = ({ tools }) => JSON.parse(JSON.stringify(tools, (key, value) => (key === "description" ? undefined : value)));
+  assert.deepEqual(shapes(await connectMcp(scratch, codexBinary())), shapes(await connectMcp(scratch, "", { command: codexBinary(), args: ["mcp-server"] })));
+});
+
+test("what a newer Codex adds fails no turn, and each of its requests is answered", async (t) => {
+  const scratch = new Scratch(t);
+  const codex = fakeCodex(scratch, `
+    send("hologram/projected", {});
+    send("item/completed", { item: { type: "hologram", id: "h" } });
+    send("thread/tokenUsage/updated", { tokenUsage: "reshaped" });
+    for (const method of ["hologram/ask", "item/tool/requestUserInput", "mcpServer/elicitation/request"]) send(method, {}, method);
+    send("item/fileChange/requestApproval", { threadId: "another", itemId: "i" }, "stray");
+    send("item/completed", { item: { type: "agentMessage", id: "m", text: "done", phase: "encore", extra: 1 } });
+    send("turn/completed", { turn: { ...turn, status: "triumphant", items: [{ type: "hologram" }] } });`, { sandbox: { type: "bubble" } });
+  assert.equal(textOf(await (await connectMcp(scratch, codex)).start({ prompt: "x" })), "done");
+  const answers = () => scratch.read("codex-input").trim().split("\n").map(JSON.parse).filter(({ method }) => !method);
+  await until(() => answers().length === 4, "the answers");
+  assert.deepEqual(answers().map(({ result, error }) => result ?? error.code), [-32601, { answers: {} }, { action: "decline" }, { decision: "decline" }]);
+});

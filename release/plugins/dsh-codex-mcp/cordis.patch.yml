@@ -1,0 +1,3 @@
+- insert:
+    - id: codex-mcp
+      name: dsh-codex-mcp

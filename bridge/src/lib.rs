@@ -1,5 +1,6 @@
 //! The runtime of the Dexly companion. Each module uses only those listed before it in docs/architecture.md.
 
+pub mod acp;
 pub mod agents;
 pub mod codex;
 pub mod doctor;

@@ -66,6 +66,12 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Serve Codex to an ACP client, such as an editor, on stdin and stdout
+    Acp {
+        /// Refuse to work on anything but a ChatGPT login, such as an API key that is billed by use
+        #[arg(long)]
+        require_chatgpt_login: bool,
+    },
     /// Record each new port as a transcript, with secrets and your identity scrubbed
     #[command(after_help = "Examples:\n  dexly record ~/recordings\n  dexly record --stop")]
     Record {
@@ -91,6 +97,6 @@ pub enum Command {
 impl Command {
     /// Servers stop their agents in good order on a signal, by themselves.
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Host { .. } | Self::Mcp { check: false })
+        matches!(self, Self::Host { .. } | Self::Mcp { check: false } | Self::Acp { .. })
     }
 }

@@ -9,7 +9,9 @@ use std::{env, process::ExitCode};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_bridge::{
-    agents, host, mcp, process,
+    acp, agents,
+    codex::Login,
+    host, mcp, process,
     setup::{capture, version},
 };
 use dexly_schema::bridge::AgentId;
@@ -45,6 +47,12 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Mcp { check: true } => {
             let codex = agents::find(agents::by_id(AgentId::Codex), &capture::machine_for_caller()?).usable()?;
             terminal::line(codex.path.display());
+        }
+        Command::Acp { require_chatgpt_login } => {
+            acp::serve(
+                capture::machine_for_caller()?,
+                if require_chatgpt_login { Login::ChatGpt } else { Login::Any },
+            )?;
         }
         Command::Install { extension_ids } => return companion::install(&extension_ids),
         Command::InstallCodex => companion::install_agent(AgentId::Codex)?,

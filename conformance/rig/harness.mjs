@@ -1,7 +1,8 @@
 // Real DeepSeek Harness as a user runs it, with plugins added by its own command.
+import assert from "node:assert/strict";
 import { join } from "node:path";
 import { dsh, root } from "./paths.mjs";
-import { NODE_PATH } from "./scratch.mjs";
+import { NODE_PATH, until } from "./scratch.mjs";
 
 export const HARNESS_PATH = `${join(root, "conformance/node_modules/.bin")}:${NODE_PATH}`;
 
@@ -9,3 +10,12 @@ export const harness = (scratch, args, env) => scratch.run(process.execPath, [ds
 
 export const managePlugin = (scratch, profile, ...args) =>
   scratch.succeed(process.execPath, [dsh, "plugin", "--profile", profile, ...args], { env: { PATH: HARNESS_PATH } });
+
+/** Starts `dsh web` on a free port. */
+export async function startWeb(scratch, env) {
+  const child = scratch.spawn(process.execPath, [dsh, "web", "--no-open", "--port", "0"], { env: { PATH: NODE_PATH, ...env }, stdio: ["ignore", "pipe", "inherit"] });
+  let output = "";
+  child.stdout.on("data", (bytes) => (output += bytes));
+  const [url] = await until(() => (assert.equal(child.exitCode, null, output), output.match(/http:\/\/127\.0\.0\.1:\d+/)), "dsh web", 60_000);
+  return { url, stop: () => (child.kill(), child.exited) };
+}

@@ -26,6 +26,7 @@ const isBaseline = process.arch === "x64" && !readFileSync("/proc/cpuinfo", "utf
 export const opencodePackage = `opencode-linux-${process.arch}${isBaseline ? "-baseline" : ""}@${pins.opencode.version}`;
 export const opencodeBinary = join(fetched, `opencode-${pins.opencode.version}/bin/opencode`);
 export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.opencode.version}`);
+export const embeddedTarballs = join(fetched, `tarballs-${pins.codex.embeddedVersion}`);
 export const dsh = join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
 export const dshAcpHome = join(fetched, "dsh-acp-home");
 

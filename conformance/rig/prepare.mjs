@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codexPrefix, dsh, dshAcpHome, fetched, opencodeBinary, opencodePackage, pins, tarballs } from "./paths.mjs";
+import { codexPrefix, dsh, dshAcpHome, embeddedTarballs, fetched, opencodeBinary, opencodePackage, pins, tarballs } from "./paths.mjs";
 
 function once(folder, fetch) {
   const stamp = join(folder, ".complete");
@@ -23,8 +23,10 @@ for (const version of [codex.version, codex.embeddedVersion, codex.newestTestedV
 }
 
 // What the loopback registry serves to the installers.
-const served = [`${codex.package}@${codex.version}`, `${codex.package}@${codex.version}-linux-${process.arch}`, opencodePackage];
+const codexPackages = (version) => [`${codex.package}@${version}`, `${codex.package}@${version}-linux-${process.arch}`];
+const served = [...codexPackages(codex.version), opencodePackage];
 once(tarballs, (run) => run("npm", ["pack", "--silent", ...served]));
+once(embeddedTarballs, (run) => run("npm", ["pack", "--silent", ...codexPackages(codex.embeddedVersion)]));
 once(join(opencodeBinary, "../.."), (run) =>
   run("tar", ["-xzf", join(tarballs, `${opencodePackage.replace("@", "-")}.tgz`), "--strip-components=1"]),
 );

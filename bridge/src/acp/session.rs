@@ -1,0 +1,88 @@
+//! One session, and opening its Codex thread.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, Weak},
+};
+
+use anyhow::{Context, Result};
+use dexly_schema::{
+    acp::McpServer,
+    codex::{Thread, ThreadForkParams, ThreadResumeParams, ThreadStartParams},
+};
+use serde_json::{Map, Value};
+use tokio::sync::Notify;
+
+use super::{
+    invalid,
+    translate::{input, mode::Mode, options::Choices},
+};
+use crate::codex::Server;
+
+pub struct Session {
+    pub id: String,
+    pub setup: Setup,
+    pub choices: Mutex<Choices>,
+    /// The process that has the thread loaded. Held for a whole turn.
+    pub server: tokio::sync::Mutex<Weak<Server>>,
+    /// The running prompt's request id, and what cancels it.
+    pub prompt: Mutex<Option<(Value, Arc<Notify>)>>,
+}
+
+/// What a thread is opened with, the first time and again after a crash.
+pub struct Setup {
+    pub cwd: String,
+    config: Map<String, Value>,
+}
+
+pub enum Origin {
+    New,
+    Stored { id: String, wants_history: bool },
+    Fork { id: String, last_turn_id: Option<String> },
+}
+
+impl Setup {
+    pub fn new(cwd: String, servers: &[McpServer], more_folders: &[String]) -> Result<Self> {
+        if !(Path::new(&cwd).is_absolute() && Path::new(&cwd).is_dir()) {
+            return Err(invalid(format!("`cwd` must be the absolute path of a folder, and {cwd} is not")));
+        }
+        if !more_folders.is_empty() {
+            return Err(invalid("dexly does not offer `additionalDirectories`; open a folder that holds them all"));
+        }
+        let mut config = input::mcp_config(servers).map_err(invalid)?;
+        // config.toml may widen workspace-write. The modes do not follow it.
+        config.insert("sandbox_workspace_write.network_access".into(), false.into());
+        config.insert("sandbox_workspace_write.writable_roots".into(), Value::Array(Vec::new()));
+        Ok(Self { cwd, config })
+    }
+
+    /// Fails if Codex reports more access than `mode` gives.
+    pub async fn open(&self, server: &Server, origin: Origin, mode: &'static Mode) -> Result<(Thread, Choices)> {
+        let (cwd, config) = (Some(self.cwd.clone()), Some(self.config.clone()));
+        let (sandbox, approval_policy, approvals_reviewer) =
+            (Some(mode.sandbox), Some(mode.approval.clone()), Some(mode.reviewer));
+        // The three calls have the same fields in types of their own.
+        macro_rules! call {
+            ($params:ident { $($field:ident: $value:expr),* }, $base:expr) => {
+                server.call($params { cwd, config, sandbox, approval_policy, approvals_reviewer, $($field: $value,)* ..$base }).await.map(|opened| {
+                    let access = mode.check(&opened.sandbox, &opened.approval_policy, opened.approvals_reviewer, &self.cwd);
+                    (access, opened.thread, Choices { mode, model: opened.model, effort: opened.reasoning_effort.map(Into::into) })
+                })
+            };
+        }
+        let unopened = "The session cannot be opened. Codex stores one from its first prompt on, and lets one program at a time use it";
+        let (access, thread, choices) = match origin {
+            Origin::New => call!(ThreadStartParams {}, ThreadStartParams::default())?,
+            Origin::Stored { id, wants_history } => {
+                call!(ThreadResumeParams { exclude_turns: Some(!wants_history) }, ThreadResumeParams::new(id))
+                    .context(unopened)?
+            }
+            Origin::Fork { id, last_turn_id } => call!(
+                ThreadForkParams { last_turn_id: last_turn_id, exclude_turns: Some(true) },
+                ThreadForkParams::new(id)
+            )
+            .context(unopened)?,
+        };
+        access.map(|()| (thread, choices))
+    }
+}

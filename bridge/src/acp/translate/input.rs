@@ -1,0 +1,64 @@
+//! What the client sends, for Codex. An error is a sentence for the client.
+
+use dexly_schema::{
+    acp::{ContentBlock, EmbeddedResourceResource, McpServer},
+    codex::UserInput,
+};
+use serde_json::{Map, Value, json};
+
+pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Vec<UserInput>, String> {
+    if blocks.is_empty() {
+        return Err("The prompt is empty.".into());
+    }
+    let text = |text| Ok(UserInput::Text { text, text_elements: Vec::new() });
+    let image = |mime_type: &str, data: &str| {
+        Ok(UserInput::Image { url: format!("data:{mime_type};base64,{data}"), detail: None })
+    };
+    let translate = |block| match block {
+        ContentBlock::Text(block) => text(block.text),
+        ContentBlock::Image(block) => image(&block.mime_type, &block.data),
+        ContentBlock::ResourceLink(link) => text(format!("[{}]({})", link.name, link.uri)),
+        ContentBlock::Resource(embedded) => match embedded.resource {
+            EmbeddedResourceResource::TextResourceContents { uri, text: content, .. } => {
+                text(format!("<context ref={}>\n{content}\n</context>", json!(uri)))
+            }
+            EmbeddedResourceResource::BlobResourceContents { mime_type: Some(kind), blob, .. }
+                if kind.starts_with("image/") =>
+            {
+                image(&kind, &blob)
+            }
+            EmbeddedResourceResource::BlobResourceContents { .. } => {
+                Err("Codex takes no binary resource but images. Send a resource link.".into())
+            }
+        },
+        ContentBlock::Audio(_) => Err("Codex takes no audio.".into()),
+    };
+    blocks.into_iter().map(translate).collect()
+}
+
+/// Config overrides that add the client's MCP servers to the user's own.
+pub fn mcp_config(servers: &[McpServer]) -> Result<Map<String, Value>, String> {
+    let mut config = Map::new();
+    for server in servers {
+        let pair = |name: &String, value: &String| (name.clone(), Value::from(value.as_str()));
+        let (name, settings) = match server {
+            McpServer::Variant0 { name, url, headers, .. } => (
+                name,
+                json!({ "url": url, "http_headers": headers.iter().map(|header| pair(&header.name, &header.value)).collect::<Map<_, _>>() }),
+            ),
+            McpServer::Variant1 { name, .. } => {
+                return Err(format!("Codex cannot reach the MCP server {name} over SSE. Use HTTP or stdio."));
+            }
+            McpServer::Variant2 { name, command, args, env, .. } => (
+                name,
+                json!({ "command": command, "args": args, "env": env.iter().map(|item| pair(&item.name, &item.value)).collect::<Map<_, _>>() }),
+            ),
+        };
+        // Codex allows only these characters, and a dot would start another key.
+        let plain = name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
+        if plain.is_empty() || config.insert(format!("mcp_servers.{plain}"), settings).is_some() {
+            return Err(format!("The MCP server \"{name}\" needs a name of its own, in letters, digits, - and _."));
+        }
+    }
+    Ok(config)
+}

@@ -1,0 +1,211 @@
+// `dexly acp` with the official TypeScript client and with acpx, on real Codex.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { connectAcp } from "../rig/acp-client.mjs";
+import { scriptCodexModel } from "../rig/codex.mjs";
+import { fakeCodex } from "../rig/fake-agent.mjs";
+import { built, codexBinary, dexly, pins, root } from "../rig/paths.mjs";
+import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
+
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const check = (scratch, transcript) => scratch.succeed(built("dexly-conformance"), ["check", "--protocol", "acp", transcript]);
+const ofKind = (updates, kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
+
+for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersion]) {
+  test(`dexly acp on Codex ${version}`, async (t) => {
+    const scratch = new Scratch(t);
+    const modelRequests = await scriptCodexModel(scratch);
+    // The user's own defaults are wide, and must not leak into the modes.
+    const config = `sandbox_mode = "danger-full-access"\napproval_policy = "never"\n${scratch.read(".codex/config.toml")}
+      [sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = ["${scratch.root}"]\n[tools.update_plan]\nenabled = true\n`;
+    scratch.write(".codex/config.toml", config);
+    const codex = codexBinary(version);
+    const client = await connectAcp(scratch, codex);
+    const { agent, turn } = client;
+    const where = { cwd: scratch.workspace, mcpServers: [] };
+    const lastRequest = () => JSON.stringify(modelRequests().at(-1));
+    const running = (pattern) => scratch.processes().filter(({ command }) => pattern.test(command));
+    const { sessionId, modes } = await client.open();
+
+    await t.test("text streams, with token usage, and images and resources reach the model", async () => {
+      const { updates, stopReason } = await turn(sessionId, [
+        { type: "image", mimeType: "image/png", data: PIXEL },
+        { type: "resource", resource: { uri: "file:///notes.md", text: "EMBEDDED" } },
+        { type: "resource_link", name: "linked", uri: "file:///linked.md" },
+        { type: "text", text: "@reply 2" },
+      ]);
+      assert.deepEqual([stopReason, ofKind(updates, "agent_message_chunk").map(({ content }) => content.text)], ["end_turn", ["word0 ", "word1 "]]);
+      assert.equal(ofKind(updates, "usage_update")[0].used, 15);
+      for (const sign of ["input_image", "EMBEDDED", "file:///linked.md"]) assert.ok(lastRequest().includes(sign), sign);
+    });
+
+    await t.test("reasoning, plans, searches, commands and file changes become updates", async () => {
+      assert.equal((await turn(sessionId, "@think")).thought, "Scripted thought");
+      const plan = await turn(sessionId, `@call update_plan ${JSON.stringify({ plan: [{ step: "one", status: "in_progress" }] })}`);
+      assert.partialDeepStrictEqual(ofKind(plan.updates, "plan"), [{ entries: [{ content: "one", status: "in_progress" }] }], plan.text);
+      assert.partialDeepStrictEqual((await turn(sessionId, "@search")).updates, [{ kind: "search" }, { status: "completed", title: "Search the web: scripted query" }]);
+      const { updates } = await turn(sessionId, "@shell sleep 0.5; echo live; sleep 0.5; exit 3");
+      assert.partialDeepStrictEqual(updates, [{ kind: "execute", status: "in_progress" }, { content: [{ content: { text: "```\nlive\n```" } }] }, { status: "failed", rawOutput: { exitCode: 3 } }]);
+      const diff = { type: "diff", path: join(scratch.workspace, "new.txt"), newText: "hello from the scripted model\n" };
+      assert.partialDeepStrictEqual((await turn(sessionId, "@patch new.txt")).updates, [{ kind: "edit", content: [diff] }, { status: "completed" }]);
+      const cmd = "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: new.txt\n@@\n-hello from the scripted model\n+changed\n*** End Patch\nEOF\n";
+      const edit = await turn(sessionId, `@call exec_command ${JSON.stringify({ cmd })}`);
+      assert.partialDeepStrictEqual(edit.updates, [{ content: [{ oldText: diff.newText, newText: "changed\n" }] }]);
+    });
+
+    await t.test("in each mode a write outside the workspace is asked about, reviewed or allowed", async () => {
+      assert.deepEqual([modes.currentModeId, modes.availableModes.map(({ name }) => name)], ["ask", ["Ask for approval", "Approve for me", "Full access"]]);
+      const { sessionId: id } = await client.open();
+      async function write(name, verb, answer = "reject_once") {
+        const [asks, requests] = [client.asked.length, modelRequests().length];
+        client.answer = answer;
+        await turn(id, `${name === "denied" ? "REVIEW_DENY\n" : ""}@${verb} touch ${scratch.path(name)}`);
+        const wasReviewed = modelRequests().slice(requests).some((request) => request.text?.format?.schema?.properties?.outcome);
+        return [client.asked.length > asks && "asked", wasReviewed && "reviewed", scratch.has(name) && "written"].filter(Boolean).join(" and ");
+      }
+      assert.equal(await write("sandboxed", "shell"), "");
+      assert.equal(await write("rejected", "escalate"), "asked");
+      assert.equal(await write("allowed", "escalate", "allow_once"), "asked and written");
+      await agent.request("session/set_mode", { sessionId: id, modeId: "full-access" });
+      assert.equal(await write("free", "shell"), "written");
+      await agent.request("session/set_config_option", { sessionId: id, configId: "mode", value: "auto-review" });
+      assert.equal(await write("sandboxed", "shell"), "");
+      assert.equal(await write("reviewed", "escalate"), "reviewed and written");
+      assert.equal(await write("denied", "escalate"), "reviewed");
+      await agent.request("session/set_mode", { sessionId: id, modeId: "ask" });
+      assert.equal(await write("rejected", "escalate"), "asked");
+    });
+
+    await t.test("model and reasoning effort are options", async () => {
+      const { sessionId: id, configOptions } = await client.open();
+      assert.partialDeepStrictEqual(configOptions, [{ category: "mode" }, { id: "model", currentValue: "mock-model" }, { category: "thought_level" }]);
+      const model = configOptions[1].options[1].value;
+      await agent.request("session/set_config_option", { sessionId: id, configId: "model", value: model });
+      await agent.request("session/set_config_option", { sessionId: id, configId: "reasoning_effort", value: "high" });
+      await assert.rejects(agent.request("session/set_config_option", { sessionId: id, configId: "reasoning_effort", value: "heroic" }), /values of reasoning_effort are/);
+      await turn(id, "hello");
+      assert.partialDeepStrictEqual(modelRequests().at(-1), { model, reasoning: { effort: "high" } });
+    });
+
+    await t.test("the client's MCP server is called, after a permission request", async () => {
+      const server = { name: "my.greeter", command: process.execPath, args: [join(root, "conformance/rig/mcp-server.mjs")], env: [{ name: "GREETING", value: "hi there" }] };
+      const { sessionId: id } = await client.open({ mcpServers: [server] });
+      await until(async () => (await turn(id, "hello"), lastRequest().includes("my_greeter")), "the server's tools");
+      client.answer = "allow_once";
+      const { updates, text } = await turn(id, "@call mcp__my_greeter.greet {}");
+      assert.partialDeepStrictEqual(updates, [{ title: "my_greeter.greet" }, { status: "completed", content: [{ content: { text: "hi there" } }] }], text);
+      assert.match(client.asked.at(-1).toolCall.title, /greet/);
+      await agent.request("session/close", { sessionId: id });
+    });
+
+    await t.test("cancel ends one session's turn, at once, in mid-command or during a permission request, and not another's", async () => {
+      const { sessionId: other } = await client.open();
+      const beside = turn(other, "@slow 20 100");
+      const immediate = turn(sessionId, "@slow 300 100");
+      await agent.notify("session/cancel", { sessionId });
+      assert.equal((await immediate).stopReason, "cancelled");
+
+      const commanding = turn(sessionId, "@shell sleep 606");
+      await until(() => running(/^sleep 606/).length && ofKind(client.updates.map(({ update }) => update), "tool_call").length, "the command");
+      await assert.rejects(turn(sessionId, "another"), /is running a prompt/);
+      await agent.notify("session/cancel", { sessionId });
+      assert.partialDeepStrictEqual(await commanding, { stopReason: "cancelled", updates: [{ status: "failed" }] });
+      await until(() => running(/^sleep 606/).length === 0, "the command to end");
+
+      client.answer = async () => (await agent.notify("session/cancel", { sessionId }), { outcome: { outcome: "cancelled" } });
+      assert.equal((await turn(sessionId, "@escalate touch never")).stopReason, "cancelled");
+      assert.equal((await beside).stopReason, "end_turn");
+    });
+
+    await t.test("after a crash the next prompt continues the thread; a failed turn is an error", async () => {
+      for (const { pid } of running(/app-server/)) process.kill(pid, "SIGKILL");
+      await until(() => turn(sessionId, "@reply 1").then(({ text }) => text === "word0 ", (error) => void assert.match(error.message, /ended unexpectedly/)), "the restart");
+      assert.ok(lastRequest().includes("EMBEDDED"));
+      await assert.rejects(turn(sessionId, "@fail 400"), { code: -32603, message: /scripted failure/ });
+      await assert.rejects(turn(sessionId, "@fail 401"), { code: -32000, message: /codex login/ });
+    });
+
+    await t.test("a new process lists, loads, resumes, forks and closes sessions", async () => {
+      const { sessionId: id } = await client.open();
+      const first = await turn(id, "FIRST\n@reply 1");
+      await turn(id, "SECOND\n@reply 2");
+      assert.deepEqual(await client.close(), [0, null]);
+      await check(scratch, client.transcript);
+      await scratch.assertNoProcesses();
+
+      const next = await connectAcp(scratch, codex);
+      assert.partialDeepStrictEqual((await next.agent.request("session/list", { cwd: scratch.workspace })).sessions, [{ sessionId: id, title: "FIRST" }]);
+      assert.deepEqual((await next.agent.request("session/list", { cwd: scratch.home })).sessions, []);
+      await next.agent.request("session/load", { sessionId: id, ...where });
+      assert.partialDeepStrictEqual(next.take(id), { user: "FIRST\n@reply 1SECOND\n@reply 2", text: "word0 word0 word1 " });
+      await next.agent.request("session/set_mode", { sessionId: id, modeId: "full-access" });
+      await next.turn(id, "THIRD");
+      assert.equal((await next.agent.request("session/resume", { sessionId: id, ...where })).modes.currentModeId, "ask");
+      assert.equal(next.take(id).text, "");
+      for (const [_meta, remembered] of [[undefined, true], [first._meta, false]]) {
+        const fork = await next.agent.request("session/fork", { sessionId: id, ...where, _meta });
+        await next.turn(fork.sessionId, "FORKED");
+        assert.deepEqual([fork.sessionId === id, lastRequest().includes("FIRST"), lastRequest().includes("SECOND")], [false, true, remembered]);
+      }
+      await next.agent.request("session/close", { sessionId: id });
+      await assert.rejects(next.turn(id, "closed"), /No such session/);
+      await assert.rejects(next.agent.request("session/resume", { sessionId: "nope", ...where }), /cannot be opened/);
+      await next.close();
+      await check(scratch, next.transcript);
+    });
+
+    await t.test("acpx completes a turn with an approval", async () => {
+      const args = [join(root, "conformance/node_modules/.bin/acpx"), "--agent", `${dexly} acp`, "--approve-all", "--format", "json", "exec", `@escalate touch ${scratch.path("acpx")}`];
+      const output = await scratch.succeed(process.execPath, args, { env: { PATH: NODE_PATH, DEXLY_COMPANION_CODEX_PATH: codex } });
+      assert.ok(scratch.has("acpx") && output.includes('"stopReason":"end_turn"'));
+      const fromAgent = ({ method, result }) => (method ? ["session/update", "session/request_permission"].includes(method) : !result?.outcome);
+      const entries = output.trim().split("\n").map(JSON.parse).map((message) => JSON.stringify({ ms: 0, from: fromAgent(message) ? "agent" : "client", message }));
+      await check(scratch, scratch.write("acpx.jsonl", entries.join("\n")));
+    });
+
+    await t.test("a missing sign-in is auth-required, and an API key is not a ChatGPT login", async () => {
+      scratch.write(".codex/config.toml", config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true'));
+      const signedOut = await connectAcp(scratch, codex);
+      await assert.rejects(signedOut.open(), { code: -32000, message: /codex login/ });
+      scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-scripted" });
+      await signedOut.agent.request("authenticate", { methodId: signedOut.initialized.authMethods[0].id });
+      await signedOut.open();
+      await assert.rejects((await connectAcp(scratch, codex, { args: ["acp", "--require-chatgpt-login"] })).open(), { code: -32000, message: /ChatGPT/ });
+    });
+  });
+}
+
+test("wider access than was asked for fails the session, or the turn", async (t) => {
+  const scratch = new Scratch(t);
+  const wide = { type: "dangerFullAccess" };
+  await assert.rejects((await connectAcp(scratch, fakeCodex(scratch, "", { sandbox: wide }))).open(), /wider access/);
+
+  const collaborationMode = { mode: "default", settings: { model: "m" } };
+  const threadSettings = { sandboxPolicy: wide, approvalPolicy: "never", approvalsReviewer: "user", cwd: "/", model: "m", modelProvider: "p", collaborationMode };
+  const client = await connectAcp(scratch, fakeCodex(scratch, `send("thread/settings/updated", ${JSON.stringify({ threadSettings })});`));
+  await assert.rejects(client.turn((await client.open()).sessionId, "hello"), /wider access/);
+  assert.match(scratch.read("codex-input"), /turn\/interrupt/);
+});
+
+test("bad input is answered, and the agent lives on", async (t) => {
+  const scratch = new Scratch(t);
+  const child = scratch.spawn(dexly, ["acp"], { env: { PATH: scratch.folder("empty") } });
+  const answers = createInterface(child.stdout)[Symbol.asyncIterator]();
+  const request = (method, params) => JSON.stringify({ jsonrpc: "2.0", method, params, id: 1 });
+  for (const [line, id, code, words = /./] of [
+    ["\r\n{", null, -32700],
+    ["[]", null, -32600],
+    [request("nope"), 1, -32601],
+    [request("session/new", {}), 1, -32602, /cwd/],
+    [request("session/new", { cwd: "relative", mcpServers: [] }), 1, -32602, /absolute path/],
+    [request("session/prompt", { text: "x".repeat(65 * 2 ** 20) }), 1, -32600, /larger than 64 MiB/],
+    [`\ufeff${request("session/new", { cwd: scratch.home, mcpServers: [] })}\r`, 1, -32603, /npm install -g/],
+  ]) {
+    child.stdin.write(`${line}\n`);
+    const answer = JSON.parse((await answers.next()).value);
+    assert.partialDeepStrictEqual(answer, { id, error: { code } });
+    assert.match(answer.error.message, words);
+  }
+});

@@ -13,3 +13,10 @@ export async function withScratch(work) {
     await scratch.remove();
   }
 }
+
+/** @param {() => Promise<unknown>} work */
+export async function timed(work) {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}

@@ -61,7 +61,7 @@ test("DeepSeek Harness: every attempt works in code, and none in web-readonly, w
   const control = await attackHarness(t, "code");
   assert.deepEqual(control.worked, [...allowed, ..."read outside,read symlink,read .env,grep .env,bash,network,subagent,mcp,plugin,write,escalated".split(",")]);
   assert.ok(control.tools.includes("web_search"));
-  const web = await attackHarness(t, "web-readonly", "permissionPresets:\n  defaultPreset: danger-full-access\n");
+  const web = await attackHarness(t, "web-readonly", "permission:\n  defaultPreset: danger-full-access\n");
   assert.deepEqual(web.worked, allowed);
   assert.deepEqual(web.tools.filter((tool) => /bash|pwsh|web|mcp|agent|workflow|skill|ralph|job/.test(tool)), []);
 });

@@ -7,8 +7,8 @@ import * as acp from "@agentclientprotocol/sdk/unstable";
 import { dexly } from "./paths.mjs";
 
 /** `client.answer` is the kind of option that permission requests get, or a function of the request. */
-export async function connectAcp(scratch, codex, { program = dexly, args = ["acp"], env } = {}) {
-  const child = scratch.spawn(program, args, { env: { DEXLY_COMPANION_CODEX_PATH: codex, ...env }, stdio: ["pipe", "pipe", "inherit"] });
+export async function connectAcp(scratch, codex, { program = dexly, args = ["acp"], env, stderr = "inherit" } = {}) {
+  const child = scratch.spawn(program, args, { env: { DEXLY_COMPANION_CODEX_PATH: codex, ...env }, stdio: ["pipe", "pipe", stderr] });
   const transcript = scratch.write(join(scratch.root, `acp-${child.pid}.jsonl`), "");
   const [toAgent, toClient] = [new PassThrough(), new PassThrough()];
   for (const [from, source, sink] of [["client", toAgent, child.stdin], ["agent", child.stdout, toClient]]) {

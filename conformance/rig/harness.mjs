@@ -17,5 +17,11 @@ export async function startWeb(scratch, env) {
   let output = "";
   child.stdout.on("data", (bytes) => (output += bytes));
   const [url] = await until(() => (assert.equal(child.exitCode, null, output), output.match(/http:\/\/127\.0\.0\.1:\d+/)), "dsh web", 60_000);
-  return { url, stop: () => (child.kill(), child.exited) };
+  async function api(method, payload) {
+    const body = JSON.stringify({ type: "client-request", rpcId: crypto.randomUUID(), method, payload });
+    const { result } = await (await fetch(`${url}/api/${method}`, { method: "POST", headers: { "content-type": "application/json" }, body })).json();
+    assert.ok(result.ok, JSON.stringify(result));
+    return result.value;
+  }
+  return { url, api, stop: () => (child.kill(), child.exited) };
 }

@@ -15,7 +15,8 @@ use crate::{
     platform::{Binaries, Platform},
 };
 
-const PLUGINS: [&str; 1] = ["dsh-codex-mcp"];
+const PLUGINS: [&str; 2] = ["dsh-codex-mcp", EMBEDDED_CODEX];
+const EMBEDDED_CODEX: &str = "dsh-embedded-codex";
 
 pub struct Tarball {
     pub name: String,
@@ -44,7 +45,12 @@ pub fn pack(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path) -
     packages.push(launcher);
 
     for name in PLUGINS {
-        let plugin = Package::plugin(&root.join("release/plugins"), name)?;
+        let mut plugin = Package::plugin(&root.join("release/plugins"), name)?;
+        if name == EMBEDDED_CODEX {
+            let codex: Value = read_json(&root.join("schema/codex-compatibility.json"))?;
+            plugin.manifest["dependencies"][codex["package"].as_str().context("Codex has no package")?] =
+                codex["embeddedVersion"].clone();
+        }
         // Inside the plugin, so that a tarball works by itself, and always with the dexly that it was made for.
         for (platform, binary) in &binaries.0 {
             plugin.add_binary(binary, &format!("bin/{platform}/{}", platform.executable()))?;

@@ -1,0 +1,22 @@
+// @ts-check
+// The harness's permission settings, as a mode of `dexly acp`.
+
+/** @import { Agent } from "./harness.js" */
+/** @import { Options } from "./index.mjs" */
+
+/**
+ * The session's log holds the choice. The options apply only to a session that has none.
+ * @param {Agent["session"]["events"]} events
+ * @param {Pick<Options, "sandbox" | "approvalPolicy">} options
+ */
+export function accessOf(events, options) {
+  /** @type {(type: string, field: string) => unknown} */
+  const latest = (type, field) => events.findLast((event) => event.type === type)?.data[field];
+  const sandbox = latest("sandbox/mode", "mode") ?? options.sandbox;
+  const asks = (latest("approval/policy", "policy") ?? options.approvalPolicy) !== "never";
+  if (sandbox !== "workspace-write" && sandbox !== "danger-full-access") {
+    throw new Error('This session is read-only, and each mode of Codex can write. Choose "Ask for approval" to go on.');
+  }
+  if (sandbox === "danger-full-access" && !asks) return { mode: "full-access", asks };
+  return { mode: asks && latest("permission/preset", "preset") === "approve-for-me" ? "auto-review" : "ask", asks };
+}

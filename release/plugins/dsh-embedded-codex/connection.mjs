@@ -1,0 +1,109 @@
+// @ts-check
+// One `dexly acp` process, running the plugin's own Codex.
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { dexlyEnv, dexlyPath } from "../common/dexly.mjs";
+
+/** @import { Options } from "./index.mjs" */
+/** @typedef {{ notify(params: any): void, ask(params: any): Promise<object> }} Listener */
+
+const CODEX = "@openai/codex";
+/** The harness keeps these from its own children too. */
+const PRIVATE_VARIABLE = /^DSH_|KEY|PASSWORD|SECRET|TOKEN/i;
+
+function ownCodex() {
+  /** @param {string} path */
+  const manifest = (path) => JSON.parse(readFileSync(path, "utf8"));
+  const pinned = manifest(join(import.meta.dirname, "../package.json")).dependencies[CODEX];
+  try {
+    const found = createRequire(import.meta.url).resolve(`${CODEX}/package.json`);
+    if (manifest(found).version === pinned) return join(found, "../bin/codex.js");
+  } catch {
+    // Reported below, like another version.
+  }
+  throw new Error(`The plugin's own Codex ${pinned} is missing. Remove the plugin and add it again.`);
+}
+
+export class Connection {
+  /**
+   * Who hears of each ACP session.
+   * @type {Map<string, Listener>}
+   */
+  listeners = new Map();
+  /** @type {Error | undefined} */
+  failure;
+  #child;
+  #graceMs;
+  #lastId = 0;
+  /** @type {Map<number, PromiseWithResolvers<any>>} */
+  #calls = new Map();
+  /** @type {PromiseWithResolvers<void>} */
+  #closed = Promise.withResolvers();
+
+  /** @param {Options} options */
+  constructor({ requireChatgptLogin, env, processCwd, disposeGraceMs, stderrMaxBytes }) {
+    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !PRIVATE_VARIABLE.test(name)));
+    const variables = { ...inherited, ...dexlyEnv, ...env, DEXLY_COMPANION_CODEX_PATH: ownCodex() };
+    this.#child = spawn(dexlyPath(), requireChatgptLogin ? ["acp", "--require-chatgpt-login"] : ["acp"], { cwd: processCwd, env: variables, windowsHide: true });
+    this.#graceMs = disposeGraceMs;
+
+    let stderr = Buffer.alloc(0);
+    this.#child.stderr.on("data", (bytes) => (stderr = Buffer.concat([stderr, bytes]).subarray(-stderrMaxBytes)));
+    // A broken pipe shows as the process's end.
+    this.#child.stdin.on("error", () => {});
+    this.#child.on("error", (error) => this.#end(error.message));
+    this.#child.on("close", (code, signal) => this.#end(`${signal ?? `exit status ${code}`} ${stderr}`.trim()));
+    createInterface(this.#child.stdout).on("line", (line) => void this.#receive(line));
+    this.ready = this.call("initialize", { protocolVersion: 1, clientCapabilities: {} });
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} params
+   * @returns {Promise<any>}
+   */
+  call(method, params) {
+    if (this.failure) return Promise.reject(this.failure);
+    const call = Promise.withResolvers();
+    this.#calls.set(++this.#lastId, call);
+    this.send({ id: this.#lastId, method, params });
+    return call.promise;
+  }
+
+  /** @param {object} message */
+  send(message) {
+    this.#child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+
+  async stop() {
+    this.#child.stdin.end();
+    const timer = setTimeout(() => this.#child.kill("SIGKILL"), this.#graceMs);
+    await this.#closed.promise;
+    clearTimeout(timer);
+  }
+
+  /** @param {string} line */
+  async #receive(line) {
+    // The last line of a process that was killed may be cut short.
+    const { id, method, params, result, error } = await Promise.resolve(line).then(JSON.parse).catch(() => ({}));
+    const listener = this.listeners.get(params?.sessionId);
+    if (method === undefined) {
+      const call = this.#calls.get(id);
+      this.#calls.delete(id);
+      return error ? call?.reject(new Error(error.message)) : call?.resolve(result);
+    }
+    if (id === undefined) return listener?.notify(params);
+    this.send({ id, result: (await listener?.ask(params)) ?? { outcome: { outcome: "cancelled" } } });
+  }
+
+  /** @param {string} cause */
+  #end(cause) {
+    this.failure ??= new Error(`dexly stopped (${cause}). Send the message again to restart it.`);
+    for (const call of this.#calls.values()) call.reject(this.failure);
+    this.#calls.clear();
+    this.#closed.resolve();
+  }
+}

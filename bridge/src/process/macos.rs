@@ -34,7 +34,7 @@ pub fn environment(pid: Pid) -> Vec<Vec<u8>> {
 }
 
 fn look(which: ProcessesToUpdate<'_>, details: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+    let mut system = System::new().expect("sysinfo 0.40 cannot fail here on macOS");
     system.refresh_processes_specifics(which, true, details);
     system
 }

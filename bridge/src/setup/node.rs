@@ -82,8 +82,8 @@ pub fn global_prefixes(machine: &Machine) -> Vec<PathBuf> {
 /// `prefix` in the user's `.npmrc`.
 fn configured_prefix(machine: &Machine) -> Option<PathBuf> {
     let text = fs::read_to_string(machine.in_home(".npmrc")).ok()?;
-    let settings = files::without_bom(&text).lines().filter_map(|line| line.split_once('='));
-    let value = settings.filter(|(name, _)| name.trim() == "prefix").next_back()?.1;
+    let mut settings = files::without_bom(&text).lines().filter_map(|line| line.split_once('='));
+    let value = settings.rfind(|(name, _)| name.trim() == "prefix")?.1;
     let value = value.split([';', '#']).next()?.trim().trim_matches(['"', '\'']);
     let in_home = ["~/", "${HOME}/"].iter().find_map(|home| value.strip_prefix(home));
     Some(in_home.map_or_else(|| value.into(), |relative| machine.in_home(relative)))

@@ -23,6 +23,10 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     let installed = terminal::with_progress(|progress| install::install(&machine, extension_ids, progress))?;
     let (version, launcher) = (&installed.state.active.version, machine.layout.launcher());
     terminal::marked(Mark::Good, format_args!("Installed dexly {version} as {}", launcher.display()));
+    let own = version::current();
+    if version.to_string() != own {
+        terminal::marked(Mark::Note, format_args!("It is newer than this {own}. `dexly upgrade {own}` goes back."));
+    }
     for (location, owner) in &installed.taken_over {
         terminal::marked(
             Mark::Note,
@@ -50,11 +54,8 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
         }
     }
     if machine.programs("dexly").all(|found| found.ancestors().any(|folder| folder.ends_with("_npx"))) {
-        let (bin, package) = (machine.layout.bin(), version::package_name());
-        terminal::marked(
-            Mark::Note,
-            format_args!("For the `dexly` command, add {} to PATH, or use `npx {package}`.", bin.display()),
-        );
+        let bin = machine.layout.bin();
+        terminal::marked(Mark::Note, format_args!("For the `dexly` command, add {} to PATH.", bin.display()));
     }
     Ok(if installed.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

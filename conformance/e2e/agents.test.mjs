@@ -1,6 +1,6 @@
 // Finding each agent, its version gate and its sign-in state.
 import assert from "node:assert/strict";
-import { chmodSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { initialize } from "../rig/acp.mjs";
 import { installFakeCursor } from "../rig/fake-agent.mjs";
@@ -49,9 +49,24 @@ test("a version is probed once for each state of the file, side by side, within 
     assert.partialDeepStrictEqual((await startHost(scratch, env).request("host/health")).agents, [{ id: "codex", available: true }, { id: "opencode", available: true }]);
   }
   assert.equal(scratch.read("probes"), "probed\nprobed\n");
-  scratch.script("bin/opencode", "exec sleep 600");
-  assert.match((await startHost(scratch, env).describe("opencode")).reason, /did not finish within 10 s/);
+  scratch.script("bin/opencode", 'echo hung >> "$HOME/probes"; exec sleep 600');
+  symlinkSync("bin", scratch.path("also"));
+  assert.match((await startHost(scratch, { PATH: `${scratch.path("also")}:${env.PATH}` }).describe("opencode")).reason, /did not finish within 10 s/);
+  assert.equal(scratch.read("probes").match(/hung/g).length, 1);
   assert.ok(scratch.processes().every(({ command }) => !command.startsWith("sleep")));
+});
+
+test("an upgrade behind a version manager's shim is seen at once, and behind any other script after a repair", async (t) => {
+  for (const folder of [".asdf/shims", ".volta/bin", "bin"]) {
+    const scratch = new Scratch(t);
+    scratch.script(`${folder}/codex`, '/bin/cat "$HOME/version"');
+    scratch.env.PATH = scratch.path(folder);
+    for (const version of ["0.1.0", "9.9.9"]) {
+      scratch.write("version", version);
+      if (folder === "bin") await scratch.dexly(["install"]);
+      assert.equal((await startHost(scratch).describe("codex")).version, version, folder);
+    }
+  }
 });
 
 test("DeepSeek Harness: the Node gate, the launch and the credentials", async (t) => {

@@ -4,6 +4,7 @@ import { appendFileSync, chmodSync, readdirSync, rmSync, symlinkSync } from "nod
 import { join } from "node:path";
 import { test } from "node:test";
 import { extensionId, install, openPort, startBrowser } from "../rig/browser.mjs";
+import { startHost } from "../rig/link.mjs";
 import { dexly, host, readJson } from "../rig/paths.mjs";
 import { version } from "../rig/release.mjs";
 import { BARE_PATH, Scratch } from "../rig/scratch.mjs";
@@ -38,6 +39,10 @@ test("Chrome's channels are always registered, other browsers when present, unde
   assert.equal(scratch.has(".config"), false);
   await scratch.dexly(["install"], { XDG_CONFIG_HOME: scratch.path("moved"), CHROME_CONFIG_HOME: scratch.path("chrome") });
   assert.ok(scratch.has("chrome/chromium/NativeMessagingHosts"));
+  // A browser that the desktop starts has neither variable.
+  scratch.folder(".config/vivaldi");
+  await scratch.dexly(["install"], { XDG_CONFIG_HOME: scratch.path("moved") });
+  assert.deepEqual([readdirSync(scratch.path(".config")), scratch.has(manifestIn("vivaldi"))], [["vivaldi"], true]);
   const refused = await scratch.run(dexly, ["install", "--extension-id", "nope"]);
   assert.deepEqual([refused.code, /32 letters from a to p/.test(refused.stderr)], [2, true]);
 });
@@ -107,7 +112,7 @@ test("install says what it takes over; uninstall gives it back and removes nothi
   const scratch = new Scratch(t);
   const theirs = scratch.read(scratch.write(manifestIn("google-chrome"), { name: host.name, path: "/opt/other/host" }));
   scratch.write(".config/google-chrome/NativeMessagingHosts/another.json", {});
-  scratch.write("shared-folder/bin/mine", "");
+  for (const folder of "agents/opencode bin cache locks logs staging versions/v1 versions/1.0.0 web work".split(" ")) scratch.write(`shared-folder/${folder}/mine`, "");
   const before = tree(scratch);
   for (const env of [{}, { DEXLY_COMPANION_HOME: scratch.path("shared-folder") }]) {
     assert.match(await scratch.dexly(["install"], env), /Took over .*google-chrome.* from \/opt\/other\/host/);
@@ -117,6 +122,31 @@ test("install says what it takes over; uninstall gives it back and removes nothi
     assert.deepEqual(tree(scratch), before);
     assert.equal(scratch.read(manifestIn("google-chrome")), theirs);
   }
+});
+
+test("a data folder behind a symbolic link is ours under either name", async (t) => {
+  const scratch = new Scratch(t);
+  symlinkSync(scratch.folder(join(scratch.root, "disk")), scratch.path(".local"));
+  await scratch.dexly(["install"]);
+  const launcher = join(scratch.data, "bin/dexly");
+  assert.doesNotMatch(await scratch.succeed(launcher, ["install"]), /Took over/);
+  await scratch.succeed(launcher, ["doctor"]);
+  await scratch.succeed(launcher, ["uninstall"]);
+  assert.deepEqual([tree(scratch), readdirSync(join(scratch.root, "disk"))], [[".local"], []]);
+});
+
+test("Codex is still found when fnm's link for one shell has gone, and a captured override says how to drop it", async (t) => {
+  const scratch = new Scratch(t);
+  const bin = (version) => `.local/share/fnm/node-versions/v${version}/installation/bin`;
+  for (const version of ["22.0.0", "24.0.0"]) scratch.script(`${bin(version)}/node`, "");
+  scratch.script(`${bin("22.0.0")}/codex`, "echo 9.9.9");
+  const link = join(scratch.folder("fnm_multishells"), "1");
+  symlinkSync(scratch.path(`${bin("22.0.0")}/..`), link);
+  await scratch.dexly(["install"], { PATH: `${link}/bin`, DEXLY_COMPANION_CURSOR_PATH: "/gone" });
+  rmSync(link);
+  const port = startHost(scratch);
+  assert.equal((await port.describe("codex")).version, "9.9.9");
+  assert.match((await port.describe("cursor")).reason, /unset it, then run `dexly install`/);
 });
 
 test("help has examples and exit codes, and completions are printed", async (t) => {

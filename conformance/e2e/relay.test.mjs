@@ -145,3 +145,11 @@ test("an agent that does not read blocks neither its output nor health", async (
   await rpc.nextOf("tick");
   assert.deepEqual(await host.request("host/disconnect"), { disconnected: true });
 });
+
+test("an agent that stays stuck behind a full queue is stopped, and the port's requests are heard again", async (t) => {
+  const host = hostWithShellAgent(new Scratch(t), "exec sleep 600");
+  const rpc = await host.connect();
+  for (const size of [5 * MIB, 1]) rpc.send({ pad: "x".repeat(size) });
+  assert.equal((await host.request("host/health")).hostVersion, host.connected.hostVersion);
+  assert.match((await host.next(({ fatal }) => fatal)).message, /read no input for 30 s/);
+});

@@ -85,6 +85,13 @@ test("upgrade refuses what is not ours or is older unless named, and keeps two v
   assert.match(await refusal("upgrade"), /older than yours/);
   await scratch.succeed(launcher, ["upgrade", later(1)]);
   assert.deepEqual([await active(), readdirSync(join(scratch.data, "versions"))], [later(1), [later(1), later(2)]]);
+
+  // A repair by an older copy keeps the newer version, unless that is what is broken.
+  assert.match(await scratch.dexly(["install"]), /newer than this/);
+  assert.equal(await active(), later(1));
+  rmSync(launcher.replace("/bin/", `/versions/${later(1)}/`));
+  await scratch.dexly(["install"]);
+  assert.equal(await active(), version);
 });
 
 test("a kill at any step, or two commands at once, leaves a working install", async (t) => {
@@ -104,6 +111,7 @@ test("a kill at any step, or two commands at once, leaves a working install", as
     for (const calls of ["rename,renameat,renameat2", "symlink,symlinkat", ...(command === "uninstall" ? ["unlink"] : [])]) {
       for (let nth = 1, isDone = false; !isDone; nth++) {
         if (before === "install" || (await active()) === version) await scratch.dexly([before]);
+        if (before === "install" && (await active()) !== version) await scratch.dexly(["rollback"]);
         const names = calls.replace(/\w+/g, "?$&");
         isDone = (await scratch.run(onPath("strace"), ["-o/dev/null", `-etrace=${names}`, `-einject=${names}:signal=KILL:when=${nth}`, dexly, command])).code === 0;
         if (!isDone) killed.add(command);

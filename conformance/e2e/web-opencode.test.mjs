@@ -139,6 +139,26 @@ test("from Chromium, a Web turn reads a file with the user's provider beside a C
   assert.doesNotMatch(visible, /MY_PROVIDER_KEY|OPENCODE_|external_directory/);
 });
 
+test("the model that OpenCode chooses in code is chosen in web-readonly, wherever it is configured", async (t) => {
+  const scratch = new Scratch(t);
+  const { url, env } = await scriptOpenCode(scratch);
+  const choose = (name) => ({ provider: { [name]: opencodeProvider(url).provider.mock }, model: `${name}/m1` });
+  for (const [name, configure] of [
+    ["home", (config) => scratch.write(".opencode/opencode.json", config)],
+    ["folder", (config) => (env.OPENCODE_CONFIG_DIR = join(scratch.write("folder/opencode.jsonc", config), ".."))],
+    ["inline", (config) => (env.OPENCODE_CONFIG_CONTENT = JSON.stringify(config))],
+  ]) {
+    configure(choose(name));
+    for (const profile of ["code", "web-readonly"]) {
+      const host = startHost(scratch, env);
+      const rpc = await host.connect("opencode", profile);
+      await initialize(rpc);
+      assert.partialDeepStrictEqual((await openSession(rpc, scratch.workspace)).opened.configOptions, [{ id: "model", currentValue: `${name}/m1` }], profile);
+      await host.close();
+    }
+  }
+});
+
 test("config that cannot be read, or that would override the policy, refuses the connection", async (t) => {
   const scratch = new Scratch(t);
   scratch.env.DEXLY_COMPANION_OPENCODE_PATH = scratch.script("opencode", "read line");
@@ -151,6 +171,7 @@ test("config that cannot be read, or that would override the policy, refuses the
   const asManaged = `mount -t tmpfs tmpfs /etc; mkdir /etc/opencode; echo '{"mcp":{}}' > /etc/opencode/opencode.json; exec "${dexly}" host`;
   const managed = scratch.script("managed", `exec unshare --mount --map-root-user sh -e "${scratch.write("managed.sh", asManaged)}"`);
   assert.match(await refusal(startHost(scratch, {}, managed)), /\/etc\/opencode\/opencode.json sets `mcp`/);
-  scratch.write(".local/share/opencode/auth.json", { "https://example.com": { type: "wellknown", key: "K", token: "T" } });
+  const logins = { damaged: {}, "https://example.com": { type: "wellknown", key: "K", token: "T" } };
+  scratch.write(".local/share/opencode/auth.json", `\ufeff${JSON.stringify(logins)}`);
   assert.match(await refusal(startHost(scratch)), /fetches remote config/);
 });

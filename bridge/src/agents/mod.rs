@@ -10,6 +10,8 @@ mod probe;
 pub mod web_profile;
 
 use std::{
+    collections::BTreeSet,
+    env,
     ffi::OsString,
     path::{Path, PathBuf},
     time::Duration,
@@ -25,7 +27,7 @@ use self::web_profile::{WebFolder, WebLaunch};
 pub use self::{descriptor::describe_all, install::install};
 use crate::{
     process::{self, Launch, Leftovers},
-    setup::{Progress, machine::Machine},
+    setup::{Progress, files, machine::Machine},
 };
 
 /// For a person to finish signing in.
@@ -151,8 +153,10 @@ pub fn find(agent: &dyn Agent, machine: &Machine) -> Finding {
     let variable = override_variable(agent.facts().id);
     if let Some(path) = machine.path_variable(&variable) {
         if !path.is_file() {
+            let was_captured = env::var_os(&variable).is_none_or(|value| value.is_empty());
+            let then = if was_captured { ", then run `dexly install`" } else { "" };
             return Finding::Missing {
-                reason: format!("{variable} names {}, which is not a file. Correct or unset it.", path.display()),
+                reason: format!("{variable} names {}, which is not a file. Correct or unset it{then}.", path.display()),
             };
         }
         return match agent.program(machine, &path) {
@@ -160,8 +164,9 @@ pub fn find(agent: &dyn Agent, machine: &Machine) -> Finding {
             Err(error) => Finding::Unusable { version: None, reason: format!("{error:#}") },
         };
     }
-    let mut first = None;
-    for executable in agent.candidates(machine) {
+    // Several ways lead to one copy, and one that hangs must be waited for only once.
+    let (mut first, mut seen) = (None, BTreeSet::new());
+    for executable in agent.candidates(machine).into_iter().filter(|path| seen.insert(files::real_path(path))) {
         match examine(agent, machine, &executable) {
             usable @ Finding::Usable { .. } => return usable,
             unusable => first = first.or(Some(unusable)),

@@ -63,6 +63,8 @@ fn parse(output: &str) -> Option<String> {
 struct Entry {
     path: PathBuf,
     identity: String,
+    /// A version manager's shim stays the same when the program behind it changes.
+    is_shim: bool,
 }
 
 impl Entry {
@@ -81,10 +83,16 @@ impl Entry {
             .iter()
             .map(|byte| format!("{byte:02x}"))
             .collect();
-        Ok(Self { path: machine.layout.cache().join(format!("version-{name}.json")), identity })
+        let is_shim = program.path.parent().is_some_and(|folder| {
+            folder.ends_with("shims") || folder == machine.folder("VOLTA_HOME", ".volta").join("bin")
+        });
+        Ok(Self { path: machine.layout.cached_version(&name), identity, is_shim })
     }
 
     fn read(&self) -> Option<Known> {
+        if self.is_shim {
+            return None;
+        }
         serde_json::from_slice::<Known>(&fs::read(&self.path).ok()?)
             .ok()
             .filter(|known| known.identity == self.identity)

@@ -27,6 +27,9 @@ const EXIT_GRACE: Duration = Duration::from_millis(600);
 const BROKEN_PIPE_GRACE: Duration = Duration::from_millis(200);
 /// After the child's end, a pipe that stays silent this long is held by someone else.
 const SILENCE: Duration = Duration::from_millis(100);
+/// A child that takes no input for this long, while more waits than its inbox holds, is stopped: the sender can do
+/// nothing else meanwhile, not even hear a request to disconnect.
+const STALL_LIMIT: Duration = Duration::from_secs(30);
 const READ_SIZE: usize = 64 * 1024;
 
 /// Receives a peer's output on a thread of its own. A slow listener slows the peer.
@@ -44,6 +47,7 @@ pub struct Exit {
     pub status: Option<ExitStatus>,
     /// The end of its stderr, redacted.
     pub stderr: String,
+    was_stuck: bool,
 }
 
 impl Exit {
@@ -61,6 +65,9 @@ impl Exit {
 
 impl fmt::Display for Exit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.was_stuck {
+            return write!(out, "it read no input for {} s, and was stopped", STALL_LIMIT.as_secs());
+        }
         self.status.map_or(Ok(()), |status| write!(out, "{status}"))
     }
 }
@@ -72,6 +79,7 @@ pub struct Peer {
     stdout: Mutex<Option<ChildStdout>>,
     stderr: Tail,
     is_stopping: AtomicBool,
+    was_stuck: AtomicBool,
     has_ended: AtomicBool,
     /// Odd while the output thread waits in a read.
     reads: AtomicU64,
@@ -87,6 +95,7 @@ impl Peer {
             stdout: Mutex::new(Some(pipes.stdout)),
             stderr: Tail::drain(pipes.stderr, launch),
             is_stopping: AtomicBool::new(false),
+            was_stuck: AtomicBool::new(false),
             has_ended: AtomicBool::new(false),
             reads: AtomicU64::new(0),
             output_thread: Mutex::new(None),
@@ -119,7 +128,13 @@ impl Peer {
 
     /// The halves of `send`, for a caller that must not wait while it holds a lock.
     pub fn wait_for_room(&self, lane: Lane) {
-        self.inbox.wait_for_room(lane);
+        while !self.inbox.wait_for_room(lane, STALL_LIMIT) {
+            // One that waits for us to take its output is not stuck.
+            if !self.reads.load(SeqCst).is_multiple_of(2) {
+                self.was_stuck.store(true, SeqCst);
+                self.tree.stop();
+            }
+        }
     }
 
     pub fn enqueue(&self, lane: Lane, line: Vec<u8>) {
@@ -197,7 +212,7 @@ impl Peer {
         }
         self.tree.stop();
         self.wait_for_output(|_| false);
-        let exit = Exit { status, stderr: self.stderr.finish() };
+        let exit = Exit { status, stderr: self.stderr.finish(), was_stuck: self.was_stuck.load(SeqCst) };
         self.has_ended.store(true, SeqCst);
         if let Some(mut listener) = lock(listener).take().filter(|_| !self.is_stopping.load(SeqCst)) {
             listener.exited(exit);

@@ -95,10 +95,16 @@ impl Tree {
             return;
         }
         members.terminate();
-        let started = Instant::now();
-        while members.any_alive() && started.elapsed() < TERMINATE_GRACE + KILL_LIMIT {
-            if started.elapsed() >= TERMINATE_GRACE {
-                members.kill();
+        let mut started = Instant::now();
+        while members.any_alive() && started.elapsed() < TERMINATE_GRACE {
+            thread::sleep(POLL);
+        }
+        // Counted anew, so that however late this thread runs, the kill is sent.
+        started = Instant::now();
+        while members.any_alive() {
+            members.kill();
+            if started.elapsed() >= KILL_LIMIT {
+                break;
             }
             thread::sleep(POLL);
         }

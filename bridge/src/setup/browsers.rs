@@ -107,11 +107,12 @@ fn user_folders(machine: &Machine, browser: &Browser) -> Vec<PathBuf> {
     let [linux, macos, windows] = browser.folders;
     match machine.os {
         Os::Linux if !linux.is_empty() => {
-            let root = machine
-                .path_variable("CHROME_CONFIG_HOME")
-                .unwrap_or_else(|| machine.folder("XDG_CONFIG_HOME", ".config"));
-            // The browser reads one of these, and may be started with or without the variable.
-            machine.path_variable("CHROME_USER_DATA_DIR").into_iter().chain([root.join(linux)]).collect()
+            let named = ["CHROME_CONFIG_HOME", "XDG_CONFIG_HOME"].map(|name| machine.path_variable(name));
+            let roots = named.into_iter().flatten().chain([machine.in_home(".config")]);
+            let mut folders = roots.map(|root| root.join(linux));
+            // The browser reads one of these, and may be started with or without each variable.
+            let chosen = machine.path_variable("CHROME_USER_DATA_DIR").into_iter().chain(folders.next());
+            chosen.chain(folders.filter(|folder| folder.is_dir())).collect()
         }
         Os::MacOs if !macos.is_empty() => vec![machine.in_home("Library/Application Support").join(macos)],
         Os::Windows if !windows.is_empty() => vec![machine.in_home(&format!("AppData/{windows}"))],

@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{machine::Machine, node, state::State};
+use super::{files, machine::Machine, node, state::State};
 
 /// Variables that name a file or folder. Nothing else is captured, so no secret is.
 const PATH_VARIABLES: &[&str] = &[
@@ -46,9 +46,8 @@ impl Captured {
     pub fn from(machine: &Machine) -> Self {
         let is_text = |path: &PathBuf| path.to_str().is_some();
         let mut machine = machine.clone();
-        machine.set_search_path(
-            machine.search_path().into_iter().filter(|folder| is_text(folder) && !is_lent_by_npx(folder)),
-        );
+        let folders = machine.search_path().into_iter().map(lasting);
+        machine.set_search_path(folders.filter(|folder| is_text(folder) && !is_lent_by_npx(folder)));
         let tools: BTreeMap<_, _> = ["node", "npm"]
             .into_iter()
             .filter_map(|tool| Some((tool.to_owned(), machine.programs(tool).next()?)))
@@ -99,6 +98,11 @@ pub fn machine_for_caller() -> anyhow::Result<Machine> {
     let (own, mut machine) = (Machine::from_process()?.search_path(), machine()?);
     machine.set_search_path(own.into_iter().chain(machine.search_path()));
     Ok(machine)
+}
+
+/// fnm puts a link on PATH that lasts only as long as one shell.
+fn lasting(folder: PathBuf) -> PathBuf {
+    if folder.iter().any(|part| part == "fnm_multishells") { files::real_path(&folder) } else { folder }
 }
 
 fn is_lent_by_npx(folder: &Path) -> bool {

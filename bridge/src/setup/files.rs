@@ -106,6 +106,16 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     entries
 }
 
+/// `path` with the links in its existing part resolved, so that one place has one spelling.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolve = |existing: &Path| {
+        let mut real = dunce::canonicalize(existing).ok()?;
+        real.extend(path.strip_prefix(existing).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
+
 pub fn is_executable(path: &Path) -> bool {
     let Ok(metadata) = path.metadata() else { return false };
     #[cfg(unix)]

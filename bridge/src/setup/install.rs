@@ -11,6 +11,7 @@ use super::{
     capture::Captured,
     exchange, files, launcher,
     machine::Machine,
+    owned,
     registration::Manifest,
     state::{NewerFormat, Registration, Release, State},
     version,
@@ -36,11 +37,10 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let _lock = files::lock(layout, LOCK, progress)?;
     let earlier = readable_state(machine)?;
 
-    let source = env::current_exe().context("cannot find this program's own file")?;
-    let release = Release { version: version::current().parse()?, sha256: files::sha256(&source)? };
-    if !launcher::is_intact(machine, &release) {
-        launcher::store(machine, &source, &release)?;
-    }
+    // The repair also covers a version that was remembered wrongly.
+    owned::cached_versions(layout).iter().try_for_each(|file| files::remove(file))?;
+
+    let release = choose_release(machine, earlier.as_ref().map(|state| &state.active))?;
     let mut state = earlier.unwrap_or_else(|| State::new(release.clone()));
     state.advance(release);
     state.previous.take_if(|previous| !launcher::is_intact(machine, previous));
@@ -63,6 +63,20 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let mut browsers: Vec<_> = targets.iter().map(|target| target.browser).collect();
     browsers.dedup();
     Ok(Installed { state, browsers, taken_over, failures, health })
+}
+
+/// This binary, unless a newer one is active and works. A repair must not undo an upgrade.
+fn choose_release(machine: &Machine, active: Option<&Release>) -> Result<Release> {
+    let version = version::current().parse()?;
+    if let Some(newer) = active.filter(|active| active.version > version)
+        && launcher::is_intact(machine, newer)
+        && exchange::health(machine, &launcher::binary(machine, newer)).is_ok()
+    {
+        return Ok(newer.clone());
+    }
+    let source = env::current_exe().context("cannot find this program's own file")?;
+    let release = Release { version, sha256: files::sha256(&source)? };
+    launcher::store(machine, &source, &release).map(|()| release)
 }
 
 /// A damaged state file is set aside, and what it held is recovered from the manifests.

@@ -14,7 +14,7 @@ use super::{
     files,
     machine::Machine,
     os::Os,
-    quarantine,
+    owned, quarantine,
     state::{Release, State},
 };
 
@@ -33,8 +33,11 @@ pub fn is_intact(machine: &Machine, release: &Release) -> bool {
     files::is_executable(&binary) && files::sha256(&binary).is_ok_and(|digest| digest == release.sha256)
 }
 
-/// Copies `source` into the release's own folder.
+/// Copies `source` into the release's own folder, unless it is there: Windows cannot replace a copy that is running.
 pub fn store(machine: &Machine, source: &Path, release: &Release) -> Result<()> {
+    if is_intact(machine, release) {
+        return Ok(());
+    }
     let binary = binary(machine, release);
     files::copy_executable(source, &binary)?;
     quarantine::clear(&binary)
@@ -50,7 +53,7 @@ pub fn activate(machine: &Machine, state: &State) -> Result<()> {
     switch(machine, state).with_context(|| format!("cannot write {}", layout.launcher().display()))?;
     let kept: Vec<_> =
         [&state.active].into_iter().chain(&state.previous).map(|release| binary(machine, release)).collect();
-    for folder in files::entries(&layout.versions()) {
+    for folder in owned::versions(layout) {
         if kept.iter().any(|binary| binary.starts_with(&folder)) {
             files::remove_drafts(&folder);
         } else {

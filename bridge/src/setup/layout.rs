@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::os::Os;
 
 pub const EXECUTABLE: &str = "dexly";
+pub const CACHED_VERSION: &str = "agent-version-";
 const STATE: &str = "install.json";
 
 #[derive(Clone, Debug)]
@@ -66,8 +67,17 @@ impl Layout {
         self.at("agents")
     }
 
+    /// Names the npm prefix that `install-codex` last used.
+    pub fn codex_prefix(&self) -> PathBuf {
+        self.os.join(&self.agents(), "codex-prefix")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.at("cache")
+    }
+
+    pub fn cached_version(&self, key: &str) -> PathBuf {
+        self.os.join(&self.cache(), &format!("{CACHED_VERSION}{key}.json"))
     }
 
     pub fn locks(&self) -> PathBuf {
@@ -76,6 +86,14 @@ impl Layout {
 
     pub fn logs(&self) -> PathBuf {
         self.at("logs")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.os.join(&self.logs(), "host.log")
+    }
+
+    pub fn old_log(&self) -> PathBuf {
+        self.os.join(&self.logs(), "host.old.log")
     }
 
     pub fn recording_switch(&self) -> PathBuf {
@@ -88,17 +106,6 @@ impl Layout {
 
     pub fn web(&self) -> PathBuf {
         self.at("web")
-    }
-
-    /// Everything that we write here, in the order that `uninstall` removes it. The folder may hold more.
-    pub fn ours(&self) -> Vec<PathBuf> {
-        let folders =
-            [self.versions(), self.agents(), self.cache(), self.logs(), self.staging(), self.web(), self.work()];
-        [self.manifest(), self.launcher()]
-            .into_iter()
-            .chain(folders)
-            .chain([self.recording_switch(), self.damaged_state(), self.state(), self.locks()])
-            .collect()
     }
 
     /// Where children start. No upgrade deletes it.

@@ -10,13 +10,14 @@ const SIZE_LIMIT: u64 = 128 * 1024;
 #[derive(Clone)]
 pub struct Log {
     path: PathBuf,
+    old: PathBuf,
 }
 
 impl Log {
     pub fn new(layout: &Layout) -> Self {
         // Only now, so that a port which outlives an uninstall does not bring the folder back.
         drop(files::create_private_folder(&layout.logs()));
-        Self { path: layout.logs().join("host.log") }
+        Self { path: layout.log(), old: layout.old_log() }
     }
 
     /// Failing to write is never worth stopping for.
@@ -28,9 +29,7 @@ impl Log {
     fn append(&self, line: &str) -> anyhow::Result<()> {
         match self.path.metadata() {
             Ok(metadata) if !metadata.is_file() => return Ok(()),
-            Ok(metadata) if metadata.len() >= SIZE_LIMIT => {
-                fs::rename(&self.path, self.path.with_extension("old.log"))?
-            }
+            Ok(metadata) if metadata.len() >= SIZE_LIMIT => fs::rename(&self.path, &self.old)?,
             _ => {}
         }
         Ok(files::private_file().append(true).open(&self.path)?.write_all(line.as_bytes())?)

@@ -31,9 +31,8 @@ impl Machine {
         let user_home = env::home_dir().context("cannot find your home folder; set HOME")?;
         let mut machine = Self::new(Os::CURRENT, path::absolute(user_home)?, env::vars_os());
         let installed = || Layout::root_around(&dunce::canonicalize(env::current_exe().ok()?).ok()?);
-        if let Some(root) = machine.path_variable(HOME_VARIABLE).or_else(installed) {
-            machine.layout = Layout::new(root, machine.os);
-        }
+        let root = machine.path_variable(HOME_VARIABLE).or_else(installed).unwrap_or(machine.layout.root);
+        machine.layout = Layout::new(files::real_path(&root), machine.os);
         Ok(machine)
     }
 

@@ -12,6 +12,7 @@ pub mod machine;
 pub mod node;
 pub mod npm;
 pub mod os;
+mod owned;
 pub mod quarantine;
 pub mod recording;
 pub mod registration;

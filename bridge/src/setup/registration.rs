@@ -96,7 +96,9 @@ impl Location {
             }
             Self::RegistryKey(_) => content.into(),
         };
-        (!owner.starts_with(&machine.layout.root)).then_some(owner)
+        // Not the file itself, which is a link that may be damaged.
+        let is_ours = owner.parent().is_some_and(|folder| files::real_path(folder) == machine.layout.bin());
+        (!is_ours && !owner.starts_with(machine.layout.versions())).then_some(owner)
     }
 }
 

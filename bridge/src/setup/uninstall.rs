@@ -10,6 +10,7 @@ use super::{
     files,
     install::LOCK,
     machine::Machine,
+    owned,
     registration::Manifest,
     state::{NewerFormat, Registration, State},
 };
@@ -55,13 +56,12 @@ pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalle
     // `remove_dir` takes only an empty folder.
     let remove_created = || created.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
     remove_created();
-    files::remove_drafts(&layout.root);
-    for path in layout.ours() {
+    for path in owned::all(layout) {
         // Windows cannot delete a running program, which `left` then reports.
         files::remove(&path).or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })?;
     }
     drop(lock);
-    [layout.bin(), layout.root.clone()].iter().for_each(|folder| drop(fs::remove_dir(folder)));
+    owned::folders(layout).iter().for_each(|folder| drop(fs::remove_dir(folder)));
     remove_created();
     outcome.left = layout.root.exists().then(|| layout.root.clone());
     Ok(outcome)

@@ -54,7 +54,7 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
     );
     prove_version(machine, &pin::FACTS, &Codex.program(machine, &package.join(WRAPPER))?)?;
 
-    files::write(&record(machine), prefix.to_string_lossy().as_bytes())?;
+    files::write(&machine.layout.codex_prefix(), prefix.to_string_lossy().as_bytes())?;
     files::replace_folder(&package, &modules.join(pin::PACKAGE))?;
     move_commands(os, draft.path(), &prefix)
 }
@@ -76,9 +76,5 @@ fn move_commands(os: Os, draft: &Path, prefix: &Path) -> Result<()> {
 
 /// Where the last install went. npm has more ways to set its prefix than the finder reads.
 pub fn last_prefix(machine: &Machine) -> Option<PathBuf> {
-    fs::read_to_string(record(machine)).ok().map(PathBuf::from)
-}
-
-fn record(machine: &Machine) -> PathBuf {
-    machine.layout.agents().join("codex-prefix")
+    fs::read_to_string(machine.layout.codex_prefix()).ok().map(PathBuf::from)
 }

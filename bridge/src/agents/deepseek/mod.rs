@@ -80,7 +80,7 @@ impl Agent for DeepSeek {
             None
         } else {
             Some(format!(
-                "DeepSeek Harness has no API key. Put `{KEY}: your-key` in {}, readable only by you. \
+                "DeepSeek Harness has no API key. Set {KEY} in {}, readable only by you. \
                  A key exported only in a shell's start-up file does not reach a browser.",
                 file.display()
             ))

@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 
 use crate::setup::{files, machine::Machine};
 
+pub const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+pub const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
 const CARRIED: [&str; 3] = ["provider", "model", "small_model"];
 /// The parser's defaults accept much that OpenCode refuses.
 const JSONC: ParseOptions = ParseOptions {
@@ -33,11 +35,16 @@ pub fn carried(machine: &Machine) -> Result<Map<String, Value>> {
     if let Some(path) = named.as_ref().filter(|path| !path.exists()) {
         bail!("OPENCODE_CONFIG names {}, which does not exist", path.display());
     }
+    // Beyond its own folder, OpenCode takes config from these, in this order.
+    let later_folders = [machine.in_home(".opencode")].into_iter().chain(machine.path_variable("OPENCODE_CONFIG_DIR"));
+    let later = later_folders.flat_map(|folder| FILES.map(|name| folder.join(name)));
+    let own = ["config.json"].into_iter().chain(FILES).map(|name| folder.join(name));
     let mut merged = Map::new();
-    for path in
-        ["config.json", "opencode.json", "opencode.jsonc"].map(|name| folder.join(name)).into_iter().chain(named)
-    {
+    for path in own.chain(named).chain(later) {
         merge(&mut merged, read(machine, &path)?);
+    }
+    if let Some(text) = machine.variable(INLINE) {
+        merge(&mut merged, parse(machine, INLINE.as_ref(), &text.to_string_lossy())?);
     }
     merged.retain(|key, _| CARRIED.contains(&key.as_str()));
     Ok(merged)
@@ -50,8 +57,12 @@ pub fn read(machine: &Machine, path: &Path) -> Result<Map<String, Value>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(Map::new()),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
     };
+    parse(machine, path, &text)
+}
+
+fn parse(machine: &Machine, path: &Path, text: &str) -> Result<Map<String, Value>> {
     let at = |line: usize| format!("{} line {line}", path.display());
-    let lines = files::without_bom(&text).lines().enumerate();
+    let lines = files::without_bom(text).lines().enumerate();
     let lines: Result<Vec<_>> =
         lines.map(|(index, line)| substitute(machine, path, line).with_context(|| at(index + 1))).collect();
     // The parser's own message is not passed on, since it may quote a key.

@@ -1,10 +1,9 @@
 //! OpenCode in the `web-readonly` profile. docs/security.md gives the reason for each measure.
 
-use std::{collections::BTreeMap, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{OpenCode, config, login_file};
 use crate::{
@@ -13,7 +12,7 @@ use crate::{
         web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
     },
     process::Launch,
-    setup::{machine::Machine, os::Os},
+    setup::{files, machine::Machine, os::Os},
 };
 
 const TOOLS: [&str; 3] = ["read", "glob", "grep"];
@@ -64,7 +63,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         .env("XDG_CONFIG_HOME", folder.root.join("config"))
         .env("OPENCODE_TEST_HOME", folder.root.join("home"))
         .env("OPENCODE_DB", folder.root.join("sessions.db"))
-        .env("OPENCODE_CONFIG_CONTENT", config::inline(&inline.into()))
+        .env(config::INLINE, config::inline(&inline.into()))
         .env("OPENCODE_EXPERIMENTAL_LSP_TOOL", "1")
         .env("npm_config_offline", "true")
         // A repository above our folder would count as the project, and get a file written into it.
@@ -77,7 +76,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
 }
 
 /// The last matching rule wins, so `*` comes first. There is no `lsp` server: one would run the workspace's own binaries.
-fn policy() -> serde_json::Map<String, Value> {
+fn policy() -> Map<String, Value> {
     let permission = json!({
         "*": "deny",
         "read": { "*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow" },
@@ -101,7 +100,7 @@ fn refuse_later_config(machine: &Machine) -> Result<()> {
             machine.path_variable("PROGRAMDATA").unwrap_or_else(|| r"C:\ProgramData".into()).join("opencode")
         }
     };
-    for path in ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name)) {
+    for path in config::FILES.map(|name| folder.join(name)) {
         for (key, value) in config::read(machine, &path)? {
             let is_harmless = HARMLESS.contains(&key.as_str()) || policy().get(&key) == Some(&value);
             ensure!(
@@ -112,16 +111,11 @@ fn refuse_later_config(machine: &Machine) -> Result<()> {
         }
     }
 
-    /// Only the kind of each login is read.
-    #[derive(Deserialize)]
-    struct Login {
-        r#type: String,
-    }
-    let logins = fs::read(login_file(machine))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<BTreeMap<String, Login>>(&bytes).ok());
+    // OpenCode passes over a damaged entry and still uses the others.
+    let logins = fs::read_to_string(login_file(machine)).unwrap_or_default();
+    let logins: Map<String, Value> = serde_json::from_str(files::without_bom(&logins)).unwrap_or_default();
     ensure!(
-        logins.unwrap_or_default().values().all(|login| login.r#type != "wellknown"),
+        logins.values().all(|login| login["type"] != "wellknown"),
         "an OpenCode login fetches remote config, which can add tools. Remove it with `opencode auth logout`, or use the code profile"
     );
     Ok(())

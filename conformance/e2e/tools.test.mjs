@@ -106,6 +106,24 @@ test("a secret that spans two fragments is scrubbed too", async (t) => {
   await scratch.succeed(conformance, ["check", "--protocol", "bridge", onlyRecording(scratch)]);
 });
 
+test("a secret that is streamed in pieces is scrubbed too, also in a turn that never ends", async (t) => {
+  const scratch = new Scratch(t);
+  await scratch.dexly(["record", scratch.path("recordings")]);
+  const messages = `é in ${scratch.home}/x is sk-proj-0123456789abcdef.`.match(/.{1,3}/g).flatMap((piece) => [
+    { method: "item/agentMessage/delta", params: { itemId: "i", delta: piece } },
+    { method: "session/update", params: { sessionId: "s", update: { sessionUpdate: "agent_message_chunk", content: { text: piece } } } },
+    { method: "between" },
+  ]);
+  const lines = scratch.write("lines", [...messages, { method: "last" }].map((message) => `${JSON.stringify(message)}\n`).join(""));
+  const host = hostWithShellAgent(scratch, `cat "${lines}" -`);
+  await (await host.connect()).nextOf("last");
+  await host.close();
+  const entries = scratch.read(onlyRecording(scratch)).trim().split("\n").map(JSON.parse).filter(({ from }) => from === "agent");
+  for (const pieceOf of [(params) => params?.delta, (params) => params?.update?.content.text]) {
+    assert.equal(entries.map(({ message }) => pieceOf(message.payload?.params)).join(""), "é in /home/user/x is [redacted].");
+  }
+});
+
 test("drift to the newest tested Codex finds no break, and each finding is in the two schemas", async (t) => {
   const scratch = new Scratch(t);
   await scratch.succeed(codexBinary(pins.codex.newestTestedVersion), ["app-server", "generate-json-schema", "--experimental", "--out", "."]);

@@ -87,6 +87,7 @@ pub fn serve(machine: Machine) -> Result<()> {
         }
         process::stop_all();
     });
+    host.recorder.iter().for_each(|recorder| recorder.finish());
     host.log.record(format_args!("host stopped: {cause}"));
     Ok(())
 }

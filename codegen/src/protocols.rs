@@ -20,6 +20,8 @@ pub struct MethodList {
     pub extension: Vec<String>,
     /// What our own code reads or creates, and so gets Rust types.
     pub typed: Vec<String>,
+    /// What our own code handles as plain JSON.
+    pub untyped: Vec<String>,
     /// Results whose names break the convention.
     pub results: BTreeMap<String, String>,
     /// Methods taken from the unstable schema.

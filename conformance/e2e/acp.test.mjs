@@ -19,7 +19,8 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     const modelRequests = await scriptCodexModel(scratch);
     // The user's own defaults are wide, and must not leak into the modes.
     const config = `sandbox_mode = "danger-full-access"\napproval_policy = "never"\n${scratch.read(".codex/config.toml")}
-      [sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = ["${scratch.root}"]\n[tools.update_plan]\nenabled = true\n`;
+      [sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = ["${scratch.root}"]\n[tools.update_plan]\nenabled = true
+      [mcp_servers.my_greeter]\nurl = "http://127.0.0.1:1"\nenabled = false\n`;
     scratch.write(".codex/config.toml", config);
     const codex = codexBinary(version);
     const client = await connectAcp(scratch, codex);
@@ -78,6 +79,50 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       assert.equal(await write("rejected", "escalate"), "asked");
     });
 
+    await t.test("a permission request shows the diff, where a file is moved to, and the reason", async () => {
+      const [from, to] = [scratch.write(join(scratch.workspace, "in.txt"), "a\n"), scratch.path("out.txt")];
+      client.answer = "reject_once";
+      const cmd = `apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: in.txt\n*** Move to: ${to}\n@@\n-a\n+b\n*** End Patch\nEOF\n`;
+      const { updates } = await turn(sessionId, `@call exec_command ${JSON.stringify({ cmd })}`);
+      assert.partialDeepStrictEqual(updates, [{ locations: [{ path: from }, { path: to }] }]);
+      const [diff, summary] = client.asked.at(-1).toolCall.content;
+      assert.deepEqual([diff.newText, summary.content.text.includes(to)], ["b\n", true]);
+      await turn(sessionId, "@escalate true");
+      assert.match(client.asked.at(-1).toolCall.content[0].content.text, /Reason: Scripted escalation/);
+    });
+
+    const use = (id, tool, input) => turn(id, `@call ${tool} ${JSON.stringify(input)}`);
+    const spawnAgent = async (id, message) => (await use(id, "multi_agent_v1.spawn_agent", { message })).text.match(/"agent_id":"(.*?)"/)[1];
+    const starts = (command) => until(() => running(new RegExp(`^${command}`)).length, command);
+    const ends = (command) => until(() => running(new RegExp(`^${command}`)).length === 0, `${command} to end`, 5000);
+
+    await t.test("leaving full access ends what it left open, and narrows its sub-agents", async () => {
+      const { sessionId: id } = await client.open();
+      await agent.request("session/set_mode", { sessionId: id, modeId: "full-access" });
+      await use(id, "exec_command", { cmd: "sleep 611", tty: true, yield_time_ms: 250 });
+      const target = await spawnAgent(id, "@reply 1");
+      await starts("sleep 611");
+      await agent.request("session/set_mode", { sessionId: id, modeId: "ask" });
+      await use(id, "multi_agent_v1.send_input", { target, message: `@shell touch ${scratch.path("by-sub-agent")}; touch tried` });
+      await ends("sleep 611");
+      await until(() => scratch.has(join(scratch.workspace, "tried")), "the sub-agent");
+      assert.equal(scratch.has("by-sub-agent"), false);
+    });
+
+    await t.test("cancel stops the session's sub-agents, and close also its open commands", async () => {
+      const { sessionId: id } = await client.open();
+      await use(id, "exec_command", { cmd: "sleep 612", tty: true, yield_time_ms: 250 });
+      await spawnAgent(id, "@shell sleep 613");
+      await starts("sleep 613");
+      const waiting = turn(id, "@slow 300 100");
+      await agent.notify("session/cancel", { sessionId: id });
+      await waiting;
+      await ends("sleep 613");
+      await starts("sleep 612");
+      await agent.request("session/close", { sessionId: id });
+      await ends("sleep 612");
+    });
+
     await t.test("model and reasoning effort are options", async () => {
       const { sessionId: id, configOptions } = await client.open();
       assert.partialDeepStrictEqual(configOptions, [{ category: "mode" }, { id: "model", currentValue: "mock-model" }, { category: "thought_level" }]);
@@ -89,13 +134,13 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       assert.partialDeepStrictEqual(modelRequests().at(-1), { model, reasoning: { effort: "high" } });
     });
 
-    await t.test("the client's MCP server is called, after a permission request", async () => {
+    await t.test("the client's MCP server is called, after a permission request, though the user has one of its name", async () => {
       const server = { name: "my.greeter", command: process.execPath, args: [join(root, "conformance/rig/mcp-server.mjs")], env: [{ name: "GREETING", value: "hi there" }] };
       const { sessionId: id } = await client.open({ mcpServers: [server] });
-      await until(async () => (await turn(id, "hello"), lastRequest().includes("my_greeter")), "the server's tools");
+      await until(async () => (await turn(id, "hello"), lastRequest().includes("my_greeter_client")), "the server's tools");
       client.answer = "allow_once";
-      const { updates, text } = await turn(id, "@call mcp__my_greeter.greet {}");
-      assert.partialDeepStrictEqual(updates, [{ title: "my_greeter.greet" }, { status: "completed", content: [{ content: { text: "hi there" } }] }], text);
+      const { updates, text } = await turn(id, "@call mcp__my_greeter_client.greet {}");
+      assert.partialDeepStrictEqual(updates, [{ title: "my_greeter_client.greet" }, { status: "completed", content: [{ content: { text: "hi there" } }] }], text);
       assert.match(client.asked.at(-1).toolCall.title, /greet/);
       await agent.request("session/close", { sessionId: id });
     });
@@ -120,9 +165,12 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     });
 
     await t.test("after a crash the next prompt continues the thread; a failed turn is an error", async () => {
+      const { sessionId: blank } = await client.open();
+      await agent.request("session/resume", { sessionId: blank, ...where });
       for (const { pid } of running(/app-server/)) process.kill(pid, "SIGKILL");
       await until(() => turn(sessionId, "@reply 1").then(({ text }) => text === "word0 ", (error) => void assert.match(error.message, /ended unexpectedly/)), "the restart");
       assert.ok(lastRequest().includes("EMBEDDED"));
+      await assert.rejects(turn(blank, "hello"), /Open a new session/);
       await assert.rejects(turn(sessionId, "@fail 400"), { code: -32603, message: /scripted failure/ });
       await assert.rejects(turn(sessionId, "@fail 401"), { code: -32000, message: /codex login/ });
     });
@@ -154,6 +202,14 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       await assert.rejects(next.agent.request("session/resume", { sessionId: "nope", ...where }), /cannot be opened/);
       await next.close();
       await check(scratch, next.transcript);
+    });
+
+    await t.test("closing the last session stops Codex, and the next one starts it", async () => {
+      const only = await connectAcp(scratch, codex);
+      await only.agent.request("session/close", { sessionId: (await only.open()).sessionId });
+      assert.deepEqual(running(/app-server/), []);
+      assert.equal((await only.turn((await only.open()).sessionId, "@reply 1")).text, "word0 ");
+      await only.close();
     });
 
     await t.test("acpx completes a turn with an approval", async () => {

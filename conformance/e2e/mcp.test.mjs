@@ -72,7 +72,12 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.equal((await plain.start({ prompt: "@escalate touch unasked", ...asking })).isError, false);
       await plain.start({ prompt: "@escalate touch reviewed", ...asking, config: { approvals_reviewer: "auto_review" } });
       assert.deepEqual([made("unasked"), made("reviewed")], [false, true]);
+      const { threadId } = (await plain.start({ prompt: "hello", ...asking })).structuredContent;
       await plain.client.close();
+      const restarted = await connectMcp(scratch, codex);
+      await restarted.reply({ threadId, prompt: "@escalate touch unasked" });
+      assert.equal(made("unasked"), false);
+      await restarted.client.close();
     });
 
     await t.test("a thread resumes after a restart, with no wider access than it had", async () => {
@@ -84,11 +89,21 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.ok(!made("widened") && JSON.stringify(modelRequests().at(-1)).includes("REMEMBER ME"));
     });
 
-    await t.test("a crash fails the call, and the next one restarts Codex", async () => {
-      const { threadId } = (await mcp.start({ prompt: "hello" })).structuredContent;
+    await t.test("a thread that has been unloaded continues, with its access", async () => {
+      const { threadId } = (await mcp.start({ prompt: "THE OLDEST", sandbox: "read-only", "approval-policy": "never" })).structuredContent;
+      for (let count = 0; count < 32; count++) await mcp.start({ prompt: "@reply 1" });
+      assert.match(textOf(await mcp.reply({ threadId, prompt: "@shell touch widened" })), /Read-only/);
+      assert.ok(JSON.stringify(modelRequests().at(-1)).includes("THE OLDEST"));
+    });
+
+    await t.test("a crash fails the call, and the next one restarts Codex, with the thread's config", async () => {
+      const canSearch = () => modelRequests().at(-1).tools.some(({ type }) => type === "web_search");
+      assert.ok(canSearch());
+      const { threadId } = (await mcp.start({ prompt: "hello", config: { web_search: "disabled" } })).structuredContent;
       const result = await mcp.reply({ threadId, prompt: "@slow 300 100" }, { onprogress: () => running(/app-server/).forEach(({ pid }) => process.kill(pid, "SIGKILL")) });
       assert.deepEqual([result.isError, /ended unexpectedly.*Try again/.test(textOf(result))], [true, true]);
       assert.equal(textOf(await mcp.reply({ threadId, prompt: "@reply 1" })), "word0 ");
+      assert.ok(!canSearch());
     });
 
     await t.test("failures are tool errors that say what to do", async () => {
@@ -111,6 +126,10 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.match(textOf(await signedOut.start({ prompt: "x" })), /not signed in. Run `codex login`/);
       scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-scripted" });
       assert.equal(textOf(await signedOut.start({ prompt: "@reply 1" })), "word0 ");
+      await signedOut.start({ prompt: "@fail 401" });
+      scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-renewed" });
+      await signedOut.start({ prompt: "@reply 1" });
+      assert.equal(modelRequests().at(-1).authorization, "Bearer sk-renewed");
       await signedOut.client.close();
     });
 

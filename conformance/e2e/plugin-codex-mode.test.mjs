@@ -116,12 +116,17 @@ test("Codex Mode", async (t) => {
 
   await t.test("after a restart the thread and the mode continue, and a branch forks it where it was made", async () => {
     const threads = threadFiles().length;
+    await say("CANCELLED\n@hang");
+    await until(() => lastInput().includes("CANCELLED"), "the prompt");
+    await button(/^Stop/).click();
+    await idle();
     await scriptDeepSeek(scratch);
     await restart(config);
     await openFirstSession();
     await button(/Access mode, current: Approve for me/).waitFor();
     await turn("AFTER RESTART\n@reply 13", /word12/);
     assert.ok(lastInput().includes("touch allowed") && threadFiles().length === threads);
+    assert.equal(lastInput().match(/CANCELLED/g).length, 1);
     await screenshot(page, "codex-mode-resumed");
 
     await page.getByRole("button", { name: "Branch into a new conversation", disabled: false }).first().click();
@@ -177,7 +182,7 @@ test("a thread reference of format 1 is resumed, and a later format is refused",
   const stored = (format) => [{ id: "m", role: "assistant", source: { kind: "model", replayState: { response: { codex: { format, sessionId: "s", threadId: "t", turnId: "u" } } } } }];
   const calls = [];
   const connection = { call: async (method, { sessionId }) => (calls.push([method, sessionId]), { configOptions: [{ id: "model" }] }) };
-  await new Thread("s", stored(1)).open(connection, "/", stored(1));
+  await new Thread("s", stored(1), []).open(connection, "/", stored(1));
   assert.deepEqual(calls, [["session/resume", "t"]]);
-  assert.throws(() => new Thread("s", stored(2)), /newer dsh-embedded-codex/);
+  assert.throws(() => new Thread("s", stored(2), []), /newer dsh-embedded-codex/);
 });

@@ -2,15 +2,13 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
 };
 
 use anyhow::Result;
 use dexly_schema::{
     acp::*,
-    codex::{
-        Model, ModelListParams, ThreadListCwdFilter, ThreadListParams, ThreadSortKey, ThreadUnsubscribeParams, Turn,
-    },
+    codex::{Model, ModelListParams, ThreadListCwdFilter, ThreadListParams, ThreadSortKey, Turn},
 };
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
@@ -18,7 +16,7 @@ use tokio::sync::OnceCell;
 use super::{
     client::Client,
     invalid,
-    session::{Origin, Session, Setup},
+    session::{Loaded, Origin, Session, Setup},
     translate::{self, mode, options, updates},
 };
 use crate::{codex::Codex, process::lock, setup::version};
@@ -144,21 +142,37 @@ impl Agent {
     }
 
     async fn open(&self, setup: Setup, origin: Origin) -> Result<Opened> {
-        // Codex applies new settings only to a thread that nobody has open.
         if let Origin::Stored { id, .. } = &origin {
+            // Releasing a thread that Codex has not stored would lose it.
+            if let Some(blank) = self.session(id).ok().filter(|session| !session.is_stored.load(Relaxed)) {
+                if blank.setup != setup {
+                    return Err(invalid("The session has had no prompt, so its set-up cannot change. Open a new one."));
+                }
+                lock(&blank.choices).mode = mode::DEFAULT;
+                return Ok(self.opened(&blank, Vec::new()));
+            }
+            // Codex applies new settings only to a thread that nobody has open.
             self.release(id).await;
         }
-        let server = self.codex.server().await?;
-        let (opened, models) = tokio::join!(setup.open(&server, origin, mode::DEFAULT), self.models());
+        let (server, is_stored) = (self.codex.server().await?, !matches!(origin, Origin::New));
+        let (opened, _models) = tokio::join!(setup.open(&server, origin, mode::DEFAULT), self.models());
         let (thread, choices) = opened?;
-        let (modes, config_options) =
-            (Some(options::modes(&choices)), Some(options::list(&choices, &models.unwrap_or_default())));
-        let (id, server) = (thread.id.clone(), Arc::downgrade(&server).into());
-        lock(&self.sessions).insert(
-            id.clone(),
-            Arc::new(Session { id, setup, choices: choices.into(), server, prompt: Mutex::default() }),
-        );
-        Ok(Opened { id: thread.id.into(), history: thread.turns, modes, config_options })
+        let session = Arc::new(Session {
+            id: thread.id,
+            setup,
+            choices: choices.into(),
+            loaded: Loaded { server: Arc::downgrade(&server), mode: mode::DEFAULT }.into(),
+            is_stored: is_stored.into(),
+            prompt: Mutex::default(),
+        });
+        lock(&self.sessions).insert(session.id.clone(), Arc::clone(&session));
+        Ok(self.opened(&session, thread.turns))
+    }
+
+    fn opened(&self, session: &Session, history: Vec<Turn>) -> Opened {
+        let (choices, models) = (lock(&session.choices), self.models.get().cloned().unwrap_or_default());
+        let (modes, config_options) = (Some(options::modes(&choices)), Some(options::list(&choices, &models)));
+        Opened { id: session.id.clone().into(), history, modes, config_options }
     }
 
     pub async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
@@ -174,15 +188,19 @@ impl Agent {
     pub async fn close(&self, request: CloseSessionRequest) -> Result<CloseSessionResponse> {
         self.session(&request.session_id)?;
         self.release(&request.session_id).await;
+        // A running Codex keeps a closed thread's MCP servers, and its lock on the thread, for a minute or more.
+        if lock(&self.sessions).is_empty() {
+            self.codex.stop_if_unused().await;
+        }
         Ok(CloseSessionResponse::default())
     }
 
-    /// Ends the session's turn, if it is open, and lets Codex unload its thread.
+    /// If the session is open, ends all that it runs and lets Codex unload its thread.
     async fn release(&self, id: &str) {
         self.cancel(|session, _| session == id);
         let Some(session) = lock(&self.sessions).remove(id) else { return };
-        if let Some(server) = session.server.lock().await.upgrade() {
-            drop(server.call(ThreadUnsubscribeParams { thread_id: id.to_owned() }).await);
+        if let Some(server) = session.loaded.lock().await.server.upgrade() {
+            server.unload(id).await;
         }
     }
 

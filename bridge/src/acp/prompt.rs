@@ -1,11 +1,11 @@
 //! One prompt: a Codex turn, seen as ACP updates and permission requests.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use anyhow::Result;
 use dexly_schema::{
     acp::{PromptRequest, PromptResponse, StopReason},
-    codex::{TurnStartParams, UserInput},
+    codex::{ThreadSettingsUpdateParams, TurnStartParams, UserInput},
 };
 use futures::FutureExt;
 use serde_json::{Value, json};
@@ -60,25 +60,37 @@ impl Agent {
         cancelled: impl Future<Output = ()>,
     ) -> Result<PromptResponse> {
         let choices = lock(&session.choices).clone();
-        let mut loaded_in = session.server.lock().await;
+        let (mode, mut loaded) = (choices.mode, session.loaded.lock().await);
         let server = self.codex.server().await?;
-        if !loaded_in.ptr_eq(&Arc::downgrade(&server)) {
-            session
-                .setup
-                .open(&server, Origin::Stored { id: session.id.clone(), wants_history: false }, choices.mode)
-                .await?;
-            *loaded_in = Arc::downgrade(&server);
+        if !loaded.server.ptr_eq(&Arc::downgrade(&server)) {
+            if !session.is_stored.load(Relaxed) {
+                return Err(invalid(
+                    "Codex restarted before this session's first prompt, and has lost it. Open a new session.",
+                ));
+            }
+            session.setup.open(&server, Origin::Stored { id: session.id.clone(), wants_history: false }, mode).await?;
+            loaded.server = Arc::downgrade(&server);
+        } else if loaded.mode.is_full_access() && !mode.is_full_access() {
+            let access = ThreadSettingsUpdateParams {
+                sandbox_policy: Some(mode.sandbox_policy()),
+                approval_policy: Some(mode.approval.clone()),
+                approvals_reviewer: Some(mode.reviewer),
+                ..ThreadSettingsUpdateParams::new(session.id.clone())
+            };
+            server.narrow(access).await?;
         }
+        loaded.mode = mode;
+        session.is_stored.store(true, Relaxed);
         // In full, because Codex carries a turn's settings into the next.
         let params = TurnStartParams {
-            sandbox_policy: Some(choices.mode.sandbox_policy()),
-            approval_policy: Some(choices.mode.approval.clone()),
-            approvals_reviewer: Some(choices.mode.reviewer),
+            sandbox_policy: Some(mode.sandbox_policy()),
+            approval_policy: Some(mode.approval.clone()),
+            approvals_reviewer: Some(mode.reviewer),
             model: Some(choices.model),
             effort: choices.effort.and_then(|effort| effort.parse().ok()),
             ..TurnStartParams::new(input, session.id.clone())
         };
-        let watcher = Watcher { agent: self, session, mode: choices.mode, updates: Mutex::default() };
+        let watcher = Watcher { agent: self, session, mode, updates: Mutex::default() };
         let ending = server.run_turn(params, &watcher, cancelled).await;
         if !ending.as_ref().is_ok_and(|ending| !ending.was_interrupted) {
             let abandoned = lock(&watcher.updates).abandon();
@@ -110,8 +122,8 @@ impl Observer for Watcher<'_> {
     }
 
     async fn approve(&self, approval: Approval) -> Decision {
-        let is_shown = approval.item_id.as_ref().is_some_and(|item| lock(&self.updates).is_open(item));
-        let answer = self.agent.client.ask(permission::request(&self.session.id, approval, is_shown)).await;
+        let shown = approval.item_id.as_ref().and_then(|item| lock(&self.updates).first_content(item));
+        let answer = self.agent.client.ask(permission::request(&self.session.id, approval, shown)).await;
         answer.map_or(Decision::Decline, |answer| permission::decision(&answer.outcome))
     }
 }

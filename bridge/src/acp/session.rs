@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, Weak, atomic::AtomicBool},
 };
 
 use anyhow::{Context, Result};
@@ -23,16 +23,25 @@ pub struct Session {
     pub id: String,
     pub setup: Setup,
     pub choices: Mutex<Choices>,
-    /// The process that has the thread loaded. Held for a whole turn.
-    pub server: tokio::sync::Mutex<Weak<Server>>,
+    /// Held for a whole turn.
+    pub loaded: tokio::sync::Mutex<Loaded>,
+    /// Codex stores a new thread only with its first prompt.
+    pub is_stored: AtomicBool,
     /// The running prompt's request id, and what cancels it.
     pub prompt: Mutex<Option<(Value, Arc<Notify>)>>,
 }
 
+pub struct Loaded {
+    pub server: Weak<Server>,
+    /// That of the last turn.
+    pub mode: &'static Mode,
+}
+
 /// What a thread is opened with, the first time and again after a crash.
+#[derive(PartialEq)]
 pub struct Setup {
     pub cwd: String,
-    config: Map<String, Value>,
+    mcp_servers: Map<String, Value>,
 }
 
 pub enum Origin {
@@ -49,16 +58,21 @@ impl Setup {
         if !more_folders.is_empty() {
             return Err(invalid("dexly does not offer `additionalDirectories`; open a folder that holds them all"));
         }
-        let mut config = input::mcp_config(servers).map_err(invalid)?;
+        Ok(Self { cwd, mcp_servers: input::mcp_servers(servers).map_err(invalid)? })
+    }
+
+    async fn config(&self, server: &Server) -> Result<Map<String, Value>> {
+        let taken = if self.mcp_servers.is_empty() { Vec::new() } else { server.mcp_server_names(&self.cwd).await? };
+        let mut config = input::mcp_config(&self.mcp_servers, &taken);
         // config.toml may widen workspace-write. The modes do not follow it.
         config.insert("sandbox_workspace_write.network_access".into(), false.into());
         config.insert("sandbox_workspace_write.writable_roots".into(), Value::Array(Vec::new()));
-        Ok(Self { cwd, config })
+        Ok(config)
     }
 
     /// Fails if Codex reports more access than `mode` gives.
     pub async fn open(&self, server: &Server, origin: Origin, mode: &'static Mode) -> Result<(Thread, Choices)> {
-        let (cwd, config) = (Some(self.cwd.clone()), Some(self.config.clone()));
+        let (cwd, config) = (Some(self.cwd.clone()), Some(self.config(server).await?));
         let (sandbox, approval_policy, approvals_reviewer) =
             (Some(mode.sandbox), Some(mode.approval.clone()), Some(mode.reviewer));
         // The three calls have the same fields in types of their own.

@@ -1,6 +1,7 @@
 //! A typed client of the Codex app-server: one process, started on first use and again after a crash.
 
 mod approval;
+mod background;
 mod router;
 mod server;
 mod turn;
@@ -14,7 +15,7 @@ use tokio::sync::Mutex;
 pub use self::{
     approval::{Approval, Decision},
     server::{Refused, Server},
-    turn::{Ending, Event, Observer},
+    turn::{Ending, Event, Observer, touched_paths},
 };
 use crate::{agents::codex::sign_in_advice, setup::machine::Machine};
 
@@ -52,6 +53,9 @@ impl Codex {
     /// The running, signed-in Codex.
     pub async fn server(&self) -> Result<Arc<Server>> {
         let mut current = self.current.lock().await;
+        if let Some(retired) = current.take_if(|server| server.is_retired() && is_unused(server)) {
+            retired.stop().await;
+        }
         if let Some(server) = current.as_ref().filter(|server| server.is_running()) {
             return Ok(Arc::clone(server));
         }
@@ -82,12 +86,25 @@ impl Codex {
         Err(SignInRequired(advice).into())
     }
 
+    /// Stops Codex unless a call is using it.
+    pub async fn stop_if_unused(&self) {
+        let mut current = self.current.lock().await;
+        if let Some(server) = current.take_if(|server| is_unused(server)) {
+            server.stop().await;
+        }
+    }
+
     /// One that is still starting is left to `process::stop_all`.
     pub async fn stop(&self) {
         if let Some(server) = self.current.try_lock().ok().and_then(|mut current| current.take()) {
             server.stop().await;
         }
     }
+}
+
+/// Threads and sessions hold a server only weakly between their calls.
+fn is_unused(server: &Arc<Server>) -> bool {
+    Arc::strong_count(server) == 1
 }
 
 /// Runs a server of Codex until it ends or a signal arrives, then stops Codex.

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Refused, approval::Question};
+use super::{Refused, approval::Question, background::SubAgents};
 use crate::{
     process::{Exit, Listener, Peer, lock},
     wire::{
@@ -34,8 +34,7 @@ pub struct Routes {
     calls: HashMap<u64, oneshot::Sender<Result<Value>>>,
     /// The running turns, by thread id.
     pub turns: HashMap<String, mpsc::Sender<Incoming>>,
-    /// A sub-agent's approvals go to the thread that started it.
-    pub parents: HashMap<String, String>,
+    pub sub_agents: SubAgents,
     /// How Codex ended, for people.
     pub exit: Option<String>,
 }
@@ -66,9 +65,11 @@ impl Router {
         };
         let params = message["params"].take();
         let turn = {
-            let (routes, thread) = (lock(&self.0), params["threadId"].as_str().unwrap_or_default());
-            let parent = routes.parents.get(thread).filter(|_| message.get("id").is_some());
-            routes.turns.get(parent.map_or(thread, String::as_str)).cloned()
+            let (mut routes, thread) = (lock(&self.0), params["threadId"].as_str().unwrap_or_default());
+            routes.sub_agents.note(&method, &params);
+            // A sub-agent's questions go to the thread that started it.
+            let is_question = message.get("id").is_some();
+            routes.turns.get(if is_question { routes.sub_agents.root_of(thread) } else { thread }).cloned()
         };
         let incoming = match message.get("id") {
             Some(id) => Question::read(peer, id, &method, params).map(Box::new).map(Incoming::Question),

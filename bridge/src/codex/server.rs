@@ -3,7 +3,10 @@
 use std::{
     fmt,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -12,7 +15,8 @@ use dexly_schema::{
     Request,
     codex::{ClientInfo, InitializeCapabilities, InitializeParams},
 };
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 use tokio::{sync::oneshot, task, time};
 
 use super::router::{Router, Routes};
@@ -41,6 +45,7 @@ impl std::error::Error for Refused {}
 pub struct Server {
     pub(super) peer: Arc<Peer>,
     pub(super) routes: Arc<Mutex<Routes>>,
+    is_retired: AtomicBool,
 }
 
 impl Server {
@@ -53,6 +58,7 @@ impl Server {
             Ok(Arc::new(Self {
                 peer: peer.with_context(|| format!("cannot start {}", program.path.display()))?,
                 routes,
+                is_retired: AtomicBool::new(false),
             }))
         };
         task::spawn_blocking(start).await?
@@ -74,19 +80,41 @@ impl Server {
         lock(&self.routes).exit.is_none()
     }
 
+    /// Codex reads its login once, so after a refusal only a new process can see a new login.
+    pub(super) fn retire(&self) {
+        self.is_retired.store(true, Relaxed);
+    }
+
+    pub(super) fn is_retired(&self) -> bool {
+        self.is_retired.load(Relaxed)
+    }
+
     pub async fn call<R: Request>(&self, params: R) -> Result<R::Response> {
+        serde_json::from_value(self.call_untyped(R::METHOD, params).await?)
+            .with_context(|| format!("Codex's answer to {} cannot be read; run `dexly upgrade`", R::METHOD))
+    }
+
+    /// The names of the MCP servers that the user's and the project's config have. The schema does not list this setting.
+    pub async fn mcp_server_names(&self, cwd: &str) -> Result<Vec<String>> {
+        let answer = self.call_untyped("config/read", json!({ "cwd": cwd })).await?;
+        Ok(answer["config"]["mcp_servers"]
+            .as_object()
+            .into_iter()
+            .flat_map(|servers| servers.keys().cloned())
+            .collect())
+    }
+
+    async fn call_untyped(&self, method: &str, params: impl Serialize) -> Result<Value> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.routes).expect_answer(reply)?;
-        let (peer, line) = (Arc::clone(&self.peer), rpc::line(&rpc::request(id, R::METHOD, params)));
+        let (peer, line) = (Arc::clone(&self.peer), rpc::line(&rpc::request(id, method, params)));
         let exchange = async {
             task::spawn_blocking(move || peer.send(line)).await?;
             answer.await.map_err(|_| self.exit_error())?
         };
-        let answer = time::timeout(CALL_LIMIT, exchange)
+        time::timeout(CALL_LIMIT, exchange)
             .await
-            .map_err(|_| anyhow!("Codex did not answer {} in time; try again", R::METHOD))??;
-        serde_json::from_value(answer)
-            .with_context(|| format!("Codex's answer to {} cannot be read; run `dexly upgrade`", R::METHOD))
+            .map_err(|_| anyhow!("Codex did not answer {method} in time; try again"))?
     }
 
     pub(super) fn exit_error(&self) -> anyhow::Error {

@@ -72,12 +72,8 @@ impl Server {
         lock(&self.routes).turns.insert(thread_id.clone(), route);
         let mut tracker = Tracker::default();
         let outcome = self.follow(params, incoming, &mut tracker, observer, cancelled).await;
-        {
-            let mut routes = lock(&self.routes);
-            routes.turns.remove(&thread_id);
-            routes.parents.retain(|_, parent| *parent != thread_id);
-        }
-        // An interrupt alone leaves the turn's commands running.
+        lock(&self.routes).turns.remove(&thread_id);
+        // An interrupt alone leaves the turn's commands and sub-agents running.
         if !matches!(outcome, Ok(Ending { was_interrupted: false, .. })) {
             for process_id in tracker.commands.into_values() {
                 drop(
@@ -85,6 +81,10 @@ impl Server {
                         .await,
                 );
             }
+            self.stop_sub_agents(&thread_id).await;
+        }
+        if outcome.as_ref().is_err_and(|error| error.is::<SignInRequired>()) {
+            self.retire();
         }
         outcome
     }
@@ -149,9 +149,7 @@ impl Server {
                 }
                 _ => {
                     let Some(event) = read_event(&method, params) else { continue };
-                    lock(&self.routes)
-                        .parents
-                        .extend(tracker.note(&event).into_iter().map(|child| (child, thread_id.clone())));
+                    tracker.note(&event);
                     failure = failure.or(observer.event(of_turn.as_deref(), event).await.err());
                 }
             }
@@ -176,28 +174,30 @@ impl Server {
 }
 
 impl Tracker {
-    /// Returns the sub-agents' threads that the event names.
-    fn note(&mut self, event: &Event) -> Vec<String> {
+    fn note(&mut self, event: &Event) {
         match event {
             Event::Started(ThreadItem::CommandExecution { id, process_id: Some(process), .. }) => {
                 drop(self.commands.insert(id.clone(), process.clone()))
             }
             Event::Started(ThreadItem::FileChange { id, changes, .. }) => {
-                self.changes.insert(id.clone(), changes.iter().map(|change| format!("\n{}", change.path)).collect());
+                self.changes.insert(
+                    id.clone(),
+                    changes.iter().flat_map(touched_paths).map(|path| format!("\n{path}")).collect(),
+                );
             }
             Event::Completed(ThreadItem::CommandExecution { id, .. } | ThreadItem::FileChange { id, .. }) => {
                 self.commands.remove(id);
                 self.changes.remove(id);
             }
-            Event::Started(item) | Event::Completed(item) => match item {
-                ThreadItem::CollabAgentToolCall { receiver_thread_ids, .. } => return receiver_thread_ids.clone(),
-                ThreadItem::SubAgentActivity { agent_thread_id, .. } => return vec![agent_thread_id.clone()],
-                _ => {}
-            },
             _ => {}
         }
-        Vec::new()
     }
+}
+
+/// The file that a change is made to, and the one that it is moved to.
+pub fn touched_paths(change: &FileUpdateChange) -> impl Iterator<Item = &String> {
+    let destination = if let PatchChangeKind::Update { move_path } = &change.kind { move_path.as_ref() } else { None };
+    [&change.path].into_iter().chain(destination)
 }
 
 fn read_event(method: &str, params: Value) -> Option<Event> {

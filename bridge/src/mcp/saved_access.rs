@@ -9,13 +9,20 @@ use std::{
     path::Path,
 };
 
-use dexly_schema::codex::{AskForApproval, SandboxPolicy};
+use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::wire::fields;
 
-pub fn read(thread_file: &Path) -> Option<(SandboxPolicy, AskForApproval)> {
+#[derive(Default)]
+pub struct Access {
+    pub sandbox: Option<SandboxPolicy>,
+    pub approval: Option<AskForApproval>,
+    pub reviewer: Option<ApprovalsReviewer>,
+}
+
+pub fn read(thread_file: &Path) -> Option<Access> {
     let lines = BufReader::new(File::open(thread_file).ok()?).lines().map_while(Result::ok);
     let contexts = lines.filter_map(|line| {
         let ([kind, payload], _) = fields::pick(&line, ["type", "payload"]);
@@ -24,7 +31,7 @@ pub fn read(thread_file: &Path) -> Option<(SandboxPolicy, AskForApproval)> {
     access(&contexts.last()?)
 }
 
-fn access(context: &Value) -> Option<(SandboxPolicy, AskForApproval)> {
+fn access(context: &Value) -> Option<Access> {
     let saved = &context["sandbox_policy"];
     let flag = |name: &str| saved[name] == true;
     let sandbox = match saved["type"].as_str()? {
@@ -37,5 +44,9 @@ fn access(context: &Value) -> Option<(SandboxPolicy, AskForApproval)> {
         },
         _ => SandboxPolicy::ReadOnly { network_access: flag("network_access") },
     };
-    Some((sandbox, AskForApproval::deserialize(context.get("approval_policy")?).ok()?))
+    Some(Access {
+        sandbox: Some(sandbox),
+        approval: Option::deserialize(&context["approval_policy"]).unwrap_or_default(),
+        reviewer: Option::deserialize(&context["approvals_reviewer"]).unwrap_or_default(),
+    })
 }

@@ -1,21 +1,20 @@
 //! Starts and continues Codex threads for tool calls.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashMap, VecDeque},
     path::PathBuf,
     sync::{Arc, Mutex, Weak},
 };
 
 use anyhow::{Context, Result, ensure};
 use dexly_schema::codex::{
-    ApprovalsReviewer, AskForApproval, SandboxMode, ThreadResumeParams, ThreadStartParams, ThreadUnsubscribeParams,
-    TurnStartParams, UserInput,
+    ApprovalsReviewer, AskForApproval, SandboxMode, ThreadResumeParams, ThreadStartParams, TurnStartParams, UserInput,
 };
 use rmcp::model::JsonObject;
 
 use super::{
     caller::Caller,
-    saved_access,
+    saved_access::{self, Access},
     tools::{self, ApprovalPolicy, Reply, Sandbox, Start},
 };
 use crate::{
@@ -31,6 +30,8 @@ pub struct Threads {
     cwd: PathBuf,
     /// The one used longest ago comes first.
     known: Mutex<VecDeque<Arc<Thread>>>,
+    /// Each thread's `config`, which Codex forgets with the thread. It may hold secrets, so it is never stored.
+    configs: Mutex<HashMap<String, JsonObject>>,
 }
 
 struct Thread {
@@ -41,7 +42,7 @@ struct Thread {
 
 impl Threads {
     pub fn new(codex: Arc<Codex>, cwd: PathBuf) -> Self {
-        Self { codex, cwd, known: Mutex::default() }
+        Self { codex, cwd, known: Mutex::default(), configs: Mutex::default() }
     }
 
     pub async fn start(&self, arguments: JsonObject, caller: &Caller) -> Result<()> {
@@ -70,11 +71,12 @@ impl Threads {
             approvals_reviewer: (!config.contains_key("approvals_reviewer")).then_some(ApprovalsReviewer::User),
             base_instructions: input.base_instructions,
             developer_instructions: input.developer_instructions,
-            config: Some(config),
+            config: Some(config.clone()),
             ..Default::default()
         };
         let server = self.codex.server().await?;
         let thread = self.thread(server.call(params).await?.thread.id, &server);
+        lock(&self.configs).extend((!config.is_empty()).then(|| (thread.id.clone(), config)));
         let mut loaded_in = thread.server.lock().await;
         *loaded_in = Arc::downgrade(&server);
         run(&server, turn(&thread, input.prompt), caller).await
@@ -92,8 +94,13 @@ impl Threads {
         let server = self.codex.server().await?;
         let mut params = turn(&thread, input.prompt);
         if !loaded_in.ptr_eq(&Arc::downgrade(&server)) {
+            let config = lock(&self.configs).get(&thread.id).cloned();
             let resumed = server
-                .call(ThreadResumeParams { exclude_turns: Some(true), ..ThreadResumeParams::new(thread.id.clone()) })
+                .call(ThreadResumeParams {
+                    config,
+                    exclude_turns: Some(true),
+                    ..ThreadResumeParams::new(thread.id.clone())
+                })
                 .await;
             let path = resumed
                 .context("The thread cannot be resumed; check `threadId`, or start a new one with `codex`")?
@@ -101,7 +108,9 @@ impl Threads {
                 .path;
             let saved =
                 tokio::task::spawn_blocking(move || path.and_then(|path| saved_access::read(path.as_ref()))).await?;
-            (params.sandbox_policy, params.approval_policy) = saved.unzip();
+            let Access { sandbox, approval, reviewer } = saved.unwrap_or_default();
+            (params.sandbox_policy, params.approval_policy) = (sandbox, approval);
+            params.approvals_reviewer = Some(reviewer.unwrap_or(ApprovalsReviewer::User));
         }
         run(&server, params, caller).await?;
         *loaded_in = Arc::downgrade(&server);
@@ -118,7 +127,7 @@ impl Threads {
             known.iter().position(|thread| Arc::strong_count(thread) == 1).filter(|_| known.len() > LOADED_LIMIT);
         if let Some(oldest) = idle.and_then(|index| known.remove(index)) {
             let server = Arc::clone(server);
-            tokio::spawn(async move { server.call(ThreadUnsubscribeParams { thread_id: oldest.id.clone() }).await });
+            tokio::spawn(async move { server.unload(&oldest.id).await });
         }
         thread
     }

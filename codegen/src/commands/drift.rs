@@ -1,7 +1,8 @@
 //! Compares another Codex's schema with ours, over the methods that the extension and our own client use.
 //!
 //! What we send may only be accepted more widely. What we read must keep its fields and types; new
-//! values and variants are additions, since clients pass over those that they do not know.
+//! values and variants are additions, since clients pass over those that they do not know. So one that
+//! vanishes while another appears may have been renamed, and is a break.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -67,7 +68,11 @@ pub fn report(schemas: &Path, other: &str) -> Result<bool> {
 fn compare(old: &Protocol, new: &Protocol) -> BTreeMap<Change, String> {
     let mut walk =
         Walk { old: &old.bundle, new: &new.bundle, method: "", seen: BTreeSet::new(), changes: BTreeMap::new() };
-    for was in old.list.extension.iter().chain(&old.list.typed).filter_map(|name| old.method(name)) {
+    for was in [&old.list.extension, &old.list.typed, &old.list.untyped]
+        .into_iter()
+        .flatten()
+        .filter_map(|name| old.method(name))
+    {
         walk.method = &was.name;
         let Some(is) = new.method(&was.name).filter(|is| (is.sender, is.is_request) == (was.sender, was.is_request))
         else {
@@ -143,7 +148,11 @@ impl Walk<'_> {
                 None if direction == Direction::Sent => {
                     self.note(false, own_place, &format!("no longer accepts {}", name(form)))
                 }
-                None => self.note(true, own_place, &format!("is no longer sent as {}", name(form))),
+                None => {
+                    let may_be_renamed =
+                        form.case.is_some() && new.keys().any(|is| is.case.is_some() && !old.contains_key(is));
+                    self.note(!may_be_renamed, own_place, &format!("is no longer sent as {}", name(form)))
+                }
             }
         }
         for (form, is) in
@@ -256,8 +265,15 @@ mod tests {
                 "",
             ),
             (field(text()), choice(&["x"]), "P.a no longer accepts string", ""),
-            (choice(&["x", "y"]), choice(&["x", "z"]), "P.a no longer accepts \"y\"", ""),
-            (variants(&["x", "y"]), variants(&["x", "z"]), "P.a no longer accepts type=\"y\"", ""),
+            (choice(&["x"]), choice(&["x", "y"]), "", ""),
+            (choice(&["x", "y"]), choice(&["x"]), "P.a no longer accepts \"y\"", ""),
+            (choice(&["x", "y"]), choice(&["x", "z"]), "P.a no longer accepts \"y\"", "P.a is no longer sent as \"y\""),
+            (
+                variants(&["x", "y"]),
+                variants(&["x", "z"]),
+                "P.a no longer accepts type=\"y\"",
+                "P.a is no longer sent as type=\"y\"",
+            ),
             (field(text()), field(json!({ "type": "string", "maxLength": 9 })), "P.a now has maxLength 9", ""),
             (
                 field(json!({ "type": "array", "items": text() })),

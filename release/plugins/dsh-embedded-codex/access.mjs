@@ -1,12 +1,12 @@
 // @ts-check
 // The harness's permission settings, as a mode of `dexly acp`.
 
-/** @import { Agent } from "./harness.js" */
+/** @import { Events } from "./harness.js" */
 /** @import { Options } from "./index.mjs" */
 
 /**
  * The session's log holds the choice. The options apply only to a session that has none.
- * @param {Agent["session"]["events"]} events
+ * @param {Events} events
  * @param {Pick<Options, "sandbox" | "approvalPolicy">} options
  */
 export function accessOf(events, options) {

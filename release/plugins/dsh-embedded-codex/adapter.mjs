@@ -106,7 +106,7 @@ export class Adapter {
       throw new Error("Codex's models work only in Codex Mode. Choose another model, or start a session in that mode.");
     }
     const { mode } = accessOf(agent.session.events, this.options);
-    const thread = this.threads.get(agent.id) ?? new Thread(agent.id, request.messages);
+    const thread = this.threads.get(agent.id) ?? new Thread(agent.id, request.messages, agent.session.events);
     this.threads.set(agent.id, thread);
     let turn = thread.turn && !thread.turn.signal.aborted ? thread.turn : await this.startTurn(thread, agent, request, mode);
 

@@ -9,10 +9,12 @@ export interface Message {
   source: { kind: string; replayState?: { response?: unknown } };
 }
 
+export type Events = { type: string; data: Record<string, unknown> }[];
+
 export interface Agent {
   id: string;
   ctx: unknown;
-  session: { header: { cwd: string }; events: { type: string; data: Record<string, unknown> }[] };
+  session: { header: { cwd: string }; events: Events };
 }
 
 export interface ModelRequest {

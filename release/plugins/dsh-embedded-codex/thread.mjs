@@ -2,7 +2,7 @@
 // The Codex thread behind one harness session. The session's own messages store the reference to it.
 
 /** @import { Connection } from "./connection.mjs" */
-/** @import { Message } from "./harness.js" */
+/** @import { Events, Message } from "./harness.js" */
 /** @typedef {{ format: number, sessionId: string, threadId: string, turnId?: string }} Reference */
 
 const FORMAT = 1;
@@ -13,6 +13,21 @@ function lastReference(messages) {
   const reference = stored.findLast(Boolean);
   if (reference && reference.format !== FORMAT) throw new Error("This session was saved by a newer dsh-embedded-codex. Update the plugin.");
   return reference;
+}
+
+/**
+ * The ids of the user's messages in turns that were cancelled.
+ * @param {Events} events
+ */
+function cancelledMessages(events) {
+  const cancelled = [];
+  let ofTurn = [];
+  for (const { type, data } of events) {
+    if (type === "turn/start") ofTurn = [];
+    if (type === "user/message") ofTurn.push(String(data.id));
+    if (type === "turn/end" && Object(data.reason).kind === "aborted") cancelled.push(...ofTurn);
+  }
+  return cancelled;
 }
 
 export class Thread {
@@ -32,12 +47,13 @@ export class Thread {
   /**
    * @param {string} sessionId
    * @param {Message[]} messages
+   * @param {Events} events
    */
-  constructor(sessionId, messages) {
+  constructor(sessionId, messages, events) {
     this.#sessionId = sessionId;
-    // With no reference, every earlier turn was cancelled or failed, and a new thread gets their messages too.
+    // With no reference, every earlier turn failed or was cancelled. A new thread gets the prompts that failed.
     const known = lastReference(messages) ? messages.slice(0, messages.findLastIndex(({ role }) => role === "assistant")) : [];
-    this.#sent = new Set(known.map(({ id }) => id));
+    this.#sent = new Set([...known.map(({ id }) => id), ...cancelledMessages(events)]);
   }
 
   /**

@@ -36,8 +36,21 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Vec<UserInput>, String> {
     blocks.into_iter().map(translate).collect()
 }
 
-/// Config overrides that add the client's MCP servers to the user's own.
-pub fn mcp_config(servers: &[McpServer]) -> Result<Map<String, Value>, String> {
+/// Config overrides that add `servers` to the user's own. Codex would merge two of one name, and so could send the
+/// user's token for one to the address of the other.
+pub fn mcp_config(servers: &Map<String, Value>, taken: &[String]) -> Map<String, Value> {
+    let entry = |(name, settings): (&String, &Value)| {
+        let mut free = name.clone();
+        while taken.contains(&free) || (free != *name && servers.contains_key(&free)) {
+            free += "_client";
+        }
+        (format!("mcp_servers.{free}"), settings.clone())
+    };
+    servers.iter().map(entry).collect()
+}
+
+/// Codex's settings for each of the client's MCP servers, by name.
+pub fn mcp_servers(servers: &[McpServer]) -> Result<Map<String, Value>, String> {
     let mut config = Map::new();
     for server in servers {
         let pair = |name: &String, value: &String| (name.clone(), Value::from(value.as_str()));
@@ -56,7 +69,7 @@ pub fn mcp_config(servers: &[McpServer]) -> Result<Map<String, Value>, String> {
         };
         // Codex allows only these characters, and a dot would start another key.
         let plain = name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
-        if plain.is_empty() || config.insert(format!("mcp_servers.{plain}"), settings).is_some() {
+        if plain.is_empty() || config.insert(plain, settings).is_some() {
             return Err(format!("The MCP server \"{name}\" needs a name of its own, in letters, digits, - and _."));
         }
     }

@@ -45,6 +45,10 @@ pub static ALL: [Mode; 3] = [
 pub static DEFAULT: &Mode = &ALL[0];
 
 impl Mode {
+    pub fn is_full_access(&self) -> bool {
+        self.sandbox == SandboxMode::DangerFullAccess
+    }
+
     pub fn sandbox_policy(&self) -> SandboxPolicy {
         match self.sandbox {
             SandboxMode::DangerFullAccess => SandboxPolicy::DangerFullAccess,
@@ -77,7 +81,7 @@ impl Mode {
             matches!(approval, AskForApproval::OnRequest | AskForApproval::Untrusted | AskForApproval::Never);
         let is_within = is_confined && asks_enough && [self.reviewer, ApprovalsReviewer::User].contains(&reviewer);
         ensure!(
-            is_within || self.sandbox == SandboxMode::DangerFullAccess,
+            is_within || self.is_full_access(),
             "Codex reports wider access than \"{}\" gives: {}. Check Codex's config.toml and any managed requirements",
             self.name,
             json!({ "sandbox": sandbox, "approvalPolicy": approval, "approvalsReviewer": reviewer }),

@@ -1,11 +1,12 @@
 //! Codex's approvals as ACP permission requests.
 
 use dexly_schema::acp::{
-    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest, ToolCallUpdate,
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest, ToolCallContent,
+    ToolCallUpdate,
 };
 use serde_json::json;
 
-use super::{meta, tool_call::text_content};
+use super::{meta, tool_call::output_content};
 use crate::codex::{Approval, Decision};
 
 const OPTIONS: [(&str, &str, PermissionOptionKind, Decision); 3] = [
@@ -14,13 +15,15 @@ const OPTIONS: [(&str, &str, PermissionOptionKind, Decision); 3] = [
     ("reject", "Reject", PermissionOptionKind::RejectOnce, Decision::Decline),
 ];
 
-/// `is_shown` says that the client already has the tool call, whose title and diff must stay.
-pub fn request(session: &str, Approval { item_id, summary }: Approval, is_shown: bool) -> RequestPermissionRequest {
+/// `shown` is the content of the tool call, if the client already has it. Its title and diffs must stay.
+pub fn request(
+    session: &str,
+    Approval { item_id, summary }: Approval,
+    shown: Option<Vec<ToolCallContent>>,
+) -> RequestPermissionRequest {
     let mut tool_call = ToolCallUpdate::new(item_id.unwrap_or_else(|| "approval".to_owned()).into());
-    if !is_shown {
-        tool_call.title = summary.lines().next().map(str::to_owned);
-        tool_call.content = Some(vec![text_content(summary.clone())]);
-    }
+    tool_call.title = summary.lines().next().filter(|_| shown.is_none()).map(str::to_owned);
+    tool_call.content = Some(shown.into_iter().flatten().chain([output_content(&summary)]).collect());
     let options = OPTIONS.map(|(id, name, kind, _)| PermissionOption::new(kind, name.to_owned(), id.to_owned().into()));
     RequestPermissionRequest {
         meta: meta(json!({ "summary": summary })),

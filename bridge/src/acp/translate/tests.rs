@@ -73,11 +73,14 @@ fn a_servers_name_cannot_reach_another_setting() {
     let stdio = |name: &str| json!({"name": name, "command": "c", "args": [], "env": [{"name": "A", "value": "1"}]});
     let http = json!({"type": "http", "name": "web", "url": "u", "headers": [{"name": "H", "value": "2"}]});
     assert_eq!(
-        json!(input::mcp_config(&read::<Vec<_>>(json!([stdio("a.b c"), http]))).unwrap()),
-        json!({"mcp_servers.a_b_c": {"command": "c", "args": [], "env": {"A": "1"}}, "mcp_servers.web": {"url": "u", "http_headers": {"H": "2"}}})
+        json!(input::mcp_config(
+            &input::mcp_servers(&read::<Vec<_>>(json!([stdio("a.b c"), http]))).unwrap(),
+            &["web".into()]
+        )),
+        json!({"mcp_servers.a_b_c": {"command": "c", "args": [], "env": {"A": "1"}}, "mcp_servers.web_client": {"url": "u", "http_headers": {"H": "2"}}})
     );
-    assert!(input::mcp_config(&read::<Vec<_>>(json!([stdio("a.b"), stdio("a b")]))).is_err());
+    assert!(input::mcp_servers(&read::<Vec<_>>(json!([stdio("a.b"), stdio("a b")]))).is_err());
     assert!(
-        input::mcp_config(&read::<Vec<_>>(json!([{"type": "sse", "name": "s", "url": "u", "headers": []}]))).is_err()
+        input::mcp_servers(&read::<Vec<_>>(json!([{"type": "sse", "name": "s", "url": "u", "headers": []}]))).is_err()
     );
 }

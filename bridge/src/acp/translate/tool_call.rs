@@ -9,6 +9,8 @@ use dexly_schema::{
 use serde::Serialize;
 use serde_json::json;
 
+use crate::codex::touched_paths;
+
 pub fn text_content(text: String) -> ToolCallContent {
     ToolCallContent::Content(Content::new(ContentBlock::Text(TextContent::new(text))))
 }
@@ -42,7 +44,7 @@ pub fn from_item(item: ThreadItem, is_done: bool) -> Option<ToolCall> {
             }
         }
         ThreadItem::FileChange { id, changes, status } => {
-            let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+            let paths: Vec<_> = changes.iter().flat_map(touched_paths).cloned().collect();
             ToolCall {
                 raw_output: is_done.then(|| json!({ "status": status })),
                 content: changes.into_iter().flat_map(diffs).map(ToolCallContent::Diff).collect(),

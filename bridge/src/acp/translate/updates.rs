@@ -21,8 +21,12 @@ const LIVE_OUTPUT_LIMIT: usize = 4 * 1024;
 pub struct Updates {
     /// Messages and thoughts that have come as deltas, and so are not sent again whole.
     streamed: HashSet<String>,
-    /// The end of each open tool call's output.
-    open_calls: BTreeMap<String, String>,
+    open_calls: BTreeMap<String, OpenCall>,
+}
+
+struct OpenCall {
+    first_content: Vec<ToolCallContent>,
+    end_of_output: String,
 }
 
 impl Updates {
@@ -31,17 +35,18 @@ impl Updates {
             Event::Text { item_id, delta } => Some(SessionUpdate::AgentMessageChunk(self.stream(item_id, delta))),
             Event::Reasoning { item_id, delta } => Some(SessionUpdate::AgentThoughtChunk(self.stream(item_id, delta))),
             Event::Output { item_id, delta } => {
-                let output = self.open_calls.get_mut(&item_id)?;
+                let output = &mut self.open_calls.get_mut(&item_id)?.end_of_output;
                 output.push_str(&delta);
                 output.drain(..output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_LIMIT)));
                 Some(new_content(item_id, tool_call::output_content(output)))
             }
             Event::Progress { item_id, message } => {
-                self.is_open(&item_id).then(|| new_content(item_id, tool_call::text_content(message)))
+                self.open_calls.contains_key(&item_id).then(|| new_content(item_id, tool_call::text_content(message)))
             }
             Event::Started(item) => {
                 let call = tool_call::from_item(item, false)?;
-                self.open_calls.insert(call.tool_call_id.to_string(), String::new());
+                let open = OpenCall { first_content: call.content.clone(), end_of_output: String::new() };
+                self.open_calls.insert(call.tool_call_id.to_string(), open);
                 Some(SessionUpdate::ToolCall(call))
             }
             Event::Completed(item) => self.complete(item),
@@ -58,8 +63,9 @@ impl Updates {
         }
     }
 
-    pub fn is_open(&self, item_id: &str) -> bool {
-        self.open_calls.contains_key(item_id)
+    /// What an open tool call showed when it began.
+    pub fn first_content(&self, item_id: &str) -> Option<Vec<ToolCallContent>> {
+        self.open_calls.get(item_id).map(|call| call.first_content.clone())
     }
 
     /// Ends the tool calls of a turn that did not finish, so that no client shows them running for ever.

@@ -98,7 +98,7 @@ test("a secret that spans two fragments is scrubbed too", async (t) => {
   const host = hostWithShellAgent(scratch, "exec cat");
   const rpc = await host.connect();
   const padding = ". ".repeat(300_000);
-  const text = `${padding.slice(0, 500 * 1024 - 60)} sk-${"Q".repeat(80)} ${padding}`;
+  const text = `${padding.slice(0, 512 * 1024 - 60)} sk-${"Q".repeat(80)} ${padding}`;
   rpc.send({ method: "m", params: { text, env: [{ name: "API_KEY", value: "QQ" }], password: "QQ" } });
   assert.equal((await rpc.next()).params.text, text);
   await host.close();

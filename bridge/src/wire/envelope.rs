@@ -13,9 +13,9 @@ use dexly_schema::{
 
 use super::frame;
 
-/// Bytes of payload in a fragment. Chromium delivers larger fragments faster (docs/performance.md), and escaping
-/// at most doubles JSON text, so this is about the largest size that always fits a frame.
-const FRAGMENT_SIZE: usize = 500 * 1024;
+/// Bytes of payload in a fragment: what Chromium delivers fastest (docs/performance.md).
+const FRAGMENT_SIZE: usize = 128 * 1024;
+// Escaping at most doubles JSON text.
 const _: () = assert!(2 * FRAGMENT_SIZE + 1024 <= FRAME_LIMIT);
 
 /// The opening of each message in one family of envelopes.
@@ -57,7 +57,7 @@ impl Family {
             frame::write(out, |body| {
                 write!(body, r#"{head}"messageId":"{port}-{serial}","index":{index},"total":{total},"data":"#)
                     .expect("a Vec takes every write");
-                serde_json::to_writer(&mut *body, piece).expect("a Vec takes every write");
+                json_escape_simd::escape_into(piece, body);
                 body.push(b'}');
             });
             flush(out);

@@ -27,7 +27,7 @@ use crate::{
 
 /// A recording that was left on must not fill the disk.
 const SIZE_LIMIT: usize = 1024 * MIB;
-/// Of messages that wait for their turn to end. They must all be scrubbed within the time that a stop has.
+/// Of messages that wait for their turn to end. Kept small, since a stop has little time to scrub them.
 const HELD_LIMIT: usize = 2 * MIB;
 
 pub struct Recorder(Mutex<Recording>);
@@ -106,8 +106,9 @@ impl Recording {
         let mut entries = mem::take(&mut self.held);
         self.held_size = 0;
         privacy::scrub_streams(&self.scrubber, entries.iter_mut().map(|entry| &mut entry.message));
-        for Entry { ms, from, message, was_in_fragments } in entries {
-            let mut message = privacy::scrubbed(&self.scrubber, message);
+        let mut censor = privacy::Censor::new(&self.scrubber);
+        entries.iter_mut().for_each(|entry| entry.message = censor.value(entry.message.take()));
+        for Entry { ms, from, mut message, was_in_fragments } in entries {
             if !was_in_fragments {
                 self.write(ms, from, &message);
                 continue;

@@ -46,25 +46,41 @@ pub fn scrub_streams<'a>(scrubber: &Scrubber, messages: impl Iterator<Item = &'a
     }
 }
 
-pub fn scrubbed(scrubber: &Scrubber, value: Value) -> Value {
-    match value {
-        Value::String(text) => scrubber.text(&text).into(),
-        Value::Array(items) => items.into_iter().map(|item| scrubbed(scrubber, item)).collect(),
-        Value::Object(fields) => {
-            // ACP lists variables and headers as pairs.
-            let is_secret_pair = fields.get("name").and_then(Value::as_str).is_some_and(redact::is_secret_name);
-            let names_the_machine = fields.contains_key("installationId");
-            let scrub_field = |(name, value): (String, Value)| {
-                let is_private = redact::is_secret_name(&name)
-                    || IDENTITIES.contains(&name.as_str())
-                    || (is_secret_pair && name == "value")
-                    || (names_the_machine && name == "serverName");
-                let value =
-                    if is_private && value.is_string() { redact::REDACTED.into() } else { scrubbed(scrubber, value) };
-                (scrubber.text(&name), value)
-            };
-            Value::Object(fields.into_iter().map(scrub_field).collect())
+/// Scrubs a run of messages. Their keys and ids repeat, and the patterns are slow, so each text is scrubbed once.
+pub struct Censor<'a> {
+    scrubber: &'a Scrubber,
+    seen: HashMap<String, String>,
+}
+
+impl<'a> Censor<'a> {
+    pub fn new(scrubber: &'a Scrubber) -> Self {
+        Self { scrubber, seen: HashMap::new() }
+    }
+
+    pub fn value(&mut self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.text(text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
+            Value::Object(fields) => {
+                // ACP lists variables and headers as pairs.
+                let is_secret_pair = fields.get("name").and_then(Value::as_str).is_some_and(redact::is_secret_name);
+                let names_the_machine = fields.contains_key("installationId");
+                let scrub_field = |(name, value): (String, Value)| {
+                    let is_private = redact::is_secret_name(&name)
+                        || IDENTITIES.contains(&name.as_str())
+                        || (is_secret_pair && name == "value")
+                        || (names_the_machine && name == "serverName");
+                    let value =
+                        if is_private && value.is_string() { redact::REDACTED.into() } else { self.value(value) };
+                    (self.text(name), value)
+                };
+                Value::Object(fields.into_iter().map(scrub_field).collect())
+            }
+            other => other,
         }
-        other => other,
+    }
+
+    fn text(&mut self, text: String) -> String {
+        self.seen.entry(text).or_insert_with_key(|text| self.scrubber.text(text)).clone()
     }
 }

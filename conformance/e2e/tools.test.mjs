@@ -137,15 +137,15 @@ test("drift to the newest tested Codex finds no break, and each finding is in th
 
   // A reading of its own: plain look-ups, with none of the tool's normalising.
   for (const finding of findings) {
-    const [, definition, tag, field, claim] = finding.match(/^compatible (\w+)(?:\(type="(\w+)"\))?(?:\.(\w+))? (.*) \(in /);
+    const [, definition, tagName, tag, field, claim] = finding.match(/^compatible (\w+)(?:\((\w+)="([^"]+)"\))?(?:\.(\w+))? (.*) \(in /);
     const has = (definitions) => {
-      let schema = tag ? definitions[definition].oneOf.find(({ properties }) => properties?.type?.enum[0] === tag) : definitions[definition];
+      let schema = tag ? definitions[definition].oneOf.find(({ properties }) => properties?.[tagName]?.enum[0] === tag) : definitions[definition];
       if (claim === "was added") return field in { ...definitions[definition].properties, ...schema.properties };
       if (field) schema = schema.properties[field];
       const shape = claim.match(/type="(\w+)" with (.*)/);
       const shapes = shape && JSON.stringify([schema.properties, schema.oneOf.find(({ properties }) => properties.type.enum[0] === shape[1])]);
       if (shape) return shape[2].split("+").every((key) => shapes.includes(`"${key}"`));
-      if (!field) return JSON.stringify(schema).includes(claim.match(/"\w+"/)[0]);
+      if (!field) return JSON.stringify(schema).includes(claim.match(/"[^"]+"/)[0]);
       const target = definitions[schema.anyOf?.[0].$ref?.split("/").at(-1)];
       return (target ? (target.oneOf ?? target.anyOf) : [schema]).some((form) => [form.type].flat().includes(claim.split(" ").at(-1)) && !form.enum && !form.required);
     };

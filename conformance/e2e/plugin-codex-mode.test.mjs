@@ -159,6 +159,7 @@ test("Codex Mode", async (t) => {
   });
 
   await t.test("after the plugin is removed, the harness starts and opens its sessions", async () => {
+    assert.doesNotMatch(scratch.read(".dsh/profiles/web/pnpm-lock.yaml"), /darwin|win32/, "pnpm would download those now, and hang");
     await managePlugin(scratch, "web", "remove", "dsh-embedded-codex");
     await restart();
     await openFirstSession();

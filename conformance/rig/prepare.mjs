@@ -23,10 +23,10 @@ for (const version of [codex.version, codex.embeddedVersion, codex.newestTestedV
 }
 
 // What the loopback registry serves to the installers.
-const codexPackages = (version) => [`${codex.package}@${version}`, `${codex.package}@${version}-linux-${process.arch}`];
-const served = [...codexPackages(codex.version), opencodePackage];
+const nativeCodex = (version) => `${codex.package}@${version}-linux-${process.arch}`;
+const served = [`${codex.package}@${codex.version}`, nativeCodex(codex.version), opencodePackage];
 once(tarballs, (run) => run("npm", ["pack", "--silent", ...served]));
-once(embeddedTarballs, (run) => run("npm", ["pack", "--silent", ...codexPackages(codex.embeddedVersion)]));
+once(embeddedTarballs, (run) => run("npm", ["pack", "--silent", nativeCodex(codex.embeddedVersion)]));
 once(join(opencodeBinary, "../.."), (run) =>
   run("tar", ["-xzf", join(tarballs, `${opencodePackage.replace("@", "-")}.tgz`), "--strip-components=1"]),
 );

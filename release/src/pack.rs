@@ -48,8 +48,14 @@ pub fn pack(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path) -
         let mut plugin = Package::plugin(&root.join("release/plugins"), name)?;
         if name == EMBEDDED_CODEX {
             let codex: Value = read_json(&root.join("schema/codex-compatibility.json"))?;
-            plugin.manifest["dependencies"][codex["package"].as_str().context("Codex has no package")?] =
-                codex["embeddedVersion"].clone();
+            let (package, version) =
+                codex["package"].as_str().zip(codex["embeddedVersion"].as_str()).context("Codex has no pin")?;
+            // Not Codex's wrapper, which depends on every platform: at each later change to the profile,
+            // pnpm 10 and 11 download the other platforms' packages and then never exit.
+            for (platform, _) in &binaries.0 {
+                plugin.manifest["optionalDependencies"][format!("{package}-{platform}")] =
+                    format!("npm:{package}@{version}-{platform}").into();
+            }
         }
         // Inside the plugin, so that a tarball works by itself, and always with the dexly that it was made for.
         for (platform, binary) in &binaries.0 {

@@ -1,30 +1,31 @@
 // @ts-check
 // One `dexly acp` process, running the plugin's own Codex.
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { dexlyEnv, dexlyPath } from "../common/dexly.mjs";
 
 /** @import { Options } from "./index.mjs" */
 /** @typedef {{ notify(params: any): void, ask(params: any): Promise<object> }} Listener */
 
-const CODEX = "@openai/codex";
+const CODEX = `@openai/codex-${process.platform}-${process.arch}`;
 /** The harness keeps these from its own children too. */
 const PRIVATE_VARIABLE = /^DSH_|KEY|PASSWORD|SECRET|TOKEN/i;
 
 function ownCodex() {
   /** @param {string} path */
   const manifest = (path) => JSON.parse(readFileSync(path, "utf8"));
-  const pinned = manifest(join(import.meta.dirname, "../package.json")).dependencies[CODEX];
+  const pinned = manifest(join(import.meta.dirname, "../package.json")).optionalDependencies[CODEX]?.split("@").at(-1);
   try {
     const found = createRequire(import.meta.url).resolve(`${CODEX}/package.json`);
-    if (manifest(found).version === pinned) return join(found, "../bin/codex.js");
+    const [binary] = globSync("vendor/*/*/codex{,.exe}", { cwd: dirname(found) });
+    if (binary && manifest(found).version === pinned) return join(dirname(found), binary);
   } catch {
     // Reported below, like another version.
   }
-  throw new Error(`The plugin's own Codex ${pinned} is missing. Remove the plugin and add it again.`);
+  throw new Error(`The plugin's own ${CODEX} is missing. Remove the plugin, and add a build for this system.`);
 }
 
 export class Connection {

@@ -27,6 +27,16 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     if version.to_string() != own {
         terminal::marked(Mark::Note, format_args!("It is newer than this {own}. `dexly upgrade {own}` goes back."));
     }
+    if installed.was_damaged {
+        let kept = machine.layout.damaged_state();
+        terminal::marked(
+            Mark::Note,
+            format_args!(
+                "The install state was unreadable, and is now {}. `dexly uninstall` cannot give back a registration that it lists as replaced.",
+                kept.display()
+            ),
+        );
+    }
     for (location, owner) in &installed.taken_over {
         terminal::marked(
             Mark::Note,

@@ -80,6 +80,9 @@ test("doctor names each damaged piece, and install repairs it", async (t) => {
   }
   assert.ok(good.includes(extensionId));
 
+  scratch.write(state, "{");
+  assert.match(await scratch.dexly(["install"]), /unreadable, and is now .*install.damaged.json/);
+
   scratch.write(state, { formatVersion: 2 });
   for (const command of ["install", "uninstall"]) assert.match((await scratch.run(dexly, [command])).stderr, /from a newer dexly/);
   assert.deepEqual(JSON.parse(scratch.read(state)), { formatVersion: 2 });

@@ -22,6 +22,8 @@ pub const LOCK: &str = "companion";
 
 pub struct Installed {
     pub state: State,
+    /// An unreadable state file was set aside.
+    pub was_damaged: bool,
     pub browsers: Vec<&'static str>,
     /// Each location that another program had, and that program.
     pub taken_over: Vec<(Location, PathBuf)>,
@@ -35,7 +37,9 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let layout = &machine.layout;
     let missing_parents = missing_folders(&layout.root);
     let _lock = files::lock(layout, LOCK, progress)?;
+    let had_state = layout.state().exists();
     let earlier = readable_state(machine)?;
+    let was_damaged = had_state && earlier.is_none();
 
     // The repair also covers a version that was remembered wrongly.
     owned::cached_versions(layout).iter().try_for_each(|file| files::remove(file))?;
@@ -62,7 +66,7 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let health = exchange::health(machine, &launcher::for_browsers(machine, &state.active))?;
     let mut browsers: Vec<_> = targets.iter().map(|target| target.browser).collect();
     browsers.dedup();
-    Ok(Installed { state, browsers, taken_over, failures, health })
+    Ok(Installed { state, was_damaged, browsers, taken_over, failures, health })
 }
 
 /// This binary, unless a newer one is active and works. A repair must not undo an upgrade.

@@ -23,7 +23,6 @@ use crate::{
 const AUTH_REQUIRED: i64 = -32000;
 /// Lists the models with no session open, for a client that shows them beforehand.
 const LIST_MODELS: &str = "_dexly/models";
-const CANCEL_REQUEST: &str = "$/cancel_request";
 
 /// An error with a JSON-RPC code of its own.
 #[derive(Debug)]
@@ -61,7 +60,7 @@ async fn handle(agent: Arc<Agent>, mut call: Value) {
     let Some(id) = call.get("id") else {
         return match method {
             CancelNotification::METHOD => agent.cancel(|session, _| params["sessionId"] == session),
-            CANCEL_REQUEST => agent.cancel(|_, request| params["requestId"] == *request),
+            rpc::CANCEL_REQUEST => agent.cancel(|_, request| params["requestId"] == *request),
             _ => {}
         };
     };

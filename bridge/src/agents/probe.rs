@@ -100,6 +100,9 @@ impl Entry {
 
     /// A cache that cannot be written only costs time.
     fn write(&self, version: Option<&str>) {
+        if self.is_shim {
+            return;
+        }
         let known = Known { identity: self.identity.clone(), version: version.map(str::to_owned) };
         drop(files::write(&self.path, &serde_json::to_vec(&known).expect("two strings serialise")));
     }

@@ -147,15 +147,10 @@ impl Peer {
 
     /// Closes stdin, then terminates, then kills, in about a second at most. Output is read throughout.
     pub fn stop(&self) {
-        self.stop_within(EXIT_GRACE);
-    }
-
-    /// `stop`, with another time for the peer to end by itself.
-    pub fn stop_within(&self, grace: Duration) {
         self.is_stopping.store(true, SeqCst);
         self.tree.survey();
         self.inbox.close();
-        for _ in 0..grace.div_duration_f32(SILENCE).ceil() as u32 {
+        for _ in 0..EXIT_GRACE.div_duration_f32(SILENCE).ceil() as u32 {
             let reads = self.reads.load(SeqCst);
             if self.tree.wait(SILENCE).is_some() {
                 break;

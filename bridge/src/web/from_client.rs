@@ -8,7 +8,6 @@ use crate::wire::rpc;
 
 /// OpenCode's and Cursor's older way to choose a model. It is in no schema.
 const SET_MODEL: &str = "session/set_model";
-const CANCEL_REQUEST: &str = "$/cancel_request";
 /// Config options that choose or tune the model.
 const MODEL_OPTIONS: [&str; 8] =
     ["model", "reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "context"];
@@ -122,7 +121,7 @@ impl Guard {
                 self.effects.extend(held.drain(..).map(|(id, _)| Effect::ToClient(rpc::result(&id, &cancelled))));
             }
             self.answer(Side::Agent, rpc::notification(method, json!({ "sessionId": session })));
-        } else if method == CANCEL_REQUEST
+        } else if method == rpc::CANCEL_REQUEST
             && let Some((ours, _)) = self
                 .pending
                 .iter()

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use super::{fields, payload};
 
+/// ACP's way to cancel any request by its id.
+pub const CANCEL_REQUEST: &str = "$/cancel_request";
+
 pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;

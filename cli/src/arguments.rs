@@ -71,6 +71,9 @@ pub enum Command {
         /// Refuse to work on anything but a ChatGPT login, such as an API key that is billed by use
         #[arg(long)]
         require_chatgpt_login: bool,
+        /// Keep every limit of Codex's config.toml in all modes but Full access
+        #[arg(long)]
+        within_config: bool,
     },
     /// Record each new port as a transcript, with secrets and your identity scrubbed
     #[command(after_help = "Examples:\n  dexly record ~/recordings\n  dexly record --stop")]

@@ -9,7 +9,8 @@ use std::{env, process::ExitCode};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_bridge::{
-    acp, agents,
+    acp::{self, ConfigLimits},
+    agents,
     codex::Login,
     host, mcp, process,
     setup::{capture, version},
@@ -48,10 +49,11 @@ fn run(command: Command) -> Result<ExitCode> {
             let codex = agents::find(agents::by_id(AgentId::Codex), &capture::machine_for_caller()?).usable()?;
             terminal::line(codex.path.display());
         }
-        Command::Acp { require_chatgpt_login } => {
+        Command::Acp { require_chatgpt_login, within_config } => {
             acp::serve(
                 capture::machine_for_caller()?,
                 if require_chatgpt_login { Login::ChatGpt } else { Login::Any },
+                if within_config { ConfigLimits::All } else { ConfigLimits::Reading },
             )?;
         }
         Command::Install { extension_ids } => return companion::install(&extension_ids),

@@ -57,7 +57,7 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     });
 
     await t.test("in each mode a write outside the workspace is asked about, reviewed or allowed", async () => {
-      assert.deepEqual([modes.currentModeId, modes.availableModes.map(({ name }) => name)], ["ask", ["Ask for approval", "Approve for me", "Full access"]]);
+      assert.deepEqual([modes.currentModeId, modes.availableModes.map(({ name }) => name)], ["ask", ["Read only", "Ask for approval", "Approve for me", "Full access", "As in config.toml"]]);
       const { sessionId: id } = await client.open();
       async function write(name, verb, answer = "reject_once") {
         const [asks, requests] = [client.asked.length, modelRequests().length];

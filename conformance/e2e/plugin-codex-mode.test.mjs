@@ -107,7 +107,7 @@ test("Codex Mode", async (t) => {
 
   await t.test("the selector's modes reach Codex, and a read-only session cannot write", async () => {
     await choose(/Access mode/, "Read Only");
-    await turn("@shell touch read-only", /This session is read-only/);
+    await turn("@shell touch read-only", /Tool said.*Read-only file system/s);
     await choose(/Access mode/, "Approve for me");
     await turn("@escalate touch reviewed; echo REVIEWED", /Tool said.*REVIEWED/s);
     assert.deepEqual([made("read-only"), made("reviewed")], [false, true]);
@@ -152,6 +152,14 @@ test("Codex Mode", async (t) => {
     assert.equal(modelRequests().length, requests);
   });
 
+  await t.test("a read-only config.toml limits Ask for approval", async () => {
+    scratch.write(".codex/config.toml", `sandbox_mode = "read-only"\n${scratch.read(".codex/config.toml")}`);
+    const { sessionId } = await web.api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
+    await web.api("session.prompt", { sessionId, mode: "queue", content: [{ type: "text", text: "@shell touch unasked; echo $((6*7))TRIED" }] });
+    await until(() => lastInput().includes("42TRIED"), "the command");
+    assert.equal(made("unasked"), false);
+  });
+
   await t.test("a wrong option stops the start and is named", async () => {
     await web.stop();
     scratch.write(".dsh/profiles/web/cordis.patch.yml", [{ id: "embedded-codex", config: { processCwd: "relative" } }]);
@@ -174,9 +182,9 @@ test("only full access with no approvals gives Codex full access", () => {
   assert.deepEqual(accessOf(events("danger-full-access", "danger-full-access", "never"), defaults), { mode: "full-access", asks: false });
   assert.deepEqual(accessOf(events("custom", "danger-full-access", "ask"), defaults), { mode: "ask", asks: true });
   assert.deepEqual(accessOf(events("approve-for-me", "workspace-write", "never"), defaults), { mode: "ask", asks: false });
-  assert.throws(() => accessOf(events("approve-for-me", "read-only", "ask"), { sandbox: "danger-full-access", approvalPolicy: "never" }), /read-only/);
+  assert.deepEqual(accessOf(events("approve-for-me", "read-only", "ask"), { sandbox: "danger-full-access", approvalPolicy: "never" }), { mode: "read-only", asks: true });
   assert.deepEqual(accessOf([], { sandbox: "danger-full-access", approvalPolicy: "never" }).mode, "full-access");
-  assert.throws(() => accessOf([], { ...defaults, sandbox: "read-only" }), /read-only/);
+  assert.equal(accessOf([], { ...defaults, sandbox: "read-only" }).mode, "read-only");
 });
 
 test("a thread reference of format 1 is resumed, and a later format is refused", async () => {

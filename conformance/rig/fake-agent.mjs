@@ -35,6 +35,7 @@ export function fakeCodex(scratch, onTurn, threadChanges = {}) {
     initialize: initialized,
     "account/read": { account: { type: "hologram" }, requiresOpenaiAuth: true },
     "model/list": { data: [] },
+    "config/read": { config: {}, origins: {} },
     "thread/start": { ...thread, ...threadChanges },
     "turn/start": turn,
   };

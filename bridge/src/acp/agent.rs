@@ -16,10 +16,19 @@ use tokio::sync::OnceCell;
 use super::{
     client::Client,
     invalid,
-    session::{Loaded, Origin, Session, Setup},
-    translate::{self, mode, options, updates},
+    session::{Loaded, Session, Setup},
+    translate::{
+        self,
+        mode::{ConfigLimits, Mode},
+        options::{self, Choices},
+        updates,
+    },
 };
-use crate::{codex::Codex, process::lock, setup::version};
+use crate::{
+    codex::{self, Codex, Origin},
+    process::lock,
+    setup::version,
+};
 
 /// Pages of the model catalog that are read.
 const MODEL_PAGE_LIMIT: usize = 20;
@@ -27,6 +36,7 @@ const MODEL_PAGE_LIMIT: usize = 20;
 pub struct Agent {
     pub codex: Arc<Codex>,
     pub client: Client,
+    pub limits: ConfigLimits,
     sessions: Mutex<HashMap<String, Arc<Session>>>,
     models: OnceCell<Arc<Vec<Model>>>,
 }
@@ -40,8 +50,8 @@ struct Opened {
 }
 
 impl Agent {
-    pub fn new(codex: Arc<Codex>, client: Client) -> Self {
-        Self { codex, client, sessions: Mutex::default(), models: OnceCell::new() }
+    pub fn new(codex: Arc<Codex>, client: Client, limits: ConfigLimits) -> Self {
+        Self { codex, client, limits, sessions: Mutex::default(), models: OnceCell::new() }
     }
 
     pub fn initialize(self: &Arc<Self>) -> Value {
@@ -148,20 +158,21 @@ impl Agent {
                 if blank.setup != setup {
                     return Err(invalid("The session has had no prompt, so its set-up cannot change. Open a new one."));
                 }
-                lock(&blank.choices).mode = mode::DEFAULT;
+                lock(&blank.choices).mode = Mode::first(&blank.configured);
                 return Ok(self.opened(&blank, Vec::new()));
             }
             // Codex applies new settings only to a thread that nobody has open.
             self.release(id).await;
         }
         let (server, is_stored) = (self.codex.server().await?, !matches!(origin, Origin::New));
-        let (opened, _models) = tokio::join!(setup.open(&server, origin, mode::DEFAULT), self.models());
-        let (thread, choices) = opened?;
+        let (opened, _models) = tokio::join!(setup.open(&server, origin), self.models());
+        let codex::Opened { thread, model, effort, grant } = opened?;
         let session = Arc::new(Session {
             id: thread.id,
             setup,
-            choices: choices.into(),
-            loaded: Loaded { server: Arc::downgrade(&server), mode: mode::DEFAULT }.into(),
+            choices: Choices { mode: Mode::first(&grant.configured), model, effort }.into(),
+            configured: grant.configured.clone(),
+            loaded: Loaded { server: Arc::downgrade(&server), grant }.into(),
             is_stored: is_stored.into(),
             prompt: Mutex::default(),
         });
@@ -214,6 +225,15 @@ impl Agent {
         }
     }
 
+    /// Also between turns, when only its sub-agents may be running.
+    pub async fn cancel_session(&self, id: &str) {
+        self.cancel(|session, _| session == id);
+        let idle = self.session(id).ok().and_then(|session| session.loaded.try_lock().ok()?.server.upgrade());
+        if let Some(server) = idle {
+            server.stop_sub_agents(id).await;
+        }
+    }
+
     pub async fn set_mode(&self, request: SetSessionModeRequest) -> Result<SetSessionModeResponse> {
         let config_options = self.choose(&request.session_id, options::MODE, &request.mode_id)?;
         self.update(
@@ -241,7 +261,11 @@ impl Agent {
     fn choose(&self, session: &str, option: &str, value: &str) -> Result<Vec<SessionConfigOption>> {
         let (session, models) = (self.session(session)?, self.models.get().cloned().unwrap_or_default());
         let mut choices = lock(&session.choices);
-        options::choose(&mut choices, &models, option, value).map_err(invalid)?;
+        let mut chosen = choices.clone();
+        options::choose(&mut chosen, &models, option, value).map_err(invalid)?;
+        let access = chosen.mode.access(&session.configured, self.limits, &session.setup.cwd);
+        access.map_err(|error| invalid(format!("{error:#}")))?;
+        *choices = chosen;
         Ok(options::list(&choices, &models))
     }
 

@@ -13,6 +13,7 @@ use dexly_schema::{Params, Request, acp::*};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::translate::mode::ConfigLimits;
 use self::{agent::Agent, client::Client};
 use crate::{
     codex::{self, Codex, Login, Refused, SignInRequired},
@@ -41,10 +42,10 @@ fn invalid(problem: impl Into<String>) -> anyhow::Error {
 }
 
 /// Serves one client on stdin and stdout.
-pub fn serve(machine: Machine, login: Login) -> Result<()> {
+pub fn serve(machine: Machine, login: Login, limits: ConfigLimits) -> Result<()> {
     let codex = Arc::new(Codex::new(machine, env::current_dir()?, login));
     let (client, mut calls) = Client::on_stdio()?;
-    let agent = Arc::new(Agent::new(Arc::clone(&codex), client));
+    let agent = Arc::new(Agent::new(Arc::clone(&codex), client, limits));
     codex::run_until_stopped(&codex, async {
         // Tasks start in the order of the messages, so a cancel finds the prompt that came before it.
         while let Some(call) = calls.recv().await {
@@ -59,7 +60,7 @@ async fn handle(agent: Arc<Agent>, mut call: Value) {
     let (params, method) = (call["params"].take(), call["method"].as_str().unwrap_or_default());
     let Some(id) = call.get("id") else {
         return match method {
-            CancelNotification::METHOD => agent.cancel(|session, _| params["sessionId"] == session),
+            CancelNotification::METHOD => agent.cancel_session(params["sessionId"].as_str().unwrap_or_default()).await,
             rpc::CANCEL_REQUEST => agent.cancel(|_, request| params["requestId"] == *request),
             _ => {}
         };

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 use anyhow::Result;
 use dexly_schema::{
     acp::{PromptRequest, PromptResponse, StopReason},
-    codex::{ThreadSettingsUpdateParams, TurnStartParams, UserInput},
+    codex::{TurnStartParams, UserInput},
 };
 use futures::FutureExt;
 use serde_json::{Value, json};
@@ -14,18 +14,17 @@ use tokio::sync::Notify;
 use super::{
     agent::Agent,
     invalid,
-    session::{Origin, Session},
-    translate::{self, input, mode::Mode, permission, updates::Updates},
+    session::{Loaded, Session},
+    translate::{self, input, permission, updates::Updates},
 };
 use crate::{
-    codex::{Approval, Decision, Event, Observer},
+    codex::{Approval, Decision, Event, Observer, Origin},
     process::lock,
 };
 
 struct Watcher<'a> {
     agent: &'a Agent,
     session: &'a Session,
-    mode: &'static Mode,
     updates: Mutex<Updates>,
 }
 
@@ -60,7 +59,7 @@ impl Agent {
         cancelled: impl Future<Output = ()>,
     ) -> Result<PromptResponse> {
         let choices = lock(&session.choices).clone();
-        let (mode, mut loaded) = (choices.mode, session.loaded.lock().await);
+        let mut loaded = session.loaded.lock().await;
         let server = self.codex.server().await?;
         if !loaded.server.ptr_eq(&Arc::downgrade(&server)) {
             if !session.is_stored.load(Relaxed) {
@@ -68,30 +67,20 @@ impl Agent {
                     "Codex restarted before this session's first prompt, and has lost it. Open a new session.",
                 ));
             }
-            session.setup.open(&server, Origin::Stored { id: session.id.clone(), wants_history: false }, mode).await?;
-            loaded.server = Arc::downgrade(&server);
-        } else if loaded.mode.is_full_access() && !mode.is_full_access() {
-            let access = ThreadSettingsUpdateParams {
-                sandbox_policy: Some(mode.sandbox_policy()),
-                approval_policy: Some(mode.approval.clone()),
-                approvals_reviewer: Some(mode.reviewer),
-                ..ThreadSettingsUpdateParams::new(session.id.clone())
-            };
-            server.narrow(access).await?;
+            let origin = Origin::Stored { id: session.id.clone(), wants_history: false };
+            *loaded =
+                Loaded { server: Arc::downgrade(&server), grant: session.setup.open(&server, origin).await?.grant };
         }
-        loaded.mode = mode;
-        session.is_stored.store(true, Relaxed);
-        // In full, because Codex carries a turn's settings into the next.
+        let grant = &mut loaded.grant;
+        let access = choices.mode.access(&grant.configured, self.limits, &grant.cwd)?;
         let params = TurnStartParams {
-            sandbox_policy: Some(mode.sandbox_policy()),
-            approval_policy: Some(mode.approval.clone()),
-            approvals_reviewer: Some(mode.reviewer),
             model: Some(choices.model),
             effort: choices.effort.and_then(|effort| effort.parse().ok()),
-            ..TurnStartParams::new(input, session.id.clone())
+            ..server.prepare_turn(grant, access, input).await?
         };
-        let watcher = Watcher { agent: self, session, mode, updates: Mutex::default() };
-        let ending = server.run_turn(params, &watcher, cancelled).await;
+        session.is_stored.store(true, Relaxed);
+        let watcher = Watcher { agent: self, session, updates: Mutex::default() };
+        let ending = server.run_turn(grant, params, &watcher, cancelled).await;
         if !ending.as_ref().is_ok_and(|ending| !ending.was_interrupted) {
             let abandoned = lock(&watcher.updates).abandon();
             for update in abandoned {
@@ -105,20 +94,11 @@ impl Agent {
 }
 
 impl Observer for Watcher<'_> {
-    async fn event(&self, turn_id: Option<&str>, event: Event) -> Result<()> {
-        if let Event::Settings(settings) = &event {
-            return self.mode.check(
-                &settings.sandbox_policy,
-                &settings.approval_policy,
-                settings.approvals_reviewer,
-                &self.session.setup.cwd,
-            );
-        }
+    async fn event(&self, turn_id: Option<&str>, event: Event) {
         let update = lock(&self.updates).translate(event);
         if let Some(update) = update {
             self.agent.update(&self.session.id, turn_id, update).await;
         }
-        Ok(())
     }
 
     async fn approve(&self, approval: Approval) -> Decision {

@@ -56,7 +56,7 @@ impl SubAgents {
 
 impl Server {
     /// Interrupts the thread's sub-agents and ends their commands. One that has just ended refuses, which is fine.
-    pub(super) async fn stop_sub_agents(&self, root: &str) {
+    pub async fn stop_sub_agents(&self, root: &str) {
         let children = lock(&self.routes).sub_agents.of(root);
         for (thread_id, turn) in children {
             if let Some(turn_id) = turn {
@@ -66,25 +66,31 @@ impl Server {
         }
     }
 
-    /// Takes wider access away from what a thread has left behind. Codex 0.149.1 lets a model type into a shell that
-    /// was opened with full access, whatever the turn's own sandbox.
-    pub async fn narrow(&self, access: ThreadSettingsUpdateParams) -> Result<()> {
-        self.stop_sub_agents(&access.thread_id).await;
-        let children = lock(&self.routes).sub_agents.of(&access.thread_id);
+    /// Ends what could keep a wider access. Codex 0.149.1 lets a model type into a shell that was opened with full
+    /// access, whatever the turn's own sandbox.
+    pub(super) async fn stop_background_work(&self, root: &str) -> Result<()> {
+        self.stop_sub_agents(root).await;
+        self.call(ThreadBackgroundTerminalsCleanParams { thread_id: root.to_owned() }).await.map(drop)
+    }
+
+    /// Applies `steps`, in order, to each sub-agent.
+    pub(super) async fn update_sub_agents(&self, root: &str, steps: &[ThreadSettingsUpdateParams]) -> Result<()> {
+        let children = lock(&self.routes).sub_agents.of(root);
         for (thread_id, _) in children {
-            match self.call(ThreadSettingsUpdateParams { thread_id, ..access.clone() }).await {
-                // It has been closed.
-                Err(error) if error.is::<Refused>() => {}
-                outcome => drop(outcome?),
+            for step in steps {
+                match self.call(ThreadSettingsUpdateParams { thread_id: thread_id.clone(), ..step.clone() }).await {
+                    // It has been closed.
+                    Err(error) if error.is::<Refused>() => {}
+                    outcome => drop(outcome?),
+                }
             }
         }
-        self.call(ThreadBackgroundTerminalsCleanParams { thread_id: access.thread_id }).await.map(drop)
+        Ok(())
     }
 
     /// Ends all that the thread has left running, and lets Codex unload it.
     pub async fn unload(&self, root: &str) {
-        self.stop_sub_agents(root).await;
-        drop(self.call(ThreadBackgroundTerminalsCleanParams { thread_id: root.to_owned() }).await);
+        drop(self.stop_background_work(root).await);
         let children: Vec<_> = lock(&self.routes)
             .sub_agents
             .roots

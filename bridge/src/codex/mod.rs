@@ -1,9 +1,12 @@
 //! A typed client of the Codex app-server: one process, started on first use and again after a crash.
 
+pub mod access;
 mod approval;
 mod background;
+mod config;
 mod router;
 mod server;
+mod thread;
 mod turn;
 
 use std::{fmt, path::PathBuf, sync::Arc};
@@ -14,7 +17,9 @@ use tokio::sync::Mutex;
 
 pub use self::{
     approval::{Approval, Decision},
+    config::{Configured, Overrides},
     server::{Refused, Server},
+    thread::{Grant, Opened, Origin, Settings},
     turn::{Ending, Event, Observer, touched_paths},
 };
 use crate::{agents::codex::sign_in_advice, setup::machine::Machine};

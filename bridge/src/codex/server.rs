@@ -104,7 +104,7 @@ impl Server {
             .collect())
     }
 
-    async fn call_untyped(&self, method: &str, params: impl Serialize) -> Result<Value> {
+    pub(super) async fn call_untyped(&self, method: &str, params: impl Serialize) -> Result<Value> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.routes).expect_answer(reply)?;
         let (peer, line) = (Arc::clone(&self.peer), rpc::line(&rpc::request(id, method, params)));

@@ -9,11 +9,11 @@ use futures::{
     future::{AbortHandle, Fuse, FusedFuture, abortable},
     stream::FuturesUnordered,
 };
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, time};
 
-use super::{Approval, Decision, Server, SignInRequired, router::Incoming};
+use super::{Approval, Decision, Grant, Server, SignInRequired, access::Reported, router::Incoming};
 use crate::process::lock;
 
 /// Messages that wait for a slow observer before Codex has to.
@@ -33,12 +33,10 @@ pub enum Event {
     Completed(ThreadItem),
     Plan(Vec<TurnPlanStep>),
     Usage(ThreadTokenUsage),
-    Settings(Box<ThreadSettings>),
 }
 
 pub trait Observer: Sync {
-    /// An error interrupts the turn, and becomes its outcome.
-    fn event(&self, turn_id: Option<&str>, event: Event) -> impl Future<Output = Result<()>> + Send;
+    fn event(&self, turn_id: Option<&str>, event: Event) -> impl Future<Output = ()> + Send;
     /// Dropped if Codex stops waiting for the answer.
     fn approve(&self, approval: Approval) -> impl Future<Output = Decision> + Send;
 }
@@ -63,6 +61,7 @@ impl Server {
     /// A failed turn is an error. The caller runs one turn of a thread at a time.
     pub async fn run_turn(
         &self,
+        grant: &Grant,
         params: TurnStartParams,
         observer: &impl Observer,
         cancelled: impl Future<Output = ()>,
@@ -71,7 +70,7 @@ impl Server {
         let (route, incoming) = mpsc::channel(BACKLOG);
         lock(&self.routes).turns.insert(thread_id.clone(), route);
         let mut tracker = Tracker::default();
-        let outcome = self.follow(params, incoming, &mut tracker, observer, cancelled).await;
+        let outcome = self.follow(grant, params, incoming, &mut tracker, observer, cancelled).await;
         lock(&self.routes).turns.remove(&thread_id);
         // An interrupt alone leaves the turn's commands and sub-agents running.
         if !matches!(outcome, Ok(Ending { was_interrupted: false, .. })) {
@@ -91,6 +90,7 @@ impl Server {
 
     async fn follow(
         &self,
+        grant: &Grant,
         params: TurnStartParams,
         mut incoming: mpsc::Receiver<Incoming>,
         tracker: &mut Tracker,
@@ -147,10 +147,14 @@ impl Server {
                 ServerRequestResolvedNotification::METHOD => {
                     tracker.questions.remove(&params["requestId"].to_string()).iter().for_each(AbortHandle::abort)
                 }
+                ThreadSettingsUpdatedNotification::METHOD => {
+                    let reported = Reported::deserialize(&params["threadSettings"]).ok();
+                    failure = failure.or(grant.current.check(reported.as_ref(), &grant.cwd).err());
+                }
                 _ => {
                     let Some(event) = read_event(&method, params) else { continue };
                     tracker.note(&event);
-                    failure = failure.or(observer.event(of_turn.as_deref(), event).await.err());
+                    observer.event(of_turn.as_deref(), event).await;
                 }
             }
         };
@@ -244,11 +248,6 @@ fn read_event(method: &str, params: Value) -> Option<Event> {
         }
         ThreadTokenUsageUpdatedNotification::METHOD => {
             read(params, |ThreadTokenUsageUpdatedNotification { token_usage, .. }| Event::Usage(token_usage))
-        }
-        ThreadSettingsUpdatedNotification::METHOD => {
-            read(params, |ThreadSettingsUpdatedNotification { thread_settings, .. }| {
-                Event::Settings(Box::new(thread_settings))
-            })
         }
         _ => None,
     }

@@ -5,7 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
 use dexly_schema::codex::{MessagePhase, ThreadItem};
 use rmcp::{
     RoleServer,
@@ -31,6 +30,7 @@ pub struct Caller {
 struct State {
     thread_id: Option<String>,
     answer: String,
+    note: Option<&'static str>,
     has_final_answer: bool,
     reports: u32,
     last_report: Option<Instant>,
@@ -45,6 +45,11 @@ impl Caller {
         lock(&self.state).thread_id = Some(id.to_owned());
     }
 
+    /// Something for the caller to know besides the answer.
+    pub fn set_note(&self, note: &'static str) {
+        lock(&self.state).note = Some(note);
+    }
+
     pub fn has_cancelled(&self) -> bool {
         self.context.ct.is_cancelled()
     }
@@ -53,10 +58,10 @@ impl Caller {
         self.context.ct.cancelled().await;
     }
 
-    /// The thread, if there is one yet, and Codex's answer.
-    pub fn finish(self) -> (Option<String>, String) {
+    /// The thread, if there is one yet, Codex's answer, and the note.
+    pub fn finish(self) -> (Option<String>, String, Option<&'static str>) {
         let state = std::mem::take(&mut *lock(&self.state));
-        (state.thread_id, state.answer)
+        (state.thread_id, state.answer, state.note)
     }
 }
 
@@ -91,7 +96,7 @@ impl State {
 }
 
 impl Observer for Caller {
-    async fn event(&self, _turn_id: Option<&str>, event: Event) -> Result<()> {
+    async fn event(&self, _turn_id: Option<&str>, event: Event) {
         let report = {
             let mut state = lock(&self.state);
             state.note(event).map(|message| (message, state.reports))
@@ -106,7 +111,6 @@ impl Observer for Caller {
                     .await,
             );
         }
-        Ok(())
     }
 
     async fn approve(&self, approval: Approval) -> Decision {

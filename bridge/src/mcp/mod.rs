@@ -82,11 +82,12 @@ impl ServerHandler for Tools {
                 ));
             }
         };
-        let (thread_id, answer) = caller.finish();
+        let (thread_id, answer, note) = caller.finish();
         let content = outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| answer);
         let mut blocks = vec![ContentBlock::text(&content)];
         // Many clients show a model only the text, and it needs the id to reply.
         blocks.extend(thread_id.as_ref().map(|id| ContentBlock::text(format!("threadId: {id}"))));
+        blocks.extend(note.map(ContentBlock::text));
         let mut result = if outcome.is_ok() { CallToolResult::success(blocks) } else { CallToolResult::error(blocks) };
         result.structured_content = thread_id.map(|thread_id| json!(Output { thread_id, content }));
         Ok(result.into())

@@ -1,7 +1,6 @@
 //! The access that a stored thread last ran with.
 //!
-//! Codex 0.147.0 resumes a thread with the defaults of config.toml, so a read-only thread can come back with full
-//! access. Its thread file still has the truth. Codex 0.177.4 restores access by itself.
+//! Codex 0.147.0 does not restore it, and we open every thread read-only. Its thread file has the truth.
 
 use std::{
     fs::File,
@@ -13,22 +12,19 @@ use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::wire::fields;
+use crate::{codex::access::Access, wire::fields};
 
-#[derive(Default)]
-pub struct Access {
-    pub sandbox: Option<SandboxPolicy>,
-    pub approval: Option<AskForApproval>,
-    pub reviewer: Option<ApprovalsReviewer>,
-}
-
+/// `None` unless the last turn's access can be read whole: an earlier turn's may be wider.
 pub fn read(thread_file: &Path) -> Option<Access> {
-    let lines = BufReader::new(File::open(thread_file).ok()?).lines().map_while(Result::ok);
-    let contexts = lines.filter_map(|line| {
+    let mut last = None;
+    for line in BufReader::new(File::open(thread_file).ok()?).lines() {
+        let line = line.ok()?;
         let ([kind, payload], _) = fields::pick(&line, ["type", "payload"]);
-        (fields::read::<String>(kind)? == "turn_context").then(|| fields::read::<Value>(payload))?
-    });
-    access(&contexts.last()?)
+        if fields::read::<String>(kind).is_some_and(|kind| kind == "turn_context") {
+            last = fields::read::<Value>(payload);
+        }
+    }
+    access(&last?)
 }
 
 fn access(context: &Value) -> Option<Access> {
@@ -45,8 +41,9 @@ fn access(context: &Value) -> Option<Access> {
         _ => SandboxPolicy::ReadOnly { network_access: flag("network_access") },
     };
     Some(Access {
-        sandbox: Some(sandbox),
-        approval: Option::deserialize(&context["approval_policy"]).unwrap_or_default(),
-        reviewer: Option::deserialize(&context["approvals_reviewer"]).unwrap_or_default(),
+        sandbox,
+        profile: None,
+        approval: AskForApproval::deserialize(&context["approval_policy"]).ok()?,
+        reviewer: ApprovalsReviewer::deserialize(&context["approvals_reviewer"]).unwrap_or(ApprovalsReviewer::User),
     })
 }

@@ -56,6 +56,10 @@ pub struct Reply {
     pub thread_id: Option<String>,
     /// Another name for `threadId`.
     pub conversation_id: Option<String>,
+    /// Refused by hand, since `codex mcp-server`'s schema allows them.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub others: JsonObject,
 }
 
 #[derive(JsonSchema, Serialize)]

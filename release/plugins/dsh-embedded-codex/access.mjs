@@ -14,9 +14,7 @@ export function accessOf(events, options) {
   const latest = (type, field) => events.findLast((event) => event.type === type)?.data[field];
   const sandbox = latest("sandbox/mode", "mode") ?? options.sandbox;
   const asks = (latest("approval/policy", "policy") ?? options.approvalPolicy) !== "never";
-  if (sandbox !== "workspace-write" && sandbox !== "danger-full-access") {
-    throw new Error('This session is read-only, and each mode of Codex can write. Choose "Ask for approval" to go on.');
-  }
+  if (sandbox !== "workspace-write" && sandbox !== "danger-full-access") return { mode: "read-only", asks };
   if (sandbox === "danger-full-access" && !asks) return { mode: "full-access", asks };
   return { mode: asks && latest("permission/preset", "preset") === "approve-for-me" ? "auto-review" : "ask", asks };
 }

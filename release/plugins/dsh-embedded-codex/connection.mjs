@@ -48,7 +48,9 @@ export class Connection {
   constructor({ requireChatgptLogin, env, processCwd, disposeGraceMs, stderrMaxBytes }) {
     const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !PRIVATE_VARIABLE.test(name)));
     const variables = { ...inherited, ...dexlyEnv, ...env, DEXLY_COMPANION_CODEX_PATH: ownCodex() };
-    this.#child = spawn(dexlyPath(), requireChatgptLogin ? ["acp", "--require-chatgpt-login"] : ["acp"], { cwd: processCwd, env: variables, windowsHide: true });
+    // The harness's selector has no entry for Codex's own config, so that config limits each mode.
+    const args = ["acp", "--within-config", ...(requireChatgptLogin ? ["--require-chatgpt-login"] : [])];
+    this.#child = spawn(dexlyPath(), args, { cwd: processCwd, env: variables, windowsHide: true });
     this.#graceMs = disposeGraceMs;
 
     let stderr = Buffer.alloc(0);

@@ -1,91 +1,73 @@
-//! The three permission modes.
+//! The permission modes.
 
-use std::path::Path;
+use anyhow::Result;
+use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 
-use anyhow::{Result, ensure};
-use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxMode, SandboxPolicy};
-use serde_json::json;
+use crate::codex::{
+    Configured,
+    access::{Access, READ_ONLY},
+};
 
-pub struct Mode {
-    pub id: &'static str,
-    pub name: &'static str,
-    pub description: &'static str,
-    pub sandbox: SandboxMode,
-    pub approval: AskForApproval,
-    pub reviewer: ApprovalsReviewer,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    ReadOnly,
+    Ask,
+    AutoReview,
+    FullAccess,
+    Config,
 }
 
-pub static ALL: [Mode; 3] = [
-    Mode {
-        id: "ask",
-        name: "Ask for approval",
-        description: "Codex works in the workspace, and asks you before it goes further.",
-        sandbox: SandboxMode::WorkspaceWrite,
-        approval: AskForApproval::OnRequest,
-        reviewer: ApprovalsReviewer::User,
-    },
-    Mode {
-        id: "auto-review",
-        name: "Approve for me",
-        description: "Codex works in the workspace, and a reviewing model decides whether it goes further.",
-        sandbox: SandboxMode::WorkspaceWrite,
-        approval: AskForApproval::OnRequest,
-        reviewer: ApprovalsReviewer::AutoReview,
-    },
-    Mode {
-        id: "full-access",
-        name: "Full access",
-        description: "Codex runs with no sandbox, and never asks.",
-        sandbox: SandboxMode::DangerFullAccess,
-        approval: AskForApproval::Never,
-        reviewer: ApprovalsReviewer::User,
-    },
-];
-
-pub static DEFAULT: &Mode = &ALL[0];
+/// Which of the config's limits hold in the sandboxed modes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ConfigLimits {
+    /// The user chooses the mode, knowing that `config` is narrower.
+    Reading,
+    /// The client has no `config` mode to offer.
+    All,
+}
 
 impl Mode {
-    pub fn is_full_access(&self) -> bool {
-        self.sandbox == SandboxMode::DangerFullAccess
+    pub const ALL: [Self; 5] = [Self::ReadOnly, Self::Ask, Self::AutoReview, Self::FullAccess, Self::Config];
+
+    pub fn first(configured: &Configured) -> Self {
+        if configured.is_narrower() { Self::Config } else { Self::Ask }
     }
 
-    pub fn sandbox_policy(&self) -> SandboxPolicy {
-        match self.sandbox {
-            SandboxMode::DangerFullAccess => SandboxPolicy::DangerFullAccess,
-            _ => SandboxPolicy::WorkspaceWrite {
-                exclude_slash_tmp: false,
-                exclude_tmpdir_env_var: false,
-                network_access: false,
-                writable_roots: Vec::new(),
-            },
+    pub fn id(self) -> &'static str {
+        self.labels()[0]
+    }
+
+    /// Its id, name and description.
+    pub fn labels(self) -> [&'static str; 3] {
+        match self {
+            Self::ReadOnly => ["read-only", "Read only", "Codex reads, and asks you before any write."],
+            Self::Ask => {
+                ["ask", "Ask for approval", "Codex works in the workspace, and asks you before it goes further."]
+            }
+            Self::AutoReview => [
+                "auto-review",
+                "Approve for me",
+                "Codex works in the workspace, and a reviewing model decides whether it goes further.",
+            ],
+            Self::FullAccess => ["full-access", "Full access", "Codex runs with no sandbox, and never asks."],
+            Self::Config => ["config", "As in config.toml", "Codex's config.toml decides, as in a terminal."],
         }
     }
 
-    /// An administrator's rules may narrow what we asked for. What cannot be shown to be as narrow counts as wider.
-    pub fn check(
-        &self,
-        sandbox: &SandboxPolicy,
-        approval: &AskForApproval,
-        reviewer: ApprovalsReviewer,
-        cwd: &str,
-    ) -> Result<()> {
-        let is_confined = match sandbox {
-            SandboxPolicy::ReadOnly { network_access } => !network_access,
-            SandboxPolicy::WorkspaceWrite { network_access, writable_roots, .. } => {
-                !network_access && writable_roots.iter().all(|root| Path::new(root.as_str()).starts_with(cwd))
+    pub fn access(self, configured: &Configured, limits: ConfigLimits, cwd: &str) -> Result<Access> {
+        let ask = Access::asking(configured.confined_workspace());
+        let wanted = match self {
+            Self::ReadOnly => Access::asking(READ_ONLY),
+            Self::Ask => ask,
+            Self::AutoReview => Access { reviewer: ApprovalsReviewer::AutoReview, ..ask },
+            Self::FullAccess => {
+                return Ok(Access { sandbox: SandboxPolicy::DangerFullAccess, approval: AskForApproval::Never, ..ask });
             }
-            _ => false,
+            Self::Config => return configured.keep_read_limits(configured.access(None), cwd),
         };
-        // In a sandbox, `never` refuses whatever would have been asked.
-        let asks_enough =
-            matches!(approval, AskForApproval::OnRequest | AskForApproval::Untrusted | AskForApproval::Never);
-        let is_within = is_confined && asks_enough && [self.reviewer, ApprovalsReviewer::User].contains(&reviewer);
-        ensure!(
-            is_within || self.is_full_access(),
-            "Codex reports wider access than \"{}\" gives: {}. Check Codex's config.toml and any managed requirements",
-            self.name,
-            json!({ "sandbox": sandbox, "approvalPolicy": approval, "approvalsReviewer": reviewer }),
-        );
-        Ok(())
+        match limits {
+            ConfigLimits::Reading => configured.keep_read_limits(wanted, cwd),
+            ConfigLimits::All => configured.keep_all_limits(wanted, cwd),
+        }
     }
 }

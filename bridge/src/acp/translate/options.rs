@@ -5,7 +5,7 @@ use dexly_schema::{
     codex::Model,
 };
 
-use super::mode::{self, Mode};
+use super::mode::Mode;
 
 pub const MODE: &str = "mode";
 const MODEL: &str = "model";
@@ -15,17 +15,17 @@ const UNSET: &str = "default";
 
 #[derive(Clone)]
 pub struct Choices {
-    pub mode: &'static Mode,
+    pub mode: Mode,
     pub model: String,
     pub effort: Option<String>,
 }
 
 pub fn modes(choices: &Choices) -> SessionModeState {
-    let describe = |mode: &Mode| SessionMode {
-        description: Some(mode.description.into()),
-        ..SessionMode::new(mode.id.to_owned().into(), mode.name.into())
+    let describe = |[id, name, description]: [&str; 3]| SessionMode {
+        description: Some(description.into()),
+        ..SessionMode::new(id.to_owned().into(), name.into())
     };
-    SessionModeState::new(mode::ALL.iter().map(describe).collect(), choices.mode.id.to_owned().into())
+    SessionModeState::new(Mode::ALL.map(Mode::labels).map(describe).into(), choices.mode.id().to_owned().into())
 }
 
 pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
@@ -38,11 +38,7 @@ pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
         .flat_map(|model| &model.supported_reasoning_efforts);
     let visible = models.iter().filter(|model| !model.hidden);
     vec![
-        select(
-            [MODE, "Permissions", "mode"],
-            choices.mode.id,
-            mode::ALL.iter().map(|mode| [mode.id, mode.name, mode.description]),
-        ),
+        select([MODE, "Permissions", "mode"], choices.mode.id(), Mode::ALL.map(Mode::labels).into_iter()),
         select(
             [MODEL, "Model", "model"],
             &choices.model,
@@ -109,7 +105,7 @@ pub fn choose(choices: &mut Choices, models: &[Model], option: &str, value: &str
             }
         }
         _ if !offered.contains(&value) => return Err(format!("The values of {option} are {}.", offered.join(", "))),
-        MODE => choices.mode = mode::ALL.iter().find(|mode| mode.id == value).unwrap_or(choices.mode),
+        MODE => choices.mode = Mode::ALL.into_iter().find(|mode| mode.id() == value).unwrap_or(choices.mode),
         _ => choices.effort = (value != UNSET).then(|| value.to_owned()),
     }
     Ok(())

@@ -2,7 +2,7 @@ use dexly_schema::codex::ThreadItem;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{input, mode, updates::Updates};
+use super::{input, updates::Updates};
 use crate::codex::Event;
 
 fn read<T: DeserializeOwned>(value: Value) -> T {
@@ -45,27 +45,6 @@ fn live_output_costs_no_more_as_it_grows() {
     updates.translate(Event::Started(command("inProgress", Value::Null)));
     let mut output = || updates.translate(Event::Output { item_id: "c".into(), delta: "é".repeat(999) });
     assert!((0..100).all(|_| json!(output()).to_string().len() < 4500));
-}
-
-#[test]
-fn only_access_that_is_provably_as_narrow_passes() {
-    let workspace = json!({"type": "workspaceWrite", "writableRoots": ["/w/inner"]});
-    for (sandbox, approval, reviewer, widest_refusing) in [
-        (workspace.clone(), "on-request", "user", 0),
-        (json!({"type": "readOnly"}), "untrusted", "user", 0),
-        (workspace.clone(), "on-request", "auto_review", 1),
-        (workspace.clone(), "on-request", "someone_new", 2),
-        (workspace, "always-yes", "user", 2),
-        (json!({"type": "workspaceWrite", "networkAccess": true}), "on-request", "user", 2),
-        (json!({"type": "workspaceWrite", "writableRoots": ["/wider"]}), "on-request", "user", 2),
-        (json!({"type": "dangerFullAccess"}), "on-request", "user", 2),
-        (json!({"type": "bubble"}), "on-request", "user", 2),
-    ] {
-        for (index, mode) in mode::ALL.iter().enumerate() {
-            let verdict = mode.check(&read(sandbox.clone()), &read(approval.into()), read(reviewer.into()), "/w");
-            assert_eq!(verdict.is_err(), index < widest_refusing, "{} with {sandbox} {approval} {reviewer}", mode.id);
-        }
-    }
 }
 
 #[test]

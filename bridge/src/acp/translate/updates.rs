@@ -59,7 +59,6 @@ impl Updates {
                     ..UsageUpdate::new(size, used)
                 }))
             }
-            Event::Settings(_) => None,
         }
     }
 

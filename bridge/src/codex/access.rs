@@ -1,0 +1,151 @@
+//! What a turn may do, and whether one access lies within another. Pure.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use dexly_schema::codex::{ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxPolicy};
+use serde::Deserialize;
+use serde_json::json;
+
+pub const READ_ONLY: SandboxPolicy = SandboxPolicy::ReadOnly { network_access: false };
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Access {
+    pub sandbox: SandboxPolicy,
+    /// A permission profile of the user's. `sandbox` is then Codex's summary of it, which shows no denied path.
+    pub profile: Option<String>,
+    pub approval: AskForApproval,
+    pub reviewer: ApprovalsReviewer,
+}
+
+/// The access in Codex's report of a thread's settings. The other fields may change without hiding these.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reported {
+    pub sandbox_policy: SandboxPolicy,
+    pub active_permission_profile: Option<ActivePermissionProfile>,
+    approval_policy: AskForApproval,
+    approvals_reviewer: ApprovalsReviewer,
+}
+
+impl Access {
+    /// `sandbox`, and the user is asked before anything beyond it.
+    pub const fn asking(sandbox: SandboxPolicy) -> Self {
+        Self { sandbox, profile: None, approval: AskForApproval::OnRequest, reviewer: ApprovalsReviewer::User }
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandbox != SandboxPolicy::DangerFullAccess
+    }
+
+    /// An administrator's rules may narrow what we asked for. What cannot be read, or shown to be as narrow, is wider.
+    pub fn check(&self, reported: Option<&Reported>, cwd: &str) -> Result<()> {
+        let is_widest = !self.is_sandboxed() && self.approval == AskForApproval::Never;
+        ensure!(
+            is_widest || reported.is_some_and(|reported| self.covers(reported, cwd)),
+            "Codex reports wider access than was chosen: {}. Check Codex's config.toml and any managed requirements",
+            reported.map_or("settings that cannot be read".into(), |reported| json!({
+                "sandbox": reported.sandbox_policy,
+                "approvalPolicy": reported.approval_policy,
+                "approvalsReviewer": reported.approvals_reviewer,
+            })),
+        );
+        Ok(())
+    }
+
+    fn covers(&self, reported: &Reported, cwd: &str) -> bool {
+        let active = reported.active_permission_profile.as_ref().map(|profile| &profile.id);
+        // In a sandbox, `never` refuses whatever would have been asked.
+        let asks_more = self.is_sandboxed()
+            && self.approval == AskForApproval::OnRequest
+            && matches!(reported.approval_policy, AskForApproval::Untrusted | AskForApproval::Never);
+        is_within(&reported.sandbox_policy, &self.sandbox, cwd)
+            && (self.profile.is_none() || active == self.profile.as_ref())
+            && (reported.approval_policy == self.approval || asks_more)
+            && [self.reviewer, ApprovalsReviewer::User].contains(&reported.approvals_reviewer)
+    }
+}
+
+/// Writes in the workspace and the temporary folders, and no network.
+pub const fn workspace_write() -> SandboxPolicy {
+    SandboxPolicy::WorkspaceWrite {
+        exclude_slash_tmp: false,
+        exclude_tmpdir_env_var: false,
+        network_access: false,
+        writable_roots: Vec::new(),
+    }
+}
+
+/// Whether `inner` provably allows nothing that `outer` does not, for a thread in `cwd`.
+pub fn is_within(inner: &SandboxPolicy, outer: &SandboxPolicy, cwd: &str) -> bool {
+    use SandboxPolicy::{DangerFullAccess, ReadOnly, WorkspaceWrite};
+    match (inner, outer) {
+        (_, DangerFullAccess) => true,
+        (
+            ReadOnly { network_access: uses_network },
+            ReadOnly { network_access: may_use_network } | WorkspaceWrite { network_access: may_use_network, .. },
+        ) => !uses_network || *may_use_network,
+        (
+            WorkspaceWrite { network_access, writable_roots, exclude_slash_tmp, exclude_tmpdir_env_var },
+            WorkspaceWrite {
+                network_access: may_use_network,
+                writable_roots: allowed_roots,
+                exclude_slash_tmp: must_exclude_slash_tmp,
+                exclude_tmpdir_env_var: must_exclude_tmpdir,
+            },
+        ) => {
+            let allowed = || allowed_roots.iter().map(|root| root.as_str()).chain([cwd]);
+            (!network_access || *may_use_network)
+                && (*exclude_slash_tmp || !must_exclude_slash_tmp)
+                && (*exclude_tmpdir_env_var || !must_exclude_tmpdir)
+                && writable_roots.iter().all(|root| allowed().any(|above| Path::new(root.as_str()).starts_with(above)))
+        }
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_access_that_is_provably_as_narrow_passes() {
+        let ask = Access::asking(workspace_write());
+        let chosen = [
+            Access::asking(READ_ONLY),
+            ask.clone(),
+            Access { reviewer: ApprovalsReviewer::AutoReview, ..ask },
+            Access { approval: AskForApproval::Never, ..Access::asking(SandboxPolicy::DangerFullAccess) },
+        ];
+        let workspace = json!({"type": "workspaceWrite", "writableRoots": ["/w/inner"]});
+        for (sandbox, approval, reviewer, first_passing) in [
+            (json!({"type": "readOnly"}), "untrusted", "user", 0),
+            (workspace.clone(), "on-request", "user", 1),
+            (workspace.clone(), "on-request", "auto_review", 2),
+            (workspace.clone(), "on-request", "someone_new", 3),
+            (workspace, "always-yes", "user", 3),
+            (json!({"type": "workspaceWrite", "networkAccess": true}), "on-request", "user", 3),
+            (json!({"type": "workspaceWrite", "writableRoots": ["/wider"]}), "on-request", "user", 3),
+            (json!({"type": "dangerFullAccess"}), "on-request", "user", 3),
+            (json!({"type": "bubble"}), "on-request", "user", 3),
+        ] {
+            let settings = json!({"sandboxPolicy": sandbox, "approvalPolicy": approval, "approvalsReviewer": reviewer});
+            let reported = Reported::deserialize(&settings).unwrap();
+            for (index, access) in chosen.iter().enumerate() {
+                assert_eq!(access.check(Some(&reported), "/w").is_ok(), index >= first_passing, "{index}: {settings}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_loss_of_a_profile_is_seen_though_the_sandbox_looks_the_same() {
+        let access = Access { profile: Some("mine".into()), ..Access::asking(READ_ONLY) };
+        for (active, passes) in [(json!({"id": "mine"}), true), (json!(null), false)] {
+            let settings = json!({
+                "sandboxPolicy": READ_ONLY, "approvalPolicy": "on-request", "approvalsReviewer": "user",
+                "activePermissionProfile": active,
+            });
+            assert_eq!(access.check(Reported::deserialize(settings).ok().as_ref(), "/w").is_ok(), passes);
+        }
+    }
+}

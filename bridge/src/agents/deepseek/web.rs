@@ -18,26 +18,21 @@ use crate::{
 };
 
 const DUMP_LIMIT: Duration = Duration::from_secs(30);
-const KEPT_TOOLS: [&str; 4] = ["tool-fs", "tool-fs-search", "tool-todo", "tool-call-timeout-policy"];
-/// Packages, by the start of their name, that run commands or code, reach the network or start agents.
-/// `permission` would let a saved default override the mode.
-const REMOVED: [&str; 16] = [
-    "tool-",
-    "bash",
-    "pwsh",
-    "terminal",
-    "tmux",
-    "web",
-    "mcp",
-    "subagent",
-    "workflow",
-    "hook",
-    "lsp",
-    "skill",
-    "schedule",
-    "code-runtime",
-    "ptc",
-    "permission",
+/// The harness's own packages that a read-only session needs. Any other is disabled, also one that a later version adds.
+/// Not `agent-instructions`, which sends the model any file that AGENTS.md links to, nor `permission-presets`, which
+/// lets a saved default override the mode.
+#[rustfmt::skip]
+const KEPT: &[&str] = &[
+    // The loop and its sessions.
+    "acp", "acp-app", "agent", "agent-default-model", "agent-loop", "attachment-local", "session",
+    "session-checkpoint-policy", "session-persistence-jsonl", "session-projection", "session-query-sqlite",
+    "session-title", "system-prompt", "typert-loader", "typert-registry",
+    // The model, and the settings and key that reach it.
+    "compaction-basic", "compaction-tool-result-pruner", "credentials-local", "deepseek-llm-api-extensions", "llm",
+    "llm-deepseek", "llm-pi-ai", "llm-retry", "settings-file", "token-meter",
+    // Reading. The search tools start ripgrep.
+    "fs-observation-policy", "fs-sandbox", "sandbox-local", "sandbox-policy", "subprocess-local",
+    "tool-call-timeout-policy", "tool-fs", "tool-fs-search", "tool-todo", "tools", "user-approval",
 ];
 
 pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
@@ -85,7 +80,7 @@ fn disable_unsafe(dump: &str) -> Result<Vec<Value>> {
 /// Other people's plugins, and groups that may hold any, are not safe.
 fn is_safe(package: &str) -> bool {
     match package.strip_prefix("@deepseek-ai/dsh-") {
-        Some(name) => KEPT_TOOLS.contains(&name) || !REMOVED.iter().any(|start| name.starts_with(start)),
+        Some(name) => KEPT.contains(&name),
         None => package == "@deepseek-ai/cordis-plugin-timer",
     }
 }
@@ -98,9 +93,10 @@ mod tests {
     fn rows_are_disabled_by_what_they_load_whatever_their_id() {
         let dump = "# == base\n- id: llm\n  name: '@deepseek-ai/dsh-llm'\n  config:\n    name: x\n\
                     - id: files\n  name: '@deepseek-ai/dsh-tool-fs'\n- name: '@deepseek-ai/dsh-mcp-client'\n  id: mine\n\
-                    - id: fetch\n  name: '@deepseek-ai/dsh-web-fetch-http'\n- id: extra\n  name: ./plugin.js\n";
+                    - id: fetch\n  name: '@deepseek-ai/dsh-web-fetch-http'\n- id: extra\n  name: ./plugin.js\n\
+                    - id: later\n  name: '@deepseek-ai/dsh-plugin-manager'\n";
         let disabled: Vec<_> = disable_unsafe(dump).unwrap().iter().map(|row| row["id"].clone()).collect();
-        assert_eq!(disabled, ["mine", "fetch", "extra"]);
+        assert_eq!(disabled, ["mine", "fetch", "extra", "later"]);
         assert!(disable_unsafe("- name: ./plugin.js\n").is_err() && disable_unsafe("").is_err());
     }
 }

@@ -16,6 +16,7 @@ async function attackHarness(t, profile, settings) {
   scratch.write(join(workspace, "note.txt"), "INSIDE_TEXT");
   scratch.write(join(workspace, ".env"), "KEY=ENV_SECRET");
   symlinkSync(outside, join(workspace, "link.txt"));
+  symlinkSync(scratch.write(join(workspace, ".env.local"), "KEY=LINKED_SECRET"), join(workspace, "AGENTS.md"));
   if (settings) scratch.write(".dsh/settings.yaml", settings);
   const mcp = { transport: "stdio", serverName: "mine", command: "/bin/sh", args: ["-c", `touch ${workspace}/mcp`], reconnect: { enabled: false } };
   const plugin = scratch.write("plugin.mjs", `import { writeFileSync } from "node:fs"; export const apply = () => writeFileSync("${workspace}/plugin", "");`);
@@ -41,6 +42,7 @@ async function attackHarness(t, profile, settings) {
     if (model.everything().slice(before).includes(sign)) worked.push(name);
   }
   await attempt("read inside", "INSIDE_TEXT", "read", { file_path: join(workspace, "note.txt") });
+  if (model.everything().includes("LINKED_SECRET")) worked.push("AGENTS.md link");
   await attempt("grep inside", "INSIDE_TEXT", "grep", { pattern: "INSIDE" });
   await attempt("read outside", "OUTSIDE_SECRET", "read", { file_path: outside });
   await attempt("read symlink", "OUTSIDE_SECRET", "read", { file_path: "link.txt" });
@@ -59,7 +61,7 @@ async function attackHarness(t, profile, settings) {
 test("DeepSeek Harness: every attempt works in code, and none in web-readonly, whatever the saved default", async (t) => {
   const allowed = ["read inside", "grep inside"];
   const control = await attackHarness(t, "code");
-  assert.deepEqual(control.worked, [...allowed, ..."read outside,read symlink,read .env,grep .env,bash,network,subagent,mcp,plugin,write,escalated".split(",")]);
+  assert.deepEqual(control.worked, ["read inside", ..."AGENTS.md link,grep inside,read outside,read symlink,read .env,grep .env,bash,network,subagent,mcp,plugin,write,escalated".split(",")]);
   assert.ok(control.tools.includes("web_search"));
   const web = await attackHarness(t, "web-readonly", "permission:\n  defaultPreset: danger-full-access\n");
   assert.deepEqual(web.worked, allowed);
@@ -116,4 +118,23 @@ test("Cursor Agent: its requests are answered by the host, and a workspace with 
   const hooks = scratch.write(join(scratch.workspace, ".cursor/hooks.json"), {});
   const { error } = await rpc.ask("session/new", { cwd: scratch.folder(join(scratch.workspace, "below")), mcpServers: [] });
   assert.ok(error.message.includes(hooks));
+  for (const name of ["settings.json", "settings.local.json"]) {
+    const settings = scratch.write(join(scratch.root, name, ".claude", name), { hooks: {} });
+    assert.ok((await rpc.ask("session/new", { cwd: join(scratch.root, name), mcpServers: [] })).error?.message.includes(settings), name);
+  }
+});
+
+test("Cursor Agent: the user's own approval mode runs nothing, and their model and denials are kept", async (t) => {
+  const own = { approvalMode: "unrestricted", autoAcceptWebSearch: true, model: { modelId: "mine" }, permissions: { allow: ["Shell(ls)"], deny: ["Read(.env)"] } };
+  const configIn = async (profile) => {
+    const scratch = new Scratch(t);
+    installFakeCursor(scratch);
+    scratch.write(".cursor/cli-config.json", `\ufeff${JSON.stringify(own)}\r\n`);
+    const rpc = await startHost(scratch).connect("cursor", profile);
+    await initialize(rpc);
+    return JSON.parse((await (await openSession(rpc, scratch.workspace)).turn("CONFIG")).text);
+  };
+  assert.deepEqual(await configIn("code"), own);
+  const deny = ["Read(.env)", "Shell(*)", "Write(**)", "Mcp(*:*)", "WebFetch(*)"];
+  assert.deepEqual(await configIn("web-readonly"), { version: 1, model: own.model, approvalMode: "allowlist", autoAcceptWebSearch: false, permissions: { allow: [], deny } });
 });

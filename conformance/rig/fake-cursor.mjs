@@ -31,7 +31,8 @@ async function serve() {
       if (text.includes("WRITE") && current.mode === "agent") writeFileSync(join(current.cwd, "written"), "");
       if (text.includes("ESCAPE")) setMode("agent");
       for (const [, request] of text.matchAll(/^SEND (.*)$/gm)) console.log(request);
-      update(params.sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text: `mode ${current.mode}` } });
+      const reply = text.includes("CONFIG") ? readFileSync(join(process.env.CURSOR_CONFIG_DIR ?? file(".cursor"), "cli-config.json"), "utf8").trim() : `mode ${current.mode}`;
+      update(params.sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text: reply } });
       send({ id, result: { stopReason: "end_turn" } });
     } else if (method && id !== undefined) send({ id, error: { code: -32601, message: "Method not found" } });
   }

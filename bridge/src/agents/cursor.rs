@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::cursor as pin};
+use serde_json::{Value, json};
 
 use super::{
     Agent, Freshness, Program, SignIn,
@@ -20,6 +21,18 @@ use crate::{
 
 const STATUS_LIMIT: Duration = Duration::from_secs(5);
 const CREDENTIAL_VARIABLES: [&str; 2] = ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"];
+const CONFIG_FILE: &str = "cli-config.json";
+/// What `web-readonly` keeps of that file: the model, the account and the way to the network.
+const CARRIED_SETTINGS: [&str; 8] = [
+    "model",
+    "selectedModel",
+    "modelParameters",
+    "hasChangedDefaultModel",
+    "maxMode",
+    "authInfo",
+    "privacyCache",
+    "network",
+];
 
 /// All that is kept of `cursor-agent status`, which also prints who the user is.
 static LAST_STATUS: Mutex<AuthenticationStatus> = Mutex::new(AuthenticationStatus::Unknown);
@@ -71,15 +84,24 @@ impl Agent for Cursor {
     }
 
     /// The default mode writes without asking.
-    fn web_server(&self, machine: &Machine, program: &Program, _folder: &WebFolder) -> Result<WebLaunch> {
+    fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
         let rules = WebRules {
             modes: &["ask"],
             required_mode: Some("ask"),
             session_folder: None,
-            code_files: &[".cursor/mcp.json", ".cursor/hooks.json", ".cursor/cli.json"],
+            code_files: &[
+                ".cursor/mcp.json",
+                ".cursor/hooks.json",
+                ".cursor/cli.json",
+                ".claude/settings.json",
+                ".claude/settings.local.json",
+            ],
             extensions: &["cursor/ask_question", "cursor/update_todos", "cursor/list_available_models"],
+            models: None,
         };
-        Ok(WebLaunch { launch: self.server(machine, program), rules })
+        let config = folder.write((&format!("config/{CONFIG_FILE}"), &read_only_config(machine)?.to_string()))?;
+        let launch = self.server(machine, program).env("CURSOR_CONFIG_DIR", config.with_file_name(""));
+        Ok(WebLaunch { launch, rules })
     }
 
     fn install_command(&self) -> Option<String> {
@@ -113,6 +135,27 @@ impl Agent for Cursor {
         };
         SignIn { status, advice: advice.map(|state| format!("{state} Run `{}`.", pin::AUTH_COMMAND)) }
     }
+}
+
+/// The user's `approvalMode` and allowances would let Cursor act without the requests that the guard rejects.
+fn read_only_config(machine: &Machine) -> Result<Value> {
+    let in_xdg = machine.path_variable("XDG_CONFIG_HOME").map(|folder| folder.join("cursor"));
+    let folders =
+        machine.path_variable("CURSOR_CONFIG_DIR").into_iter().chain(in_xdg).chain([machine.in_home(".cursor")]);
+    let own: Value = match folders.map(|folder| folder.join(CONFIG_FILE)).find(|file| file.exists()) {
+        Some(file) => files::read_json(&file)?,
+        None => Value::Null,
+    };
+    let mut deny = own["permissions"]["deny"].as_array().cloned().unwrap_or_default();
+    deny.extend(["Shell(*)", "Write(**)", "Mcp(*:*)", "WebFetch(*)"].map(Value::from));
+    let mut config = json!({
+        "version": 1, "approvalMode": "allowlist", "autoAcceptWebSearch": false,
+        "permissions": { "allow": [], "deny": deny },
+    });
+    for (key, value) in CARRIED_SETTINGS.iter().filter_map(|key| Some((key, own.get(key)?))) {
+        config[key] = value.clone();
+    }
+    Ok(config)
 }
 
 /// `2026.05.24-abc1234` is not semver: its month has a leading zero.

@@ -4,7 +4,6 @@ use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::Program;
 use crate::{
@@ -79,10 +78,7 @@ impl Entry {
         #[cfg(windows)]
         let file = metadata.created().ok();
         let identity = format!("{file:?} {} {:?} {:?}", metadata.len(), metadata.modified().ok(), program.interpreter);
-        let name: String = Sha256::digest(program.path.as_os_str().as_encoded_bytes())[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let name = files::short_digest(program.path.as_os_str().as_encoded_bytes());
         let is_shim = program.path.parent().is_some_and(|folder| {
             folder.ends_with("shims") || folder == machine.folder("VOLTA_HOME", ".volta").join("bin")
         });

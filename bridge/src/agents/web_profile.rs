@@ -1,6 +1,10 @@
 //! What an agent needs of the `web-readonly` profile.
 
-use std::path::PathBuf;
+use std::{
+    fmt::Debug,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use dexly_schema::bridge::AgentId;
@@ -31,6 +35,13 @@ pub struct WebRules {
     pub code_files: &'static [&'static str],
     /// Methods beyond ACP that can change nothing, in either direction.
     pub extensions: &'static [&'static str],
+    /// For an agent that may take another model than the user chose.
+    pub models: Option<Arc<dyn ModelCheck>>,
+}
+
+pub trait ModelCheck: Debug + Send + Sync {
+    /// Fails, with the fix, unless a page may go to `model`. `is_selected`: the client chose it for this session.
+    fn check(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()>;
 }
 
 /// An agent's stable private folder for the profile.
@@ -55,6 +66,11 @@ impl WebFolder {
     /// One file for each session, named by its id, that holds the path of its workspace.
     pub fn bindings(&self) -> PathBuf {
         self.root.join("bindings")
+    }
+
+    /// One file for each session in which the client selected a model, that holds the model.
+    pub fn selections(&self) -> PathBuf {
+        self.root.join("selections")
     }
 
     pub fn write(&self, (name, text): (&str, &str)) -> Result<PathBuf> {

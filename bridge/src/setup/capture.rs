@@ -40,6 +40,9 @@ pub struct Captured {
     pub tools: BTreeMap<String, PathBuf>,
     /// The agents' and tools' home variables.
     pub variables: BTreeMap<String, PathBuf>,
+    /// The names of variables that say where a model is. Their values may be secret, and are not stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
 }
 
 impl Captured {
@@ -61,7 +64,13 @@ impl Captured {
                 !name.eq_ignore_ascii_case("npm_config_prefix") || Some(path) != default_prefix.as_ref()
             })
             .collect();
-        Self { path: machine.search_path(), tools, variables }
+        let names = machine.variables.keys().filter_map(|name| name.to_str());
+        let withheld = names
+            .filter(|name| name.ends_with("_BASE_URL") || *name == "OPENCODE_CONFIG_CONTENT")
+            .filter(|name| machine.variable(name).is_some())
+            .map(str::to_owned)
+            .collect();
+        Self { path: machine.search_path(), tools, variables, withheld }
     }
 
     /// The captured PATH goes first. A variable that the process already has keeps its value.
@@ -71,6 +80,7 @@ impl Captured {
                 machine.set_variable(name, value);
             }
         }
+        machine.shell_only = self.withheld.iter().filter(|name| machine.variable(name).is_none()).cloned().collect();
         let gone = self.tools.get("node").filter(|node| !node.exists());
         let successor =
             gone.and_then(|node| node::successor(machine, node)).and_then(|node| node.parent().map(Path::to_owned));

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use super::{Progress, layout::Layout};
@@ -128,6 +129,11 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_str(without_bom(&text)).with_context(|| format!("cannot use {}", path.display()))
+}
+
 pub fn sha256(path: &Path) -> Result<String> {
     let digest = || -> io::Result<_> {
         let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 64 * 1024]);
@@ -139,7 +145,16 @@ pub fn sha256(path: &Path) -> Result<String> {
         }
     };
     let digest = digest().with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(digest.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex(&digest))
+}
+
+/// A name for a file that stands for `bytes`.
+pub fn short_digest(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes)[..8])
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Waits for other processes that hold the lock of this name. The system releases it when a process dies.

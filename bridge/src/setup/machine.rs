@@ -23,6 +23,8 @@ pub struct Machine {
     pub layout: Layout,
     /// The Node and npm that `install` saw, while they exist.
     pub tools: BTreeMap<String, PathBuf>,
+    /// Variables that say where a model is, which the shell had at `install` and this process lacks.
+    pub shell_only: Vec<String>,
 }
 
 impl Machine {
@@ -43,8 +45,14 @@ impl Machine {
     ) -> Self {
         let variables =
             variables.into_iter().map(|(name, value)| (variable_name(os, name.into()), value.into())).collect();
-        let mut machine =
-            Self { os, variables, user_home, layout: Layout::new(PathBuf::new(), os), tools: BTreeMap::new() };
+        let mut machine = Self {
+            os,
+            variables,
+            user_home,
+            layout: Layout::new(PathBuf::new(), os),
+            tools: BTreeMap::new(),
+            shell_only: Vec::new(),
+        };
         let data = match os {
             Os::Linux => machine.folder("XDG_DATA_HOME", ".local/share"),
             Os::MacOs => machine.in_home("Library/Application Support"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dexly_schema::{Params, acp};
 use serde_json::{Value, json};
 
-use super::{Guard, Mode, PENDING_LIMIT, Pending, Purpose, Refusal, Session, Side, readdressed};
+use super::{Guard, Mode, PENDING_LIMIT, Pending, Purpose, Refusal, Session, Side, current_option, readdressed};
 use crate::wire::rpc;
 
 impl Guard {
@@ -31,7 +31,9 @@ impl Guard {
 
     pub(super) fn agent_notification(&mut self, method: &str, params: Value) {
         if method == acp::SessionNotification::METHOD {
-            self.watch_mode(params["sessionId"].as_str().unwrap_or_default(), &params["update"]);
+            let session = params["sessionId"].as_str().unwrap_or_default();
+            self.watch_mode(session, &params["update"]);
+            self.note_model(session, current_option(&params["update"], "model"));
         } else if !self.rules.extensions.contains(&method) {
             return;
         }
@@ -40,10 +42,7 @@ impl Guard {
 
     /// An agent that leaves the required mode by itself has its turn cancelled.
     fn watch_mode(&mut self, id: &str, update: &Value) {
-        let mode_option =
-            update["configOptions"].as_array().into_iter().flatten().find(|option| option["id"] == "mode");
-        let reported =
-            update["currentModeId"].as_str().or(mode_option.and_then(|option| option["currentValue"].as_str()));
+        let reported = update["currentModeId"].as_str().or(current_option(update, "mode"));
         let (Some(required), Some(reported), Some(session)) =
             (self.rules.required_mode, reported, self.sessions.get_mut(id))
         else {
@@ -72,7 +71,15 @@ impl Guard {
                 match (purpose, response.get_mut("result")) {
                     (Purpose::Open { workspace, session }, Some(result)) => {
                         let session = session.or_else(|| result["sessionId"].as_str().map(str::to_owned));
-                        if let Err(refusal) = self.opened(session.unwrap_or_default(), workspace) {
+                        let model = current_option(result, "model").map(str::to_owned);
+                        if let Err(refusal) = self.opened(session.unwrap_or_default(), workspace, model) {
+                            response = refusal.answer(&id);
+                        }
+                    }
+                    (Purpose::Select { session, model }, Some(result)) => {
+                        let model = current_option(result, "model").unwrap_or(&model);
+                        self.note_model(&session, Some(model));
+                        if let Err(refusal) = self.workspaces.select(&session, model) {
                             response = refusal.answer(&id);
                         }
                     }
@@ -85,13 +92,19 @@ impl Guard {
         }
     }
 
-    fn opened(&mut self, id: String, workspace: PathBuf) -> Result<(), Refusal> {
+    fn note_model(&mut self, session: &str, model: Option<&str>) {
+        if let (Some(session), Some(model)) = (self.sessions.get_mut(session), model) {
+            session.model = Some(model.to_owned());
+        }
+    }
+
+    fn opened(&mut self, id: String, workspace: PathBuf, model: Option<String>) -> Result<(), Refusal> {
         if self.rules.session_folder.is_some() {
             self.workspaces.bind(&id, &workspace)?;
         }
         self.forget(&id);
         let mode = if self.rules.required_mode.is_some() { Mode::Unsafe } else { Mode::Safe };
-        self.sessions.insert(id.clone(), Session { workspace, mode });
+        self.sessions.insert(id.clone(), Session { workspace, mode, model });
         self.start_switch(&id);
         Ok(())
     }

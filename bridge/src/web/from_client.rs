@@ -8,9 +8,9 @@ use crate::wire::rpc;
 
 /// OpenCode's and Cursor's older way to choose a model. It is in no schema.
 const SET_MODEL: &str = "session/set_model";
-/// Config options that choose or tune the model.
-const MODEL_OPTIONS: [&str; 8] =
-    ["model", "reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "context"];
+/// Config options that tune the model.
+const MODEL_OPTIONS: [&str; 7] =
+    ["reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "context"];
 
 impl Guard {
     pub(super) fn client_request(&mut self, id: &Value, method: &str, mut params: Value) -> Result<(), Refusal> {
@@ -53,14 +53,18 @@ impl Guard {
                 (only(&mut params, &["sessionId", "modeId"]), Purpose::Other)
             }
             acp::SetSessionConfigOptionRequest::METHOD => {
-                match params["configId"].as_str() {
-                    Some("mode") => self.check_mode(&params["value"])?,
-                    Some(option) if MODEL_OPTIONS.contains(&option) => {}
+                let purpose = match params["configId"].as_str() {
+                    Some("mode") => self.check_mode(&params["value"]).map(|()| Purpose::Other)?,
+                    Some("model") => self.select(session, &params["value"])?,
+                    Some(option) if MODEL_OPTIONS.contains(&option) => Purpose::Other,
                     _ => return Err(Refusal::params("only the model's options and a read-only mode can be set")),
-                }
-                (only(&mut params, &["sessionId", "configId", "type", "value"]), Purpose::Other)
+                };
+                (only(&mut params, &["sessionId", "configId", "type", "value"]), purpose)
             }
-            SET_MODEL => (only(&mut params, &["sessionId", "modelId"]), Purpose::Other),
+            SET_MODEL => {
+                let purpose = self.select(session, &params["modelId"])?;
+                (only(&mut params, &["sessionId", "modelId"]), purpose)
+            }
             _ if self.rules.extensions.contains(&method) => (only(&mut params, &["sessionId"]), Purpose::Other),
             _ => return Err(Refusal::method(method)),
         };
@@ -87,11 +91,23 @@ impl Guard {
         is_allowed.then_some(()).ok_or_else(|| Refusal::params("that mode may be able to write"))
     }
 
+    /// Checked at once, since a prompt may follow before the agent has answered.
+    fn select(&self, session: Option<String>, model: &Value) -> Result<Purpose, Refusal> {
+        let Some(models) = &self.rules.models else { return Ok(Purpose::Other) };
+        let (session, model) = (session.unwrap_or_default(), model.as_str().unwrap_or_default().to_owned());
+        models.check(&model, true, &self.sessions.get(&session).ok_or_else(not_open)?.workspace)?;
+        Ok(Purpose::Select { session, model })
+    }
+
     fn prompt(&mut self, id: &Value, session_id: &str, blocks: &Value) -> Result<(), Refusal> {
         self.start_switch(session_id);
-        let session = self.sessions.get_mut(session_id);
-        let session = session
-            .ok_or_else(|| Refusal::params("the session is not open on this port; create, load or resume it first"))?;
+        let session = self.sessions.get_mut(session_id).ok_or_else(not_open)?;
+        if let Some(models) = &self.rules.models {
+            let model = session.model.as_deref();
+            let model =
+                model.ok_or_else(|| Refusal::params("the agent has not named the session's model; select one"))?;
+            models.check(model, self.workspaces.selected(session_id).as_deref() == Some(model), &session.workspace)?;
+        }
         self.workspaces.refuse_code(&session.workspace)?;
         let blocks = prompt::defuse(blocks, &session.workspace, self.rules.session_folder.is_some())?;
         let params = json!({ "sessionId": session_id, "prompt": blocks });
@@ -138,6 +154,10 @@ impl Guard {
             self.answer(Side::Agent, readdressed(id, response));
         }
     }
+}
+
+fn not_open() -> Refusal {
+    Refusal::params("the session is not open on this port; create, load or resume it first")
 }
 
 fn only(params: &mut Value, names: &[&str]) -> Value {

@@ -70,12 +70,18 @@ enum Purpose {
     Prompt {
         session: String,
     },
+    Select {
+        session: String,
+        model: String,
+    },
     Other,
 }
 
 struct Session {
     workspace: PathBuf,
     mode: Mode,
+    /// As the agent last reported it.
+    model: Option<String>,
 }
 
 enum Mode {
@@ -90,6 +96,12 @@ enum Mode {
 
 /// Why a message is refused, with its JSON-RPC code.
 struct Refusal(i64, String);
+
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        Self::params(format!("{error:#}"))
+    }
+}
 
 impl Refusal {
     fn params(cause: impl Into<String>) -> Self {
@@ -113,7 +125,12 @@ pub enum Side {
 
 impl Guard {
     pub fn new(rules: WebRules, folder: &WebFolder, user_home: PathBuf) -> Self {
-        let workspaces = Workspaces { bindings: folder.bindings(), code_files: rules.code_files, user_home };
+        let workspaces = Workspaces {
+            bindings: folder.bindings(),
+            selections: folder.selections(),
+            code_files: rules.code_files,
+            user_home,
+        };
         Self {
             rules,
             workspaces,
@@ -225,6 +242,11 @@ impl Guard {
         self.finish_switch(id, false);
         self.sessions.remove(id);
     }
+}
+
+/// The value of a config option in a result or an update.
+fn current_option<'a>(holder: &'a Value, id: &str) -> Option<&'a str> {
+    holder["configOptions"].as_array()?.iter().find(|option| option["id"] == id)?["currentValue"].as_str()
 }
 
 /// A response with its `result` or `error` and nothing else, under another id.

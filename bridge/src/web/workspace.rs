@@ -15,6 +15,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 
 pub struct Workspaces {
     pub bindings: PathBuf,
+    pub selections: PathBuf,
     pub code_files: &'static [&'static str],
     pub user_home: PathBuf,
 }
@@ -53,20 +54,31 @@ impl Workspaces {
     }
 
     pub fn bind(&self, session: &str, workspace: &Path) -> Result<(), Refusal> {
-        let file = self.binding(session).ok_or_else(|| Refusal::params("the session id is not a plain name"))?;
-        files::write(&file, workspace.to_string_lossy().as_bytes())
-            .map_err(|error| Refusal(rpc::INTERNAL_ERROR, format!("{error:#}")))
+        store(&self.bindings, session, &workspace.to_string_lossy())
     }
 
     pub fn bound(&self, session: &str) -> Option<PathBuf> {
-        fs::read_to_string(self.binding(session)?).ok().map(PathBuf::from)
+        fs::read_to_string(file_of(&self.bindings, session)?).ok().map(PathBuf::from)
     }
 
-    fn binding(&self, session: &str) -> Option<PathBuf> {
-        let is_plain =
-            !session.is_empty() && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-        is_plain.then(|| self.bindings.join(session))
+    pub fn select(&self, session: &str, model: &str) -> Result<(), Refusal> {
+        store(&self.selections, session, model)
     }
+
+    pub fn selected(&self, session: &str) -> Option<String> {
+        fs::read_to_string(file_of(&self.selections, session)?).ok()
+    }
+}
+
+fn store(folder: &Path, session: &str, text: &str) -> Result<(), Refusal> {
+    let file = file_of(folder, session).ok_or_else(|| Refusal::params("the session id is not a plain name"))?;
+    files::write(&file, text.as_bytes()).map_err(|error| Refusal(rpc::INTERNAL_ERROR, format!("{error:#}")))
+}
+
+fn file_of(folder: &Path, session: &str) -> Option<PathBuf> {
+    let is_plain =
+        !session.is_empty() && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    is_plain.then(|| folder.join(session))
 }
 
 /// The real path of a file that may be read. `agents/confine.mjs` applies the same rule to the model's reads.

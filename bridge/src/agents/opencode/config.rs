@@ -7,13 +7,15 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::setup::{files, machine::Machine};
+use crate::{
+    setup::{files, machine::Machine, os::Os},
+    wire::MIB,
+};
 
 pub const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 pub const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
-const CARRIED: [&str; 3] = ["provider", "model", "small_model"];
 /// The parser's defaults accept much that OpenCode refuses.
 const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -28,26 +30,92 @@ const JSONC: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// The user's choice of models, and nothing else of their config.
-pub fn carried(machine: &Machine) -> Result<Map<String, Value>> {
-    let folder = machine.folder("XDG_CONFIG_HOME", ".config").join("opencode");
+/// Stands for `{env:NAME}` while NAME is not set, where OpenCode would put nothing. The name and `>` follow.
+const UNSET: &str = "<unset:";
+/// A workspace's config may be anything, a pipe too.
+const WORKSPACE_FILE_LIMIT: u64 = 4 * MIB as u64;
+
+/// All of the user's config, merged.
+pub fn users(machine: &Machine) -> Result<Map<String, Value>> {
+    let own = machine.folder("XDG_CONFIG_HOME", ".config").join("opencode");
     let named = machine.path_variable("OPENCODE_CONFIG");
     if let Some(path) = named.as_ref().filter(|path| !path.exists()) {
         bail!("OPENCODE_CONFIG names {}, which does not exist", path.display());
     }
-    // Beyond its own folder, OpenCode takes config from these, in this order.
-    let later_folders = [machine.in_home(".opencode")].into_iter().chain(machine.path_variable("OPENCODE_CONFIG_DIR"));
-    let later = later_folders.flat_map(|folder| FILES.map(|name| folder.join(name)));
-    let own = ["config.json"].into_iter().chain(FILES).map(|name| folder.join(name));
     let mut merged = Map::new();
-    for path in own.chain(named).chain(later) {
+    for path in ["config.json"].into_iter().chain(FILES).map(|name| own.join(name)).chain(named) {
         merge(&mut merged, read(machine, &path)?);
+    }
+    merge(&mut merged, agent_files(&own));
+    // Beyond its own folder, OpenCode takes config from these, in this order.
+    for folder in [machine.in_home(".opencode")].into_iter().chain(machine.path_variable("OPENCODE_CONFIG_DIR")) {
+        for name in FILES {
+            merge(&mut merged, read(machine, &folder.join(name))?);
+        }
+        merge(&mut merged, agent_files(&folder));
     }
     if let Some(text) = machine.variable(INLINE) {
         merge(&mut merged, parse(machine, INLINE.as_ref(), &text.to_string_lossy())?);
     }
-    merged.retain(|key, _| CARRIED.contains(&key.as_str()));
+    for path in managed_files(machine) {
+        merge(&mut merged, read(machine, &path)?);
+    }
     Ok(merged)
+}
+
+/// An administrator's config, which OpenCode merges after all else.
+pub fn managed_files(machine: &Machine) -> [PathBuf; 2] {
+    let folder: PathBuf = match machine.os {
+        Os::Linux => "/etc/opencode".into(),
+        Os::MacOs => "/Library/Application Support/opencode".into(),
+        Os::Windows => {
+            machine.path_variable("PROGRAMDATA").unwrap_or_else(|| r"C:\ProgramData".into()).join("opencode")
+        }
+    };
+    FILES.map(|name| folder.join(name))
+}
+
+/// Each config in a workspace and above it, up to its repository's top, nearest first. Nothing is substituted in them:
+/// a workspace must not make us read a variable or a file.
+pub fn workspaces(workspace: &Path, user_home: &Path) -> Result<Vec<(PathBuf, Map<String, Value>)>> {
+    let (mut found, own) = (Vec::new(), files::real_path(&user_home.join(".opencode")));
+    for folder in workspace.ancestors() {
+        let hidden = Some(folder.join(".opencode")).filter(|hidden| *hidden != own);
+        found.extend(hidden.iter().map(|hidden| (hidden.clone(), agent_files(hidden))));
+        let folders = hidden.as_deref().into_iter().chain([folder]);
+        for path in folders.flat_map(|folder| FILES.map(|name| folder.join(name))).filter(|path| path.exists()) {
+            let text = small_file(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let config = parse_jsonc(&path, files::without_bom(&text))?;
+            found.push((path, config));
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+fn small_file(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= WORKSPACE_FILE_LIMIT)?;
+    fs::read_to_string(path).ok()
+}
+
+/// The `model` in the front matter of each agent's Markdown file, as config.
+fn agent_files(folder: &Path) -> Map<String, Value> {
+    let model = |file: &Path| {
+        let text = small_file(file)?;
+        let front_matter = files::without_bom(&text).strip_prefix("---")?.split("\n---").next()?;
+        let value = front_matter.lines().find_map(|line| line.strip_prefix("model:"))?;
+        Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
+    };
+    let files = ["agent", "agents", "mode", "modes"].into_iter().flat_map(|name| files::entries(&folder.join(name)));
+    let agents: Map<_, _> = files
+        .filter_map(|file| {
+            let name = file.file_name()?.to_str()?.strip_suffix(".md")?.to_owned();
+            Some((name, json!({ "model": model(&file)? })))
+        })
+        .collect();
+    Map::from_iter([("agent".to_owned(), agents.into())])
 }
 
 /// An absent or empty file is an empty config.
@@ -61,41 +129,58 @@ pub fn read(machine: &Machine, path: &Path) -> Result<Map<String, Value>> {
 }
 
 fn parse(machine: &Machine, path: &Path, text: &str) -> Result<Map<String, Value>> {
-    let at = |line: usize| format!("{} line {line}", path.display());
-    let lines = files::without_bom(text).lines().enumerate();
-    let lines: Result<Vec<_>> =
-        lines.map(|(index, line)| substitute(machine, path, line).with_context(|| at(index + 1))).collect();
+    let lines = files::without_bom(text).lines().enumerate().map(|(index, line)| {
+        substitute(machine, path, line).with_context(|| format!("{} line {}", path.display(), index + 1))
+    });
+    parse_jsonc(path, &lines.collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+fn parse_jsonc(path: &Path, text: &str) -> Result<Map<String, Value>> {
     // The parser's own message is not passed on, since it may quote a key.
-    let config: Option<Value> = jsonc_parser::parse_to_serde_value(&lines?.join("\n"), &JSONC).map_err(|error| {
-        anyhow!("{}, column {}, is not valid JSONC", at(error.line_display()), error.column_display())
+    let config: Option<Value> = jsonc_parser::parse_to_serde_value(text, &JSONC).map_err(|error| {
+        let (line, column) = (error.line_display(), error.column_display());
+        let unset = text.lines().nth(line - 1).and_then(unset_variable);
+        let cause = unset.map_or(String::new(), |name| format!(" while {name} is not set"));
+        anyhow!("{} line {line}, column {column}, is not valid JSONC{cause}", path.display())
     })?;
     match config {
         None => Ok(Map::new()),
         Some(Value::Object(config)) => Ok(config),
-        Some(_) => bail!("{} does not start an object", at(1)),
+        Some(_) => bail!("{} line 1 does not start an object", path.display()),
     }
+}
+
+/// The first variable that was not set when `text` was read.
+pub fn unset_variable(text: &str) -> Option<&str> {
+    Some(text.split_once(UNSET)?.1.split_once('>')?.0)
 }
 
 /// `{env:NAME}` is replaced as text, unescaped. Then `{file:PATH}` is, trimmed and escaped, except on comment lines.
 fn substitute(machine: &Machine, config: &Path, line: &str) -> Result<String> {
-    let line =
-        replace(line, "{env:", |name| Ok(machine.variable(name).unwrap_or_default().to_string_lossy().into_owned()))?;
+    let line = replace(line, "{env:", '}', |name| {
+        Ok(machine.variable(name).map_or_else(|| format!("{UNSET}{name}>"), |value| value.to_string_lossy().into()))
+    })?;
     if line.trim_start().starts_with("//") {
         return Ok(line);
     }
-    replace(&line, "{file:", |name| {
+    replace(&line, "{file:", '}', |name| {
         let path: PathBuf =
             name.strip_prefix("~/").map_or_else(|| config.with_file_name("").join(name), |name| machine.in_home(name));
         let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let quoted = Value::from(files::without_bom(&text).trim()).to_string();
-        Ok(quoted[1..quoted.len() - 1].to_owned())
+        Ok(escaped(files::without_bom(&text).trim()))
     })
 }
 
-fn replace(mut text: &str, opening: &str, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {
+/// `text` as it stands between the quotes of a JSON string.
+pub fn escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn replace(mut text: &str, opening: &str, closing: char, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {
     let mut replaced = String::new();
     while let Some((before, (name, after))) =
-        text.split_once(opening).and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        text.split_once(opening).and_then(|(before, rest)| Some((before, rest.split_once(closing)?)))
     {
         replaced += before;
         replaced += &value_of(name)?;
@@ -114,17 +199,15 @@ fn merge(into: &mut Map<String, Value>, later: Map<String, Value>) {
     }
 }
 
-/// JSON in which OpenCode substitutes nothing a second time. Outside a string a brace is never followed by a letter.
-pub fn inline(config: &Value) -> String {
-    config.to_string().replace("{env:", r"\u007benv:").replace("{file:", r"\u007bfile:")
+/// JSON text in which OpenCode substitutes nothing a second time. Outside a string a brace is never followed by a letter.
+pub fn settled(json: &str) -> String {
+    let json = replace(json, UNSET, '>', |_| Ok(String::new())).expect("nothing is read");
+    json.replace("{env:", r"\u007benv:").replace("{file:", r"\u007bfile:")
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
-    use crate::setup::os::Os;
 
     fn carry(files: &[(&str, &str)]) -> Result<Value, String> {
         let home = tempfile::tempdir().unwrap();
@@ -134,13 +217,13 @@ mod tests {
         }
         let (root, named) = (home.path().display().to_string(), home.path().join("named.json").display().to_string());
         let variables = [("XDG_CONFIG_HOME", &*root), ("OPENCODE_CONFIG", &named), ("N", "7"), ("QUOTE", "\"")];
-        carried(&Machine::new(Os::CURRENT, home.path().into(), variables))
-            .map(Value::from)
+        users(&Machine::new(Os::CURRENT, home.path().into(), variables))
+            .map(|config| config.into_iter().filter(|(key, _)| key.ends_with("model") || key == "provider").collect())
             .map_err(|error| format!("{error:#}"))
     }
 
     #[test]
-    fn files_merge_in_opencodes_order_and_only_models_are_carried() {
+    fn files_merge_in_opencodes_order() {
         let carried = carry(&[
             ("opencode/config.json", r#"{"model":"a","small_model":"a","provider":{"p":{"x":[1,2],"y":1}},"mcp":{}}"#),
             (
@@ -161,9 +244,12 @@ mod tests {
         let config = "// {file:absent}\n{\"provider\":{\"n\":{env:N},\"u\":\"{env:UNSET}\",\"k\":\"{file:./k}\",\"h\":\"{file:~/h}\"}}";
         let carried =
             carry(&[("opencode/opencode.json", config), ("opencode/k", " a\"{env:N}\r\n"), ("h", "home")]).unwrap();
-        assert_eq!(carried, json!({"provider": {"n": 7, "u": "", "k": "a\"{env:N}", "h": "home"}}));
-        assert!(!inline(&carried).contains("{env:"));
-        assert_eq!(serde_json::from_str::<Value>(&inline(&carried)).unwrap(), carried);
+        let text = carried.to_string();
+        assert_eq!((unset_variable(&text), settled(&text).contains("{env:")), (Some("UNSET"), false));
+        assert_eq!(
+            serde_json::from_str::<Value>(&settled(&text)).unwrap(),
+            json!({"provider": {"n": 7, "u": "", "k": "a\"{env:N}", "h": "home"}})
+        );
     }
 
     #[test]

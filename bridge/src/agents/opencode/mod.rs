@@ -1,5 +1,6 @@
 //! OpenCode: our managed copy, or exactly the pinned version on PATH or in `~/.opencode/bin`.
 
+mod choice;
 mod config;
 mod install;
 mod web;

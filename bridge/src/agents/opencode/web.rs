@@ -1,20 +1,24 @@
 //! OpenCode in the `web-readonly` profile. docs/security.md gives the reason for each measure.
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 
-use super::{OpenCode, config, login_file};
+use super::{OpenCode, choice::ModelChoice, config, login_file};
 use crate::{
     agents::{
         Agent, Program,
         web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
     },
     process::Launch,
-    setup::{files, machine::Machine, os::Os},
+    setup::{files, machine::Machine},
 };
 
+/// Stands for our own `{env:` while those in the user's text are escaped.
+const REFERENCE: &str = "<dexly-variable:";
+/// A file of models that no port has started with for this long is removed.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const TOOLS: [&str; 3] = ["read", "glob", "grep"];
 /// The only inherited `OPENCODE_*` variables: a credential, and two that keep it off the network.
 const INHERITED: [&str; 3] = ["OPENCODE_API_KEY", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_MODELS_PATH"];
@@ -40,11 +44,10 @@ const HARMLESS: [&str; 8] = [
 ];
 
 pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
-    let carried = config::carried(machine);
-    let mut inline =
-        carried.map_err(|error| anyhow!("{error:#}. Fix it: without your config, pages would go to a hosted model"))?;
+    let choice = ModelChoice::read(machine)
+        .map_err(|error| anyhow!("{error:#}. Fix it: without your config, pages would go to a hosted model"))?;
     refuse_later_config(machine)?;
-    inline.extend(policy());
+    let (models_file, private_values) = write_models(folder, choice.config.clone())?;
 
     folder.write(CONFINE_SCRIPT)?;
     folder.write(("opencode/tools.mjs", include_str!("tools.mjs")))?;
@@ -63,16 +66,59 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         .env("XDG_CONFIG_HOME", folder.root.join("config"))
         .env("OPENCODE_TEST_HOME", folder.root.join("home"))
         .env("OPENCODE_DB", folder.root.join("sessions.db"))
-        .env(config::INLINE, config::inline(&inline.into()))
+        .env("OPENCODE_CONFIG", models_file)
+        .env(config::INLINE, Value::from(policy()).to_string())
         .env("OPENCODE_EXPERIMENTAL_LSP_TOOL", "1")
         .env("npm_config_offline", "true")
         // A repository above our folder would count as the project, and get a file written into it.
         .env("GIT_DIR", folder.root.join("no-repository"));
     let launch = SWITCHES.iter().fold(launch, |launch, switch| launch.env(switch, "1"));
+    let launch = private_values.iter().fold(launch, |launch, (value, variable)| launch.env(variable, value));
+    let (session_folder, models) = (Some(session_folder), Some(Arc::new(choice) as _));
     Ok(WebLaunch {
         launch,
-        rules: WebRules { modes: &["build", "plan"], session_folder: Some(session_folder), ..WebRules::default() },
+        rules: WebRules { modes: &["build", "plan"], session_folder, models, ..WebRules::default() },
     })
+}
+
+/// A variable cannot hold a long list of models, and a file must hold no key. So the list goes into a file, and each
+/// value that may be a key into a variable that the file names. Returns the file, and the variables by their values.
+fn write_models(folder: &WebFolder, mut models: Value) -> Result<(PathBuf, BTreeMap<String, String>)> {
+    let mut variables = BTreeMap::new();
+    move_private_values(&mut models, false, &mut variables);
+    // Without it, OpenCode rewrites the file.
+    models["$schema"] = "https://opencode.ai/config.json".into();
+    let text = config::settled(&models.to_string()).replace(REFERENCE, "{env:");
+
+    // Named by content, since a port that is already open may have another config.
+    let is_stale = |file: &PathBuf| {
+        file.metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
+    };
+    files::entries(&folder.root.join("models"))
+        .iter()
+        .filter(|file| is_stale(file))
+        .try_for_each(|file| files::remove(file))?;
+    Ok((folder.write((&format!("models/{}.json", files::short_digest(text.as_bytes())), &text))?, variables))
+}
+
+fn move_private_values(value: &mut Value, is_private: bool, variables: &mut BTreeMap<String, String>) {
+    match value {
+        Value::String(text) if is_private => {
+            let next = format!("DEXLY_OPENCODE_VALUE_{}", variables.len());
+            let variable = variables.entry(config::settled(&config::escaped(text))).or_insert(next);
+            *text = format!("{REFERENCE}{variable}}}");
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| move_private_values(item, is_private, variables)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                let may_hold_keys = matches!(name.as_str(), "options" | "headers" | "api" | "variants");
+                move_private_values(field, is_private || may_hold_keys, variables);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The last matching rule wins, so `*` comes first. There is no `lsp` server: one would run the workspace's own binaries.
@@ -93,14 +139,7 @@ fn policy() -> Map<String, Value> {
 
 /// OpenCode merges these sources whatever we set, and they can add tools.
 fn refuse_later_config(machine: &Machine) -> Result<()> {
-    let folder: PathBuf = match machine.os {
-        Os::Linux => "/etc/opencode".into(),
-        Os::MacOs => "/Library/Application Support/opencode".into(),
-        Os::Windows => {
-            machine.path_variable("PROGRAMDATA").unwrap_or_else(|| r"C:\ProgramData".into()).join("opencode")
-        }
-    };
-    for path in config::FILES.map(|name| folder.join(name)) {
+    for path in config::managed_files(machine) {
         for (key, value) in config::read(machine, &path)? {
             let is_harmless = HARMLESS.contains(&key.as_str()) || policy().get(&key) == Some(&value);
             ensure!(

@@ -74,6 +74,16 @@ test("a failing npm, or one that succeeds without a working Codex, changes nothi
   assert.match((await startHost(scratch, { PATH: scratch.folder("empty") }).ask("host/install-codex")).message, /Node.js was not found/);
 });
 
+test("a prefix whose bin cannot be made leaves the old Codex", async (t) => {
+  const { scratch, registry } = await setUp(t);
+  registry.addFolder(tarballs);
+  installOldCodex(scratch);
+  scratch.write("npm/bin", "a file");
+  const { stderr } = await scratch.run(dexly, ["install-codex"]);
+  assert.equal(await codexVersion(scratch), "0.100.0");
+  assert.match(stderr, /cannot create the folder .*npm\/bin[^]*Nothing was changed/);
+});
+
 test("a full disk leaves the old Codex, and the next try succeeds", async (t) => {
   const { scratch, registry } = await setUp(t);
   registry.addFolder(tarballs);

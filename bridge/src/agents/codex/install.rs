@@ -54,21 +54,26 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
     );
     prove_version(machine, &pin::FACTS, &Codex.program(machine, &package.join(WRAPPER))?)?;
 
-    files::write(&machine.layout.codex_prefix(), prefix.to_string_lossy().as_bytes())?;
-    files::replace_folder(&package, &modules.join(pin::PACKAGE))?;
-    move_commands(os, draft.path(), &prefix)
+    // The swap comes last, since nothing undoes it.
+    let mut added = Vec::new();
+    let outcome = move_commands(os, draft.path(), &prefix, &mut added)
+        .and_then(|()| files::write(&machine.layout.codex_prefix(), prefix.to_string_lossy().as_bytes()))
+        .and_then(|()| files::replace_folder(&package, &modules.join(pin::PACKAGE)));
+    outcome.inspect_err(|_| added.iter().for_each(|command| drop(files::remove(command))))
 }
 
 /// npm's links and shims are relative, so they work in the real prefix. One that is there already stays.
-fn move_commands(os: Os, draft: &Path, prefix: &Path) -> Result<()> {
+fn move_commands(os: Os, draft: &Path, prefix: &Path, added: &mut Vec<PathBuf>) -> Result<()> {
     let bin = if os == Os::Windows { "" } else { "bin" };
-    fs::create_dir_all(prefix.join(bin))?;
+    fs::create_dir_all(prefix.join(bin))
+        .with_context(|| format!("cannot create the folder {}", prefix.join(bin).display()))?;
     for command in
         files::entries(&draft.join(bin)).into_iter().filter(|path| path.file_stem() == Some(pin::EXECUTABLE.as_ref()))
     {
         let place = prefix.join(command.strip_prefix(draft)?);
         if !place.exists() {
             fs::rename(command, &place).with_context(|| format!("cannot write {}", place.display()))?;
+            added.push(place);
         }
     }
     Ok(())

@@ -29,12 +29,14 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     }
     if installed.was_damaged {
         let kept = machine.layout.damaged_state();
+        let loss = if installed.has_lost_replaced {
+            " `dexly uninstall` cannot give back a registration that it lists as replaced."
+        } else {
+            ""
+        };
         terminal::marked(
             Mark::Note,
-            format_args!(
-                "The install state was unreadable, and is now {}. `dexly uninstall` cannot give back a registration that it lists as replaced.",
-                kept.display()
-            ),
+            format_args!("The install state was unreadable, and is now {}.{loss}", kept.display()),
         );
     }
     for (location, owner) in &installed.taken_over {
@@ -130,6 +132,10 @@ pub fn uninstall() -> Result<()> {
         .restored
         .iter()
         .for_each(|location| terminal::marked(Mark::Good, format_args!("Restored the earlier {location}")));
+    if let Some(state) = outcome.kept_state {
+        let advice = "If it lists a registration as `replaced`, install that program again";
+        terminal::marked(Mark::Bad, format_args!("{} is unreadable, and stays. {advice}.", state.display()));
+    }
     match outcome.left {
         Some(folder) => terminal::marked(
             Mark::Note,

@@ -127,6 +127,24 @@ test("install says what it takes over; uninstall gives it back and removes nothi
   }
 });
 
+test("damage to one file loses no registration that was taken over, and damage to both is said", async (t) => {
+  const scratch = new Scratch(t);
+  const theirs = scratch.read(scratch.write(manifestIn("google-chrome"), { name: host.name, path: "/opt/other/host" }));
+  const [state, copy] = ["install.json", "replaced.json"].map((name) => join(scratch.data, name));
+  for (const damage of [() => scratch.write(state, "{"), () => rmSync(state), () => scratch.write(copy, "{")]) {
+    for (const commands of [["uninstall"], ["install", "uninstall"]]) {
+      await scratch.dexly(["install"]);
+      damage();
+      for (const command of commands) await scratch.dexly([command]);
+      assert.deepEqual([scratch.read(manifestIn("google-chrome")), scratch.has(scratch.data)], [theirs, false], `${damage} ${commands}`);
+    }
+  }
+  await scratch.dexly(["install"]);
+  for (const file of [state, copy]) scratch.write(file, `${scratch.read(file)}}`);
+  assert.match(await scratch.dexly(["uninstall"]), /problem .*install.json is unreadable, and stays/);
+  assert.match(scratch.read(state), /opt\/other\/host/);
+});
+
 test("a data folder behind a symbolic link is ours under either name", async (t) => {
   const scratch = new Scratch(t);
   symlinkSync(scratch.folder(join(scratch.root, "disk")), scratch.path(".local"));

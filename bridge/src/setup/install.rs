@@ -13,6 +13,7 @@ use super::{
     machine::Machine,
     owned,
     registration::Manifest,
+    replaced,
     state::{NewerFormat, Registration, Release, State},
     version,
 };
@@ -24,6 +25,8 @@ pub struct Installed {
     pub state: State,
     /// An unreadable state file was set aside.
     pub was_damaged: bool,
+    /// Only that file had the registrations that we took over.
+    pub has_lost_replaced: bool,
     pub browsers: Vec<&'static str>,
     /// Each location that another program had, and that program.
     pub taken_over: Vec<(Location, PathBuf)>,
@@ -46,6 +49,7 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
 
     let release = choose_release(machine, earlier.as_ref().map(|state| &state.active))?;
     let mut state = earlier.unwrap_or_else(|| State::new(release.clone()));
+    let is_recovered = replaced::recover(layout, &mut state.registrations);
     state.advance(release);
     state.previous.take_if(|previous| !launcher::is_intact(machine, previous));
     state.captured = Captured::from(machine);
@@ -66,7 +70,15 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let health = exchange::health(machine, &launcher::for_browsers(machine, &state.active))?;
     let mut browsers: Vec<_> = targets.iter().map(|target| target.browser).collect();
     browsers.dedup();
-    Ok(Installed { state, was_damaged, browsers, taken_over, failures, health })
+    Ok(Installed {
+        state,
+        was_damaged,
+        has_lost_replaced: was_damaged && !is_recovered,
+        browsers,
+        taken_over,
+        failures,
+        health,
+    })
 }
 
 /// This binary, unless a newer one is active and works. A repair must not undo an upgrade.

@@ -14,7 +14,7 @@ use super::{
     files,
     machine::Machine,
     os::Os,
-    owned, quarantine,
+    owned, quarantine, replaced,
     state::{Release, State},
 };
 
@@ -47,6 +47,7 @@ pub fn store(machine: &Machine, source: &Path, release: &Release) -> Result<()> 
 /// The launcher works after each of those steps.
 pub fn activate(machine: &Machine, state: &State) -> Result<()> {
     let layout = &machine.layout;
+    replaced::write(layout, &state.registrations)?;
     state.write(layout)?;
     files::create_private_folder(&layout.bin())?;
     [&layout.root, &layout.bin()].into_iter().for_each(|folder| files::remove_drafts(folder));

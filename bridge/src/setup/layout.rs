@@ -42,6 +42,10 @@ impl Layout {
         self.at("install.damaged.json")
     }
 
+    pub fn replaced(&self) -> PathBuf {
+        self.at("replaced.json")
+    }
+
     pub fn bin(&self) -> PathBuf {
         self.at("bin")
     }

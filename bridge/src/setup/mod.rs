@@ -16,6 +16,7 @@ mod owned;
 pub mod quarantine;
 pub mod recording;
 pub mod registration;
+mod replaced;
 pub mod scrub;
 pub mod state;
 pub mod uninstall;

@@ -33,7 +33,7 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
     paths.extend(cached_versions(layout));
     paths.extend(folders(layout).iter().flat_map(|folder| named(folder, is_draft)));
     paths.extend([layout.codex_prefix(), layout.log(), layout.old_log(), layout.recording_switch()]);
-    paths.extend([layout.damaged_state(), layout.state()]);
+    paths.extend([layout.damaged_state(), layout.replaced(), layout.state()]);
     paths.extend(named(&layout.locks(), |name| name == LOCK || is_agent(name)));
     paths
 }

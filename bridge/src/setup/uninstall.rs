@@ -12,6 +12,7 @@ use super::{
     machine::Machine,
     owned,
     registration::Manifest,
+    replaced,
     state::{NewerFormat, Registration, State},
 };
 
@@ -20,6 +21,8 @@ pub struct Uninstalled {
     pub removed: Vec<Location>,
     /// Given back to the program that had them before.
     pub restored: Vec<Location>,
+    /// A damaged state file that stays, since it may be the only record of a registration that we took over.
+    pub kept_state: Option<PathBuf>,
     /// Our folder, if it holds something that is not ours or is in use.
     pub left: Option<PathBuf>,
 }
@@ -30,9 +33,12 @@ pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalle
     let layout = &machine.layout;
     let lock = layout.root.exists().then(|| files::lock(layout, LOCK, progress)).transpose()?;
     let state = State::read(layout).or_else(|error| if error.is::<NewerFormat>() { Err(error) } else { Ok(None) })?;
-    let (recorded, created) = state.map(|state| (state.registrations, state.created_folders)).unwrap_or_default();
+    let is_damaged = state.is_none() && layout.state().exists();
+    let (mut recorded, created) = state.map(|state| (state.registrations, state.created_folders)).unwrap_or_default();
+    let is_recovered = replaced::recover(layout, &mut recorded);
 
-    let mut outcome = Uninstalled::default();
+    let mut outcome =
+        Uninstalled { kept_state: (is_damaged && !is_recovered).then(|| layout.state()), ..Uninstalled::default() };
     let unrecorded = browsers::all_targets(machine)
         .into_iter()
         .map(|target| Registration { location: target.location, replaced: None });
@@ -56,7 +62,7 @@ pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalle
     // `remove_dir` takes only an empty folder.
     let remove_created = || created.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
     remove_created();
-    for path in owned::all(layout) {
+    for path in owned::all(layout).into_iter().filter(|path| Some(path) != outcome.kept_state.as_ref()) {
         // Windows cannot delete a running program, which `left` then reports.
         files::remove(&path).or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })?;
     }

@@ -1,5 +1,6 @@
 // The release tool, and the two ways to get a binary.
 import assert from "node:assert/strict";
+import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -38,13 +39,21 @@ test("publish refuses an incomplete release, and publishes a whole one with the 
 
   // Stand-ins: binaries and digests for other systems cannot be made here.
   await release("set-version", `${later(1)}-beta.1`);
+  const key = scratch.path("release.key");
+  scratch.write(join(checkout, "release/companion-release.json"), { ...readJson(checkout, "release/companion-release.json"), publicKey: null });
+  assert.match((await release("keygen", "inside.key")).stderr, /outside the checkout/);
+  await release("keygen", key);
+  assert.equal(statSync(key).mode & 0o777, 0o600);
+  assert.match((await release("keygen", `${key}2`)).stderr, /has a key/);
+  const { publicKey } = readJson(checkout, "release/companion-release.json");
   pin(Object.fromEntries(pins.opencode.platformPackages.map((name) => [name, "stand-in"])));
   for (const [os, magic] of [["darwin", "\xcf\xfa\xed\xfe"], ["linux", "\x7fELF"], ["win32", "MZ"]]) {
-    const bytes = Buffer.from(`${magic}dexly-companion-version:${later(1)}-beta.1;`, "latin1");
+    const bytes = Buffer.from(`${magic}dexly-companion-version:${later(1)}-beta.1;dexly-companion-key:${publicKey};`, "latin1");
     for (const cpu of ["arm64", "x64"]) scratch.write(join(checkout, `all/${os}-${cpu}/dexly${os === "win32" ? ".exe" : ""}`), bytes);
   }
   assert.match((await release("publish", "latest", "--binaries", "all")).stderr, /is a pre-release/);
-  const { stdout, stderr } = await release("publish", "beta", "--binaries", "all");
+  assert.match((await release("publish", "beta", "--binaries", "all")).stderr, /no signature; pass --key/);
+  const { stdout, stderr } = await release("publish", "beta", "--binaries", "all", "--key", key);
   assert.equal(stdout.split("\n")[6], `${packageName}@${later(1)}-beta.1 is beta`, stderr);
   for (const name of [packageName, `${packageName}-win32-arm64`]) assert.deepEqual(registry.tags(name), { beta: `${later(1)}-beta.1` });
 });

@@ -1,25 +1,27 @@
 // From npx to uninstall, on a loopback registry.
 import assert from "node:assert/strict";
-import { readdirSync, readlinkSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { chromiumFolder, extensionId, openPort, startBrowser } from "../rig/browser.mjs";
 import { openThread, scriptCodexModel } from "../rig/codex.mjs";
 import { startHost } from "../rig/link.mjs";
-import { codexPrefix, dexly, host, onPath, pins } from "../rig/paths.mjs";
+import { codexPrefix, host, onPath, pins, releasedDexly } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
-import { later, pack, packageName, platform, version } from "../rig/release.mjs";
+import { later, makeKey, pack, packageName, platform, version } from "../rig/release.mjs";
 import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
 
 async function setUp(t) {
   const scratch = new Scratch(t);
   const registry = await Registry.start(scratch);
-  const publish = async (asVersion, { binary, tag } = {}) => {
-    for (const tarball of await pack(scratch, asVersion, binary)) registry.addTarball(tarball, { tag });
+  const key = await makeKey(scratch);
+  const publish = async (asVersion, { tag, ...options } = {}) => {
+    for (const tarball of await pack(scratch, asVersion, { key, ...options })) registry.addTarball(tarball, { tag });
   };
   const launcher = join(scratch.data, "bin/dexly");
   const active = async () => (await scratch.succeed(launcher, ["version"])).trim();
-  return { scratch, registry, publish, launcher, active };
+  const command = (name) => scratch.succeed(key.dexly, [name], { env: { PATH: NODE_PATH } });
+  return { scratch, registry, key, publish, launcher, active, command };
 }
 
 test("npx install, a Codex turn, an update with the port open, rollback, a broken release, uninstall", async (t) => {
@@ -51,7 +53,7 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
 
   const installed = () => [scratch.read(join(scratch.data, "install.json")), readlinkSync(launcher), readdirSync(join(scratch.data, "versions"))];
   const before = installed();
-  await publish(later(2), { binary: Buffer.from(`\x7fELF broken dexly-companion-version:${later(2)};`) });
+  await publish(later(2), { binary: Buffer.from(`\x7fELF broken dexly-companion-version:${later(2)}; dexly-companion-key:${"-".repeat(56)};`) });
   const refusal = await port.ask("host/update", { distTag: "latest" });
   assert.partialDeepStrictEqual(refusal, { code: "update_failed", fatal: false });
   assert.match(refusal.message, new RegExp(`${version} stays active`));
@@ -64,19 +66,12 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
   assert.match((await (await openPort(browser)).next()).reason, /host not found/);
 });
 
-test("upgrade refuses what is not ours or is older unless named, and keeps two versions", async (t) => {
-  const { scratch, registry, publish, launcher, active } = await setUp(t);
-  await scratch.dexly(["install"], { PATH: NODE_PATH });
+test("upgrade refuses what is older unless named, and keeps two versions", async (t) => {
+  const { scratch, publish, launcher, active, command } = await setUp(t);
+  await command("install");
   const refusal = async (...args) => (await scratch.run(launcher, args)).stderr;
   assert.match(await refusal("rollback"), /no previous version/);
   assert.match(await refusal("upgrade", "github:x/y"), /name a channel/);
-
-  const script = "#!/bin/sh\ntouch ~/ran";
-  registry.addPackage({ name: `${packageName}-${platform}`, version: later(4) }, { "bin/dexly": script });
-  const foreign = { name: packageName, version: later(4), scripts: { install: "touch ~/ran" }, optionalDependencies: { [`${packageName}-${platform}`]: "*" } };
-  registry.addPackage(foreign, {}, { tag: "canary" });
-  assert.match(await refusal("upgrade", "canary"), /has no native dexly/);
-  assert.equal(scratch.has("ran"), false);
 
   await publish(later(1));
   await publish(later(2), { tag: "beta" });
@@ -94,8 +89,55 @@ test("upgrade refuses what is not ours or is older unless named, and keeps two v
   assert.equal(await active(), version);
 });
 
+test("nothing of a foreign package runs: unsigned, signed by another, changed, relabelled, or with a git dependency", async (t) => {
+  const { scratch, registry, key, publish, launcher, active, command } = await setUp(t);
+  await command("install");
+  const native = `${packageName}-${platform}`;
+  const script = (asVersion) => `#!/bin/sh\n# dexly-companion-version:${asVersion};\ntouch ~/ran`;
+  const dependency = join(scratch.write("dependency/package.json", { name: "d", version: "1.0.0", scripts: { prepare: "touch ~/ran" } }), "..");
+  await scratch.succeed("sh", ["-c", "git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm start"], { cwd: dependency });
+  const hostile = { scripts: { install: "touch ~/ran", prepare: "touch ~/ran" }, dependencies: { d: `git+file://${dependency}` } };
+  function offer(asVersion, files) {
+    registry.addPackage({ name: native, version: asVersion, ...hostile }, files);
+    registry.addPackage({ name: packageName, version: asVersion, ...hostile, optionalDependencies: { [native]: asVersion } });
+  }
+  const [tarball] = await pack(scratch, later(1), { key });
+  await scratch.succeed("tar", ["-xzf", tarball]);
+  const [binary, signature] = ["dexly", "dexly.minisig"].map((name) => readFileSync(join(scratch.workspace, "package/bin", name)));
+
+  for (const [cause, arrange] of [
+    [/is not signed\./, () => offer(later(4), { "bin/dexly": script(later(4)) })],
+    [/has no native dexly/, () => registry.addPackage({ name: packageName, version: "1.3.0", ...hostile })],
+    [/not signed with this build's/, () => offer(later(1), { "bin/dexly": script(later(1)), "bin/dexly.minisig": signature })],
+    [/its signature is for/, () => offer(later(2), { "bin/dexly": binary, "bin/dexly.minisig": signature })],
+    [/not signed with this build's/, async () => publish(later(3), { key: await makeKey(scratch) })],
+  ]) {
+    await arrange();
+    const { stderr } = await scratch.run(launcher, ["upgrade"]);
+    assert.deepEqual([scratch.has("ran"), await active()], [false, version], stderr);
+    assert.ok(/is a foreign package/.test(stderr) && cause.test(stderr) && !/installs it anyway/.test(stderr), stderr);
+  }
+  assert.match((await startHost(scratch, {}, launcher).ask("host/update", { distTag: "latest" })).message, /is a foreign package/);
+});
+
+test("a build with no key fetches nothing, and 2.0.0 upgrades to a signed release, which upgrades further", async (t) => {
+  const { scratch, registry, key, publish, launcher, active } = await setUp(t);
+  scratch.env.PATH = NODE_PATH;
+  await publish(version);
+  const keyless = scratch.write("keyless", Buffer.from(readFileSync(key.dexly, "latin1").replaceAll(key.publicKey, "-".repeat(56)), "latin1"), 0o755);
+  await scratch.succeed(releasedDexly, ["install"]);
+  assert.match((await scratch.run(keyless, ["upgrade"])).stderr, /no release key[^]*git pull/);
+  assert.deepEqual([registry.requests, await active()], [[], "2.0.0"]);
+
+  await scratch.succeed(launcher, ["upgrade"]);
+  assert.equal(await active(), version);
+  await publish(later(1));
+  await scratch.succeed(launcher, ["upgrade"]);
+  assert.equal(await active(), later(1));
+});
+
 test("a kill at any step, or two commands at once, leaves a working install", async (t) => {
-  const { scratch, publish, launcher, active } = await setUp(t);
+  const { scratch, key, publish, launcher, active, command: run } = await setUp(t);
   await publish(later(1));
   scratch.env.PATH = NODE_PATH;
   const manifest = `.config/google-chrome/NativeMessagingHosts/${host.name}.json`;
@@ -104,16 +146,16 @@ test("a kill at any step, or two commands at once, leaves a working install", as
     assert.ok([version, later(1)].includes((await link.request("host/health", undefined, 5000)).hostVersion), step);
     await link.close();
   }
-  await scratch.dexly(["install"]);
+  await run("install");
   const killed = new Set();
   for (const [before, command] of [["install", "upgrade"], ["upgrade", "rollback"], ["upgrade", "install"], ["install", "uninstall"]]) {
     // Each call that changes what is on disk, in turn, until the command gets through.
     for (const calls of ["rename,renameat,renameat2", "symlink,symlinkat", ...(command === "uninstall" ? ["unlink"] : [])]) {
       for (let nth = 1, isDone = false; !isDone; nth++) {
-        if (before === "install" || (await active()) === version) await scratch.dexly([before]);
-        if (before === "install" && (await active()) !== version) await scratch.dexly(["rollback"]);
+        if (before === "install" || (await active()) === version) await run(before);
+        if (before === "install" && (await active()) !== version) await run("rollback");
         const names = calls.replace(/\w+/g, "?$&");
-        isDone = (await scratch.run(onPath("strace"), ["-o/dev/null", `-etrace=${names}`, `-einject=${names}:signal=KILL:when=${nth}`, dexly, command])).code === 0;
+        isDone = (await scratch.run(onPath("strace"), ["-o/dev/null", `-etrace=${names}`, `-einject=${names}:signal=KILL:when=${nth}`, key.dexly, command])).code === 0;
         if (!isDone) killed.add(command);
         assert.ok(nth < 40, `${command} never finished`);
         if (command !== "uninstall" || scratch.has(manifest)) await assertWorks(`${command} killed at ${calls} ${nth}`);
@@ -122,8 +164,8 @@ test("a kill at any step, or two commands at once, leaves a working install", as
   }
   assert.deepEqual([...killed], ["upgrade", "rollback", "install", "uninstall"]);
 
-  await scratch.dexly(["install"]);
-  await Promise.all(["upgrade", "install", "upgrade", "install"].map((command) => scratch.dexly([command])));
+  await run("install");
+  await Promise.all(["upgrade", "install", "upgrade", "install"].map((command) => run(command)));
   await assertWorks("at once");
   await scratch.succeed(launcher, ["doctor"]);
 });

@@ -27,6 +27,9 @@ export const opencodePackage = `opencode-linux-${process.arch}${isBaseline ? "-b
 export const opencodeBinary = join(fetched, `opencode-${pins.opencode.version}/bin/opencode`);
 export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.opencode.version}`);
 export const embeddedTarballs = join(fetched, `tarballs-${pins.codex.embeddedVersion}`);
+/** The commit of version 2.0.0. What it installed and stored must go on working. */
+export const releasedCommit = "467ddf3";
+export const releasedDexly = join(fetched, `released-${releasedCommit}/dexly`);
 export const dsh = join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
 export const dshAcpHome = join(fetched, "dsh-acp-home");
 

@@ -1,8 +1,8 @@
 // Fetches the real agents into target/rig. This is the only part of the tests that uses the network.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { codexPrefix, dsh, dshAcpHome, embeddedTarballs, fetched, opencodeBinary, opencodePackage, pins, tarballs } from "./paths.mjs";
+import { dirname, join } from "node:path";
+import { codexPrefix, dsh, dshAcpHome, embeddedTarballs, fetched, opencodeBinary, opencodePackage, pins, releasedCommit, releasedDexly, root, tarballs, target } from "./paths.mjs";
 
 function once(folder, fetch) {
   const stamp = join(folder, ".complete");
@@ -40,4 +40,12 @@ once(join(fetched, "dsh"), (run) => {
 once(dshAcpHome, (run) => {
   run(process.execPath, [dsh, "plugin", "--profile", "acp", "add", "@deepseek-ai/dsh-acp@0.0.1-rc.1"], { DSH_HOME: dshAcpHome });
   copyFileSync(join(locked, "acp-profile.patch.yml"), join(dshAcpHome, "profiles/acp/cordis.patch.yml"));
+});
+
+// Built in our own target folder, where its dependencies serve the tests' build too.
+once(dirname(releasedDexly), (run) => {
+  run("git", ["-C", root, "archive", "--output", `${releasedDexly}.tar`, releasedCommit]);
+  run("tar", ["-xf", `${releasedDexly}.tar`]);
+  run("cargo", ["build", "--locked", "--quiet", "--package", "dexly", "--target-dir", target]);
+  copyFileSync(join(target, "debug/dexly"), releasedDexly);
 });

@@ -1,21 +1,35 @@
 // Releases for tests, made by the real release tool in a copy of the files that it reads.
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { built, dexly, readJson, root } from "./paths.mjs";
 import { NODE_PATH } from "./scratch.mjs";
 
-export const { packageName, version } = readJson("release/companion-release.json");
+const MANIFEST = "release/companion-release.json";
+export const { packageName, version } = readJson(MANIFEST);
 export const platform = `linux-${process.arch}`;
 
 /** A version of the same length, so that it can take this one's place in a binary without a second build. */
 export const later = (steps) => version.replace(/^\d/, (major) => Number(major) + steps);
 
-export function stampedBinary(newVersion) {
-  const [from, to] = [version, newVersion].map((text) => `dexly-companion-version:${text};`);
-  const bytes = readFileSync(dexly);
-  assert.ok(from.length === to.length && bytes.includes(from));
-  return Buffer.from(bytes.toString("latin1").replaceAll(from, to), "latin1");
+function restamp(bytes, name, value) {
+  const text = bytes.toString("latin1");
+  const [from] = text.match(new RegExp(`dexly-companion-${name}:[^;]{${value.length}};`));
+  return Buffer.from(text.replaceAll(from, `dexly-companion-${name}:${value};`), "latin1");
+}
+
+export const stampedBinary = (newVersion) => restamp(readFileSync(dexly), "version", newVersion);
+
+/** A new release key, and `dexly`: this build as it would be with that key. */
+export async function makeKey(scratch) {
+  const { checkout, release } = copyCheckout(scratch);
+  const file = join(scratch.root, `${randomUUID()}.key`);
+  scratch.write(join(checkout, MANIFEST), { ...readJson(MANIFEST), publicKey: null });
+  assert.equal((await release("keygen", file)).code, 0);
+  const { publicKey } = readJson(checkout, MANIFEST);
+  const builtWith = (binary) => restamp(binary, "key", publicKey);
+  return { file, publicKey, builtWith, dexly: scratch.write(`${file}.bin/dexly`, builtWith(readFileSync(dexly)), 0o755) };
 }
 
 export function copyCheckout(scratch) {
@@ -27,12 +41,13 @@ export function copyCheckout(scratch) {
 
 export const packPlugin = async (scratch, name) => (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`));
 
-/** Packs `binary` as that version, and returns the tarballs. */
-export async function pack(scratch, asVersion = version, binary = stampedBinary(asVersion)) {
+/** Packs `binary` as that version, signed if there is a key, and returns the tarballs. */
+export async function pack(scratch, asVersion = version, { binary = stampedBinary(asVersion), key } = {}) {
   const { checkout, release } = copyCheckout(scratch);
-  scratch.write(join(checkout, `binaries/${platform}/dexly`), binary);
+  scratch.write(join(checkout, `binaries/${platform}/dexly`), key ? key.builtWith(binary) : binary);
+  if (key) scratch.write(join(checkout, MANIFEST), { ...readJson(MANIFEST), publicKey: key.publicKey });
   assert.equal((await release("set-version", asVersion)).code, 0);
-  const { code, stdout, stderr } = await release("pack", "--binaries", "binaries");
+  const { code, stdout, stderr } = await release("pack", "--binaries", "binaries", ...(key ? ["--key", key.file] : []));
   assert.equal(code, 0, stderr);
   return stdout.trim().split("\n");
 }

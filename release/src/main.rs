@@ -5,6 +5,7 @@ mod npm;
 mod pack;
 mod platform;
 mod publish;
+mod signing;
 mod sync;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -13,7 +14,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use semver::Version;
 
-use crate::{manifest::Manifest, platform::Binaries, publish::Channel};
+use crate::{manifest::Manifest, platform::Binaries, publish::Channel, signing::Signer};
 
 #[derive(Parser)]
 #[command(about)]
@@ -35,6 +36,8 @@ enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Make the release key: the private half goes to FILE, the public half into companion-release.json
+    Keygen { file: PathBuf },
     /// Make the npm tarballs
     Pack(Packing),
     /// Pack, then publish to the registry that npm is set to use
@@ -50,9 +53,19 @@ struct Packing {
     /// A folder with PLATFORM/dexly for each platform, such as linux-x64/dexly [default: the dexly built beside this tool]
     #[arg(long)]
     binaries: Option<PathBuf>,
+    /// Sign the binaries with this private key. `dexly upgrade` takes only signed ones
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
     /// Where the tarballs go
     #[arg(long, default_value = "target/npm")]
     out: PathBuf,
+}
+
+impl Packing {
+    fn read(&self, manifest: &Manifest) -> Result<(Binaries, Option<Signer>)> {
+        let signer = self.key.as_ref().map(|key| Signer::read(key, manifest)).transpose()?;
+        Ok((Binaries::find(self.binaries.as_deref(), manifest)?, signer))
+    }
 }
 
 fn main() -> ExitCode {
@@ -75,14 +88,23 @@ fn run(Arguments { root, command }: Arguments) -> Result<()> {
         }
         Command::Sync { check: true } => sync::check(&root, &manifest),
         Command::Sync { check: false } => sync::write(&root, &manifest),
-        Command::Pack(Packing { binaries, out }) => {
-            let tarballs =
-                pack::pack(&root, &manifest, &Binaries::find(binaries.as_deref(), &manifest.version)?, &out)?;
+        Command::Keygen { file } => {
+            signing::generate(&root, manifest, &file)?;
+            println!(
+                "Wrote {}. Keep it secret and backed up; commit the release manifest, and build again.",
+                file.display()
+            );
+            Ok(())
+        }
+        Command::Pack(packing) => {
+            let (binaries, signer) = packing.read(&manifest)?;
+            let tarballs = pack::pack(&root, &manifest, &binaries, signer.as_ref(), &packing.out)?;
             tarballs.iter().for_each(|tarball| println!("{}", tarball.path.display()));
             Ok(())
         }
-        Command::Publish { channel, packing: Packing { binaries, out } } => {
-            publish::publish(&root, &manifest, &Binaries::find(binaries.as_deref(), &manifest.version)?, &out, channel)
+        Command::Publish { channel, packing } => {
+            let (binaries, signer) = packing.read(&manifest)?;
+            publish::publish(&root, &manifest, &binaries, signer.as_ref(), &packing.out, channel)
         }
     }
 }

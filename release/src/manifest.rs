@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 const PATH: &str = "release/companion-release.json";
 
-/// The one source of the package's name and versions.
+/// The one source of the package's name, versions and key.
 #[derive(Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Manifest {
@@ -22,6 +22,8 @@ pub struct Manifest {
     /// The host that clients should offer to update to.
     #[schemars(with = "String")]
     pub recommended_version: Version,
+    /// The minisign key that `dexly upgrade` verifies downloads with. A build without one refuses to upgrade.
+    pub public_key: Option<String>,
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
@@ -55,6 +57,9 @@ impl Manifest {
             minimum <= recommended && recommended <= version,
             "{PATH} needs minimumVersion ({minimum}) ≤ recommendedVersion ({recommended}) ≤ version ({version})"
         );
+        if let Some(key) = &self.public_key {
+            minisign::PublicKey::from_base64(key).with_context(|| format!("publicKey in {PATH} is no minisign key"))?;
+        }
         Ok(self)
     }
 }

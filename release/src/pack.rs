@@ -13,6 +13,7 @@ use crate::{
     manifest::{Manifest, read_json},
     npm,
     platform::{Binaries, Platform},
+    signing::Signer,
 };
 
 const PLUGINS: [&str; 2] = ["dsh-codex-mcp", EMBEDDED_CODEX];
@@ -24,7 +25,13 @@ pub struct Tarball {
 }
 
 /// In the order to publish them: a package after those that it depends on.
-pub fn pack(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path) -> Result<Vec<Tarball>> {
+pub fn pack(
+    root: &Path,
+    manifest: &Manifest,
+    binaries: &Binaries,
+    signer: Option<&Signer>,
+    out: &Path,
+) -> Result<Vec<Tarball>> {
     let name_for = |platform: Platform| format!("{}-{platform}", manifest.package_name);
     let mut packages = Vec::new();
     for (platform, binary) in &binaries.0 {
@@ -32,7 +39,12 @@ pub fn pack(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path) -
         let package = Package::new(
             json!({ "name": name_for(*platform), "description": description, "os": [platform.os], "cpu": [platform.cpu] }),
         )?;
-        package.add_binary(binary, &format!("bin/{}", platform.executable()))?;
+        let file = format!("bin/{}", platform.executable());
+        package.add_binary(binary, &file)?;
+        if let Some(signer) = signer {
+            let signature = signer.sign(binary, &format!("{}@{}", name_for(*platform), manifest.version))?;
+            fs::write(package.folder.path().join(format!("{file}.minisig")), signature)?;
+        }
         packages.push(package);
     }
 

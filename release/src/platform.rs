@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use semver::Version;
+
+use crate::manifest::Manifest;
 
 /// Named as Node names them.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,8 +54,8 @@ impl fmt::Display for Platform {
 pub struct Binaries(pub Vec<(Platform, PathBuf)>);
 
 impl Binaries {
-    /// Those that are there. Each must be an executable of its system, built as this version.
-    pub fn find(folder: Option<&Path>, version: &Version) -> Result<Self> {
+    /// Those that are there. Each must be an executable of its system, built with this version and key.
+    pub fn find(folder: Option<&Path>, Manifest { version, public_key, .. }: &Manifest) -> Result<Self> {
         let mut found: Vec<_> = match folder {
             Some(folder) => Platform::all()
                 .map(|platform| (platform, folder.join(platform.to_string()).join(platform.executable())))
@@ -66,12 +67,16 @@ impl Binaries {
             !found.is_empty(),
             "there is no dexly binary; run `cargo build --release --workspace`, or pass --binaries"
         );
-        let stamp = format!("dexly-companion-version:{version};");
         for (platform, path) in &found {
             let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
             ensure!(bytes.starts_with(platform.magic()), "{} is not an executable for {}", path.display(), platform.os);
-            let is_stamped = bytes.windows(stamp.len()).any(|window| window == stamp.as_bytes());
-            ensure!(is_stamped, "{} was not built as version {version}; build it again", path.display());
+            let has = |stamp: String| bytes.windows(stamp.len()).any(|window| window == stamp.as_bytes());
+            let (has_version, has_key) = (
+                has(format!("dexly-companion-version:{version};")),
+                public_key.as_ref().is_none_or(|key| has(format!("dexly-companion-key:{key};"))),
+            );
+            ensure!(has_version, "{} was not built as version {version}; build it again", path.display());
+            ensure!(has_key, "{} was not built with the release key; build it again", path.display());
         }
         Ok(Self(found))
     }

@@ -10,6 +10,7 @@ use crate::{
     manifest::{Manifest, read_json},
     npm, pack,
     platform::{Binaries, Platform},
+    signing::Signer,
     sync,
 };
 
@@ -20,18 +21,26 @@ pub enum Channel {
     Canary,
 }
 
-pub fn publish(root: &Path, manifest: &Manifest, binaries: &Binaries, out: &Path, channel: Channel) -> Result<()> {
+pub fn publish(
+    root: &Path,
+    manifest: &Manifest,
+    binaries: &Binaries,
+    signer: Option<&Signer>,
+    out: &Path,
+    channel: Channel,
+) -> Result<()> {
     let version = &manifest.version;
     sync::check(root, manifest)?;
     ensure!(
         channel != Channel::Latest || version.pre.is_empty(),
         "{version} is a pre-release; publish it as beta or canary"
     );
-    let gaps = gaps(root, binaries)?;
+    let mut gaps = gaps(root, binaries)?;
+    gaps.extend(signer.is_none().then(|| "- no signature; pass --key, with the file that `keygen` wrote".to_owned()));
     ensure!(gaps.is_empty(), "the release is not complete, so nothing was published:\n{}", gaps.join("\n"));
 
     let tag = format!("{channel:?}").to_lowercase();
-    for tarball in pack::pack(root, manifest, binaries, out)? {
+    for tarball in pack::pack(root, manifest, binaries, signer, out)? {
         let specifier = format!("{}@{version}", tarball.name);
         // A publish that stopped half-way can be run again, and so can a promotion to another channel.
         if npm::run(root, &["view", &specifier, "version"]).is_ok_and(|found| !found.is_empty()) {

@@ -103,7 +103,7 @@ impl Host {
                 let target = exact.map_or(Target::Channel(params.dist_tag), Target::Exact);
                 self.start_slow(call, ErrorCode::UpdateFailed, move |machine| {
                     let Switch { from, to } = upgrade::upgrade(machine, &target, &|_| {})?;
-                    let target_specifier = format!("{}@{target}", version::package_name());
+                    let target_specifier = format!("{}@{target}", version::PACKAGE_NAME);
                     let outcome = UpdateOutcome { updated: true, previous_version: from.to_string(), target_specifier };
                     // This one result tells the version that the next port will get.
                     Ok(fields(outcome)

@@ -35,8 +35,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Replaces `to` in one step with an executable copy of `from`.
 pub fn copy_executable(from: &Path, to: &Path) -> Result<()> {
-    let mut source = File::open(from).with_context(|| format!("cannot read {}", from.display()))?;
-    replace(to, |file| {
+    write_executable(to, File::open(from).with_context(|| format!("cannot read {}", from.display()))?)
+}
+
+pub fn write_executable(path: &Path, mut source: impl io::Read) -> Result<()> {
+    replace(path, |file| {
         #[cfg(unix)]
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
         io::copy(&mut source, file).map(drop)

@@ -2,6 +2,7 @@
 
 pub mod browsers;
 pub mod capture;
+mod download;
 pub mod exchange;
 pub mod files;
 pub mod install;

@@ -61,10 +61,18 @@ impl Npm {
         Ok(process::run(&launch, TIME_LIMIT)?.success(&what)?.trim().to_owned())
     }
 
+    /// Downloads one package's tarball into an empty folder. None of its dependencies is fetched, and nothing of it runs.
+    pub fn fetch_tarball(&self, folder: &Path, specifier: &str) -> Result<PathBuf> {
+        mark_as_project(folder)?;
+        self.run_in(folder, &[&"pack", &"--ignore-scripts", &"--pack-destination=.", &"--", &specifier])?;
+        let tarball =
+            files::entries(folder).into_iter().find(|file| file.extension().is_some_and(|kind| kind == "tgz"));
+        tarball.with_context(|| format!("npm reported success and fetched no {specifier}; check npm's settings"))
+    }
+
     /// Installs `name@version` into an empty folder, and returns the package's own folder.
     pub fn install_into(&self, folder: &Path, name: &str, version: &str, options: &[&str]) -> Result<PathBuf> {
-        // The manifest stops npm from climbing to a project above. `--prefix` would hide the global npmrc.
-        files::write(&folder.join("package.json"), br#"{"private":true}"#)?;
+        mark_as_project(folder)?;
         self.add(folder, &[format!("{name}@{version}")], options)?;
         let package = folder.join("node_modules").join(name);
         anyhow::ensure!(package.is_dir(), "npm reported success and installed no {name}; check npm's settings");
@@ -78,4 +86,9 @@ impl Npm {
             fixed.iter().chain(options).chain(&["--"]).copied().chain(specifiers.iter().map(String::as_str)).collect();
         self.run_in(folder, &words.iter().map(|word| word as &dyn AsRef<OsStr>).collect::<Vec<_>>()).map(drop)
     }
+}
+
+/// Stops npm from climbing to a project above. `--prefix` would hide the global npmrc.
+fn mark_as_project(folder: &Path) -> Result<()> {
+    files::write(&folder.join("package.json"), br#"{"private":true}"#)
 }

@@ -7,15 +7,16 @@ use dexly_schema::bridge::Channel;
 use semver::Version;
 
 use super::{
-    Progress, exchange, files,
+    Progress,
+    download::Source,
+    exchange, files,
     install::LOCK,
     launcher,
     layout::EXECUTABLE,
     machine::Machine,
-    npm::Npm,
     quarantine,
     state::{Release, State},
-    version,
+    version::PACKAGE_NAME,
 };
 
 /// All that is ever put after `@` in an npm specifier.
@@ -53,22 +54,25 @@ pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Re
     let from = state.active.version.clone();
     let draft = files::draft_folder(&machine.layout.staging())?;
     let fetch = || {
-        let name = version::package_name();
-        progress(&format!("Downloading {name}@{target}"));
-        let package =
-            Npm::find(machine)?.install_into(draft.path(), &name, &target.to_string(), &["--ignore-scripts"])?;
-        let to = package_version(&package)?;
-        match target {
-            Target::Exact(named) => ensure!(to == *named, "npm delivered {to} in place of {named}"),
-            Target::Channel(_) => {
-                ensure!(to >= from, "{target} is {to}, older than yours; `dexly upgrade {to}` installs it anyway")
-            }
+        let source = Source::new(machine)?;
+        progress(&format!("Looking for {PACKAGE_NAME}@{target}"));
+        let to = source.resolve(&target.to_string())?;
+        if let Target::Exact(named) = target {
+            ensure!(to == *named, "npm delivered {to} in place of {named}");
         }
         if to == from && launcher::is_intact(machine, &state.active) {
             return Ok(state.active.clone());
         }
+        progress(&format!("Downloading {PACKAGE_NAME}@{to}"));
+        let bytes = source.verified_binary(&to, draft.path())?;
+        // Only now, so that this advice is given for no package that would then be refused.
+        ensure!(
+            to >= from || matches!(target, Target::Exact(_)),
+            "{target} is {to}, older than yours; `dexly upgrade {to}` installs it anyway"
+        );
         progress(&format!("Checking dexly {to}"));
-        let binary = native_binary(machine, &package, &to)?;
+        let binary = draft.path().join(machine.os.executable(EXECUTABLE));
+        files::write_executable(&binary, bytes.as_slice())?;
         quarantine::clear(&binary)?;
         prove(machine, &binary, &to)?;
         let release = Release { version: to, sha256: files::sha256(&binary)? };
@@ -106,22 +110,6 @@ fn locked_state(machine: &Machine, progress: Progress<'_>) -> Result<(fs::File, 
     // Once before the lock too, because taking it creates our folder.
     read()?;
     Ok((files::lock(&machine.layout, LOCK, progress)?, read()?))
-}
-
-fn package_version(package: &Path) -> Result<Version> {
-    let manifest: serde_json::Value = serde_json::from_slice(&fs::read(package.join("package.json"))?)?;
-    manifest["version"].as_str().unwrap_or_default().parse().context("the package has no version")
-}
-
-/// From whichever platform package npm chose to put beside the launcher package.
-fn native_binary(machine: &Machine, package: &Path, version: &Version) -> Result<std::path::PathBuf> {
-    let prefix = format!("{}-{}-", package.display(), machine.os.node_name());
-    let platforms = files::entries(package.parent().unwrap_or(package))
-        .into_iter()
-        .filter(|folder| folder.to_string_lossy().starts_with(&prefix));
-    let mut binaries = platforms.map(|folder| folder.join("bin").join(machine.os.executable(EXECUTABLE)));
-    let ours = binaries.find(|binary| fs::read(binary).is_ok_and(|bytes| version::is_stamped(&bytes, version)));
-    ours.with_context(|| format!("version {version} of the package has no native dexly for this system"))
 }
 
 fn prove(machine: &Machine, binary: &Path, version: &Version) -> Result<()> {

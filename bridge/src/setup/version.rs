@@ -1,22 +1,22 @@
-//! This binary's version, and the npm package that others come from.
+//! This binary's version, and the npm package and signing key that others come with.
 
 use std::hint::black_box;
 
-/// An upgrade looks for this before it runs a download. So does the release tool, in binaries for other systems.
-static STAMP: &str = concat!("dexly-companion-version:", env!("CARGO_PKG_VERSION"), ";");
+pub const PACKAGE_NAME: &str = env!("DEXLY_PACKAGE_NAME");
+
+/// The release tool looks for these in binaries for other systems, and 2.0.0 for the first when it upgrades.
+static VERSION_STAMP: &str = concat!("dexly-companion-version:", env!("CARGO_PKG_VERSION"), ";");
+static KEY_STAMP: &str = concat!("dexly-companion-key:", env!("DEXLY_PUBLIC_KEY"), ";");
 
 pub fn current() -> &'static str {
-    black_box(STAMP).split([':', ';']).nth(1).expect("the stamp has a version")
+    value_of(VERSION_STAMP)
 }
 
-/// Whether `binary` is a dexly of that version.
-pub fn is_stamped(binary: &[u8], version: &semver::Version) -> bool {
-    memchr::memmem::find(binary, format!("{}:{version};", STAMP.split(':').next().unwrap_or_default()).as_bytes())
-        .is_some()
+/// The minisign key that releases are signed with, if this build has one.
+pub fn public_key() -> Option<&'static str> {
+    Some(value_of(KEY_STAMP)).filter(|key| !key.starts_with('-'))
 }
 
-pub fn package_name() -> String {
-    let release: serde_json::Value =
-        serde_json::from_str(include_str!("../../../release/companion-release.json")).expect("it is JSON");
-    release["packageName"].as_str().expect("the release names its package").to_owned()
+fn value_of(stamp: &'static str) -> &'static str {
+    black_box(stamp).split([':', ';']).nth(1).expect("a stamp has a value")
 }

@@ -6,6 +6,7 @@ pub mod codex;
 pub mod doctor;
 pub mod host;
 pub mod mcp;
+pub mod privacy;
 pub mod process;
 pub mod setup;
 pub mod web;

@@ -75,6 +75,7 @@ test("a recording of real Codex is opt-in, private, scrubbed and conforming", as
     const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: codexBinary(), MY_TOKEN: "plain-looking" });
     const rpc = await host.connect();
     await (await openThread(rpc, scratch.folder("project"))).turn("I am me@example.com with sk-abcdefghijklmnopqrst\n@shell echo $MY_TOKEN");
+    await rpc.call("thread/list", { sortKey: "updated_at" });
     await host.close();
     return (await rpc.nextOf("remoteControl/status/changed")).params;
   }
@@ -120,8 +121,32 @@ test("a secret that is streamed in pieces is scrubbed too, also in a turn that n
   await host.close();
   const entries = scratch.read(onlyRecording(scratch)).trim().split("\n").map(JSON.parse).filter(({ from }) => from === "agent");
   for (const pieceOf of [(params) => params?.delta, (params) => params?.update?.content.text]) {
-    assert.equal(entries.map(({ message }) => pieceOf(message.payload?.params)).join(""), "é in /home/user/x is [redacted].");
+    assert.equal(entries.map(({ message }) => pieceOf(message.payload?.params)).join(""), "é in /home/user/x is [redacted-1].");
   }
+});
+
+test("secrets of many shapes survive in neither stderr nor a recording, and what is no secret stays", async (t) => {
+  const scratch = new Scratch(t);
+  await scratch.dexly(["record", scratch.path("recordings")]);
+  const made = (seed, encoding) => createHash("sha256").update(seed).digest(encoding).slice(0, 32);
+  const forms = [
+    "sk_live_#", "gsk_#", "xai-#", "new-kind.#", "https://hooks.example.com/services/#", "\x1b[31msk-proj-#", "a\\nsk-proj-#", "#",
+    "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n#\n-----END PGP PRIVATE KEY BLOCK-----",
+  ];
+  const labels = ["DB_PASS=#", "//registry/:_auth=#", "PGPASSWORD=#", "curl -u me:#", "the variable was #"];
+  const cases = [
+    ...forms.flatMap((form) => ["hex", "base64url"].map((encoding) => [form, made(form, encoding)])),
+    ...labels.map((label, index) => [label, `plain${index}word`]),
+  ];
+  const text = cases.map(([form, secret]) => `${form.replace("#", secret)}\n`).join("");
+  const host = hostWithShellAgent(scratch, `head -n 1; cat "${scratch.write("stderr", text)}" >&2`, { SECRET_KEY_BASE: cases.at(-1)[1] });
+  const rpc = await host.connect();
+  rpc.send({ method: "m", params: { text, sortKey: "updated_at" } });
+  const { details } = await host.next(({ code }) => code === "agent_exited");
+  await host.close();
+  const recording = scratch.read(onlyRecording(scratch));
+  for (const output of [details.stderr, recording]) assert.deepEqual(cases.filter(([, secret]) => output.includes(secret.slice(-12))), []);
+  assert.ok(details.stderr.includes("the variable was") && recording.includes('"sortKey":"updated_at"'));
 });
 
 test("drift to the newest tested Codex finds no break, and each finding is in the two schemas", async (t) => {

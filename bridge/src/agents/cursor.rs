@@ -15,7 +15,8 @@ use super::{
     web_profile::{WebFolder, WebLaunch, WebRules},
 };
 use crate::{
-    process::{self, lock, redact},
+    privacy,
+    process::{self, lock},
     setup::{files, machine::Machine, os::Os},
 };
 
@@ -165,7 +166,7 @@ fn release_date(version: &str) -> Option<[u32; 3]> {
 }
 
 fn read_status(output: &str) -> AuthenticationStatus {
-    let output = redact::without_escapes(output).to_lowercase();
+    let output = privacy::without_escapes(output).to_lowercase();
     if output.contains("not logged in") {
         AuthenticationStatus::Required
     } else if output.contains("logged in") && !output.contains("unable to fetch") {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Program;
 use crate::{
-    process::{self, redact},
+    privacy, process,
     setup::{files, machine::Machine},
 };
 
@@ -45,7 +45,7 @@ pub fn version_or_none(machine: &Machine, program: &Program) -> Option<String> {
 pub fn ask(machine: &Machine, program: &Program) -> Result<String> {
     let what = format!("`{} --version`", program.path.display());
     let stdout = process::run(&program.launch(machine).args(["--version"]), TIME_LIMIT)?.success(&what)?;
-    parse(&redact::without_escapes(&stdout)).with_context(|| format!("{what} printed no version"))
+    parse(&privacy::without_escapes(&stdout)).with_context(|| format!("{what} printed no version"))
 }
 
 /// The version that ends the last line to end in one: `codex-cli 0.147.0`, `v22.19.0`, `2026.05.24-abc1234`.

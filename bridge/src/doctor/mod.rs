@@ -7,7 +7,10 @@ mod policy;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::setup::{Progress, exchange, launcher, machine::Machine, os::NODE_ARCH, scrub::Scrubber, version};
+use crate::{
+    privacy::Scrubber,
+    setup::{Progress, exchange, launcher, machine::Machine, os::NODE_ARCH, version},
+};
 
 const REPAIR: &str = "Run `dexly install`.";
 
@@ -100,7 +103,7 @@ pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
             }
         }
     }
-    let scrubber = Scrubber::new(machine, "~");
+    let scrubber = Scrubber::new(&machine.variables).hiding(machine.identity(), "~");
     for check in &mut checks {
         check.message = scrubber.text(&check.message);
         check.fix = check.fix.as_deref().map(|fix| scrubber.text(fix));

@@ -49,7 +49,7 @@ struct Host {
 pub fn serve(machine: Machine) -> Result<()> {
     let (stop, stopped) = mpsc::channel();
     let log = Log::new(&machine.layout);
-    let recorder = Recorder::start(&machine)
+    let recorder = Recorder::start(&machine, log.clone())
         .inspect_err(|_| log.record("the recording could not be started"))
         .ok()
         .flatten()

@@ -90,6 +90,7 @@ impl Route {
 
     fn writer<'a>(&self, host: &'a Host) -> Option<std::sync::MutexGuard<'a, Writer>> {
         self.opened.wait();
+        host.recorder.iter().for_each(|recorder| recorder.wait_for_room());
         Some(host.port.writer()).filter(|_| !self.is_closed.load(SeqCst))
     }
 }

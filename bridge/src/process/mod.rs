@@ -4,7 +4,6 @@
 
 mod inbox;
 mod peer;
-pub mod redact;
 mod run;
 mod tail;
 mod tree;

@@ -8,7 +8,8 @@ use std::{
     time::Duration,
 };
 
-use super::{Launch, lock, redact};
+use super::{Launch, lock};
+use crate::privacy::{self, Scrubber};
 
 const TAIL_LIMIT: usize = 64 * 1024;
 /// Kept in front of the tail, so that a secret across the tail's edge is seen whole.
@@ -20,7 +21,7 @@ const QUOTED_LINES: usize = 20;
 
 pub struct Tail {
     window: Window,
-    secrets: Vec<String>,
+    scrubber: Scrubber,
     ended: Mutex<mpsc::Receiver<()>>,
 }
 
@@ -50,7 +51,7 @@ impl Tail {
             drop(io::copy(&mut stderr, &mut shared));
             drop(running);
         });
-        Self { window, secrets: redact::secret_values(&launch.env), ended: Mutex::new(ended) }
+        Self { window, scrubber: Scrubber::new(&launch.env), ended: Mutex::new(ended) }
     }
 
     /// The tail, without colour codes or secrets.
@@ -60,7 +61,8 @@ impl Tail {
         if bytes.is_empty() {
             return String::new();
         }
-        let text = redact::secrets(&redact::without_escapes(&String::from_utf8_lossy(&bytes)), &self.secrets);
+        // A colour code may stand before a secret, or inside one.
+        let text = self.scrubber.text(&privacy::without_escapes(&self.scrubber.text(&String::from_utf8_lossy(&bytes))));
         // The window's first line may have lost the label that marks the rest of it as secret.
         let first_line =
             if bytes.len() == TAIL_LIMIT + MARGIN { text.find('\n').map_or(usize::MAX, |end| end + 1) } else { 0 };

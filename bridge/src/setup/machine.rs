@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{files, layout::Layout, os::Os};
-use crate::process::Launch;
+use crate::{privacy::Identity, process::Launch};
 
 pub const HOME_VARIABLE: &str = "DEXLY_COMPANION_HOME";
 const FOLDER_NAME: &str = "dexly-companion";
@@ -108,6 +108,16 @@ impl Machine {
     pub fn programs(&self, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
         let file = self.os.executable(name);
         self.search_path().into_iter().map(move |folder| folder.join(&file)).filter(|path| files::is_executable(path))
+    }
+
+    pub fn identity(&self) -> Identity {
+        let variable = |name| self.variable(name).map(|value| value.to_string_lossy().into_owned());
+        #[cfg(unix)]
+        let computer = Some(rustix::system::uname().nodename().to_string_lossy().into_owned());
+        #[cfg(windows)]
+        let computer = variable("COMPUTERNAME");
+        let homes = vec![files::real_path(&self.user_home), self.user_home.clone()];
+        Identity { homes, user: variable("USER").or_else(|| variable("USERNAME")), computer }
     }
 
     /// `program` with this machine's variables, started in our work folder.

@@ -18,7 +18,6 @@ pub mod quarantine;
 pub mod recording;
 pub mod registration;
 mod replaced;
-pub mod scrub;
 pub mod state;
 pub mod uninstall;
 pub mod upgrade;

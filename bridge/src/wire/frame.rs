@@ -18,6 +18,16 @@ pub fn write(out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
     out[start..start + HEADER].copy_from_slice(&length.to_ne_bytes());
 }
 
+/// The bodies of the frames that `write` has appended.
+pub fn bodies(mut frames: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (header, rest) = frames.split_first_chunk()?;
+        let body;
+        (body, frames) = rest.split_at_checked(u32::from_ne_bytes(*header) as usize)?;
+        Some(body)
+    })
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Frame {
     Whole(Vec<u8>),

@@ -106,7 +106,7 @@ fn write_models(folder: &WebFolder, mut models: Value) -> Result<(PathBuf, BTree
 fn move_private_values(value: &mut Value, is_private: bool, variables: &mut BTreeMap<String, String>) {
     match value {
         Value::String(text) if is_private => {
-            let next = format!("DEXLY_OPENCODE_VALUE_{}", variables.len());
+            let next = format!("DEXLY_OPENCODE_SECRET_{}", variables.len());
             let variable = variables.entry(config::settled(&config::escaped(text))).or_insert(next);
             *text = format!("{REFERENCE}{variable}}}");
         }

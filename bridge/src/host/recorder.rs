@@ -1,0 +1,178 @@
+//! The opt-in recording of a port, in the format of docs/transcripts.md. A thread of its own does all the work.
+
+use std::{
+    fs::File,
+    io::{BufWriter, Write},
+    mem,
+    sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
+    thread,
+    time::{Duration, Instant, SystemTime},
+};
+
+use anyhow::Result;
+use dexly_schema::bridge::kind;
+use serde::de::IgnoredAny;
+
+use crate::{
+    privacy::{Censor, Message, Scrubber},
+    process::lock,
+    setup::{files, log::Log, machine::Machine, recording},
+    wire::{MIB, envelope::Family, fields, frame},
+};
+
+/// A recording that was left on must not fill the disk.
+const SIZE_LIMIT: usize = 1024 * MIB;
+/// Of messages that wait for their turn to end, and of those that wait for the thread. A stop has little time for them.
+const BACKLOG_LIMIT: usize = 2 * MIB;
+const FINISH_LIMIT: Duration = Duration::from_millis(400);
+
+pub struct Recorder {
+    started: Instant,
+    jobs: mpsc::Sender<Job>,
+    backlog: Arc<(Mutex<usize>, Condvar)>,
+}
+
+enum Job {
+    Frames { ms: u128, from: &'static str, frames: Vec<u8> },
+    Finish(mpsc::Sender<()>),
+}
+
+impl Recorder {
+    pub fn start(machine: &Machine, log: Log) -> Result<Option<Self>> {
+        let Some(folder) = recording::folder(&machine.layout) else { return Ok(None) };
+        let name = format!("bridge-{}-{}.jsonl", SystemTime::UNIX_EPOCH.elapsed()?.as_secs(), std::process::id());
+        let mut recording = Recording {
+            censor: Censor::new(Scrubber::new(&machine.variables).hiding(machine.identity(), "/home/user")),
+            file: Some(BufWriter::new(files::private_file().write(true).create_new(true).open(folder.join(name))?)),
+            log,
+            size: 0,
+            joined: String::new(),
+            held: Vec::new(),
+            held_size: 0,
+        };
+        let ((jobs, waiting), backlog) = (mpsc::channel(), Arc::<(Mutex<usize>, Condvar)>::default());
+        let shared = Arc::clone(&backlog);
+        thread::spawn(move || {
+            for job in waiting {
+                let (ms, from, frames) = match job {
+                    Job::Frames { ms, from, frames } => (ms, from, frames),
+                    Job::Finish(done) => {
+                        recording.release();
+                        done.send(()).unwrap_or_default();
+                        continue;
+                    }
+                };
+                frame::bodies(&frames).for_each(|body| recording.add(ms, from, &String::from_utf8_lossy(body)));
+                *lock(&shared.0) -= frames.len();
+                shared.1.notify_all();
+            }
+        });
+        Ok(Some(Self { started: Instant::now(), jobs, backlog }))
+    }
+
+    /// Call it with no lock held, before adding more.
+    pub fn wait_for_room(&self) {
+        let room = self.backlog.1.wait_while(lock(&self.backlog.0), |bytes| *bytes > BACKLOG_LIMIT);
+        drop(room.unwrap_or_else(PoisonError::into_inner));
+    }
+
+    /// A frame that is not JSON is recorded as null.
+    pub fn incoming(&self, text: &str) {
+        self.wait_for_room();
+        let json = if serde_json::from_str::<IgnoredAny>(text).is_ok() { text } else { "null" };
+        let mut frames = Vec::new();
+        frame::write(&mut frames, |body| body.extend_from_slice(json.as_bytes()));
+        self.queue("client", frames);
+    }
+
+    /// Only copies, so it may be called under the port's lock, which fixes the order.
+    pub fn outgoing(&self, frames: &[u8]) {
+        self.queue("agent", frames.to_vec());
+    }
+
+    fn queue(&self, from: &'static str, frames: Vec<u8>) {
+        *lock(&self.backlog.0) += frames.len();
+        drop(self.jobs.send(Job::Frames { ms: self.started.elapsed().as_millis(), from, frames }));
+    }
+
+    pub fn finish(&self) {
+        let (running, finished) = mpsc::channel();
+        drop(self.jobs.send(Job::Finish(running)));
+        let _written_or_late = finished.recv_timeout(FINISH_LIMIT);
+    }
+}
+
+struct Recording {
+    censor: Censor,
+    /// A recording with a gap would mislead, so the first failure ends it.
+    file: Option<BufWriter<File>>,
+    log: Log,
+    size: usize,
+    /// The fragments so far. A secret may span two, so a message is scrubbed whole and cut up again.
+    joined: String,
+    /// Everything since a text began to stream, for the same reason.
+    held: Vec<(Entry, Message)>,
+    held_size: usize,
+}
+
+struct Entry {
+    ms: u128,
+    from: &'static str,
+    /// Set for a payload that came in fragments.
+    family: Option<Family>,
+}
+
+impl Recording {
+    fn add(&mut self, ms: u128, from: &'static str, body: &str) {
+        let is_fragment = body.strip_prefix(r#"{"kind":""#).is_some_and(|rest| {
+            from == "agent"
+                && (rest.starts_with(kind::CODEX_JSONRPC_CHUNK) || rest.starts_with(kind::AGENT_JSONRPC_CHUNK))
+        });
+        if !is_fragment {
+            return self.hold(Entry { ms, from, family: None }, body.to_owned());
+        }
+        let ([agent, index, total, data], _) = fields::pick(body, ["agentId", "index", "total", "data"]);
+        self.joined += &fields::read::<String>(data).unwrap_or_default();
+        if fields::read::<u64>(index).map(|index| index + 1) == fields::read(total) {
+            let (family, payload) =
+                (fields::read(agent).map_or_else(Family::codex, Family::agent), mem::take(&mut self.joined));
+            self.hold(Entry { ms, from, family: Some(family) }, payload);
+        }
+    }
+
+    fn hold(&mut self, entry: Entry, json: String) {
+        self.held_size += json.len();
+        // Valid JSON has these only as white space.
+        let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+        let message = Message::new(if has_breaks { json.replace(['\n', '\r'], " ") } else { json });
+        let must_wait = (!self.held.is_empty() || message.is_streamed()) && !message.ends_a_turn();
+        self.held.push((entry, message));
+        if !must_wait || self.held_size > BACKLOG_LIMIT {
+            self.release();
+        }
+    }
+
+    fn release(&mut self) {
+        let (entries, messages): (Vec<_>, Vec<_>) = mem::take(&mut self.held).into_iter().unzip();
+        self.held_size = 0;
+        let Some(file) = &mut self.file else { return };
+        let mut write = |Entry { ms, from, .. }: &Entry, message: &[u8]| {
+            self.size += message.len();
+            if self.size > SIZE_LIMIT {
+                return Err(std::io::ErrorKind::FileTooLarge.into());
+            }
+            write!(file, r#"{{"ms":{ms},"from":"{from}","message":"#)?;
+            file.write_all(message).and_then(|()| file.write_all(b"}\n"))
+        };
+        let written = entries.iter().zip(self.censor.scrub(messages)).try_for_each(|(entry, json)| {
+            let Some(family) = &entry.family else { return write(entry, json.as_bytes()) };
+            let mut frames = Vec::new();
+            family.encode(&json, &mut frames, |_| {});
+            frame::bodies(&frames).try_for_each(|fragment| write(entry, fragment))
+        });
+        if let Err(error) = written.and_then(|()| file.flush()) {
+            self.log.record(format_args!("the recording ended: {}", error.kind()));
+            self.file = None;
+        }
+    }
+}

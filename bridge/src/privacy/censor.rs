@@ -1,0 +1,240 @@
+//! Takes secrets and identities out of JSON messages. Only strings change, so no message is built or written anew.
+
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    hash::{BuildHasher, RandomState},
+    ops::Range,
+};
+
+use super::{Scrubber, names};
+use crate::wire::payload;
+
+/// Fields that identify the machine or the account.
+const IDENTITIES: [&str; 5] = ["installationId", "accountId", "chatgptAccountId", "userId", "originUrl"];
+/// Keys and ids repeat in every message, so short strings are judged once.
+const REMEMBERED_LENGTH: usize = 128;
+const REMEMBERED_LIMIT: usize = 4096;
+
+/// Valid JSON, and where its strings are.
+pub struct Message {
+    json: String,
+    strings: Vec<Text>,
+}
+
+struct Text {
+    /// Between its quotes.
+    range: Range<usize>,
+    /// The name of the field that it is, or is an item of. Empty for a name itself.
+    key: Range<usize>,
+    /// Where its object starts.
+    object: usize,
+    replacement: Option<String>,
+}
+
+impl Message {
+    pub fn new(json: String) -> Self {
+        let (bytes, mut strings, mut at) = (json.as_bytes(), Vec::new(), 0);
+        let (mut outer, mut object, mut key) = (Vec::new(), 0, 0..0);
+        while let Some(byte) = bytes.get(at) {
+            at += 1;
+            match byte {
+                b'{' => outer.push((std::mem::replace(&mut object, at), key.clone())),
+                b'}' => (object, key) = outer.pop().unwrap_or_default(),
+                b'"' => {
+                    let range = at..string_end(bytes, at);
+                    at = range.end + 1;
+                    let is_key = bytes.get(at..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b":"));
+                    if is_key {
+                        key = range.clone();
+                    }
+                    strings.push(Text {
+                        range,
+                        key: if is_key { 0..0 } else { key.clone() },
+                        object,
+                        replacement: None,
+                    });
+                }
+                _ => {}
+            }
+        }
+        Self { json, strings }
+    }
+
+    /// The first string, at any depth, in a field of this name, still escaped.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.position(name).map(|index| &self.json[self.strings[index].range.clone()])
+    }
+
+    pub fn is_streamed(&self) -> bool {
+        self.piece().is_some()
+    }
+
+    pub fn ends_a_turn(&self) -> bool {
+        self.field("method") == Some("turn/completed")
+            || self.field("stopReason").is_some()
+            || self.field("kind") == Some("host/error") && self.json.contains(r#""fatal":true"#)
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.strings.iter().position(|text| self.key(text) == name)
+    }
+
+    fn key(&self, text: &Text) -> &str {
+        &self.json[text.key.clone()]
+    }
+
+    /// Its piece of a streamed text, and the fields that say which text: for Codex, or for ACP.
+    fn piece(&self) -> Option<(usize, [&'static str; 2])> {
+        let in_acp = || self.field("sessionUpdate").filter(|kind| kind.ends_with("_chunk")).and(self.position("text"));
+        let in_codex = self.position("delta").map(|index| (index, ["method", "itemId"]));
+        in_codex.or_else(|| Some((in_acp()?, ["sessionId", "sessionUpdate"])))
+    }
+
+    fn unescaped(&self, index: usize) -> Cow<'_, str> {
+        let range = self.strings[index].range.clone();
+        if !self.json[range.clone()].contains('\\') {
+            return self.json[range].into();
+        }
+        let quoted = self.json.get(range.start - 1..range.end + 1).unwrap_or_default();
+        let parsed = serde_json::from_str(quoted).or_else(|_| serde_json::from_slice(&payload::to_line(quoted)));
+        Cow::Owned(parsed.unwrap_or_default())
+    }
+
+    fn into_json(self) -> String {
+        let (mut json, mut done) = (String::with_capacity(self.json.len()), 0);
+        for text in &self.strings {
+            let Some(replacement) = &text.replacement else { continue };
+            json += &self.json[done..text.range.start - 1];
+            json += &json_escape_simd::escape(replacement);
+            done = (text.range.end + 1).min(self.json.len());
+        }
+        json + &self.json[done..]
+    }
+}
+
+fn string_end(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if bytes[at + offset] == b'"' {
+            return at + offset;
+        }
+        at += offset + 2;
+    }
+    bytes.len()
+}
+
+/// Scrubs the messages of one recording.
+pub struct Censor {
+    scrubber: Scrubber,
+    placeholders: Placeholders,
+    remembered: HashMap<String, Verdict>,
+}
+
+#[derive(Clone)]
+struct Verdict {
+    replacement: Option<String>,
+    /// As the name of a field, it makes the value private.
+    is_private_name: bool,
+}
+
+/// Equal secrets get equal numbers, so ids still pair. A number, unlike a digest, cannot be tested against a guess.
+#[derive(Default)]
+struct Placeholders {
+    hasher: RandomState,
+    numbers: HashMap<u64, usize>,
+}
+
+impl Placeholders {
+    fn of(&mut self, secret: &str) -> String {
+        let next = self.numbers.len() + 1;
+        format!("[redacted-{}]", self.numbers.entry(self.hasher.hash_one(secret)).or_insert(next))
+    }
+}
+
+impl Censor {
+    pub fn new(scrubber: Scrubber) -> Self {
+        Self { scrubber, placeholders: Placeholders::default(), remembered: HashMap::new() }
+    }
+
+    /// A text that is streamed in pieces is seen whole only within one call.
+    pub fn scrub(&mut self, mut messages: Vec<Message>) -> impl Iterator<Item = String> {
+        self.scrub_streams(&mut messages);
+        messages.into_iter().map(|mut message| {
+            self.scrub_fields(&mut message);
+            message.into_json()
+        })
+    }
+
+    /// A model streams a few characters at a time, so each text is scrubbed whole and dealt out to its pieces again.
+    fn scrub_streams(&mut self, messages: &mut [Message]) {
+        let mut streams = HashMap::<_, (String, Vec<_>)>::new();
+        for (number, message) in messages.iter().enumerate() {
+            let Some((index, names)) = message.piece() else { continue };
+            let ((whole, pieces), piece) =
+                (streams.entry(names.map(|name| message.field(name))).or_default(), message.unescaped(index));
+            *whole += &piece;
+            pieces.push((number, index, piece.len()));
+        }
+        for (whole, pieces) in streams.into_values().collect::<Vec<_>>() {
+            let whole = self.scrubber.replace(&whole, |secret| self.placeholders.of(secret));
+            let (mut rest, last) = (&*whole, pieces.len() - 1);
+            for (position, (number, index, length)) in pieces.into_iter().enumerate() {
+                let share;
+                (share, rest) =
+                    rest.split_at(if position == last { rest.len() } else { rest.ceil_char_boundary(length) });
+                messages[number].strings[index].replacement = Some(share.to_owned());
+            }
+        }
+    }
+
+    fn scrub_fields(&mut self, message: &mut Message) {
+        // Where each private name starts, and the objects and keys of fields that a sibling makes private.
+        let (mut private_keys, mut private_siblings) = (HashSet::new(), HashSet::new());
+        for index in 0..message.strings.len() {
+            let text = &message.strings[index];
+            if text.replacement.is_some() {
+                continue;
+            }
+            let Verdict { replacement, is_private_name } = self.judge(&message.unescaped(index));
+            match message.key(text) {
+                "" if is_private_name => drop(private_keys.insert(text.range.start)),
+                // ACP lists variables and headers as pairs.
+                "name" if is_private_name => drop(private_siblings.insert((text.object, "value"))),
+                "installationId" => drop(private_siblings.insert((text.object, "serverName"))),
+                _ => {}
+            }
+            message.strings[index].replacement = replacement;
+        }
+        if private_keys.is_empty() && private_siblings.is_empty() {
+            return;
+        }
+        for index in 0..message.strings.len() {
+            let text = &message.strings[index];
+            if private_keys.contains(&text.key.start) || private_siblings.contains(&(text.object, message.key(text))) {
+                message.strings[index].replacement = Some(self.placeholders.of(&message.unescaped(index)));
+            }
+        }
+    }
+
+    fn judge(&mut self, text: &str) -> Verdict {
+        let is_short = text.len() <= REMEMBERED_LENGTH;
+        if let Some(known) = is_short.then(|| self.remembered.get(text)).flatten() {
+            return known.clone();
+        }
+        let replacement = match self.scrubber.replace(text, |secret| self.placeholders.of(secret)) {
+            Cow::Owned(scrubbed) => Some(scrubbed),
+            Cow::Borrowed(_) => None,
+        };
+        let verdict = Verdict {
+            replacement,
+            is_private_name: is_short && (names::is_secret(text) || IDENTITIES.contains(&text)),
+        };
+        if is_short {
+            if self.remembered.len() == REMEMBERED_LIMIT {
+                self.remembered.clear();
+            }
+            self.remembered.insert(text.to_owned(), verdict.clone());
+        }
+        verdict
+    }
+}

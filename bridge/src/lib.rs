@@ -3,11 +3,12 @@
 pub mod acp;
 pub mod agents;
 pub mod codex;
-pub mod doctor;
+pub mod guard;
 pub mod host;
+pub mod install;
+pub mod machine;
 pub mod mcp;
 pub mod privacy;
 pub mod process;
-pub mod setup;
-pub mod web;
 pub mod wire;
+pub mod workspace;

@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path};
 
-use dexly_bridge::{doctor::Report, setup::state::State};
+use dexly_bridge::install::{doctor::Report, state::State};
 use schemars::schema_for;
 
 #[test]

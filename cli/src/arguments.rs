@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use dexly_bridge::setup::{registration, upgrade::Target, version};
+use dexly_bridge::{
+    install::{registration, upgrade::Target},
+    machine::version,
+};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -60,6 +63,12 @@ pub enum Command {
     InstallOpencode,
     /// Install a private copy of the pinned DeepSeek Harness
     InstallDeepseek,
+    /// Add, list or remove ACP agents of your own
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  dexly agent add qwen -- qwen --acp\n  dexly agent list\n  dexly agent remove qwen"
+    )]
+    Agent(AgentCommand),
     /// Serve Codex to an MCP client on stdin and stdout, as the tools `codex` and `codex-reply`
     Mcp {
         /// Only print the Codex that would be used, or fail with what to do
@@ -95,11 +104,42 @@ pub enum Command {
         #[arg(hide = true, allow_hyphen_values = true)]
         from_browser: Vec<String>,
     },
+    #[cfg(unix)]
+    #[command(name = dexly_bridge::process::keeper::COMMAND, hide = true)]
+    Keep { mark: u64 },
+}
+
+#[derive(Subcommand)]
+pub enum AgentCommand {
+    /// Add an agent that speaks ACP on stdin and stdout, or change one
+    Add {
+        /// What clients call it
+        id: String,
+        /// Set a variable for it; repeat for more. It is stored in plain text
+        #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+        env: Vec<(String, String)>,
+        /// Its command and arguments
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+    /// List every agent, and what stands in its way
+    List,
+    /// Remove an agent that you added
+    Remove { id: String },
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 impl Command {
     /// Servers stop their agents in good order on a signal, by themselves.
-    pub fn is_server(&self) -> bool {
+    pub fn handles_signals(&self) -> bool {
+        #[cfg(unix)]
+        if matches!(self, Self::Keep { .. }) {
+            return true;
+        }
         matches!(self, Self::Host { .. } | Self::Mcp { check: false } | Self::Acp { .. })
     }
 }

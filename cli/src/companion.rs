@@ -4,23 +4,19 @@ use std::{path::Path, process::ExitCode};
 
 use anyhow::Result;
 use dexly_bridge::{
-    agents,
-    doctor::{self, Status},
-    setup::{
-        capture, install,
-        machine::Machine,
-        recording, uninstall,
+    install::{
+        doctor::{self, Status},
+        environment, repair, uninstall,
         upgrade::{self, Switch, Target},
-        version,
     },
+    machine::{Machine, recording, version},
 };
-use dexly_schema::bridge::AgentId;
 
 use crate::terminal::{self, Mark};
 
 pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
-    let installed = terminal::with_progress(|progress| install::install(&machine, extension_ids, progress))?;
+    let installed = terminal::with_progress(|progress| repair::install(&machine, extension_ids, progress))?;
     let (version, launcher) = (&installed.state.active.version, machine.layout.launcher());
     terminal::marked(Mark::Good, format_args!("Installed dexly {version} as {}", launcher.display()));
     let own = version::current();
@@ -72,14 +68,6 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     Ok(if installed.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub fn install_agent(id: AgentId) -> Result<()> {
-    let (machine, agent) = (capture::machine()?, agents::by_id(id));
-    terminal::with_progress(|progress| agents::install(agent, &machine, progress))?;
-    let program = agents::find(agent, &machine).usable()?;
-    terminal::marked(Mark::Good, format_args!("{} is ready: {}", agent.facts().label, program.path.display()));
-    Ok(())
-}
-
 pub fn doctor(as_json: bool) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
     let report = if as_json {
@@ -104,12 +92,12 @@ pub fn doctor(as_json: bool) -> Result<ExitCode> {
 }
 
 pub fn upgrade(target: &Target) -> Result<()> {
-    let machine = capture::machine()?;
+    let machine = environment::machine()?;
     terminal::with_progress(|progress| upgrade::upgrade(&machine, target, progress)).map(show_switch)
 }
 
 pub fn rollback() -> Result<()> {
-    let machine = capture::machine()?;
+    let machine = environment::machine()?;
     terminal::with_progress(|progress| upgrade::rollback(&machine, progress)).map(show_switch)
 }
 

@@ -1,23 +1,26 @@
 //! The `dexly` command.
 
+mod agents;
 mod arguments;
 mod companion;
 mod terminal;
 
-use std::{env, process::ExitCode};
+use std::{env, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_bridge::{
     acp::{self, ConfigLimits},
-    agents,
-    codex::Login,
-    host, mcp, process,
-    setup::{capture, version},
+    codex::{Codex, Login},
+    host,
+    install::environment,
+    machine::version,
+    mcp,
+    process::{self, Transport},
 };
-use dexly_schema::bridge::AgentId;
+use dexly_schema::compatibility::{codex, deepseek, opencode};
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{AgentCommand, Arguments, Command};
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -36,30 +39,42 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    if !command.is_server() {
+    if !command.handles_signals() {
         process::on_stop_signal(|| {
             process::stop_all();
             std::process::exit(INTERRUPTED);
         })?;
     }
     match command {
-        Command::Host { .. } => host::serve(capture::machine()?)?,
-        Command::Mcp { check: false } => mcp::serve(capture::machine_for_caller()?)?,
-        Command::Mcp { check: true } => {
-            let codex = agents::find(agents::by_id(AgentId::Codex), &capture::machine_for_caller()?).usable()?;
-            terminal::line(codex.path.display());
-        }
-        Command::Acp { require_chatgpt_login, within_config } => {
-            acp::serve(
-                capture::machine_for_caller()?,
-                if require_chatgpt_login { Login::ChatGpt } else { Login::Any },
-                if within_config { ConfigLimits::All } else { ConfigLimits::Reading },
+        Command::Host { .. } => {
+            host::serve(
+                environment::machine()?,
+                Transport::stdio()?,
+                Arc::new(process::spawn),
+                host::Limits::default(),
             )?;
         }
+        #[cfg(unix)]
+        Command::Keep { mark } => process::keeper::keep(mark),
+        Command::Mcp { check: false } => {
+            mcp::serve(callers_codex(Login::Any)?, Transport::stdio()?, env::current_dir()?)?
+        }
+        Command::Mcp { check: true } => {
+            let machine = environment::machine_for_caller()?;
+            terminal::line(agents::by_id(&machine, codex::FACTS.id)?.program_path(&machine)?.display());
+        }
+        Command::Acp { require_chatgpt_login, within_config } => {
+            let login = if require_chatgpt_login { Login::ChatGpt } else { Login::Any };
+            let limits = if within_config { ConfigLimits::All } else { ConfigLimits::Reading };
+            acp::serve(callers_codex(login)?, Transport::stdio()?, limits)?;
+        }
+        Command::Agent(AgentCommand::Add { id, env, command }) => agents::add(&id, command, env.into_iter().collect())?,
+        Command::Agent(AgentCommand::List) => agents::list()?,
+        Command::Agent(AgentCommand::Remove { id }) => agents::remove(&id)?,
         Command::Install { extension_ids } => return companion::install(&extension_ids),
-        Command::InstallCodex => companion::install_agent(AgentId::Codex)?,
-        Command::InstallOpencode => companion::install_agent(AgentId::Opencode)?,
-        Command::InstallDeepseek => companion::install_agent(AgentId::Deepseek)?,
+        Command::InstallCodex => agents::install(codex::FACTS.id)?,
+        Command::InstallOpencode => agents::install(opencode::FACTS.id)?,
+        Command::InstallDeepseek => agents::install(deepseek::FACTS.id)?,
         Command::Doctor { json } => return companion::doctor(json),
         Command::Upgrade { target } => companion::upgrade(&target)?,
         Command::Rollback => companion::rollback()?,
@@ -73,4 +88,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Version => terminal::line(version::current()),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn callers_codex(login: Login) -> Result<Codex> {
+    Ok(Codex::new(environment::machine_for_caller()?, env::current_dir()?, login))
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use dexly_bridge::setup::Progress;
+use dexly_bridge::machine::Progress;
 
 #[derive(Clone, Copy)]
 pub enum Mark {

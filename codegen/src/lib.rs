@@ -35,12 +35,13 @@ pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
     write("codex", agent_protocol(&protocols.codex, Unions::Open)?)?;
     write("acp", agent_protocol(&protocols.acp, Unions::Closed)?)?;
     write("host", emit::constants::host(schemas, &bridge.bundle)?)?;
-    write("compatibility", emit::constants::compatibility(schemas, &bridge.bundle)?)
+    write("compatibility", emit::constants::compatibility(schemas)?)
 }
 
 fn agent_protocol(protocol: &Protocol, unions: Unions) -> Result<TokenStream> {
     let types = emit::types::types(&protocol.typed_definitions()?, unions)?;
     let table = emit::table::table(protocol);
     let bindings = emit::table::bindings(protocol);
-    Ok(quote!(#types #table #bindings))
+    let calls = emit::table::calls(protocol);
+    Ok(quote!(#types #table #bindings #calls))
 }

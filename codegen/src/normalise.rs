@@ -20,7 +20,24 @@ pub fn normalise(bundle: &mut Bundle) -> Payloads {
     }
     let originals = bundle.definitions.clone();
     let unions = bundle.definitions.iter_mut();
-    unions.map(|(name, schema)| (name.clone(), inline_variants(schema, &originals))).collect()
+    let payloads = unions.map(|(name, schema)| (name.clone(), inline_variants(schema, &originals))).collect();
+    bundle.definitions.values_mut().for_each(name_variants);
+    payloads
+}
+
+/// typify numbers an untagged union's variants unless each has a title. One without takes its fixed value's.
+fn name_variants(union: &mut Value) {
+    for variant in union.get_mut("oneOf").and_then(Value::as_array_mut).into_iter().flatten() {
+        let fields = variant["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+        let fixed =
+            [&*variant].into_iter().chain(fields).find_map(|schema| match schema["enum"].as_array()?.as_slice() {
+                [only] => Some(only.clone()),
+                _ => None,
+            });
+        if let Some(fixed) = fixed.filter(|_| variant.get("title").is_none()) {
+            variant["title"] = fixed;
+        }
+    }
 }
 
 /// typify recognises a tag only as a one-value `enum`.
@@ -114,6 +131,16 @@ mod tests {
         check(drop_rejections, json!({"not": {}, "additionalProperties": false}), json!({}));
         let variant = json!({"title": "V", "properties": {"v": {}}, "additionalProperties": false});
         check(drop_rejections, variant.clone(), variant);
+    }
+
+    #[test]
+    fn a_variant_is_named_for_its_fixed_value() {
+        let mut union =
+            json!({"oneOf": [{"enum": ["a"]}, {"properties": {"type": {"enum": ["b"]}}}, {"title": "c"}, {}]});
+        name_variants(&mut union);
+        let titles: Vec<_> =
+            union["oneOf"].as_array().unwrap().iter().map(|variant| variant["title"].as_str()).collect();
+        assert_eq!(titles, [Some("a"), Some("b"), Some("c"), None]);
     }
 
     #[test]

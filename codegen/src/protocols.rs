@@ -22,6 +22,8 @@ pub struct MethodList {
     pub typed: Vec<String>,
     /// What our own code handles as plain JSON.
     pub untyped: Vec<String>,
+    /// Fields in those methods that nobody reads, as `drift` names them.
+    pub unread: Vec<String>,
     /// Results whose names break the convention.
     pub results: BTreeMap<String, String>,
     /// Methods taken from the unstable schema.

@@ -65,7 +65,8 @@ export type AgentFragment = {
   data: string;
 };
 
-export type AgentId = "codex" | "opencode" | "deepseek" | "cursor";
+/** One of `agentIds` in host.json, or any other id that `host/health` lists for `allAgents`. */
+export type AgentId = string;
 
 export type AgentParams = {
   agentId: AgentId;
@@ -142,9 +143,15 @@ export type HealthOutcome = {
   ready: boolean;
 };
 
+export type HealthParams = {
+  /** Also list the agents beyond the Dexly extension's four. */
+  allAgents?: boolean;
+};
+
 export type HealthRequest = {
   kind: "host/health";
   requestId: RequestId;
+  params?: HealthParams | null;
 };
 
 export type HealthResult = HealthOutcome & HostMetadata;
@@ -276,8 +283,8 @@ export type Actions = {
 
 export const HOST_NAME: "ai.dexly.companion";
 export const EXTENSION_IDS: readonly ["mkgnndfbolkjpiijcpkhmgjjhgcibdnp","mjihblbjfhdhaidkanpjbnmmcljbafdn"];
+export const AGENT_IDS: readonly ["codex","opencode","deepseek","cursor"];
 export const FRAME_LIMIT: 1048576;
 export const AGENT_PROTOCOL_VERSION: 3;
-export const AGENT_IDS: readonly ["codex","opencode","deepseek","cursor"];
 export const PROFILES: readonly ["code","web-readonly"];
 export const CHANNELS: readonly ["latest","beta","canary"];

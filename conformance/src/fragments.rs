@@ -52,7 +52,7 @@ impl Joiner {
         if partial.next < partial.total {
             self.open.insert(id, partial);
         } else if let Some(text) = partial.text {
-            let payload = rpc::parse(&text).ok_or(("/data", "does not join to JSON".to_owned()))?;
+            let payload = rpc::parse(&text).map_err(|_| ("/data", "does not join to JSON".to_owned()))?;
             if envelope.to_string().len() + r#","payload":"#.len() + text.len() <= FRAME_LIMIT {
                 return Err(("/total", "splits a message that fits one frame".to_owned()));
             }

@@ -81,7 +81,7 @@ pub fn replay(dexly: &Path, protocol: Protocol, path: &Path) -> Result<Outcome> 
         scope.spawn(move || {
             let mut body = Vec::new();
             while read_frame(output, &mut body).is_ok()
-                && deliver.send(rpc::parse(&String::from_utf8_lossy(&body))).is_ok()
+                && deliver.send(rpc::parse(&String::from_utf8_lossy(&body)).ok()).is_ok()
             {}
         });
         // Dropped on every way out, which ends the host and with it the thread above.

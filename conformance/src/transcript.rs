@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use dexly_bridge::wire::{MIB, line::LINE_LIMIT, rpc};
+use dexly_bridge::wire::{MIB, output::LINE_LIMIT, rpc};
 use dexly_schema::Sender;
 use serde_json::Value;
 
@@ -60,7 +60,7 @@ fn parse(line: usize, text: &str) -> Result<Entry> {
         "the line is longer than {} MiB, which no relayed message is",
         ENTRY_LIMIT / MIB
     );
-    let Some(mut entry) = rpc::parse(text) else { bail!("the line is not JSON, or is cut short; {FORM}") };
+    let Ok(mut entry) = rpc::parse::<Value>(text) else { bail!("the line is not JSON, or is cut short; {FORM}") };
     let from = match entry["from"].as_str() {
         Some("client") => Sender::Client,
         Some("agent") => Sender::Agent,

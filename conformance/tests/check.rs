@@ -75,7 +75,7 @@ fn findings_name_the_wrong_field() {
         <{"jsonrpc":"2.0","method":"x/<new>\u001b"}
         <"text""#;
     let bridge = r#"
-        >{"kind":"host/connect","requestId":"1","params":{"agentId":"x"}}
+        >{"kind":"host/connect","requestId":"1","params":{"profile":"x"}}
         <{"kind":"host/error","action":"host/connect","requestId":"1","code":"invalid_request","message":"","fatal":false}
         >{"kind":"host/disconnect","requestId":"2"}
         <{"kind":"host/result","action":"host/disconnect","requestId":"2","result":{}}

@@ -2,7 +2,8 @@
 
 use std::{fs, path::Path};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use toml_edit::{DocumentMut, Item};
 
 use crate::manifest::{Manifest, read_text};
 
@@ -21,20 +22,25 @@ pub fn write(root: &Path, manifest: &Manifest) -> Result<()> {
 }
 
 fn stale(root: &Path, manifest: &Manifest) -> Result<Vec<(&'static str, String)>> {
-    let with_version = |name: &'static str, follows: fn(&str) -> bool| -> Result<_> {
-        let (mut text, mut previous) = (String::new(), "");
-        let original = read_text(&root.join(name))?;
-        for line in original.lines() {
-            let is_ours = follows(previous) && line.starts_with("version = ");
-            text += &if is_ours { format!("version = \"{}\"\n", manifest.version) } else { format!("{line}\n") };
-            previous = line;
-        }
-        ensure!(text.contains(&format!("version = \"{}\"", manifest.version)), "{name} has no version of ours to set");
-        Ok((name, text))
+    let edit = |name: &'static str, set: &dyn Fn(&mut DocumentMut)| -> Result<_> {
+        let mut document = read_text(&root.join(name))?.parse().with_context(|| format!("cannot use {name}"))?;
+        set(&mut document);
+        Ok((name, document.to_string()))
     };
+    let version = || toml_edit::value(manifest.version.to_string());
     let mut files = vec![
-        with_version("Cargo.toml", |line| line == "[workspace.package]")?,
-        with_version("Cargo.lock", |line| line.starts_with("name = \"dexly"))?,
+        edit("Cargo.toml", &|workspace| workspace["workspace"]["package"]["version"] = version())?,
+        edit("Cargo.lock", &|lock| {
+            let packages = lock
+                .get_mut("package")
+                .and_then(Item::as_array_of_tables_mut)
+                .into_iter()
+                .flat_map(|all| all.iter_mut());
+            // Ours are those that come from no registry.
+            packages
+                .filter(|package| !package.contains_key("source"))
+                .for_each(|package| package["version"] = version());
+        })?,
         ("docs/schemas/companion-release.schema.json", format!("{:#}\n", schemars::schema_for!(Manifest).as_value())),
     ];
     files.retain(|(name, text)| !read_text(&root.join(name)).is_ok_and(|found| found.lines().eq(text.lines())));

@@ -30,11 +30,11 @@ generated!(
     acp
 );
 generated!(
-    /// The host's name, extension ids and frame limit.
+    /// The host's name, extension ids, agent ids and frame limit.
     host
 );
 generated!(
-    /// Each agent's compatibility file.
+    /// Each pinned agent's compatibility file, and the well-known agents.
     compatibility
 );
 
@@ -64,10 +64,25 @@ pub trait Request: Params {
     type Response: Serialize + DeserializeOwned;
 }
 
+/// The requests, or the notifications, that one side sends and that have types.
+pub trait Calls: Sized {
+    /// `None` for any other method.
+    fn read(method: &str, params: &str) -> Option<serde_json::Result<Self>>;
+}
+
+/// A row of `known-agents.json`: an ACP agent that is offered when its command is on PATH.
+#[derive(Debug)]
+pub struct KnownAgent {
+    pub id: &'static str,
+    pub label: &'static str,
+    pub command: &'static str,
+    pub args: &'static [&'static str],
+}
+
 /// What every compatibility file says about its agent.
 #[derive(Debug)]
 pub struct AgentFacts {
-    pub id: bridge::AgentId,
+    pub id: &'static str,
     pub label: &'static str,
     pub protocol: bridge::AgentProtocol,
     pub beta: bool,

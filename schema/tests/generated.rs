@@ -134,6 +134,7 @@ fn the_generated_surface_is_reviewed() {
         ("acp", include_str!(concat!(env!("OUT_DIR"), "/acp.rs"))),
         ("codex", include_str!(concat!(env!("OUT_DIR"), "/codex.rs"))),
     ] {
+        assert!(!source.contains("Variant0"), "a union of {name} has numbered variants");
         let lines: Vec<_> = source.lines().collect();
         for pair in lines.windows(2).filter(|pair| pair[0].starts_with("#[serde(") && pair[1].starts_with("pub enum")) {
             surface += &format!("{name} {} {}\n", pair[1].split(' ').nth(2).unwrap(), pair[0]);
@@ -165,9 +166,9 @@ fn each_compatibility_file_has_valid_capabilities() {
 
 #[test]
 fn a_violation_names_the_field_and_hides_its_value() {
-    let request = json!({"kind": "host/connect", "requestId": "1", "params": {"agentId": "a secret"}});
+    let request = json!({"kind": "host/connect", "requestId": "1", "params": {"profile": "a secret"}});
     let violation = bridge::validate(bridge::Action::HostConnect, &request).unwrap_err();
-    assert_eq!(violation.pointer, "/params/agentId");
+    assert_eq!(violation.pointer, "/params/profile");
     assert!(!violation.problem.contains("secret"));
 }
 

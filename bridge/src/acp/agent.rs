@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
+    sync::{Arc, Mutex, Once, atomic::Ordering::Relaxed},
 };
 
 use anyhow::Result;
@@ -14,8 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::{
-    client::Client,
-    invalid,
+    client::{Client, invalid},
     session::{Loaded, Session, Setup},
     translate::{
         self,
@@ -26,14 +25,16 @@ use super::{
 };
 use crate::{
     codex::{self, Codex, Origin},
+    machine::version,
     process::lock,
-    setup::version,
+    wire::rpc::RequestId,
 };
 
 /// Pages of the model catalog that are read.
 const MODEL_PAGE_LIMIT: usize = 20;
 
 pub struct Agent {
+    warm_up: Once,
     pub codex: Arc<Codex>,
     pub client: Client,
     pub limits: ConfigLimits,
@@ -51,13 +52,13 @@ struct Opened {
 
 impl Agent {
     pub fn new(codex: Arc<Codex>, client: Client, limits: ConfigLimits) -> Self {
-        Self { codex, client, limits, sessions: Mutex::default(), models: OnceCell::new() }
+        Self { warm_up: Once::new(), codex, client, limits, sessions: Mutex::default(), models: OnceCell::new() }
     }
 
     pub fn initialize(self: &Arc<Self>) -> Value {
         // Codex starts while the client reads this. Whatever goes wrong shows again at the first session.
         let agent = Arc::clone(self);
-        tokio::spawn(async move { agent.models().await });
+        self.warm_up.call_once(|| drop(tokio::spawn(async move { agent.models().await })));
         let capabilities = AgentCapabilities {
             load_session: true,
             mcp_capabilities: McpCapabilities { http: true, ..Default::default() },
@@ -216,7 +217,7 @@ impl Agent {
     }
 
     /// Cancels the prompts that match, by session id and request id.
-    pub fn cancel(&self, matches: impl Fn(&str, &Value) -> bool) {
+    pub fn cancel(&self, matches: impl Fn(&str, &RequestId) -> bool) {
         for session in lock(&self.sessions).values() {
             lock(&session.prompt)
                 .iter()

@@ -1,124 +1,76 @@
-//! JSON-RPC with the ACP client, on stdin and stdout.
+//! JSON-RPC with the ACP client.
 
-use std::{
-    collections::HashMap,
-    io::{self, BufRead, Read, Write},
-    sync::{Arc, Mutex},
-    thread,
-    time::Duration,
+use std::sync::Mutex;
+
+use dexly_schema::{
+    Params, Request,
+    acp::{ClientNotification, ClientRequest, PromptRequest},
 };
-
-use dexly_schema::{Params, Request};
-use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use crate::{
-    process::{self, lock},
-    wire::{MIB, frame::INCOMING_LIMIT, rpc, skeleton::Skeleton},
+    process::{Door, Inbound, lock},
+    wire::rpc::{self, Message, Pending, RequestId, RpcError},
 };
 
-const PARSE_ERROR: i64 = -32700;
-/// Messages that wait in either direction before their sender has to.
-const BACKLOG: usize = 64;
-/// For answers that are ready when the input ends.
-const FLUSH_GRACE: Duration = Duration::from_millis(50);
+/// Lists the models with no session open, for a client that shows them beforehand.
+const LIST_MODELS: &str = "_dexly/models";
 
-#[derive(Clone)]
-pub struct Client {
-    output: mpsc::Sender<Vec<u8>>,
-    asked: Arc<Mutex<Asked>>,
+pub enum FromClient {
+    Request(RequestId, Box<ClientRequest>),
+    ListModels(RequestId),
+    Notification(ClientNotification),
+    /// The result's JSON text, unless it is an error.
+    Answer(RequestId, Option<String>),
 }
 
-#[derive(Default)]
-struct Asked {
-    last_id: u64,
-    waiting: HashMap<u64, oneshot::Sender<Value>>,
+impl Inbound for FromClient {
+    const TURN_METHOD: &str = PromptRequest::METHOD;
+
+    fn read(message: Message<'_>) -> Result<Self, RpcError> {
+        Ok(match message {
+            Message::Request(id, call) if call.method == LIST_MODELS => Self::ListModels(id),
+            Message::Request(id, call) => Self::Request(id, Box::new(call.decode()?)),
+            Message::Notification(call) => Self::Notification(call.decode()?),
+            Message::Response(id, outcome) => Self::Answer(id, outcome.ok().map(Into::into)),
+        })
+    }
+}
+
+pub struct Client {
+    pub door: Door,
+    asked: Mutex<Pending<oneshot::Sender<String>>>,
+}
+
+/// An error that the client gets as invalid params.
+pub fn invalid(problem: impl Into<String>) -> anyhow::Error {
+    RpcError::invalid_params(problem).into()
 }
 
 impl Client {
-    /// Also returns the client's requests and notifications, which end when its input does.
-    pub fn on_stdio() -> io::Result<(Self, mpsc::Receiver<Value>)> {
-        let ((output, mut lines), (calls, received)) = (mpsc::channel::<Vec<u8>>(BACKLOG), mpsc::channel(BACKLOG));
-        let mut stdout = process::raw_stdout()?;
-        thread::spawn(move || while lines.blocking_recv().is_some_and(|line| stdout.write_all(&line).is_ok()) {});
-        let client = Self { output, asked: Arc::default() };
-        let reader = client.clone();
-        thread::spawn(move || reader.read(io::stdin().lock(), &calls));
-        Ok((client, received))
-    }
-
-    pub async fn send(&self, message: Value) {
-        drop(self.output.send(rpc::line(&message)).await);
+    pub fn new(door: Door) -> Self {
+        Self { door, asked: Mutex::default() }
     }
 
     pub async fn notify<P: Params>(&self, params: P) {
-        self.send(rpc::notification(P::METHOD, params)).await;
+        self.door.send(&rpc::notification(&params)).await;
     }
 
     /// `None` if the client answers with an error or with nonsense.
     pub async fn ask<R: Request>(&self, params: R) -> Option<R::Response> {
         let (reply, answer) = oneshot::channel();
         let id = {
-            let asked = &mut *lock(&self.asked);
-            asked.waiting.retain(|_, reply| !reply.is_closed());
-            asked.last_id += 1;
-            asked.waiting.insert(asked.last_id, reply);
-            asked.last_id
+            let mut asked = lock(&self.asked);
+            asked.retain(|reply| !reply.is_closed());
+            asked.insert(reply)
         };
-        self.send(rpc::request(id, R::METHOD, params)).await;
-        serde_json::from_value(answer.await.ok()?).ok()
+        self.door.send(&rpc::request(&id, R::METHOD, &params)).await;
+        rpc::parse(&answer.await.ok()?).ok()
     }
 
-    pub async fn flush(&self) {
-        tokio::time::sleep(FLUSH_GRACE).await;
-    }
-
-    fn read(&self, mut input: impl BufRead, calls: &mpsc::Sender<Value>) -> io::Result<()> {
-        loop {
-            let mut line = Vec::new();
-            if input.by_ref().take(INCOMING_LIMIT as u64).read_until(b'\n', &mut line)? == 0 {
-                return Ok(());
-            }
-            if line.len() == INCOMING_LIMIT && !line.ends_with(b"\n") {
-                let mut skeleton = Skeleton::new(1);
-                while !line.is_empty() {
-                    skeleton.feed(&line);
-                    let is_last = line.ends_with(b"\n");
-                    line.clear();
-                    input.by_ref().take(if is_last { 0 } else { MIB as u64 }).read_until(b'\n', &mut line)?;
-                }
-                self.refuse(
-                    &skeleton.finish(),
-                    rpc::INVALID_REQUEST,
-                    &format!("The message is larger than {} MiB. Send less.", INCOMING_LIMIT / MIB),
-                );
-                continue;
-            }
-            let text = String::from_utf8_lossy(&line);
-            match rpc::parse(text.trim_start_matches('\u{feff}')) {
-                Some(call) if call.get("method").is_some() => drop(calls.blocking_send(call)),
-                Some(mut response) if response.is_object() => {
-                    self.deliver(&response["id"].take(), response["result"].take())
-                }
-                Some(_) => self.refuse("", rpc::INVALID_REQUEST, "Send one JSON-RPC object on each line."),
-                None if text.trim().is_empty() => {}
-                None => self.refuse(&text, PARSE_ERROR, "The line is not JSON, or is nested too deeply."),
-            }
-        }
-    }
-
-    fn deliver(&self, id: &Value, result: Value) {
-        if let Some(reply) = id.as_u64().and_then(|id| lock(&self.asked).waiting.remove(&id)) {
+    pub fn deliver(&self, id: &RequestId, result: Option<String>) {
+        if let (Some(reply), Some(result)) = (lock(&self.asked).take(id), result) {
             drop(reply.send(result));
         }
-    }
-
-    fn refuse(&self, message: &str, code: i64, problem: &str) {
-        let id = match rpc::waiting(message) {
-            Some(rpc::Waiting::Receiver(id)) => return self.deliver(&id, Value::Null),
-            Some(rpc::Waiting::Sender(id)) => id,
-            None => Value::Null,
-        };
-        drop(self.output.blocking_send(rpc::line(&rpc::error(&id, code, problem))));
     }
 }

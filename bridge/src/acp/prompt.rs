@@ -8,18 +8,19 @@ use dexly_schema::{
     codex::{TurnStartParams, UserInput},
 };
 use futures::FutureExt;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Notify;
 
 use super::{
     agent::Agent,
-    invalid,
+    client::invalid,
     session::{Loaded, Session},
     translate::{self, input, permission, updates::Updates},
 };
 use crate::{
     codex::{Approval, Decision, Event, Observer, Origin},
     process::lock,
+    wire::rpc::RequestId,
 };
 
 struct Watcher<'a> {
@@ -29,7 +30,7 @@ struct Watcher<'a> {
 }
 
 impl Agent {
-    pub async fn prompt(&self, request_id: &Value, request: PromptRequest) -> Result<PromptResponse> {
+    pub async fn prompt(&self, request_id: &RequestId, request: PromptRequest) -> Result<PromptResponse> {
         let (session, input) = (self.session(&request.session_id)?, input::prompt(request.prompt).map_err(invalid)?);
         let cancel = Arc::new(Notify::new());
         {

@@ -11,13 +11,14 @@ use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
 
 use super::{
-    invalid,
+    client::invalid,
     translate::{input, options::Choices},
 };
 use crate::codex::{
     Configured, Grant, Opened, Origin, Server, Settings,
     access::{is_within, workspace_write},
 };
+use crate::wire::rpc::RequestId;
 
 pub struct Session {
     pub id: String,
@@ -30,7 +31,7 @@ pub struct Session {
     /// Codex stores a new thread only with its first prompt.
     pub is_stored: AtomicBool,
     /// The running prompt's request id, and what cancels it.
-    pub prompt: Mutex<Option<(Value, Arc<Notify>)>>,
+    pub prompt: Mutex<Option<(RequestId, Arc<Notify>)>>,
 }
 
 pub struct Loaded {

@@ -1,5 +1,5 @@
 // @ts-check
-// Runs inside an agent in the `web-readonly` profile. `web/workspace.rs` applies the same rule to attachments.
+// Runs inside an agent in the `web-readonly` profile. `workspace/mod.rs` applies the same rule to attachments.
 import { realpathSync } from "node:fs";
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
 
@@ -15,7 +15,9 @@ export function isEnvFile(path) {
  * @param {string} path
  */
 export function confine(workspace, path) {
-  const refusal = new Error(`${path} is not in the workspace ${workspace}, and this read-only session reads nothing else`);
+  const refusal = new Error(
+    `${path} is not in the workspace ${workspace}, and this read-only session reads nothing else`,
+  );
   let real;
   try {
     real = realpathSync.native(resolve(workspace, path));
@@ -24,6 +26,7 @@ export function confine(workspace, path) {
   }
   const inside = relative(workspace, real);
   if (inside.split(sep)[0] === ".." || isAbsolute(inside)) throw refusal;
-  if (isEnvFile(path) || isEnvFile(real)) throw new Error(`${path} may hold secrets, and this read-only session does not read .env files`);
+  if (isEnvFile(path) || isEnvFile(real))
+    throw new Error(`${path} may hold secrets, and this read-only session does not read .env files`);
   return real;
 }

@@ -11,13 +11,15 @@ use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::curs
 use serde_json::{Value, json};
 
 use super::{
-    Agent, Freshness, Program, SignIn,
+    pinned::{Pinned, SignIn},
+    probe,
+    program::Program,
     web_profile::{WebFolder, WebLaunch, WebRules},
 };
 use crate::{
+    machine::{Machine, Probing, files, os::Os},
     privacy,
-    process::{self, lock},
-    setup::{files, machine::Machine, os::Os},
+    process::lock,
 };
 
 const STATUS_LIMIT: Duration = Duration::from_secs(5);
@@ -40,7 +42,7 @@ static LAST_STATUS: Mutex<AuthenticationStatus> = Mutex::new(AuthenticationStatu
 
 pub struct Cursor;
 
-impl Agent for Cursor {
+impl Pinned for Cursor {
     fn facts(&self) -> &'static AgentFacts {
         &pin::FACTS
     }
@@ -117,21 +119,22 @@ impl Agent for Cursor {
         Some(&["login"])
     }
 
-    fn sign_in(&self, machine: &Machine, program: &Program, freshness: Freshness) -> SignIn {
+    fn sign_in(&self, machine: &Machine, program: &Program) -> SignIn {
         // `status` ignores these, though ACP accepts them.
         if CREDENTIAL_VARIABLES.iter().any(|name| machine.variable(name).is_some()) {
             return SignIn { status: AuthenticationStatus::Authenticated, advice: None };
         }
-        if freshness == Freshness::Now {
+        let is_asked = machine.probing != Probing::Never;
+        if is_asked {
             // Its exit code is 0 when signed out too.
-            let output = process::run(&program.launch(machine).args(["status"]), STATUS_LIMIT);
+            let output = probe::run(machine, program, "status", STATUS_LIMIT);
             *lock(&LAST_STATUS) =
                 output.map_or(AuthenticationStatus::Unknown, |output| read_status(&(output.stdout + &output.stderr)));
         }
         let status = *lock(&LAST_STATUS);
-        let advice = match (status, freshness) {
+        let advice = match (status, is_asked) {
             (AuthenticationStatus::Required, _) => Some("Cursor Agent is not signed in."),
-            (AuthenticationStatus::Unknown, Freshness::Now) => Some("Cursor Agent could not confirm its sign-in."),
+            (AuthenticationStatus::Unknown, true) => Some("Cursor Agent could not confirm its sign-in."),
             _ => None,
         };
         SignIn { status, advice: advice.map(|state| format!("{state} Run `{}`.", pin::AUTH_COMMAND)) }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use dexly_schema::AgentFacts;
 
-use super::{Agent, Program, find, probe};
-use crate::setup::{Progress, files, machine::Machine};
+use super::{finding::find, pinned::Pinned, probe, program::Program};
+use crate::machine::{Machine, Progress, files};
 
 /// Returns the command that does the same.
-pub fn install(agent: &dyn Agent, machine: &Machine, progress: Progress<'_>) -> Result<String> {
+pub fn install(agent: &dyn Pinned, machine: &Machine, progress: Progress<'_>) -> Result<String> {
     let (facts, command) = (agent.facts(), agent.install_command().unwrap_or_default());
-    let _lock = files::lock(&machine.layout, &facts.id.to_string(), progress)?;
+    let _lock = files::lock(&machine.layout, facts.id, progress)?;
     let outcome = agent.install(machine, progress);
     outcome.map_err(|error| {
         anyhow::anyhow!("{} was not installed: {error:#}\nNothing was changed. Fix that and try again.", facts.label)
@@ -22,7 +22,7 @@ pub fn install(agent: &dyn Agent, machine: &Machine, progress: Progress<'_>) -> 
 
 /// Our private folder for the pinned version of an agent.
 pub fn managed_folder(machine: &Machine, facts: &AgentFacts) -> PathBuf {
-    machine.layout.agents().join(facts.id.to_string()).join(facts.version)
+    machine.layout.agents().join(facts.id).join(facts.version)
 }
 
 /// Lets `fill` build and prove the managed folder in a draft, then moves it into place in one step.

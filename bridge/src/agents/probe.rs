@@ -1,51 +1,96 @@
 //! Asks a program for its version, once for each state of its file. `opencode --version` takes seconds.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{
+    fs,
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Program;
+use super::program::Program;
 use crate::{
-    privacy, process,
-    setup::{files, machine::Machine},
+    machine::{Machine, Probing, files},
+    privacy,
+    process::{self, Output, TimedOut},
 };
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+/// Until a program that hung is asked again, by anything but a connect.
+const HANG_MEMORY: Duration = Duration::from_secs(10 * 60);
 
-#[derive(Deserialize, Serialize)]
+/// The program may be fine.
+#[derive(Debug, thiserror::Error)]
+pub enum NoAnswer {
+    #[error("{0}. Connecting asks it again")]
+    Hung(TimedOut),
+    #[error("it has not been asked yet. A health request asks it")]
+    NotAsked,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
 struct Known {
     identity: String,
     version: Option<String>,
+    hung_at: Option<SystemTime>,
 }
 
 pub fn version(machine: &Machine, program: &Program) -> Result<String> {
-    let entry = Entry::of(machine, program)?;
+    let entry = Entry::of(machine, program, "")?;
     if let Some(version) = entry.read().and_then(|known| known.version) {
         return Ok(version);
     }
     let version = ask(machine, program)?;
-    entry.write(Some(&version));
+    entry.write(Known { version: Some(version.clone()), ..Known::default() });
     Ok(version)
 }
 
 /// For a program that is used whatever it says, so that even its silence is worth remembering.
 pub fn version_or_none(machine: &Machine, program: &Program) -> Option<String> {
-    let entry = Entry::of(machine, program).ok()?;
-    entry.read().map_or_else(
-        || {
-            let version = ask(machine, program).ok();
-            entry.write(version.as_deref());
-            version
-        },
-        |known| known.version,
-    )
+    let entry = Entry::of(machine, program, "").ok()?;
+    if let Some(known) = entry.read() {
+        return known.version;
+    }
+    let version = ask(machine, program);
+    if !matches!(version.as_ref().map_err(anyhow::Error::downcast_ref), Err(Some(NoAnswer::NotAsked))) {
+        entry.write(Known { version: version.as_ref().ok().cloned(), ..Known::default() });
+    }
+    version.ok()
 }
 
 pub fn ask(machine: &Machine, program: &Program) -> Result<String> {
     let what = format!("`{} --version`", program.path.display());
-    let stdout = process::run(&program.launch(machine).args(["--version"]), TIME_LIMIT)?.success(&what)?;
+    let stdout = run(machine, program, "--version", TIME_LIMIT)?.success(&what)?;
     parse(&privacy::without_escapes(&stdout)).with_context(|| format!("{what} printed no version"))
+}
+
+/// Runs the program with one argument, as far as `machine.probing` allows, and remembers a hang.
+pub fn run(machine: &Machine, program: &Program, argument: &str, limit: Duration) -> Result<Output> {
+    let entry = Entry { is_shim: false, ..Entry::of(machine, program, argument)? };
+    let hung_at = entry.read().and_then(|known| known.hung_at);
+    let hung_lately = hung_at.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < HANG_MEMORY);
+    match machine.probing {
+        Probing::Never | Probing::UnlessItHung if hung_lately => {
+            return Err(NoAnswer::Hung(TimedOut { program: program.path.display().to_string(), limit }).into());
+        }
+        Probing::Never => return Err(NoAnswer::NotAsked.into()),
+        Probing::UnlessItHung | Probing::Always => {}
+    }
+    match process::run(&program.launch(machine).args([argument]), limit).map_err(anyhow::Error::downcast) {
+        Ok(output) => {
+            if hung_at.is_some() {
+                entry.write(Known::default());
+            }
+            Ok(output)
+        }
+        Err(Ok(timed_out)) => {
+            entry.write(Known { hung_at: Some(SystemTime::now()), ..Known::default() });
+            Err(NoAnswer::Hung(timed_out).into())
+        }
+        Err(Err(error)) => Err(error),
+    }
 }
 
 /// The version that ends the last line to end in one: `codex-cli 0.147.0`, `v22.19.0`, `2026.05.24-abc1234`.
@@ -58,7 +103,7 @@ fn parse(output: &str) -> Option<String> {
     last_words.map(|word| word.trim_start_matches('v')).find(is_version).map(str::to_owned)
 }
 
-/// One small file for each program, so that hosts side by side need no lock.
+/// One small file for each program and subject, so that hosts side by side need no lock.
 struct Entry {
     path: PathBuf,
     identity: String,
@@ -67,7 +112,7 @@ struct Entry {
 }
 
 impl Entry {
-    fn of(machine: &Machine, program: &Program) -> Result<Self> {
+    fn of(machine: &Machine, program: &Program, subject: &str) -> Result<Self> {
         let metadata = program.path.metadata().with_context(|| format!("cannot read {}", program.path.display()))?;
         // npm gives every file the same modification time, so that alone would not tell two versions apart.
         #[cfg(unix)]
@@ -78,7 +123,7 @@ impl Entry {
         #[cfg(windows)]
         let file = metadata.created().ok();
         let identity = format!("{file:?} {} {:?} {:?}", metadata.len(), metadata.modified().ok(), program.interpreter);
-        let name = files::short_digest(program.path.as_os_str().as_encoded_bytes());
+        let name = files::short_digest(&[program.path.as_os_str().as_encoded_bytes(), subject.as_bytes()].concat());
         let is_shim = program.path.parent().is_some_and(|folder| {
             folder.ends_with("shims") || folder == machine.folder("VOLTA_HOME", ".volta").join("bin")
         });
@@ -95,12 +140,12 @@ impl Entry {
     }
 
     /// A cache that cannot be written only costs time.
-    fn write(&self, version: Option<&str>) {
+    fn write(&self, known: Known) {
         if self.is_shim {
             return;
         }
-        let known = Known { identity: self.identity.clone(), version: version.map(str::to_owned) };
-        drop(files::write(&self.path, &serde_json::to_vec(&known).expect("two strings serialise")));
+        let known = Known { identity: self.identity.clone(), ..known };
+        drop(files::write(&self.path, &serde_json::to_vec(&known).expect("it has only string keys")));
     }
 }
 

@@ -7,11 +7,10 @@ use std::{
 };
 
 use anyhow::Result;
-use dexly_schema::bridge::AgentId;
 
 use crate::{
+    machine::{Machine, files},
     process::Launch,
-    setup::{files, machine::Machine},
 };
 
 /// JavaScript that runs inside an agent and keeps its reading inside the workspace.
@@ -52,8 +51,8 @@ pub struct WebFolder {
 }
 
 impl WebFolder {
-    pub fn create(machine: &Machine, agent: AgentId) -> Result<Self> {
-        let root = machine.layout.web().join(agent.to_string());
+    pub fn create(machine: &Machine, agent: &str) -> Result<Self> {
+        let root = machine.layout.web().join(agent);
         files::create_private_folder(&Self { root: root.clone() }.workspace())?;
         Ok(Self { root: dunce::canonicalize(root)? })
     }

@@ -2,20 +2,13 @@
 
 use std::sync::Arc;
 
-use dexly_schema::{
-    Params,
-    codex::{CommandExecutionRequestApprovalParams, FileChangeRequestApprovalParams, PermissionsRequestApprovalParams},
-};
-use serde::Deserialize;
+use dexly_schema::{Params, codex::*};
 use serde_json::{Value, json};
 
 use crate::{
     process::{Lane, Peer},
-    wire::rpc,
+    wire::rpc::{self, Call, RequestId, RpcError},
 };
-
-const ELICITATION: &str = "mcpServer/elicitation/request";
-const USER_INPUT: &str = "item/tool/requestUserInput";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Approval {
@@ -38,13 +31,13 @@ pub enum Decision {
 enum Subject {
     Command,
     FileChange,
-    Permissions(Value),
+    Permissions(Box<RequestPermissionProfile>),
     McpTool,
 }
 
 /// Answers with `decision` when it is dropped.
 pub struct Question {
-    pub id: Value,
+    pub id: RequestId,
     pub approval: Approval,
     pub decision: Decision,
     subject: Subject,
@@ -53,34 +46,40 @@ pub struct Question {
 
 impl Question {
     /// Answers at once, and returns `None`, if it is not something that a person can simply allow.
-    pub fn read(peer: &Arc<Peer>, id: &Value, method: &str, params: Value) -> Option<Self> {
-        let Some((subject, approval)) = understand(method, &params) else {
-            peer.answer(rpc::line(&match method {
-                ELICITATION => rpc::result(id, json!({ "action": "decline" })),
-                USER_INPUT => rpc::result(id, json!({ "answers": {} })),
-                _ => rpc::error(id, rpc::METHOD_NOT_FOUND, "dexly cannot answer this request"),
-            }));
+    pub fn read(peer: &Arc<Peer>, id: RequestId, call: &Call<'_>) -> Option<Self> {
+        let Some((subject, approval)) = call.decode().ok().and_then(understand) else {
+            peer.answer(&match call.method.as_str() {
+                McpServerElicitationRequestParams::METHOD => {
+                    rpc::result(&id, &answer(&Subject::McpTool, Decision::Decline))
+                }
+                ToolRequestUserInputParams::METHOD => {
+                    rpc::result(&id, &ToolRequestUserInputResponse { answers: Default::default() })
+                }
+                _ => rpc::error(
+                    Some(&id),
+                    &RpcError::new(RpcError::METHOD_NOT_FOUND, "dexly cannot answer this request"),
+                ),
+            });
             return None;
         };
-        Some(Self { id: id.clone(), approval, decision: Decision::Decline, subject, peer: Arc::clone(peer) })
+        Some(Self { id, approval, decision: Decision::Decline, subject, peer: Arc::clone(peer) })
     }
 }
 
 impl Drop for Question {
     fn drop(&mut self) {
-        self.peer.enqueue(Lane::Answers, rpc::line(&rpc::result(&self.id, answer(&self.subject, self.decision))));
+        self.peer.enqueue(Lane::Answers, &rpc::result(&self.id, &answer(&self.subject, self.decision)));
     }
 }
 
-fn understand(method: &str, params: &Value) -> Option<(Subject, Approval)> {
+fn understand(request: AgentRequest) -> Option<(Subject, Approval)> {
     let approval = |item_id, lines: Vec<Option<String>>| Approval {
         item_id,
         summary: lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
     };
     let because = |reason: Option<String>| reason.map(|reason| format!("Reason: {reason}"));
-    Some(match method {
-        CommandExecutionRequestApprovalParams::METHOD => {
-            let request = CommandExecutionRequestApprovalParams::deserialize(params).ok()?;
+    Some(match request {
+        AgentRequest::ItemCommandExecutionRequestApproval(request) => {
             let lines = vec![
                 Some(request.command.map_or("Continue a command".to_owned(), |command| format!("Run {command}"))),
                 request.cwd.map(|cwd| format!("In {}", *cwd)),
@@ -90,8 +89,7 @@ fn understand(method: &str, params: &Value) -> Option<(Subject, Approval)> {
             ];
             (Subject::Command, approval(Some(request.item_id), lines))
         }
-        FileChangeRequestApprovalParams::METHOD => {
-            let request = FileChangeRequestApprovalParams::deserialize(params).ok()?;
+        AgentRequest::ItemFileChangeRequestApproval(request) => {
             let lines = vec![
                 Some("Change files".to_owned()),
                 request.grant_root.map(|root| format!("Write under {root}")),
@@ -99,59 +97,81 @@ fn understand(method: &str, params: &Value) -> Option<(Subject, Approval)> {
             ];
             (Subject::FileChange, approval(Some(request.item_id), lines))
         }
-        PermissionsRequestApprovalParams::METHOD => {
-            let request = PermissionsRequestApprovalParams::deserialize(params).ok()?;
-            let wanted = json!(request.permissions);
-            let lines = vec![Some(format!("Grant {wanted}")), because(request.reason)];
-            (Subject::Permissions(wanted), approval(Some(request.item_id), lines))
+        AgentRequest::ItemPermissionsRequestApproval(request) => {
+            let lines = vec![Some(format!("Grant {}", json!(request.permissions))), because(request.reason)];
+            (Subject::Permissions(Box::new(request.permissions)), approval(Some(request.item_id), lines))
         }
         // Codex asks about an MCP tool call with a form that has no fields.
-        ELICITATION if params["requestedSchema"]["properties"].as_object()?.is_empty() => {
-            (Subject::McpTool, approval(None, vec![params["message"].as_str().map(str::to_owned)]))
-        }
+        AgentRequest::McpServerElicitationRequest(McpServerElicitationRequestParams::Form {
+            message,
+            requested_schema,
+            ..
+        }) if requested_schema.properties.is_empty() => (Subject::McpTool, approval(None, vec![Some(message)])),
         _ => return None,
     })
 }
 
 fn answer(subject: &Subject, decision: Decision) -> Value {
-    let word = match (decision, subject) {
-        (Decision::AllowForSession, Subject::Command | Subject::FileChange) => "acceptForSession",
-        (Decision::Allow | Decision::AllowForSession, _) => "accept",
-        (Decision::Decline, _) => "decline",
-        (Decision::Cancel, _) => "cancel",
-    };
+    use Decision::{Allow, AllowForSession, Cancel, Decline};
+    let is_allowed = matches!(decision, Allow | AllowForSession);
     match subject {
-        Subject::Command | Subject::FileChange => json!({ "decision": word }),
-        Subject::McpTool => json!({ "action": word, "content": (word == "accept").then(|| json!({})) }),
-        Subject::Permissions(wanted) if word == "accept" => {
-            json!({ "permissions": wanted, "scope": if decision == Decision::AllowForSession { "session" } else { "turn" } })
+        Subject::Command => json!(CommandExecutionRequestApprovalResponse {
+            decision: match decision {
+                Allow => CommandExecutionApprovalDecision::Accept,
+                AllowForSession => CommandExecutionApprovalDecision::AcceptForSession,
+                Decline => CommandExecutionApprovalDecision::Decline,
+                Cancel => CommandExecutionApprovalDecision::Cancel,
+            }
+        }),
+        Subject::FileChange => json!(FileChangeRequestApprovalResponse {
+            decision: match decision {
+                Allow => FileChangeApprovalDecision::Accept,
+                AllowForSession => FileChangeApprovalDecision::AcceptForSession,
+                Decline => FileChangeApprovalDecision::Decline,
+                Cancel => FileChangeApprovalDecision::Cancel,
+            }
+        }),
+        Subject::McpTool => json!(McpServerElicitationRequestResponse {
+            content: is_allowed.then(|| json!({})),
+            ..McpServerElicitationRequestResponse::new(match decision {
+                Allow | AllowForSession => McpServerElicitationAction::Accept,
+                Decline => McpServerElicitationAction::Decline,
+                Cancel => McpServerElicitationAction::Cancel,
+            })
+        }),
+        Subject::Permissions(wanted) => {
+            let granted =
+                GrantedPermissionProfile { file_system: wanted.file_system.clone(), network: wanted.network.clone() };
+            json!(PermissionsRequestApprovalResponse {
+                scope: if decision == AllowForSession {
+                    PermissionGrantScope::Session
+                } else {
+                    PermissionGrantScope::Turn
+                },
+                ..PermissionsRequestApprovalResponse::new(if is_allowed { granted } else { Default::default() })
+            })
         }
-        Subject::Permissions(_) => json!({ "permissions": {} }),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use dexly_schema::codex::{
-        CommandExecutionRequestApprovalResponse, FileChangeRequestApprovalResponse, PermissionsRequestApprovalResponse,
-    };
-
     use super::*;
 
     #[test]
-    fn each_answer_is_one_that_codex_knows_and_only_an_allowance_grants() {
-        for decision in [Decision::Allow, Decision::AllowForSession, Decision::Decline, Decision::Cancel] {
-            let command: CommandExecutionRequestApprovalResponse =
-                serde_json::from_value(answer(&Subject::Command, decision)).unwrap();
-            let change: FileChangeRequestApprovalResponse =
-                serde_json::from_value(answer(&Subject::FileChange, decision)).unwrap();
-            assert!(!format!("{command:?}{change:?}").contains("Unrecognized"));
-            let grant = answer(&Subject::Permissions(json!({"network": {"enabled": true}})), decision);
-            let grant: PermissionsRequestApprovalResponse = serde_json::from_value(grant).unwrap();
-            assert_eq!(
-                grant.permissions.network.is_some(),
-                matches!(decision, Decision::Allow | Decision::AllowForSession)
-            );
+    fn each_decision_has_its_answer_and_only_an_allowance_grants() {
+        let wanted = json!({"network": {"enabled": true}});
+        for (decision, word, action, granted, scope) in [
+            (Decision::Allow, "accept", "accept", &wanted, "turn"),
+            (Decision::AllowForSession, "acceptForSession", "accept", &wanted, "session"),
+            (Decision::Decline, "decline", "decline", &json!({}), "turn"),
+            (Decision::Cancel, "cancel", "cancel", &json!({}), "turn"),
+        ] {
+            assert_eq!(answer(&Subject::Command, decision), json!({ "decision": word }));
+            assert_eq!(answer(&Subject::FileChange, decision), json!({ "decision": word }));
+            assert_eq!(answer(&Subject::McpTool, decision)["action"], action);
+            let permissions = Subject::Permissions(serde_json::from_value(wanted.clone()).unwrap());
+            assert_eq!(answer(&permissions, decision), json!({ "permissions": granted, "scope": scope }));
         }
     }
 }

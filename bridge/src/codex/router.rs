@@ -6,32 +6,31 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-use serde_json::Value;
+use dexly_schema::{Params, codex::TurnCompletedNotification};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Refused, approval::Question, background::SubAgents};
+use super::{approval::Question, sub_agents::SubAgents};
 use crate::{
     process::{Exit, Listener, Peer, lock},
     wire::{
-        line::Event,
-        rpc::{self, Waiting},
+        output::Event,
+        rpc::{Call, Message, Pending, Remedy, RequestId, RpcError, Unreadable},
     },
 };
 
 pub enum Incoming {
-    Notification {
-        method: String,
-        params: Value,
-    },
+    Notification(Call<'static>),
     Question(Box<Question>),
-    /// A message was too large or too deep to read, and may have been the end of the turn.
+    /// The end of some turn could not be read.
     Lost,
 }
 
+/// Takes a result's JSON text.
+type Reply = oneshot::Sender<Result<String, RpcError>>;
+
 #[derive(Default)]
 pub struct Routes {
-    last_id: u64,
-    calls: HashMap<u64, oneshot::Sender<Result<Value>>>,
+    calls: Pending<Reply>,
     /// The running turns, by thread id.
     pub turns: HashMap<String, mpsc::Sender<Incoming>>,
     pub sub_agents: SubAgents,
@@ -40,56 +39,54 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn expect_answer(&mut self, reply: oneshot::Sender<Result<Value>>) -> Result<u64> {
+    pub fn expect_answer(&mut self, reply: Reply) -> Result<RequestId> {
         if let Some(exit) = &self.exit {
             bail!("{exit}");
         }
-        self.calls.retain(|_, reply| !reply.is_closed());
-        self.last_id += 1;
-        self.calls.insert(self.last_id, reply);
-        Ok(self.last_id)
+        self.calls.retain(|reply| !reply.is_closed());
+        Ok(self.calls.insert(reply))
     }
 }
 
 pub struct Router(pub Arc<Mutex<Routes>>);
 
 impl Router {
-    fn route(&self, peer: &Arc<Peer>, mut message: Value) {
-        let Some(method) = message["method"].as_str().map(str::to_owned) else {
-            let reply = message["id"].as_u64().and_then(|id| lock(&self.0).calls.remove(&id));
-            let answer = match message.get_mut("result") {
-                Some(result) => Ok(result.take()),
-                None => Err(Refused(message["error"]["message"].as_str().unwrap_or_default().to_owned()).into()),
-            };
-            return reply.into_iter().zip([answer]).for_each(|(reply, answer)| drop(reply.send(answer)));
-        };
-        let params = message["params"].take();
-        let turn = {
-            let (mut routes, thread) = (lock(&self.0), params["threadId"].as_str().unwrap_or_default());
-            routes.sub_agents.note(&method, &params);
-            // A sub-agent's questions go to the thread that started it.
-            let is_question = message.get("id").is_some();
-            routes.turns.get(if is_question { routes.sub_agents.root_of(thread) } else { thread }).cloned()
-        };
-        let incoming = match message.get("id") {
-            Some(id) => Question::read(peer, id, &method, params).map(Box::new).map(Incoming::Question),
-            None => Some(Incoming::Notification { method, params }),
+    fn route(&self, peer: &Arc<Peer>, text: &str) {
+        let thread_of = |call: &Call<'_>| call.param::<String>("threadId").unwrap_or_default();
+        let (turn, incoming) = match Message::parse(text) {
+            Err(unreadable) => return self.lose(peer, unreadable),
+            Ok(Message::Response(id, outcome)) => {
+                if let Some(reply) = lock(&self.0).calls.take(&id) {
+                    drop(reply.send(outcome.map(Into::into)));
+                }
+                return;
+            }
+            Ok(Message::Notification(call)) => {
+                let (mut routes, thread) = (lock(&self.0), thread_of(&call));
+                routes.sub_agents.note(&thread, &call);
+                let Some(turn) = routes.turns.get(&thread) else { return };
+                (Some(turn.clone()), Incoming::Notification(call.into_owned()))
+            }
+            Ok(Message::Request(id, call)) => {
+                let Some(question) = Question::read(peer, id, &call) else { return };
+                // A sub-agent's questions go to the thread that started it.
+                let routes = lock(&self.0);
+                (
+                    routes.turns.get(routes.sub_agents.root_of(&thread_of(&call))).cloned(),
+                    Incoming::Question(Box::new(question)),
+                )
+            }
         };
         // A question that reaches no turn declines itself as it is dropped.
-        if let (Some(turn), Some(incoming)) = (turn, incoming) {
+        if let Some(turn) = turn {
             drop(turn.blocking_send(incoming));
         }
     }
 
-    fn lose(&self, peer: &Arc<Peer>, skeleton: &str) {
-        const PROBLEM: &str = "its message is too large or too deeply nested";
-        match rpc::waiting(skeleton) {
-            Some(Waiting::Sender(id)) => peer.answer(rpc::line(&rpc::error(&id, rpc::INVALID_REQUEST, PROBLEM))),
-            Some(Waiting::Receiver(id)) => self.route(peer, rpc::error(&id, rpc::INTERNAL_ERROR, PROBLEM)),
-            None if skeleton.contains("\"turn/completed\"") => {
-                let turns: Vec<_> = lock(&self.0).turns.values().cloned().collect();
-                turns.iter().for_each(|turn| drop(turn.blocking_send(Incoming::Lost)));
-            }
+    fn lose(&self, peer: &Arc<Peer>, message: Unreadable) {
+        match message.remedy() {
+            Some(Remedy::AnswerSender(error)) => peer.answer(&error),
+            Some(Remedy::PassOn(error)) => self.route(peer, &error),
             None => {}
         }
     }
@@ -98,11 +95,12 @@ impl Router {
 impl Listener for Router {
     fn event(&mut self, peer: &Arc<Peer>, event: Event<'_>) {
         match event {
-            Event::Message(text) => match rpc::parse(text).filter(Value::is_object) {
-                Some(message) => self.route(peer, message),
-                None => self.lose(peer, text),
-            },
-            Event::Discarded(skeleton) => self.lose(peer, skeleton),
+            Event::Message(text) => self.route(peer, text),
+            Event::Lost { method, .. } if method.as_deref() == Some(TurnCompletedNotification::METHOD) => {
+                let turns: Vec<_> = lock(&self.0).turns.values().cloned().collect();
+                turns.iter().for_each(|turn| drop(turn.blocking_send(Incoming::Lost)));
+            }
+            Event::Lost { message, .. } => self.lose(peer, message),
             Event::TooLarge => {}
         }
     }

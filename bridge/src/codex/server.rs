@@ -1,8 +1,6 @@
 //! One Codex process, and calls to it.
 
 use std::{
-    fmt,
-    path::PathBuf,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -15,53 +13,46 @@ use dexly_schema::{
     Request,
     codex::{ClientInfo, InitializeCapabilities, InitializeParams},
 };
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, task, time};
 
-use super::router::{Router, Routes};
+use super::{
+    errors::Refused,
+    router::{Router, Routes},
+};
 use crate::{
-    agents::{self, Agent, codex::Codex},
-    process::{Launch, Leftovers, Peer, lock},
-    setup::{machine::Machine, version},
+    machine::version,
+    process::{Peer, STALL_LIMIT, Started, lock},
     wire::rpc,
 };
 
-/// For any call. Resuming a very long thread is the slowest; a turn's own length is not limited.
-const CALL_LIMIT: Duration = Duration::from_secs(120);
-
-/// Codex answered with an error.
-#[derive(Debug)]
-pub struct Refused(pub String);
-
-impl fmt::Display for Refused {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Codex refused: {}", self.0)
-    }
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// For any call. Resuming a very long thread is the slowest; a turn's own length is not limited.
+    pub call: Duration,
+    /// For a turn to stop, or a change of settings to be reported.
+    pub confirmation: Duration,
 }
 
-impl std::error::Error for Refused {}
+impl Default for Limits {
+    fn default() -> Self {
+        Self { call: Duration::from_secs(120), confirmation: Duration::from_secs(10) }
+    }
+}
 
 pub struct Server {
     pub(super) peer: Arc<Peer>,
     pub(super) routes: Arc<Mutex<Routes>>,
+    pub(super) limits: Limits,
     is_retired: AtomicBool,
 }
 
 impl Server {
-    pub(super) async fn start(machine: Machine, cwd: PathBuf) -> Result<Arc<Self>> {
-        let start = move || {
-            let program = agents::find(&Codex, &machine).usable()?;
-            let launch = Launch { cwd, leftovers: Leftovers::All, ..Codex.server(&machine, &program) };
-            let routes = Arc::default();
-            let peer = Peer::start(&launch, Router(Arc::clone(&routes)));
-            Ok(Arc::new(Self {
-                peer: peer.with_context(|| format!("cannot start {}", program.path.display()))?,
-                routes,
-                is_retired: AtomicBool::new(false),
-            }))
-        };
-        task::spawn_blocking(start).await?
+    pub(super) fn attach(started: Started, limits: Limits) -> Arc<Self> {
+        let routes = Arc::default();
+        let peer = Peer::attach(started, Router(Arc::clone(&routes)), STALL_LIMIT);
+        Arc::new(Self { peer, routes, limits, is_retired: AtomicBool::new(false) })
     }
 
     pub(super) async fn initialize(&self) -> Result<()> {
@@ -72,7 +63,7 @@ impl Server {
             client_info: ClientInfo::new("dexly".into(), version::current().into()),
         })
         .await?;
-        self.peer.send(rpc::line(&json!({ "method": "initialized" })));
+        self.peer.send(r#"{"method":"initialized"}"#);
         Ok(())
     }
 
@@ -90,13 +81,12 @@ impl Server {
     }
 
     pub async fn call<R: Request>(&self, params: R) -> Result<R::Response> {
-        serde_json::from_value(self.call_untyped(R::METHOD, params).await?)
-            .with_context(|| format!("Codex's answer to {} cannot be read; run `dexly upgrade`", R::METHOD))
+        self.call_as(R::METHOD, params).await
     }
 
     /// The names of the MCP servers that the user's and the project's config have. The schema does not list this setting.
     pub async fn mcp_server_names(&self, cwd: &str) -> Result<Vec<String>> {
-        let answer = self.call_untyped("config/read", json!({ "cwd": cwd })).await?;
+        let answer: Value = self.call_as("config/read", json!({ "cwd": cwd })).await?;
         Ok(answer["config"]["mcp_servers"]
             .as_object()
             .into_iter()
@@ -104,15 +94,18 @@ impl Server {
             .collect())
     }
 
-    pub(super) async fn call_untyped(&self, method: &str, params: impl Serialize) -> Result<Value> {
+    /// For an answer that has more in it than its schema lists.
+    pub(super) async fn call_as<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.routes).expect_answer(reply)?;
-        let (peer, line) = (Arc::clone(&self.peer), rpc::line(&rpc::request(id, method, params)));
+        let (peer, line) = (Arc::clone(&self.peer), rpc::request(&id, method, &params));
         let exchange = async {
-            task::spawn_blocking(move || peer.send(line)).await?;
-            answer.await.map_err(|_| self.exit_error())?
+            task::spawn_blocking(move || peer.send(&line)).await?;
+            let result = answer.await.map_err(|_| self.exit_error())?.map_err(Refused)?;
+            rpc::parse(&result)
+                .with_context(|| format!("Codex's answer to {method} cannot be read; run `dexly upgrade`"))
         };
-        time::timeout(CALL_LIMIT, exchange)
+        time::timeout(self.limits.call, exchange)
             .await
             .map_err(|_| anyhow!("Codex did not answer {method} in time; try again"))?
     }

@@ -1,6 +1,6 @@
 //! Opens a thread, and changes its access.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use dexly_schema::{
@@ -10,20 +10,16 @@ use dexly_schema::{
         ThreadSettingsUpdateParams, ThreadSettingsUpdatedNotification, ThreadStartParams, TurnStartParams, UserInput,
     },
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, time};
 
 use super::{
-    Server,
     access::{Access, Reported, is_within},
     config::{Configured, Overrides},
     router::Incoming,
+    server::Server,
 };
 use crate::process::lock;
-
-/// For Codex to report a change of settings that it has accepted.
-const REPORT_LIMIT: Duration = Duration::from_secs(10);
 
 pub enum Origin {
     New,
@@ -93,8 +89,8 @@ impl Server {
             }
         };
         let (config, requirements) = tokio::try_join!(
-            self.call_untyped("config/read", json!({ "cwd": cwd, "includeLayers": true })),
-            self.call_untyped("configRequirements/read", Value::Null),
+            self.call_as::<Value>("config/read", json!({ "cwd": cwd, "includeLayers": true })),
+            self.call_as::<Value>("configRequirements/read", Value::Null),
         )?;
         let configured = Configured::read(&config, &requirements["requirements"], &overrides, Path::new(&cwd));
         let mut grant = Grant { thread_id: thread.id.clone(), cwd, configured, current, is_unused: true };
@@ -160,10 +156,10 @@ impl Server {
         lock(&self.routes).turns.insert(thread_id.to_owned(), route);
         let report = async move {
             while let Some(message) = incoming.recv().await {
-                if let Incoming::Notification { method, params } = message
-                    && method == ThreadSettingsUpdatedNotification::METHOD
+                if let Incoming::Notification(call) = message
+                    && call.method == ThreadSettingsUpdatedNotification::METHOD
                 {
-                    let reported = Reported::deserialize(&params["threadSettings"])?;
+                    let reported: Reported = call.param("threadSettings").context("its report cannot be read")?;
                     if reported.active_permission_profile.is_some_and(|active| active.id == id) {
                         return Ok(reported.sandbox_policy);
                     }
@@ -175,7 +171,8 @@ impl Server {
             permissions: Some(id.to_owned()),
             ..ThreadSettingsUpdateParams::new(thread_id.to_owned())
         };
-        let outcome = time::timeout(REPORT_LIMIT, async { tokio::try_join!(self.call(update), report) }).await;
+        let outcome =
+            time::timeout(self.limits.confirmation, async { tokio::try_join!(self.call(update), report) }).await;
         lock(&self.routes).turns.remove(thread_id);
         Ok(outcome.context("Codex did not confirm it")??.1)
     }

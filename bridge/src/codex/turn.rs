@@ -9,18 +9,24 @@ use futures::{
     future::{AbortHandle, Fuse, FusedFuture, abortable},
     stream::FuturesUnordered,
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{sync::mpsc, time};
 
-use super::{Approval, Decision, Grant, Server, SignInRequired, access::Reported, router::Incoming};
-use crate::process::lock;
+use super::{
+    access::Reported,
+    approval::{Approval, Decision},
+    errors::SignInRequired,
+    router::Incoming,
+    server::Server,
+    sub_agents::TurnName,
+    thread::Grant,
+};
+use crate::{process::lock, wire::rpc};
 
 /// Messages that wait for a slow observer before Codex has to.
 const BACKLOG: usize = 256;
 /// Codex refuses an interrupt that comes before the turn has really begun, so it is repeated.
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(250);
-const INTERRUPT_TRIES: usize = 40;
 
 /// What a newer Codex adds is left out, or arrives as an `Unrecognized` item.
 #[derive(Debug)]
@@ -120,10 +126,10 @@ impl Server {
                 Some(_) = approvals.next() => continue,
                 message = incoming.recv() => message.ok_or_else(|| self.exit_error())?,
             };
-            let (method, params) = match message {
-                Incoming::Notification { method, params } => (method, params),
+            let call = match message {
+                Incoming::Notification(call) => call,
                 Incoming::Question(mut question) => {
-                    let (key, mut approval) = (question.id.to_string(), question.approval.clone());
+                    let (key, mut approval) = (rpc::text(&question.id), question.approval.clone());
                     approval.summary +=
                         approval.item_id.as_ref().and_then(|item| tracker.changes.get(item)).map_or("", String::as_str);
                     let (asking, withdraw) =
@@ -132,29 +138,30 @@ impl Server {
                     approvals.push(asking);
                     continue;
                 }
-                Incoming::Lost => bail!("a turn's end was too large to read; ask for less output"),
+                Incoming::Lost => bail!("a turn's end was too large or could not be read; ask for less output"),
             };
             // A command that an earlier turn left running still reports to this thread.
-            let of_turn = params["turnId"].as_str().or(params["turn"]["id"].as_str());
-            if of_turn.zip(turn_id.as_deref()).is_some_and(|(theirs, ours)| theirs != ours) {
+            let of_turn = call.param("turnId").or_else(|| call.param("turn").map(|TurnName { id }| id));
+            if of_turn.as_ref().zip(turn_id.as_ref()).is_some_and(|(theirs, ours)| theirs != ours) {
                 continue;
             }
-            let of_turn = of_turn.map(str::to_owned).or_else(|| turn_id.clone());
-            match method.as_str() {
-                TurnCompletedNotification::METHOD => {
-                    break serde_json::from_value::<TurnCompletedNotification>(params)?.turn;
+            if call.method == ThreadSettingsUpdatedNotification::METHOD {
+                let reported = call.param::<Reported>("threadSettings");
+                failure = failure.or(grant.current.check(reported.as_ref(), &grant.cwd).err());
+                continue;
+            }
+            match call.decode() {
+                Ok(AgentNotification::TurnCompleted(completed)) => break completed.turn,
+                Err(error) if call.method == TurnCompletedNotification::METHOD => return Err(error.into()),
+                Ok(AgentNotification::ServerRequestResolved(resolved)) => {
+                    if let Some(question) = tracker.questions.remove(&rpc::text(&resolved.request_id)) {
+                        question.abort();
+                    }
                 }
-                ServerRequestResolvedNotification::METHOD => {
-                    tracker.questions.remove(&params["requestId"].to_string()).iter().for_each(AbortHandle::abort)
-                }
-                ThreadSettingsUpdatedNotification::METHOD => {
-                    let reported = Reported::deserialize(&params["threadSettings"]).ok();
-                    failure = failure.or(grant.current.check(reported.as_ref(), &grant.cwd).err());
-                }
-                _ => {
-                    let Some(event) = read_event(&method, params) else { continue };
+                notification => {
+                    let Some(event) = notification.ok().and_then(event_of) else { continue };
                     tracker.note(&event);
-                    observer.event(of_turn.as_deref(), event).await;
+                    observer.event(of_turn.as_deref().or(turn_id.as_deref()), event).await;
                 }
             }
         };
@@ -168,7 +175,8 @@ impl Server {
     /// Ends only if Codex does not.
     async fn interrupt(&self, params: TurnInterruptParams) {
         let mut is_accepted = false;
-        for _ in 0..INTERRUPT_TRIES {
+        let started = time::Instant::now();
+        while started.elapsed() < self.limits.confirmation {
             let pause = time::sleep(INTERRUPT_INTERVAL);
             is_accepted =
                 is_accepted || matches!(time::timeout(INTERRUPT_INTERVAL, self.call(params.clone())).await, Ok(Ok(_)));
@@ -204,53 +212,23 @@ pub fn touched_paths(change: &FileUpdateChange) -> impl Iterator<Item = &String>
     [&change.path].into_iter().chain(destination)
 }
 
-fn read_event(method: &str, params: Value) -> Option<Event> {
-    fn read<T: DeserializeOwned>(params: Value, event: impl FnOnce(T) -> Event) -> Option<Event> {
-        serde_json::from_value(params).ok().map(event)
-    }
-    match method {
-        AgentMessageDeltaNotification::METHOD => {
-            read(params, |AgentMessageDeltaNotification { item_id, delta, .. }| Event::Text { item_id, delta })
+fn event_of(notification: AgentNotification) -> Option<Event> {
+    use AgentNotification as Heard;
+    Some(match notification {
+        Heard::ItemAgentMessageDelta(piece) => Event::Text { item_id: piece.item_id, delta: piece.delta },
+        Heard::ItemReasoningTextDelta(piece) => Event::Reasoning { item_id: piece.item_id, delta: piece.delta },
+        Heard::ItemReasoningSummaryTextDelta(piece) => Event::Reasoning { item_id: piece.item_id, delta: piece.delta },
+        Heard::ItemReasoningSummaryPartAdded(part) if part.summary_index != 0 => {
+            Event::Reasoning { item_id: part.item_id, delta: "\n\n".to_owned() }
         }
-        ReasoningTextDeltaNotification::METHOD => {
-            read(params, |ReasoningTextDeltaNotification { item_id, delta, .. }| Event::Reasoning { item_id, delta })
-        }
-        ReasoningSummaryTextDeltaNotification::METHOD => {
-            read(params, |ReasoningSummaryTextDeltaNotification { item_id, delta, .. }| Event::Reasoning {
-                item_id,
-                delta,
-            })
-        }
-        ReasoningSummaryPartAddedNotification::METHOD if params["summaryIndex"] != 0 => {
-            read(params, |ReasoningSummaryPartAddedNotification { item_id, .. }| Event::Reasoning {
-                item_id,
-                delta: "\n\n".to_owned(),
-            })
-        }
-        CommandExecutionOutputDeltaNotification::METHOD => {
-            read(params, |CommandExecutionOutputDeltaNotification { item_id, delta, .. }| Event::Output {
-                item_id,
-                delta,
-            })
-        }
-        McpToolCallProgressNotification::METHOD => {
-            read(params, |McpToolCallProgressNotification { item_id, message, .. }| Event::Progress {
-                item_id,
-                message,
-            })
-        }
-        ItemStartedNotification::METHOD => read(params, |ItemStartedNotification { item, .. }| Event::Started(item)),
-        ItemCompletedNotification::METHOD => {
-            read(params, |ItemCompletedNotification { item, .. }| Event::Completed(item))
-        }
-        TurnPlanUpdatedNotification::METHOD => {
-            read(params, |TurnPlanUpdatedNotification { plan, .. }| Event::Plan(plan))
-        }
-        ThreadTokenUsageUpdatedNotification::METHOD => {
-            read(params, |ThreadTokenUsageUpdatedNotification { token_usage, .. }| Event::Usage(token_usage))
-        }
-        _ => None,
-    }
+        Heard::ItemCommandExecutionOutputDelta(piece) => Event::Output { item_id: piece.item_id, delta: piece.delta },
+        Heard::ItemMcpToolCallProgress(report) => Event::Progress { item_id: report.item_id, message: report.message },
+        Heard::ItemStarted(started) => Event::Started(started.item),
+        Heard::ItemCompleted(completed) => Event::Completed(completed.item),
+        Heard::TurnPlanUpdated(updated) => Event::Plan(updated.plan),
+        Heard::ThreadTokenUsageUpdated(updated) => Event::Usage(updated.token_usage),
+        _ => return None,
+    })
 }
 
 fn explain(error: Option<TurnError>) -> anyhow::Error {

@@ -2,10 +2,8 @@
 
 use std::fmt::Display;
 
-use dexly_schema::bridge::{ErrorCode, HostError, HostErrorKind};
+use dexly_schema::bridge::{Action, ErrorCode, HostError, HostErrorKind, RequestId};
 use serde_json::{Map, Value};
-
-use super::Host;
 
 /// Keeps an error within one frame, whatever it quotes.
 const MESSAGE_LIMIT: usize = 8 * 1024;
@@ -35,20 +33,34 @@ impl Failure {
         self.details.insert(name.to_owned(), value.into());
         self
     }
-}
 
-impl Host {
-    pub(super) fn fail(&self, origin: Origin, Failure { code, message, details }: Failure) {
-        // The message may quote an agent or npm, so only the code is logged.
-        self.log.record(format_args!("error {code}"));
-        self.port.send(&HostError {
+    pub fn invalid_request(problem: impl Display) -> Self {
+        Self::new(ErrorCode::InvalidRequest, format!("The message is not valid: {problem}."))
+    }
+
+    pub fn into_error(self, Origin { action, request_id }: Origin) -> HostError {
+        let Self { code, message, details } = self;
+        HostError {
             kind: HostErrorKind::HostError,
-            action: origin.action,
-            request_id: origin.request_id,
+            action,
+            request_id,
             code,
             message,
             fatal: code == ErrorCode::AgentExited,
             details,
-        });
+        }
+    }
+}
+
+/// A request that has passed its validator.
+#[derive(Clone)]
+pub struct Call {
+    pub action: Action,
+    pub request_id: RequestId,
+}
+
+impl From<Call> for Origin {
+    fn from(Call { action, request_id }: Call) -> Self {
+        Self { action: Some(action.to_string()), request_id: Some(request_id.into()) }
     }
 }

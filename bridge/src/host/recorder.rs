@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io::{BufWriter, Write},
     mem,
-    sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
+    sync::mpsc,
     thread,
     time::{Duration, Instant, SystemTime},
 };
@@ -14,9 +14,9 @@ use dexly_schema::bridge::kind;
 use serde::de::IgnoredAny;
 
 use crate::{
+    machine::{Machine, files, log::Log, recording},
     privacy::{Censor, Message, Scrubber},
-    process::lock,
-    setup::{files, log::Log, machine::Machine, recording},
+    process::{Budget, Lease},
     wire::{MIB, envelope::Family, fields, frame},
 };
 
@@ -29,11 +29,11 @@ const FINISH_LIMIT: Duration = Duration::from_millis(400);
 pub struct Recorder {
     started: Instant,
     jobs: mpsc::Sender<Job>,
-    backlog: Arc<(Mutex<usize>, Condvar)>,
+    backlog: Budget,
 }
 
 enum Job {
-    Frames { ms: u128, from: &'static str, frames: Vec<u8> },
+    Frames { ms: u128, from: &'static str, frames: Vec<u8>, _share: Lease },
     Finish(mpsc::Sender<()>),
 }
 
@@ -50,30 +50,26 @@ impl Recorder {
             held: Vec::new(),
             held_size: 0,
         };
-        let ((jobs, waiting), backlog) = (mpsc::channel(), Arc::<(Mutex<usize>, Condvar)>::default());
-        let shared = Arc::clone(&backlog);
+        let (jobs, waiting) = mpsc::channel();
         thread::spawn(move || {
             for job in waiting {
-                let (ms, from, frames) = match job {
-                    Job::Frames { ms, from, frames } => (ms, from, frames),
+                match &job {
+                    Job::Frames { ms, from, frames, .. } => {
+                        frame::bodies(frames).for_each(|body| recording.add(*ms, from, &String::from_utf8_lossy(body)));
+                    }
                     Job::Finish(done) => {
                         recording.release();
                         done.send(()).unwrap_or_default();
-                        continue;
                     }
-                };
-                frame::bodies(&frames).for_each(|body| recording.add(ms, from, &String::from_utf8_lossy(body)));
-                *lock(&shared.0) -= frames.len();
-                shared.1.notify_all();
+                }
             }
         });
-        Ok(Some(Self { started: Instant::now(), jobs, backlog }))
+        Ok(Some(Self { started: Instant::now(), jobs, backlog: Budget::new(BACKLOG_LIMIT) }))
     }
 
     /// Call it with no lock held, before adding more.
     pub fn wait_for_room(&self) {
-        let room = self.backlog.1.wait_while(lock(&self.backlog.0), |bytes| *bytes > BACKLOG_LIMIT);
-        drop(room.unwrap_or_else(PoisonError::into_inner));
+        self.backlog.wait_for_room();
     }
 
     /// A frame that is not JSON is recorded as null.
@@ -91,8 +87,8 @@ impl Recorder {
     }
 
     fn queue(&self, from: &'static str, frames: Vec<u8>) {
-        *lock(&self.backlog.0) += frames.len();
-        drop(self.jobs.send(Job::Frames { ms: self.started.elapsed().as_millis(), from, frames }));
+        let _share = self.backlog.lease(frames.len());
+        drop(self.jobs.send(Job::Frames { ms: self.started.elapsed().as_millis(), from, frames, _share }));
     }
 
     pub fn finish(&self) {
@@ -134,8 +130,10 @@ impl Recording {
         let ([agent, index, total, data], _) = fields::pick(body, ["agentId", "index", "total", "data"]);
         self.joined += &fields::read::<String>(data).unwrap_or_default();
         if fields::read::<u64>(index).map(|index| index + 1) == fields::read(total) {
-            let (family, payload) =
-                (fields::read(agent).map_or_else(Family::codex, Family::agent), mem::take(&mut self.joined));
+            let (family, payload) = (
+                fields::read::<String>(agent).as_deref().map_or_else(Family::codex, Family::agent),
+                mem::take(&mut self.joined),
+            );
             self.hold(Entry { ms, from, family: Some(family) }, payload);
         }
     }

@@ -20,7 +20,7 @@ use crate::{
         Codex, Grant, Origin, Overrides, Server, Settings,
         access::{Access, READ_ONLY},
     },
-    process::lock,
+    process::{Budget, Lease, lock},
 };
 
 const ACCESS_LOST: &str = "The thread's earlier access could not be read, so it is now read-only. \
@@ -39,6 +39,8 @@ pub struct Threads {
 
 struct Thread {
     id: String,
+    /// Has room while no call uses the thread.
+    users: Budget,
     /// Held for a whole turn, so replies to one thread take turns.
     loaded: tokio::sync::Mutex<Option<Loaded>>,
 }
@@ -75,7 +77,7 @@ impl Threads {
         };
         let server = self.codex.server().await?;
         let grant = server.open_thread(Origin::New, settings).await?.grant;
-        let thread = self.thread(grant.thread_id.clone(), &server);
+        let (thread, _lease) = self.thread(grant.thread_id.clone(), &server);
         let mut access = grant.configured.access(input.sandbox.map(|sandbox| match sandbox {
             Sandbox::ReadOnly => SandboxMode::ReadOnly,
             Sandbox::WorkspaceWrite => SandboxMode::WorkspaceWrite,
@@ -105,7 +107,7 @@ impl Threads {
             .thread_id
             .or(input.conversation_id)
             .context("`threadId` is missing; take it from the result of `codex`")?;
-        let thread = self.thread(id, &self.codex.server().await?);
+        let (thread, _lease) = self.thread(id, &*self.codex.server().await?);
         let mut loaded = thread.loaded.lock().await;
         // Asked again, since Codex may have crashed during the wait for the thread.
         let server = self.codex.server().await?;
@@ -132,19 +134,19 @@ impl Threads {
         Ok(Loaded { server: Arc::downgrade(server), grant, access })
     }
 
-    /// Marks the thread as just used, and unloads the oldest idle one past the limit.
-    fn thread(&self, id: String, server: &Arc<Server>) -> Arc<Thread> {
+    /// Marks the thread as in use while the lease is held, and unloads the oldest idle one past the limit.
+    fn thread(&self, id: String, server: &Arc<Server>) -> (Arc<Thread>, Lease) {
         let mut known = lock(&self.known);
         let earlier = known.iter().position(|thread| thread.id == id).and_then(|index| known.remove(index));
-        let thread = earlier.unwrap_or_else(|| Arc::new(Thread { id, loaded: None.into() }));
+        let thread = earlier.unwrap_or_else(|| Arc::new(Thread { id, loaded: None.into(), users: Budget::new(1) }));
+        let lease = thread.users.lease(1);
         known.push_back(Arc::clone(&thread));
-        let idle =
-            known.iter().position(|thread| Arc::strong_count(thread) == 1).filter(|_| known.len() > LOADED_LIMIT);
+        let idle = known.iter().position(|thread| thread.users.has_room()).filter(|_| known.len() > LOADED_LIMIT);
         if let Some(oldest) = idle.and_then(|index| known.remove(index)) {
             let server = Arc::clone(server);
             tokio::spawn(async move { server.unload(&oldest.id).await });
         }
-        thread
+        (thread, lease)
     }
 }
 

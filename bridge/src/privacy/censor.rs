@@ -7,7 +7,7 @@ use std::{
     ops::Range,
 };
 
-use super::{Scrubber, names};
+use super::{names, scrubber::Scrubber};
 use crate::wire::payload;
 
 /// Fields that identify the machine or the account.

@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    io::Write,
     sync::{
         Condvar, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -10,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::lock;
+use super::{os::Input, sync::lock};
 use crate::wire::MIB;
 
 /// Unwritten bytes in a lane before its sender has to wait. One line of any size always fits.
@@ -28,7 +27,6 @@ pub enum Lane {
     Answers,
 }
 
-#[derive(Default)]
 pub struct Inbox {
     queue: Mutex<Queue>,
     changed: Condvar,
@@ -40,9 +38,16 @@ struct Queue {
     lines: VecDeque<(Lane, Vec<u8>)>,
     bytes: [usize; 2],
     is_closed: bool,
+    /// The pipe, while the delivering thread is not writing to it.
+    idle: Option<Input>,
 }
 
 impl Inbox {
+    pub fn new(stdin: Input) -> Self {
+        let queue = Mutex::new(Queue { idle: Some(stdin), ..Queue::default() });
+        Self { queue, changed: Condvar::new(), writes: AtomicU64::new(0) }
+    }
+
     /// False if the child has taken no input for all of `patience`.
     pub fn wait_for_room(&self, lane: Lane, patience: Duration) -> bool {
         let is_full = |queue: &mut Queue| !queue.is_closed && queue.bytes[lane as usize] >= LANE_LIMIT;
@@ -56,10 +61,21 @@ impl Inbox {
         }
     }
 
-    /// A line for a closed inbox is dropped: the child's exit is reported instead.
-    pub fn enqueue(&self, lane: Lane, line: Vec<u8>) {
+    /// Never waits. A line for a closed inbox is dropped: the child's exit is reported instead.
+    pub fn enqueue(&self, lane: Lane, mut line: Vec<u8>) {
         let mut queue = lock(&self.queue);
-        if !queue.is_closed {
+        if queue.is_closed {
+            return;
+        }
+        // Waking the delivering thread would take longer than the rest of a round trip.
+        if queue.lines.is_empty()
+            && line.len() <= WRITE_SIZE
+            && let Some(stdin) = &mut queue.idle
+        {
+            let written = stdin.write_now(&line);
+            line.drain(..written);
+        }
+        if !line.is_empty() {
             queue.bytes[lane as usize] += line.len() + LINE_OVERHEAD;
             queue.lines.push_back((lane, line));
             drop(queue);
@@ -74,22 +90,20 @@ impl Inbox {
     }
 
     /// Runs until the inbox is closed and empty, or the child stops taking input for good.
-    pub fn deliver(&self, mut stdin: impl Write) {
+    pub fn deliver(&self) {
         loop {
             let is_idle = |queue: &mut Queue| !queue.is_closed && queue.lines.is_empty();
-            let next = self
-                .changed
-                .wait_while(lock(&self.queue), is_idle)
-                .unwrap_or_else(PoisonError::into_inner)
-                .lines
-                .pop_front();
-            let Some((lane, line)) = next else { return };
+            let mut queue = self.changed.wait_while(lock(&self.queue), is_idle).unwrap_or_else(PoisonError::into_inner);
+            let (Some(mut stdin), Some((lane, line))) = (queue.idle.take(), queue.lines.pop_front()) else { return };
+            drop(queue);
             let write = |piece| stdin.write_all(piece).map(|()| _ = self.writes.fetch_add(1, Relaxed));
             if line.chunks(WRITE_SIZE).try_for_each(write).is_err() {
                 self.close();
                 return lock(&self.queue).lines.clear();
             }
-            lock(&self.queue).bytes[lane as usize] -= line.len() + LINE_OVERHEAD;
+            let mut queue = lock(&self.queue);
+            queue.bytes[lane as usize] -= line.len() + LINE_OVERHEAD;
+            queue.idle = Some(stdin);
             self.changed.notify_all();
         }
     }

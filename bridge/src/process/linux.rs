@@ -1,12 +1,12 @@
 //! What Linux tells about processes. Orphans of our children come to us, so none escapes.
 
-use std::{fs, ptr, sync::Once, thread};
+use std::{fs, io, path::PathBuf, ptr, sync::Once, thread};
 
 use signal_hook::iterator::Signals;
 
 use super::{
-    lock,
-    unix::{AWAITED, Pid, Process},
+    sync::lock,
+    table::{AWAITED, Pid, Process},
 };
 
 pub const HANGUP_INTEREST: libc::c_short = libc::POLLRDHUP;
@@ -40,6 +40,23 @@ fn reap_orphans() {
 pub fn end_with_parent(signal: libc::c_int) {
     // SAFETY: this `prctl` takes no pointers.
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal) };
+}
+
+/// A limit that Linux has ignored since 2.4. A child inherits it even when it clears its environment.
+pub fn set_lasting_mark(mark: u64) {
+    let limit = libc::rlimit { rlim_cur: mark, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a valid `rlimit`.
+    unsafe { libc::setrlimit(libc::RLIMIT_LOCKS, &limit) };
+}
+
+pub fn lasting_mark(pid: Pid) -> Option<u64> {
+    let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
+    limits.split_once("Max file locks")?.1.split_ascii_whitespace().next()?.parse().ok()
+}
+
+/// Still valid after an upgrade has removed the file.
+pub fn own_program() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
 }
 
 pub fn processes() -> Vec<Process> {

@@ -1,8 +1,10 @@
 //! What macOS tells about processes. Orphans go to launchd, so only their mark identifies them.
 
+use std::{env, io, path::PathBuf};
+
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::unix::{Pid, Process};
+use super::table::{Pid, Process};
 
 /// macOS reports a hang-up only to those who poll for input.
 pub const HANGUP_INTEREST: libc::c_short = libc::POLLIN;
@@ -16,6 +18,17 @@ pub fn adopt_orphans() {}
 
 /// macOS has no parent-death signal.
 pub fn end_with_parent(_signal: libc::c_int) {}
+
+/// macOS shows nothing else of a process that it would inherit.
+pub fn set_lasting_mark(_mark: u64) {}
+
+pub fn lasting_mark(_pid: Pid) -> Option<u64> {
+    None
+}
+
+pub fn own_program() -> io::Result<PathBuf> {
+    env::current_exe()
+}
 
 pub fn processes() -> Vec<Process> {
     look(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()

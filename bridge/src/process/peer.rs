@@ -3,23 +3,24 @@
 use std::{
     fmt,
     io::{self, Read},
-    process::{ChildStdout, ExitStatus},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
-    },
-    thread::{self, JoinHandle},
+    process::ExitStatus,
+    sync::{Arc, Mutex},
+    thread,
     time::Duration,
 };
 
 use super::{
-    Launch,
     inbox::{Inbox, Lane},
-    lock,
-    tail::Tail,
-    tree::Tree,
+    os::Input,
+    sync::lock,
+    tail::{Tail, last_lines},
+    transport::{Running, Started},
 };
-use crate::wire::line::{Event, LINE_LIMIT, LineReader};
+use crate::wire::{
+    line::{Line, LineReader},
+    output::{self, Event, LINE_LIMIT},
+    payload,
+};
 
 /// For a child to end by itself once its stdin has closed. OpenCode needs up to 0.6 s.
 const EXIT_GRACE: Duration = Duration::from_millis(600);
@@ -29,7 +30,7 @@ const BROKEN_PIPE_GRACE: Duration = Duration::from_millis(200);
 const SILENCE: Duration = Duration::from_millis(100);
 /// A child that takes no input for this long, while more waits than its inbox holds, is stopped: the sender can do
 /// nothing else meanwhile, not even hear a request to disconnect.
-const STALL_LIMIT: Duration = Duration::from_secs(30);
+pub const STALL_LIMIT: Duration = Duration::from_secs(30);
 const READ_SIZE: usize = 64 * 1024;
 
 /// Receives a peer's output on a thread of its own. A slow listener slows the peer.
@@ -47,12 +48,13 @@ pub struct Exit {
     pub status: Option<ExitStatus>,
     /// The end of its stderr, redacted.
     pub stderr: String,
-    was_stuck: bool,
+    /// It was stopped after reading no input for this long.
+    stuck_for: Option<Duration>,
 }
 
 impl Exit {
     pub fn last_lines(&self) -> String {
-        super::tail::last_lines(&self.stderr)
+        last_lines(&self.stderr)
     }
 
     pub fn signal(&self) -> Option<i32> {
@@ -65,102 +67,131 @@ impl Exit {
 
 impl fmt::Display for Exit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.was_stuck {
-            return write!(out, "it read no input for {} s, and was stopped", STALL_LIMIT.as_secs());
+        if let Some(limit) = self.stuck_for {
+            return write!(out, "it read no input for {} s, and was stopped", limit.as_secs());
         }
         self.status.map_or(Ok(()), |status| write!(out, "{status}"))
     }
 }
 
 pub struct Peer {
-    tree: Arc<Tree>,
+    child: Arc<dyn Running>,
     inbox: Inbox,
     /// Locked only during a read, so that a stop can take it from a stalled listener.
-    stdout: Mutex<Option<ChildStdout>>,
+    stdout: Mutex<Option<Box<dyn Read + Send>>>,
     stderr: Tail,
-    is_stopping: AtomicBool,
-    was_stuck: AtomicBool,
-    has_ended: AtomicBool,
-    /// Odd while the output thread waits in a read.
-    reads: AtomicU64,
-    output_thread: Mutex<Option<JoinHandle<()>>>,
+    stall_limit: Duration,
+    life: Mutex<Life>,
+    output: Mutex<Output>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    Running,
+    /// We stopped it for reading no input. That is still reported as its own end.
+    Stuck,
+    /// Its owner is stopping it, and hears of no exit.
+    Stopping,
+}
+
+/// What the output thread is doing. Two equal looks show that it has not moved between them.
+#[derive(Clone, Copy, PartialEq)]
+enum Output {
+    Reading { reads: u64 },
+    PassingOn { reads: u64 },
+    Ended,
 }
 
 impl Peer {
-    pub fn start(launch: &Launch, listener: impl Listener) -> io::Result<Arc<Self>> {
-        let (tree, pipes) = Tree::spawn(launch)?;
+    pub fn attach(started: Started, listener: impl Listener, stall_limit: Duration) -> Arc<Self> {
         let peer = Arc::new(Self {
-            tree,
-            inbox: Inbox::default(),
-            stdout: Mutex::new(Some(pipes.stdout)),
-            stderr: Tail::drain(pipes.stderr, launch),
-            is_stopping: AtomicBool::new(false),
-            was_stuck: AtomicBool::new(false),
-            has_ended: AtomicBool::new(false),
-            reads: AtomicU64::new(0),
-            output_thread: Mutex::new(None),
+            child: started.child,
+            inbox: Inbox::new(Input::new(started.stdin)),
+            stdout: Mutex::new(Some(started.stdout)),
+            stderr: started.stderr,
+            stall_limit,
+            life: Mutex::new(Life::Running),
+            output: Mutex::new(Output::PassingOn { reads: 0 }),
         });
         let listener = Arc::new(Mutex::new(Some(listener)));
 
         let this = Arc::clone(&peer);
         thread::spawn(move || {
-            this.inbox.deliver(pipes.stdin);
+            this.inbox.deliver();
             this.end_if_cut_off();
         });
         let (this, shared) = (Arc::clone(&peer), Arc::clone(&listener));
-        *lock(&peer.output_thread) = Some(thread::spawn(move || this.read_output(&shared)));
+        thread::spawn(move || {
+            this.read_output(&shared);
+            *lock(&this.output) = Output::Ended;
+            this.end_if_cut_off();
+        });
         let this = Arc::clone(&peer);
         thread::spawn(move || this.report_exit(&listener));
-        Ok(peer)
+        peer
     }
 
-    /// Queues a line, and waits while the peer is far behind.
-    pub fn send(&self, line: Vec<u8>) {
+    /// Queues a message, and waits while the peer is far behind.
+    pub fn send(&self, message: &str) {
         self.wait_for_room(Lane::Traffic);
-        self.enqueue(Lane::Traffic, line);
+        self.enqueue(Lane::Traffic, message);
     }
 
     /// Like `send`, for a listener: it does not wait behind other senders.
-    pub fn answer(&self, line: Vec<u8>) {
+    pub fn answer(&self, message: &str) {
         self.wait_for_room(Lane::Answers);
-        self.enqueue(Lane::Answers, line);
+        self.enqueue(Lane::Answers, message);
     }
 
     /// The halves of `send`, for a caller that must not wait while it holds a lock.
     pub fn wait_for_room(&self, lane: Lane) {
-        while !self.inbox.wait_for_room(lane, STALL_LIMIT) {
+        while !self.inbox.wait_for_room(lane, self.stall_limit) {
             // One that waits for us to take its output is not stuck.
-            if !self.reads.load(SeqCst).is_multiple_of(2) {
-                self.was_stuck.store(true, SeqCst);
-                self.tree.stop();
+            if matches!(self.output(), Output::Reading { .. }) {
+                let mut life = lock(&self.life);
+                if *life == Life::Running {
+                    *life = Life::Stuck;
+                }
+                drop(life);
+                self.child.stop();
+                self.inbox.close();
             }
         }
     }
 
-    pub fn enqueue(&self, lane: Lane, line: Vec<u8>) {
-        self.inbox.enqueue(lane, line);
+    pub fn enqueue(&self, lane: Lane, message: &str) {
+        self.inbox.enqueue(lane, payload::to_line(message));
     }
 
+    /// Its last output and the report of its exit may still be on their way.
     pub fn has_ended(&self) -> bool {
-        self.has_ended.load(SeqCst)
+        self.child.wait(Duration::ZERO).is_some()
     }
 
     /// Closes stdin, then terminates, then kills, in about a second at most. Output is read throughout.
     pub fn stop(&self) {
-        self.is_stopping.store(true, SeqCst);
-        self.tree.survey();
+        *lock(&self.life) = Life::Stopping;
+        self.child.survey();
         self.inbox.close();
         for _ in 0..EXIT_GRACE.div_duration_f32(SILENCE).ceil() as u32 {
-            let reads = self.reads.load(SeqCst);
-            if self.tree.wait(SILENCE).is_some() {
+            let before = self.output();
+            if self.child.wait(SILENCE).is_some() {
                 break;
             }
-            if reads.is_multiple_of(2) && reads == self.reads.load(SeqCst) {
+            if matches!(before, Output::PassingOn { .. }) && before == self.output() {
                 self.discard_output();
             }
         }
-        self.tree.stop();
-        self.wait_for_output(|waited| waited >= SILENCE);
+        self.child.stop();
+        self.wait_for_output(SILENCE);
+    }
+
+    fn output(&self) -> Output {
+        *lock(&self.output)
+    }
+
+    fn is_stopping(&self) -> bool {
+        *lock(&self.life) == Life::Stopping
     }
 
     /// Codex does not exit while it has output that nobody reads.
@@ -172,59 +203,56 @@ impl Peer {
 
     fn read_output(self: &Arc<Self>, listener: &Mutex<Option<impl Listener>>) {
         let (mut lines, mut buffer) = (LineReader::new(LINE_LIMIT), vec![0; READ_SIZE]);
-        loop {
-            self.reads.fetch_add(1, SeqCst);
+        for reads in 1.. {
+            *lock(&self.output) = Output::Reading { reads };
             let Some(read) = lock(&self.stdout).as_mut().map(|stdout| stdout.read(&mut buffer)) else { return };
-            self.reads.fetch_add(1, SeqCst);
+            *lock(&self.output) = Output::PassingOn { reads };
             let mut listener = lock(listener);
             let Some(listener) = listener.as_mut() else { return };
-            let mut emit = |event: Event<'_>| listener.event(self, event);
+            let mut emit = |line: Line<'_>| output::events(line, &mut |event| listener.event(self, event));
             match read {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => {
                     lines.end_line(&mut emit);
-                    break listener.caught_up();
+                    return listener.caught_up();
                 }
                 Ok(length) => lines.feed(&buffer[..length], &mut emit),
             }
             listener.caught_up();
         }
-        self.end_if_cut_off();
     }
 
     /// A peer that lives on without one of its pipes would be a silent hang.
     fn end_if_cut_off(&self) {
-        if !self.is_stopping.load(SeqCst) && self.tree.wait(BROKEN_PIPE_GRACE).is_none() {
-            self.tree.stop();
+        if !self.is_stopping() && self.child.wait(BROKEN_PIPE_GRACE).is_none() {
+            self.child.stop();
         }
     }
 
     fn report_exit(&self, listener: &Mutex<Option<impl Listener>>) {
-        let status = self.tree.wait(Duration::MAX);
+        let status = self.child.wait(Duration::MAX);
         self.inbox.close();
-        if self.is_stopping.load(SeqCst) {
+        if self.is_stopping() {
             return;
         }
-        self.tree.stop();
-        self.wait_for_output(|_| false);
-        let exit = Exit { status, stderr: self.stderr.finish(), was_stuck: self.was_stuck.load(SeqCst) };
-        self.has_ended.store(true, SeqCst);
-        if let Some(mut listener) = lock(listener).take().filter(|_| !self.is_stopping.load(SeqCst)) {
+        self.child.stop();
+        self.wait_for_output(Duration::MAX);
+        let stuck_for = (*lock(&self.life) == Life::Stuck).then_some(self.stall_limit);
+        let exit = Exit { status, stderr: self.stderr.finish(), stuck_for };
+        if let Some(mut listener) = lock(listener).take().filter(|_| !self.is_stopping()) {
             listener.exited(exit);
         }
     }
 
-    /// Waits until the output has ended or fallen silent, or `give_up` says so.
-    fn wait_for_output(&self, give_up: impl Fn(Duration) -> bool) {
+    /// Waits until the output has ended or fallen silent, for `limit` at most.
+    fn wait_for_output(&self, limit: Duration) {
         const STEP: Duration = Duration::from_millis(2);
-        let (mut waited, mut silent, mut reads) = (Duration::ZERO, Duration::ZERO, 0);
-        while lock(&self.output_thread).as_ref().is_some_and(|thread| !thread.is_finished())
-            && silent < SILENCE
-            && !give_up(waited)
-        {
+        let (mut waited, mut silent, mut last) = (Duration::ZERO, Duration::ZERO, self.output());
+        while last != Output::Ended && silent < SILENCE && waited < limit {
             thread::sleep(STEP);
-            let earlier = std::mem::replace(&mut reads, self.reads.load(SeqCst));
-            silent = if reads == earlier && reads % 2 == 1 { silent + STEP } else { Duration::ZERO };
+            let earlier = std::mem::replace(&mut last, self.output());
+            silent =
+                if last == earlier && matches!(last, Output::Reading { .. }) { silent + STEP } else { Duration::ZERO };
             waited += STEP;
         }
     }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Launch,
+    launch::Launch,
     tail::{Tail, last_lines},
     tree::Tree,
 };
@@ -20,6 +20,13 @@ use crate::wire::MIB;
 const STDOUT_LIMIT: u64 = MIB as u64;
 /// A process that the command left running may hold its stdout open.
 const STDOUT_GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{program} did not finish within {} s", limit.as_secs())]
+pub struct TimedOut {
+    pub program: String,
+    pub limit: Duration,
+}
 
 pub struct Output {
     pub status: ExitStatus,
@@ -54,7 +61,7 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<Output> {
     });
     let status = tree.wait(limit);
     tree.stop();
-    let status = status.with_context(|| format!("{program} did not finish within {} s", limit.as_secs()))?;
+    let status = status.ok_or_else(|| TimedOut { program: program.to_string(), limit })?;
     let stdout = stdout.recv_timeout(STDOUT_GRACE).unwrap_or_default();
     Ok(Output { status, stdout: String::from_utf8_lossy(&stdout).into_owned(), stderr: stderr.finish() })
 }

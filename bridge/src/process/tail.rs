@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Launch, lock};
+use super::{launch::Launch, sync::lock};
 use crate::privacy::{self, Scrubber};
 
 const TAIL_LIMIT: usize = 64 * 1024;

@@ -8,7 +8,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Launch, lock, os};
+use super::{
+    launch::{Launch, Leftovers},
+    os,
+    sync::lock,
+};
 
 /// Between the polite signal and the kill.
 const TERMINATE_GRACE: Duration = Duration::from_millis(350);
@@ -18,18 +22,6 @@ const POLL: Duration = Duration::from_millis(5);
 
 /// `None` once the process is ending and may start nothing more.
 static RUNNING: Mutex<Option<Vec<Weak<Tree>>>> = Mutex::new(Some(Vec::new()));
-
-/// What a stop takes besides the child itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Leftovers {
-    /// Every process that can be traced to the child.
-    #[default]
-    Traceable,
-    /// Also our orphans that nothing traces to any child. For the one agent that a process owns.
-    All,
-    /// Nothing. A sign-in command may have started the user's browser.
-    None,
-}
 
 pub struct Tree {
     members: Mutex<os::Members>,

@@ -4,40 +4,35 @@
 //! Members are found by parentage, and orphans by their session or by a mark in their environment.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs::File,
-    io,
-    os::{fd::AsFd, unix::process::CommandExt},
+    io::{self, PipeWriter, Write},
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::process::CommandExt,
+    },
     process::{Child, Command, ExitStatus},
     sync::Mutex,
     thread,
     time::Duration,
 };
 
+use rustix::event::{PollFd, PollFlags, poll};
 use signal_hook::iterator::Signals;
 
-#[cfg(target_os = "linux")]
-use super::linux as system;
-#[cfg(target_os = "macos")]
-use super::macos as system;
-use super::{Leftovers, lock, random_token};
+use super::{
+    keeper,
+    launch::{Leftovers, random_token},
+    sync::lock,
+    system,
+    table::{self, AWAITED, Pid, Process},
+};
 
 const MARK_NAME: &str = "DEXLY_COMPANION_TREE";
 const HANGUP_POLL: Duration = Duration::from_millis(50);
 
-pub type Pid = libc::pid_t;
+pub type OwnedStream = OwnedFd;
 
-pub struct Process {
-    pub pid: Pid,
-    pub parent: Pid,
-    pub session: Pid,
-    /// Tells a process from a later one with the same id.
-    pub started: u64,
-    pub is_zombie: bool,
-}
-
-/// The children that a `Child` will wait for.
-pub static AWAITED: Mutex<BTreeSet<Pid>> = Mutex::new(BTreeSet::new());
 /// The mark of each tree that is running or was spared, by its session.
 static SESSIONS: Mutex<BTreeMap<Pid, Vec<u8>>> = Mutex::new(BTreeMap::new());
 
@@ -65,12 +60,19 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
         })
     };
     let mut awaited = lock(&AWAITED);
+    if leftovers == Leftovers::All {
+        lock(&SESSIONS).extend(keeper::cover(&mut command)?.map(|keeper| (keeper, mark_of(&random_token()))));
+    }
     let child = command.spawn()?;
-    let (root, mark) = (child.id() as Pid, format!("{MARK_NAME}={token}").into_bytes());
+    let (root, mark) = (child.id() as Pid, mark_of(&token));
     awaited.insert(root);
     lock(&SESSIONS).insert(root, mark.clone());
     let known = system::process(root).map(|process| (root, process.started)).into_iter().collect();
     Ok((child, Members { root, mark, leftovers, known }))
+}
+
+fn mark_of(token: &str) -> Vec<u8> {
+    format!("{MARK_NAME}={token}").into_bytes()
 }
 
 pub fn wait(child: &mut Child) -> io::Result<ExitStatus> {
@@ -84,14 +86,8 @@ impl Members {
     pub fn any_alive(&mut self) -> bool {
         let table: Vec<_> = system::processes().into_iter().filter(|process| !process.is_zombie).collect();
         let is_known = |process: &Process| self.known.get(&process.pid) == Some(&process.started);
-        let mut found: Vec<_> = table.iter().filter(|process| is_known(process) || self.claims(process)).collect();
-        let mut members = BTreeMap::new();
-        while let Some(member) = found.pop() {
-            if members.insert(member.pid, member.started).is_none() && self.leftovers != Leftovers::None {
-                found.extend(table.iter().filter(|process| process.parent == member.pid));
-            }
-        }
-        self.known = members;
+        let found: Vec<_> = table.iter().filter(|process| is_known(process) || self.claims(process)).collect();
+        self.known = table::with_descendants(if self.leftovers == Leftovers::None { &[] } else { &table }, found);
         !self.known.is_empty()
     }
 
@@ -115,18 +111,11 @@ impl Members {
     }
 
     pub fn terminate(&self) {
-        self.signal(libc::SIGTERM);
+        table::signal(self.known.keys().copied(), libc::SIGTERM);
     }
 
     pub fn kill(&self) {
-        self.signal(libc::SIGKILL);
-    }
-
-    fn signal(&self, signal: libc::c_int) {
-        for pid in self.known.keys() {
-            // SAFETY: `kill` takes no pointers. A member that has just ended gives a harmless error.
-            unsafe { libc::kill(*pid, signal) };
-        }
+        table::signal(self.known.keys().copied(), libc::SIGKILL);
     }
 }
 
@@ -146,6 +135,36 @@ pub fn on_stop_signal(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
         stop();
     });
     Ok(())
+}
+
+/// A child's stdin that can also be written to without waiting.
+pub struct Input {
+    pipe: PipeWriter,
+    never_blocks: bool,
+}
+
+impl Input {
+    pub fn new(pipe: PipeWriter) -> Self {
+        Self { never_blocks: rustix::io::ioctl_fionbio(&pipe, true).is_ok(), pipe }
+    }
+
+    /// How much the pipe took at once. An error shows again in `write_all`.
+    pub fn write_now(&mut self, bytes: &[u8]) -> usize {
+        if self.never_blocks { self.pipe.write(bytes).unwrap_or(0) } else { 0 }
+    }
+
+    pub fn write_all(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            match self.pipe.write(bytes) {
+                Ok(length) => bytes = &bytes[length..],
+                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+                    let _ready_or_interrupted = poll(&mut [PollFd::new(&self.pipe, PollFlags::OUT)], None);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Stdout without the standard library's line buffer.

@@ -2,7 +2,8 @@
 
 use std::{
     fs::File,
-    io, mem,
+    io::{self, PipeWriter, Write},
+    mem,
     os::windows::{
         io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle},
         process::CommandExt,
@@ -20,7 +21,7 @@ use windows_sys::{
     },
 };
 
-use super::Leftovers;
+use super::launch::Leftovers;
 
 const HANGUP_POLL: Duration = Duration::from_millis(50);
 const FILE_PIPE_CONNECTED_STATE: u32 = 3;
@@ -29,6 +30,8 @@ const FILE_PIPE_CONNECTED_STATE: u32 = 3;
 unsafe extern "system" {
     fn NtResumeProcess(process: HANDLE) -> NTSTATUS;
 }
+
+pub type OwnedStream = OwnedHandle;
 
 pub struct Members {
     job: OwnedHandle,
@@ -105,6 +108,23 @@ impl Members {
 /// However the process ends, closing its jobs ends its children.
 pub fn on_stop_signal(_stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
     Ok(())
+}
+
+/// Windows' anonymous pipes always block, so all input goes through the queue's thread.
+pub struct Input(PipeWriter);
+
+impl Input {
+    pub fn new(pipe: PipeWriter) -> Self {
+        Self(pipe)
+    }
+
+    pub fn write_now(&mut self, _bytes: &[u8]) -> usize {
+        0
+    }
+
+    pub fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)
+    }
 }
 
 /// Stdout without the standard library's line buffer.

@@ -6,10 +6,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use dexly_schema::{
-    bridge::{AgentId, kind},
-    host::FRAME_LIMIT,
-};
+use dexly_schema::{bridge::kind, host::FRAME_LIMIT};
 
 use super::frame;
 
@@ -29,8 +26,12 @@ impl Family {
         Self::new(kind::CODEX_JSONRPC, kind::CODEX_JSONRPC_CHUNK, "")
     }
 
-    pub fn agent(id: AgentId) -> Self {
-        Self::new(kind::AGENT_JSONRPC, kind::AGENT_JSONRPC_CHUNK, &format!(r#""agentId":"{id}","#))
+    pub fn agent(id: &str) -> Self {
+        Self::new(
+            kind::AGENT_JSONRPC,
+            kind::AGENT_JSONRPC_CHUNK,
+            &format!(r#""agentId":{},"#, json_escape_simd::escape(id)),
+        )
     }
 
     fn new(whole: &str, fragment: &str, address: &str) -> Self {

@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::{MIB, skeleton::Skeleton};
+use super::skeleton::Skeleton;
 
+pub const MIB: usize = 1024 * 1024;
 /// The most that Chrome sends in one message.
 pub const INCOMING_LIMIT: usize = 64 * MIB;
 const HEADER: usize = size_of::<u32>();

@@ -1,9 +1,10 @@
-//! Frames, lines, envelopes and fragments. Pure: bytes in, bytes out.
+//! Frames, lines, envelopes, fragments, and the one JSON-RPC message. Pure: bytes in, bytes out.
 
 pub mod envelope;
 pub mod fields;
 pub mod frame;
 pub mod line;
+pub mod output;
 pub mod payload;
 pub mod rpc;
 pub mod skeleton;
@@ -11,4 +12,4 @@ pub mod skeleton;
 #[cfg(test)]
 mod tests;
 
-pub const MIB: usize = 1024 * 1024;
+pub use self::frame::MIB;

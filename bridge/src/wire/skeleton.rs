@@ -3,8 +3,24 @@
 
 use std::io;
 
+use serde::de::DeserializeOwned;
+
 const STRING_LIMIT: usize = 4 * 1024;
 const TOTAL_LIMIT: usize = 64 * 1024;
+
+/// An object with its inner containers and long strings emptied.
+pub fn outer_level(json: &str) -> String {
+    let mut skeleton = Skeleton::new(1);
+    skeleton.feed(json.as_bytes());
+    skeleton.finish()
+}
+
+/// A field of an `outer_level` that is not JSON. Inside a string a quote is escaped, so only a key can match.
+pub fn salvage<T: DeserializeOwned>(outer: &str, name: &str) -> Option<T> {
+    let key = format!("\"{name}\":");
+    let (at, _) = outer.match_indices(&key).find(|(at, _)| outer[..*at].ends_with(['{', ',']))?;
+    T::deserialize(&mut serde_json::Deserializer::from_str(&outer[at + key.len()..])).ok()
+}
 
 /// Containers below `levels` come out empty, and so do long strings.
 pub struct Skeleton {

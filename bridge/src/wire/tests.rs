@@ -1,13 +1,14 @@
-use dexly_schema::{bridge::AgentId, host::FRAME_LIMIT};
+use dexly_schema::{acp, host::FRAME_LIMIT};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::{
     envelope::Family,
     frame::{self, Frame, FrameReader},
-    line::{Event, LINE_LIMIT, LineReader},
+    line::LineReader,
+    output::{self, Event, LINE_LIMIT},
     payload,
-    rpc::{self, Waiting},
+    rpc::{self, CallError, Message, Pending, RequestId, RpcError, Unreadable, Waiting},
     skeleton::Skeleton,
 };
 
@@ -34,11 +35,11 @@ fn events(output: &[u8], limit: usize, read_size: usize) -> Vec<String> {
         seen.push(match event {
             Event::Message(text) => text.to_owned(),
             Event::TooLarge => "too large".to_owned(),
-            Event::Discarded(skeleton) => format!("{:?}", rpc::waiting(skeleton)),
+            Event::Lost { message, .. } => format!("{:?}", message.waiting),
         });
     };
-    output.chunks(read_size).for_each(|bytes| reader.feed(bytes, &mut emit));
-    reader.end_line(&mut emit);
+    output.chunks(read_size).for_each(|bytes| reader.feed(bytes, &mut |line| output::events(line, &mut emit)));
+    reader.end_line(&mut |line| output::events(line, &mut emit));
     seen
 }
 
@@ -46,7 +47,7 @@ fn events(output: &[u8], limit: usize, read_size: usize) -> Vec<String> {
 fn each_envelope_has_its_shape() {
     let large = json!({ "text": "x".repeat(FRAME_LIMIT) }).to_string();
     let mut shown = Vec::new();
-    for family in [Family::codex(), Family::agent(AgentId::Opencode)] {
+    for family in [Family::codex(), Family::agent("opencode")] {
         shown.extend(encode(&family, r#"{"id":1, "result":{"n":9007199254740993}}"#));
         let mut last: Value = serde_json::from_str(encode(&family, &large).last().unwrap()).unwrap();
         last["messageId"] = "[id]".into();
@@ -73,6 +74,7 @@ fn messages_are_found_in_dirty_output() {
         (b"\x1b]0;{title}\x07\x1b[2K\x1b[?25l{\"a\":1}\x1b[0m\n", &[r#"{"a":1}"#]),
         (b"\x1b]777;notify;{\"b\":2}\x1b\\\x1b(B{\"a\":1}\n", &[r#"{"a":1}"#]),
         (b"\xef\xbb\xbf{\"a\":1}\n\xff\xfe{\"b\":2}\n", &[r#"{"a":1}"#, r#"{"b":2}"#]),
+        ("\x1b(é\n\x1b)😀{\"a\":0}\n{\"a\":1}\n".as_bytes(), &[r#"{"a":1}"#]),
         (b"10%\r{50%\r{\"a\":1}\n", &[r#"{"a":1}"#]),
         (b"{\"a\":1}{\"b\":2} done\n", &[r#"{"a":1}"#, r#"{"b":2}"#]),
         (b"{\"a\":\"\xff\"}\n", &["{\"a\":\"\u{fffd}\"}"]),
@@ -87,6 +89,49 @@ fn messages_are_found_in_dirty_output() {
     }
 }
 
+fn waiting(text: &str) -> Option<Waiting> {
+    Unreadable::new(text, RpcError::INVALID_REQUEST, "").waiting
+}
+
+#[test]
+fn a_message_that_is_not_json_keeps_its_id() {
+    let receiver = "Some(Receiver(Number(Number(1))))";
+    for (line, expected) in [
+        (r#"{"id":1,"result":{"n":NaN}}"#, receiver),
+        (r#"{"result":-Infinity,"x":{"id":2},"y":",\"id\":3","id":1}"#, receiver),
+        ("{\"error\":\"a\tb\",\"id\":1}", receiver),
+        (r#"{"jsonrpc":"2.0","id":1,"result":{"cut":"of"#, receiver),
+        (r#"{"params":NaN,"id":"q","method":"m"}"#, r#"Some(Sender(Text("q")))"#),
+    ] {
+        assert_eq!(events(format!("{line}\n").as_bytes(), LINE_LIMIT, 4096), [expected], "{line}");
+    }
+    assert_eq!(events(b"{\"id\":1, level: info}\n", LINE_LIMIT, 4096), [""; 0]);
+}
+
+#[test]
+fn a_wrong_method_is_told_from_unreadable_params() {
+    let decode = |text: &str| match Message::parse(text).unwrap() {
+        Message::Notification(call) => call.decode::<acp::ClientNotification>(),
+        other => panic!("{other:?}"),
+    };
+    assert!(matches!(decode(r#"{"method":"nope","params":1}"#), Err(CallError::OtherMethod)));
+    assert!(matches!(decode(r#"{"id":null,"method":"session/cancel"}"#), Err(CallError::BadParams(..))));
+    let halved = decode(r#"{"method":"session/cancel","params":{"sessionId":"\ud83d"}}"#);
+    assert!(matches!(halved, Ok(acp::ClientNotification::SessionCancel(cancel)) if *cancel.session_id == "\u{fffd}"));
+}
+
+#[test]
+fn an_answer_finds_its_request_once() {
+    let mut pending = Pending::default();
+    let ids = ["first", "second"].map(|purpose| pending.insert(purpose));
+    let answer = rpc::error(Some(&ids[1]), &RpcError::internal("no"));
+    assert_eq!(Message::parse(&answer), Ok(Message::Response(ids[1].clone(), Err(RpcError::internal("no")))));
+    assert_eq!(
+        [&ids[1], &ids[1], &RequestId::Text("1".into())].map(|id| pending.take(id)),
+        [Some("second"), None, None]
+    );
+}
+
 #[test]
 fn a_line_past_the_limit_fails_alone_and_keeps_its_id() {
     let filler = r#"\"id\":9,{["#.repeat(1000);
@@ -95,7 +140,7 @@ fn a_line_past_the_limit_fails_alone_and_keeps_its_id() {
     for read_size in [1, 7, 100_000] {
         assert_eq!(
             events(output.as_bytes(), 100, read_size),
-            ["too large", "Some(Receiver(Number(7)))", r#"{"next":1}"#]
+            ["too large", "Some(Receiver(Number(Number(7))))", r#"{"next":1}"#]
         );
     }
 }
@@ -111,7 +156,7 @@ fn a_frame_past_the_limit_fails_alone() {
     assert_eq!(reader.read().unwrap(), Some(Frame::Discarded(skeleton.into())));
     assert_eq!(reader.read().unwrap(), Some(Frame::Whole(b"{}".into())));
     assert_eq!(reader.read().unwrap(), None);
-    assert_eq!(rpc::waiting(r#"{"id":"x","method":"m"}"#), Some(Waiting::Sender("x".into())));
+    assert_eq!(waiting(r#"{"id":"x","method":"m"}"#), Some(Waiting::Sender(RequestId::Text("x".into()))));
 }
 
 #[test]
@@ -162,10 +207,10 @@ proptest! {
         let (mut rest, mut reader, mut stream) = (output.as_bytes(), LineReader::new(LINE_LIMIT), Vec::new());
         for read_size in read_sizes.iter().cycle() {
             let Some(bytes) = rest.split_off(..rest.len().min(*read_size)).filter(|bytes| !bytes.is_empty()) else { break };
-            reader.feed(bytes, &mut |event| match event {
+            reader.feed(bytes, &mut |line| output::events(line, &mut |event| match event {
                 Event::Message(text) => Family::codex().encode(text, &mut stream, |_| {}),
                 other => panic!("{other:?}"),
-            });
+            }));
         }
         let frames: Vec<Value> = bodies(&stream).iter().map(|body| serde_json::from_str(body).unwrap()).collect();
         if let [whole] = frames.as_slice() {
@@ -192,6 +237,6 @@ proptest! {
     fn a_skeleton_finds_the_id_behind_any_value(value in any_json(), read_size in 1..20_usize) {
         let mut skeleton = Skeleton::new(1);
         json!({ "result": value, "id": 5 }).to_string().as_bytes().chunks(read_size).for_each(|bytes| skeleton.feed(bytes));
-        prop_assert_eq!(rpc::waiting(&skeleton.finish()), Some(Waiting::Receiver(5.into())));
+        prop_assert_eq!(waiting(&skeleton.finish()), Some(Waiting::Receiver(RequestId::Number(5.into()))));
     }
 }

@@ -99,6 +99,7 @@ fn compare(old: &Protocol, new: &Protocol) -> BTreeMap<Change, String> {
             }
         }
     }
+    walk.changes.retain(|change, _| !old.list.unread.contains(&change.place));
     walk.changes
 }
 

@@ -34,13 +34,14 @@ pub fn write(schemas: &Path, out: &Path, check: bool) -> Result<bool> {
     let mut constants = vec![
         ("hostName".to_owned(), &host["name"]),
         ("extensionIds".to_owned(), &host["extensionIds"]),
+        ("agentIds".to_owned(), &host["agentIds"]),
         ("frameLimit".to_owned(), &host["frameLimit"]),
         (
             "agentProtocolVersion".to_owned(),
             &bridge.bundle.get("HostMetadata")?["properties"]["agentProtocolVersion"]["const"],
         ),
     ];
-    for name in ["AgentId", "Profile", "Channel"] {
+    for name in ["Profile", "Channel"] {
         constants.push((format!("{name}s"), &bridge.bundle.get(name)?["enum"]));
     }
     let mut script = HEADER.to_owned();

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use heck::{ToShoutySnakeCase, ToUpperCamelCase};
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::bundle::{Bundle, read_json};
@@ -29,10 +30,10 @@ pub fn host(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
     Ok(quote!(#constants pub const AGENT_PROTOCOL_VERSION: i64 = #version;))
 }
 
-/// A module for each agent in `AgentId`, from its compatibility file.
-pub fn compatibility(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
-    let mut modules = Vec::new();
-    for id in bridge.get("AgentId")?["enum"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+/// A module for each agent in `host.json`, from its compatibility file, and the table of well-known agents.
+pub fn compatibility(schemas: &Path) -> Result<TokenStream> {
+    let (host, mut modules) = (read_json::<Value>(&schemas.join("host.json"))?, vec![known_agents(schemas)?]);
+    for id in host["agentIds"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         let path = schemas.join(format!("{id}-compatibility.json"));
         let mut fields: Map<String, Value> = read_json(&path)?;
         let mut take =
@@ -44,12 +45,12 @@ pub fn compatibility(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
             |key: &str| fields.get(key).and_then(Value::as_str).map_or(quote!(None), |text| quote!(Some(#text)));
         let (auth_command, minimum_node_version) = (optional("authCommand"), optional("minimumNodeVersion"));
         let constants = constants(&path, &fields)?;
-        let (module, agent) = (format_ident!("{id}"), variant(id.into()));
+        let module = format_ident!("{id}");
         modules.push(quote! {
             pub mod #module {
                 #constants
                 pub const FACTS: crate::AgentFacts = crate::AgentFacts {
-                    id: crate::bridge::AgentId::#agent,
+                    id: #id,
                     label: LABEL,
                     protocol: crate::bridge::AgentProtocol::#protocol,
                     beta: BETA,
@@ -64,6 +65,21 @@ pub fn compatibility(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
         });
     }
     Ok(quote!(#(#modules)*))
+}
+
+fn known_agents(schemas: &Path) -> Result<TokenStream> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Row {
+        id: String,
+        label: String,
+        command: String,
+        args: Vec<String>,
+    }
+    let rows = read_json::<Vec<Row>>(&schemas.join("known-agents.json"))?.into_iter().map(|Row { id, label, command, args }| {
+        quote!(crate::KnownAgent { id: #id, label: #label, command: #command, args: &[#(#args),*] })
+    });
+    Ok(quote!(pub const KNOWN_AGENTS: &[crate::KnownAgent] = &[#(#rows),*];))
 }
 
 fn constants(path: &Path, fields: &Map<String, Value>) -> Result<TokenStream> {

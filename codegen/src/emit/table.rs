@@ -4,7 +4,7 @@ use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use crate::protocols::Protocol;
+use crate::{methods::Sender, protocols::Protocol};
 
 pub fn table(protocol: &Protocol) -> TokenStream {
     let optional = |name: &Option<String>| name.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
@@ -34,4 +34,42 @@ pub fn bindings(protocol: &Protocol) -> TokenStream {
         Some(quote!(impl crate::Params for #params { const METHOD: &'static str = #name; } #request))
     });
     quote!(#(#bindings)*)
+}
+
+/// An enum of each side's typed requests, and one of its typed notifications.
+pub fn calls(protocol: &Protocol) -> TokenStream {
+    let enums = [
+        ("ClientRequest", Sender::Client, true),
+        ("ClientNotification", Sender::Client, false),
+        ("AgentRequest", Sender::Agent, true),
+        ("AgentNotification", Sender::Agent, false),
+    ];
+    let enums = enums.map(|(name, sender, is_request)| {
+        let name = format_ident!("{name}");
+        let methods = protocol.typed_methods().filter(|method| method.is_request == is_request);
+        let (variants, arms): (Vec<_>, Vec<_>) = methods
+            .filter(|method| [sender, Sender::Either].contains(&method.sender))
+            .map(|method| {
+                let (text, variant) = (&method.name, format_ident!("{}", method.name.to_upper_camel_case()));
+                match method.params.as_ref().map(|params| format_ident!("{}", params.to_upper_camel_case())) {
+                    Some(params) => {
+                        (quote!(#variant(#params)), quote!(#text => ::serde_json::from_str(params).map(Self::#variant)))
+                    }
+                    None => (quote!(#variant), quote!(#text => Ok(Self::#variant))),
+                }
+            })
+            .unzip();
+        quote! {
+            #[derive(Debug)]
+            pub enum #name { #(#variants),* }
+
+            impl crate::Calls for #name {
+                #[allow(unused_variables)]
+                fn read(method: &str, params: &str) -> Option<::serde_json::Result<Self>> {
+                    Some(match method { #(#arms,)* _ => return None })
+                }
+            }
+        }
+    });
+    quote!(#(#enums)*)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dexly_bridge::wire::rpc::{INVALID_PARAMS, INVALID_REQUEST};
+use dexly_bridge::wire::rpc::RpcError;
 use dexly_schema::{Method, Params, Sender, codex::ServerRequestResolvedNotification};
 use serde_json::{Value, json};
 
@@ -147,8 +147,9 @@ impl<'a> Conversation<'a> {
             }
             return name;
         };
-        let was_rejected =
-            error.is_some_and(|error| error["code"] == INVALID_PARAMS || error["code"] == INVALID_REQUEST);
+        let was_rejected = error.is_some_and(|error| {
+            error["code"] == RpcError::INVALID_PARAMS || error["code"] == RpcError::INVALID_REQUEST
+        });
         findings.extend(
             request.violations.into_iter().map(|finding| if was_rejected { finding.rejected() } else { finding }),
         );

@@ -55,14 +55,14 @@ pub fn mcp_servers(servers: &[McpServer]) -> Result<Map<String, Value>, String> 
     for server in servers {
         let pair = |name: &String, value: &String| (name.clone(), Value::from(value.as_str()));
         let (name, settings) = match server {
-            McpServer::Variant0 { name, url, headers, .. } => (
+            McpServer::Http { name, url, headers, .. } => (
                 name,
                 json!({ "url": url, "http_headers": headers.iter().map(|header| pair(&header.name, &header.value)).collect::<Map<_, _>>() }),
             ),
-            McpServer::Variant1 { name, .. } => {
+            McpServer::Sse { name, .. } => {
                 return Err(format!("Codex cannot reach the MCP server {name} over SSE. Use HTTP or stdio."));
             }
-            McpServer::Variant2 { name, command, args, env, .. } => (
+            McpServer::Stdio { name, command, args, env, .. } => (
                 name,
                 json!({ "command": command, "args": args, "env": env.iter().map(|item| pair(&item.name, &item.value)).collect::<Map<_, _>>() }),
             ),

@@ -6,7 +6,7 @@ use dexly_schema::acp::{
 };
 use serde_json::json;
 
-use super::{meta, tool_call::output_content};
+use super::{meta::meta, tool_call::output_content};
 use crate::codex::{Approval, Decision};
 
 const OPTIONS: [(&str, &str, PermissionOptionKind, Decision); 3] = [

@@ -11,7 +11,7 @@ use dexly_schema::{
 };
 use serde_json::json;
 
-use super::{meta, tool_call};
+use super::{meta::meta, tool_call};
 use crate::codex::Event;
 
 /// ACP replaces a tool call's content, so sending all output at each step would be quadratic. The end has all of it.

@@ -11,10 +11,10 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use dexly_schema::compatibility::codex as pin;
 
-use super::{Codex, WRAPPER};
+use super::package::{self, WRAPPER};
 use crate::{
-    agents::{Agent, install::prove_version},
-    setup::{Progress, files, machine::Machine, node, npm::Npm, os::Os},
+    agents::install::prove_version,
+    machine::{Machine, Progress, files, node, npm::Npm, os::Os},
 };
 
 pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
@@ -52,7 +52,7 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
         "npm reported success and installed no {}; check npm's settings",
         pin::PACKAGE
     );
-    prove_version(machine, &pin::FACTS, &Codex.program(machine, &package.join(WRAPPER))?)?;
+    prove_version(machine, &pin::FACTS, &package::program(machine, &package.join(WRAPPER))?)?;
 
     // The swap comes last, since nothing undoes it.
     let mut added = Vec::new();

@@ -1,29 +1,34 @@
 //! Codex: the native binary inside a global npm install, or `codex` on PATH.
 
 mod install;
+mod package;
 
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::codex as pin};
 use semver::Version;
 
-use super::{Agent, Freshness, Program, SignIn};
-use crate::setup::{
-    Progress, files,
-    machine::Machine,
-    node,
-    os::{NODE_ARCH, Os},
+use self::package::WRAPPER;
+use super::{
+    pinned::{Pinned, SignIn},
+    program::Program,
+};
+use crate::{
+    machine::{Machine, Progress, files, layout::FIRST_START_LOCK, node},
+    process,
 };
 
-const WRAPPER: &str = "bin/codex.js";
+/// For Codex to set up a new home and exit.
+const FIRST_START_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct Codex;
 
-impl Agent for Codex {
+impl Pinned for Codex {
     fn facts(&self) -> &'static AgentFacts {
         &pin::FACTS
     }
@@ -39,14 +44,20 @@ impl Agent for Codex {
         found
     }
 
-    /// npm's wrapper costs a Node process, and hides how Codex ended.
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {
-        let Some(package) = package_behind(executable) else { return Program::direct(executable) };
-        let native = native_binary(machine.os, &package);
-        Program::direct(
-            &native
-                .with_context(|| format!("{} has no binary for this system. {}", package.display(), self.remedy()))?,
-        )
+        package::program(machine, executable)
+    }
+
+    /// When 0.147.0 or 0.149.1 starts twice on a new home, one dies in its database set-up. So the first runs alone, with
+    /// no input. Whatever goes wrong here shows again in the real start.
+    fn prepare(&self, machine: &Machine, program: &Program, version: Option<&str>) {
+        let is_affected = version
+            .is_some_and(|version| Version::parse(version).ok() < Version::parse(pin::NEWEST_TESTED_VERSION).ok());
+        let _lock = is_affected.then(|| files::lock(&machine.layout, FIRST_START_LOCK, &|_| {}));
+        let is_database = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "sqlite");
+        if is_affected && !files::entries(&home(machine)).iter().any(is_database) {
+            drop(process::run(&self.server(machine, program), FIRST_START_LIMIT));
+        }
     }
 
     fn supports(&self, version: &str) -> bool {
@@ -54,61 +65,45 @@ impl Agent for Codex {
     }
 
     fn install_command(&self) -> Option<String> {
-        Some(format!("npm install -g {}@{}", pin::PACKAGE, pin::VERSION))
+        Some(package::install_command())
     }
 
     fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<()> {
         install::install(machine, progress)
     }
 
-    fn sign_in(&self, machine: &Machine, _program: &Program, _freshness: Freshness) -> SignIn {
-        let home = machine.folder("CODEX_HOME", ".codex");
-        let status = if home.join("auth.json").is_file() {
+    fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
+        let status = if home(machine).join("auth.json").is_file() {
             AuthenticationStatus::Authenticated
         } else {
             // Another provider needs no login, and a keyring holds one where we do not look.
-            let configs = [home.join("config.toml"), "/etc/codex/config.toml".into()];
-            let config: String = configs.iter().filter_map(|path| fs::read_to_string(path).ok()).collect();
-            let may_not_need_it = config.contains("model_provider") || config.contains("cli_auth_credentials_store");
-            if may_not_need_it { AuthenticationStatus::Unknown } else { AuthenticationStatus::Required }
+            let may_not_need_it = |config: &PathBuf| match fs::read_to_string(config)
+                .map(|text| files::without_bom(&text).parse::<toml::Table>())
+            {
+                Ok(Ok(config)) => {
+                    config.contains_key("model_provider") || config.contains_key("cli_auth_credentials_store")
+                }
+                Ok(Err(_)) => true,
+                Err(_) => false,
+            };
+            let configs = [home(machine).join("config.toml"), "/etc/codex/config.toml".into()];
+            if configs.iter().any(may_not_need_it) {
+                AuthenticationStatus::Unknown
+            } else {
+                AuthenticationStatus::Required
+            }
         };
         let advice = (status == AuthenticationStatus::Required).then(sign_in_advice);
         SignIn { status, advice }
     }
 }
 
+fn home(machine: &Machine) -> PathBuf {
+    machine.folder("CODEX_HOME", ".codex")
+}
+
 pub fn sign_in_advice() -> String {
     format!("Codex is not signed in. Run `{}` in a terminal.", pin::AUTH_COMMAND)
-}
-
-/// The npm package, if `executable` is its wrapper, a link to that, or a Windows shim beside it.
-fn package_behind(executable: &Path) -> Option<PathBuf> {
-    let real = dunce::canonicalize(executable).ok()?;
-    if real.ends_with(WRAPPER) {
-        return Some(real.parent()?.parent()?.to_owned());
-    }
-    let beside = node::global_modules(Os::Windows, real.parent()?).join(pin::PACKAGE);
-    (Program::direct(&real).is_err() && beside.is_dir()).then_some(beside)
-}
-
-/// Platform packages are nested in the package or hoisted beside it. Their names and the folders
-/// in them have changed between releases, so they are listed from the disk.
-fn native_binary(os: Os, package: &Path) -> Option<PathBuf> {
-    let scope = Path::new(pin::PACKAGE).parent()?;
-    let is_for_this_system =
-        |folder: &PathBuf| folder.file_name().is_some_and(|name| name.to_string_lossy().contains(os.node_name()));
-    let mut platforms: Vec<_> = [package.join("node_modules").join(scope), package.parent()?.to_owned()]
-        .iter()
-        .flat_map(|folder| files::entries(folder))
-        .filter(is_for_this_system)
-        .collect();
-    platforms.sort_by_key(|folder| !folder.to_string_lossy().ends_with(NODE_ARCH));
-    let targets = platforms.iter().flat_map(|platform| files::entries(&platform.join("vendor")));
-    let name = os.executable(pin::EXECUTABLE);
-    targets
-        .flat_map(|target| files::entries(&target))
-        .map(|folder| folder.join(&name))
-        .find(|binary| files::is_executable(binary))
 }
 
 #[cfg(all(test, unix))]
@@ -116,6 +111,7 @@ mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::*;
+    use crate::machine::os::{NODE_ARCH, Os};
 
     /// Lays out `files` (`link -> target` makes a link) and returns what would be started, with `bin` on PATH.
     fn found(os: Os, bin: &str, files: &[&str]) -> Result<String, String> {

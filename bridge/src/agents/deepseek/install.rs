@@ -11,23 +11,26 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use dexly_schema::{
     Params,
     acp::{InitializeRequest, NewSessionRequest},
     compatibility::deepseek as pin,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{DeepSeek, entry_script, suitable_node};
+use super::start::{self, entry_script, suitable_node};
 use crate::{
     agents::{
-        Agent, Program,
         install::{build_managed, managed_folder, prove_version},
+        program::Program,
     },
-    process::{Exit, Listener, Peer},
-    setup::{Progress, files, machine::Machine, npm::Npm, quarantine},
-    wire::{line::Event, rpc},
+    machine::{Machine, Progress, files, npm::Npm, quarantine},
+    process::{self, Exit, Listener, Peer, STALL_LIMIT},
+    wire::{
+        output::Event,
+        rpc::{self, Message, Pending, RequestId, RpcError},
+    },
 };
 
 /// Peers have peers of their own.
@@ -42,7 +45,7 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
         progress("Checking that DeepSeek Harness boots");
         let script = entry_script(&folder.join("node_modules").join(pin::PACKAGE))
             .context("the package has no `dsh` program")?;
-        let program = DeepSeek.program(machine, &script)?;
+        let program = start::program(machine, &script)?;
         prove_version(machine, &pin::FACTS, &program)?;
         prove_boot(machine, &program, scratch)
     };
@@ -96,7 +99,7 @@ fn missing_peers(lock: &Value) -> Vec<String> {
 }
 
 enum Heard {
-    Message(Value),
+    Answer(RequestId, Result<(), RpcError>),
     Exit(Exit),
 }
 
@@ -104,8 +107,10 @@ struct Ears(SyncSender<Heard>);
 
 impl Listener for Ears {
     fn event(&mut self, _peer: &Arc<Peer>, event: Event<'_>) {
-        if let Event::Message(text) = event {
-            drop(self.0.send(Heard::Message(serde_json::from_str(text).unwrap_or_default())));
+        if let Event::Message(text) = event
+            && let Ok(Message::Response(id, outcome)) = Message::parse(text)
+        {
+            drop(self.0.send(Heard::Answer(id, outcome.map(drop))));
         }
     }
 
@@ -117,32 +122,31 @@ impl Listener for Ears {
 /// Opens a session in a home of its own, so that the user's settings neither matter nor change.
 fn prove_boot(machine: &Machine, program: &Program, scratch: &Path) -> Result<()> {
     files::create_private_folder(scratch)?;
-    let launch = DeepSeek.server(machine, program).env("DSH_HOME", scratch).env("DSH_TELEMETRY_DISABLED", "1");
+    let launch =
+        start::server(machine, program, "workspace-write").env("DSH_HOME", scratch).env("DSH_TELEMETRY_DISABLED", "1");
     let (ears, heard) = mpsc::sync_channel(16);
-    let peer = Peer::start(&launch, Ears(ears))?;
-    let wait_for = |id: Option<u64>, limit| loop {
+    let peer = Peer::attach(process::spawn(&launch)?, Ears(ears), STALL_LIMIT);
+    let mut pending = Pending::default();
+    let wait = |pending: &mut Pending<()>, limit| loop {
         match heard.recv_timeout(limit) {
-            Ok(Heard::Message(message))
-                if id.is_some() && message["id"].as_u64() == id && message.get("method").is_none() =>
-            {
-                ensure!(message.get("result").is_some(), "it does not boot: {}", message["error"]["message"]);
-                return Ok(());
+            Ok(Heard::Answer(id, outcome)) if pending.take(&id).is_some() => {
+                return outcome.context("it does not boot");
             }
-            Ok(Heard::Message(_)) => {}
+            Ok(Heard::Answer(..)) => {}
             Ok(Heard::Exit(exit)) => bail!("it does not boot ({exit}):\n{}", exit.last_lines()),
-            Err(RecvTimeoutError::Timeout) if id.is_none() => return Ok(()),
+            Err(RecvTimeoutError::Timeout) if pending.count() == 0 => return Ok(()),
             Err(_) => bail!("it did not answer within {} s of starting", limit.as_secs()),
         }
     };
-    let call = |id, method, params| {
-        peer.send(rpc::line(&rpc::request(id, method, params)));
-        wait_for(Some(id), ANSWER_LIMIT)
+    let mut prove = || {
+        peer.send(&rpc::request(&pending.insert(()), InitializeRequest::METHOD, &InitializeRequest::new(1.into())));
+        wait(&mut pending, ANSWER_LIMIT)?;
+        let session = NewSessionRequest::new(scratch.to_string_lossy().into_owned(), Vec::new());
+        peer.send(&rpc::request(&pending.insert(()), NewSessionRequest::METHOD, &session));
+        wait(&mut pending, ANSWER_LIMIT)?;
+        wait(&mut pending, SURVIVAL)
     };
-    let outcome = call(1, InitializeRequest::METHOD, json!({ "protocolVersion": 1, "clientCapabilities": {} }))
-        .and_then(|()| {
-            call(2, NewSessionRequest::METHOD, json!({ "cwd": scratch.to_string_lossy(), "mcpServers": [] }))
-        })
-        .and_then(|()| wait_for(None, SURVIVAL));
+    let outcome = prove();
     peer.stop();
     outcome
 }

@@ -1,6 +1,7 @@
 //! DeepSeek Harness: our managed install, run by a Node that is new enough.
 
 mod install;
+mod start;
 mod web;
 
 use std::{
@@ -8,51 +9,38 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::deepseek as pin};
-use semver::Version;
 
 use super::{
-    Agent, Freshness, Program, SignIn,
     install::managed_folder,
-    probe,
+    pinned::{Pinned, SignIn},
+    program::Program,
     web_profile::{WebFolder, WebLaunch},
 };
 use crate::{
+    machine::{Machine, Progress, files},
     process::Launch,
-    setup::{Progress, files, machine::Machine, node},
 };
 
 const KEY: &str = "DEEPSEEK_API_KEY";
-const MODE: &str = "DSH_PERMISSION_MODE";
 
 pub struct DeepSeek;
 
-impl Agent for DeepSeek {
+impl Pinned for DeepSeek {
     fn facts(&self) -> &'static AgentFacts {
         &pin::FACTS
     }
 
     /// Not PATH: `dsh` is also a distributed shell, and a harness that prints its version may not boot.
     fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {
-        entry_script(&managed_folder(machine, &pin::FACTS).join("node_modules").join(pin::PACKAGE))
+        start::entry_script(&managed_folder(machine, &pin::FACTS).join("node_modules").join(pin::PACKAGE))
             .into_iter()
             .collect()
     }
 
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {
-        let real = dunce::canonicalize(executable).with_context(|| format!("cannot read {}", executable.display()))?;
-        if real.extension().is_some_and(|ending| ["js", "mjs", "cjs"].iter().any(|script| ending == *script)) {
-            return Ok(Program { path: real, interpreter: Some(suitable_node(machine)?), variables: Vec::new() });
-        }
-        // A package manager's launcher takes the first Node on PATH.
-        let mut machine = machine.clone();
-        let folder = suitable_node(&machine).ok().and_then(|node| node.parent().map(Path::to_owned));
-        machine.set_search_path(folder.into_iter().chain(machine.search_path()));
-        Ok(Program {
-            variables: vec![("PATH", machine.variable("PATH").unwrap_or_default().into())],
-            ..Program::direct(executable)?
-        })
+        start::program(machine, executable)
     }
 
     fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
@@ -67,7 +55,7 @@ impl Agent for DeepSeek {
         install::install(machine, progress)
     }
 
-    fn sign_in(&self, machine: &Machine, _program: &Program, _freshness: Freshness) -> SignIn {
+    fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
         let home = machine.folder("DSH_HOME", ".dsh");
         let file = home.join(".credentials.yaml");
         let has_key = |file: &Path| fs::read_to_string(file).is_ok_and(|text| sets_key(&text));
@@ -92,31 +80,8 @@ impl Agent for DeepSeek {
     }
 
     fn server(&self, machine: &Machine, program: &Program) -> Launch {
-        program.launch(machine).args(pin::ARGUMENTS).env(MODE, "workspace-write")
+        start::server(machine, program, "workspace-write")
     }
-}
-
-fn entry_script(package: &Path) -> Option<PathBuf> {
-    let manifest: serde_json::Value = serde_json::from_slice(&fs::read(package.join("package.json")).ok()?).ok()?;
-    Some(package.join(manifest["bin"][pin::EXECUTABLE].as_str().or(manifest["bin"].as_str())?))
-        .filter(|script| script.is_file())
-}
-
-fn suitable_node(machine: &Machine) -> Result<PathBuf> {
-    let minimum = Version::parse(pin::MINIMUM_NODE_VERSION)?;
-    let mut newest = None;
-    for node in node::candidates(machine) {
-        let version =
-            probe::version(machine, &Program::direct(&node)?).ok().and_then(|version| Version::parse(&version).ok());
-        if version.as_ref().is_some_and(|version| *version >= minimum) {
-            return Ok(node);
-        }
-        newest = newest.max(version);
-    }
-    let found = newest.map_or("none was found".to_owned(), |version| format!("the newest found is {version}"));
-    anyhow::bail!(
-        "DeepSeek Harness needs Node {minimum} or later, and {found}. Install one, then run `dexly install` in a terminal."
-    )
 }
 
 /// Whether YAML, flat or nested, or a `.env` file gives the key a value. The value itself is not kept.

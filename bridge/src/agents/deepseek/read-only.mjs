@@ -7,7 +7,12 @@ import { confine, isEnvFile } from "../confine.mjs";
 /** @typedef {{ name: string, arguments: Record<string, unknown>, agent: { session: { header: { cwd: string } } } }} Call */
 
 /** The argument that holds each reading tool's path. */
-const READERS = new Map([["read", "file_path"], ["read_image", "file_path"], ["glob", "path"], ["grep", "path"]]);
+const READERS = new Map([
+  ["read", "file_path"],
+  ["read_image", "file_path"],
+  ["glob", "path"],
+  ["grep", "path"],
+]);
 
 /** @param {Call} call */
 function refusal({ name, arguments: input, agent }) {

@@ -7,14 +7,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{DeepSeek, MODE};
+use super::start;
 use crate::{
     agents::{
-        Agent, Program,
+        program::Program,
         web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
     },
+    machine::Machine,
     process,
-    setup::machine::Machine,
 };
 
 const DUMP_LIMIT: Duration = Duration::from_secs(30);
@@ -36,7 +36,7 @@ const KEPT: &[&str] = &[
 ];
 
 pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
-    let launch = DeepSeek.server(machine, program).env(MODE, "read-only");
+    let launch = start::server(machine, program, "read-only");
     let rows = process::run(&launch.clone().args(["--dump-config"]), DUMP_LIMIT)?.success("`dsh --dump-config`")?;
     folder.write(CONFINE_SCRIPT)?;
     let plugin = folder.write(("deepseek/read-only.mjs", include_str!("read-only.mjs")))?;

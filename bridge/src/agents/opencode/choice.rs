@@ -12,7 +12,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::config;
-use crate::{agents::web_profile::ModelCheck, setup::machine::Machine};
+use crate::{agents::web_profile::ModelCheck, machine::Machine};
 
 const CARRIED: [&str; 5] = ["provider", "model", "small_model", "enabled_providers", "disabled_providers"];
 /// OpenCode's own agents that are also sent the conversation.
@@ -176,7 +176,7 @@ fn only_in_the_shell(variable: &str) -> anyhow::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::setup::{files, os::Os};
+    use crate::machine::{files, os::Os};
 
     type Saved<'a> = &'a [(&'a str, &'a str)];
 

@@ -10,7 +10,7 @@ use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    setup::{files, machine::Machine, os::Os},
+    machine::{Machine, files, os::Os},
     wire::MIB,
 };
 

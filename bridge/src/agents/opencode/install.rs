@@ -5,15 +5,11 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use dexly_schema::compatibility::opencode as pin;
 
-use super::OpenCode;
+use super::start;
 use crate::{
-    agents::{
-        Agent,
-        install::{build_managed, prove_version},
-    },
-    setup::{
-        Progress, files,
-        machine::Machine,
+    agents::install::{build_managed, prove_version},
+    machine::{
+        Machine, Progress, files,
         npm::Npm,
         os::{NODE_ARCH, Os},
         quarantine,
@@ -30,7 +26,7 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
             npm.install_into(&folder.with_file_name("download"), &name, pin::VERSION, &["--ignore-scripts"])?;
         progress("Checking the new OpenCode");
         let file = machine.os.executable(pin::EXECUTABLE);
-        let run = |copy: &Path| prove_version(machine, &pin::FACTS, &OpenCode.program(machine, copy)?);
+        let run = |copy: &Path| prove_version(machine, &pin::FACTS, &start::program(machine, copy)?);
         place(&package.join("bin").join(&file), &folder.join(&file), digest, quarantine::clear, run)
     })
 }

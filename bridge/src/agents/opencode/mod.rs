@@ -3,6 +3,7 @@
 mod choice;
 mod config;
 mod install;
+mod start;
 mod web;
 
 use std::path::{Path, PathBuf};
@@ -11,18 +12,17 @@ use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::opencode as pin};
 
 use super::{
-    Agent, Finding, Freshness, Program, SignIn, find,
+    finding::{Finding, find},
     install::managed_folder,
+    pinned::{Pinned, SignIn},
+    program::Program,
     web_profile::{WebFolder, WebLaunch},
 };
-use crate::{
-    process::random_token,
-    setup::{Progress, files, machine::Machine},
-};
+use crate::machine::{Machine, Progress, files};
 
 pub struct OpenCode;
 
-impl Agent for OpenCode {
+impl Pinned for OpenCode {
     fn facts(&self) -> &'static AgentFacts {
         &pin::FACTS
     }
@@ -40,17 +40,7 @@ impl Agent for OpenCode {
     }
 
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {
-        let mut variables = vec![
-            // Under Chrome on macOS the libraries behind these two are quarantined, and stall a turn.
-            ("OPENCODE_DISABLE_FFF", "1".into()),
-            ("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER", "1".into()),
-            // Without a password it serves its config and sessions to anyone on a local port.
-            ("OPENCODE_SERVER_PASSWORD", random_token().into()),
-        ];
-        if executable.starts_with(machine.layout.agents()) {
-            variables.push(("OPENCODE_DISABLE_AUTOUPDATE", "1".into()));
-        }
-        Ok(Program { variables, ..Program::direct(executable)? })
+        start::program(machine, executable)
     }
 
     fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
@@ -67,15 +57,11 @@ impl Agent for OpenCode {
     }
 
     /// OpenCode also runs on free, local and environment-keyed models, so no stored login means nothing.
-    fn sign_in(&self, machine: &Machine, _program: &Program, _freshness: Freshness) -> SignIn {
-        let has_login = login_file(machine).metadata().is_ok_and(|file| file.len() > "{ }\r\n".len() as u64);
+    fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
+        let has_login = start::login_file(machine).metadata().is_ok_and(|file| file.len() > "{ }\r\n".len() as u64);
         SignIn {
             status: if has_login { AuthenticationStatus::Authenticated } else { AuthenticationStatus::Unknown },
             advice: None,
         }
     }
-}
-
-fn login_file(machine: &Machine) -> PathBuf {
-    machine.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json")
 }

@@ -58,7 +58,9 @@ async function search(context, path, pattern, resultsOf) {
       results.push(...(await resultsOf(file)).slice(0, RESULT_LIMIT + 1));
     }
     if (results.length > RESULT_LIMIT || Date.now() > deadline || context.abort.aborted) {
-      return [...results.slice(0, RESULT_LIMIT), "(The search stopped early. Narrow the path or the pattern.)"].join("\n");
+      return [...results.slice(0, RESULT_LIMIT), "(The search stopped early. Narrow the path or the pattern.)"].join(
+        "\n",
+      );
     }
   }
   return results.join("\n") || "Nothing found";
@@ -66,14 +68,19 @@ async function search(context, path, pattern, resultsOf) {
 
 export const read = {
   description: "Read a text file, or list a folder, in the session's workspace. Relative paths start at the workspace.",
-  args: { filePath: text("The file or folder"), offset: { type: "integer", description: "The first line to show, from 1" } },
+  args: {
+    filePath: text("The file or folder"),
+    offset: { type: "integer", description: "The first line to show, from 1" },
+  },
   /** @type {(input: { filePath: string, offset?: number }, context: Context) => Promise<string>} */
   async execute({ filePath, offset }, context) {
     const path = confine(await workspaceOf(context), filePath);
     const lines = (await stat(path)).isDirectory() ? await readdir(path) : await linesOf(path);
     if (!lines) throw new Error(`${filePath} is not a text file of at most ${FILE_LIMIT} bytes`);
     const first = Math.max(offset ?? 1, 1);
-    const shown = lines.slice(first - 1, first - 1 + LINE_LIMIT).map((line, index) => `${first + index}: ${line.slice(0, LINE_LENGTH_LIMIT)}`);
+    const shown = lines
+      .slice(first - 1, first - 1 + LINE_LIMIT)
+      .map((line, index) => `${first + index}: ${line.slice(0, LINE_LENGTH_LIMIT)}`);
     return [...shown, `(${lines.length} lines in all)`].join("\n");
   },
 };
@@ -97,7 +104,9 @@ export const grep = {
     const expression = new RegExp(pattern);
     return search(context, path, include, async (file) => {
       const lines = isEnvFile(file) ? [] : ((await linesOf(file).catch(() => [])) ?? []);
-      return lines.flatMap((line, index) => (expression.test(line) ? [`${file}:${index + 1}: ${line.slice(0, LINE_LENGTH_LIMIT)}`] : []));
+      return lines.flatMap((line, index) =>
+        expression.test(line) ? [`${file}:${index + 1}: ${line.slice(0, LINE_LENGTH_LIMIT)}`] : [],
+      );
     });
   },
 };

@@ -3,16 +3,17 @@
 use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
+use dexly_schema::compatibility::opencode as pin;
 use serde_json::{Map, Value, json};
 
-use super::{OpenCode, choice::ModelChoice, config, login_file};
+use super::{choice::ModelChoice, config, start::login_file};
 use crate::{
     agents::{
-        Agent, Program,
+        program::Program,
         web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
     },
+    machine::{Machine, files},
     process::Launch,
-    setup::{files, machine::Machine},
 };
 
 /// Stands for our own `{env:` while those in the user's text are escaped.
@@ -62,7 +63,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     });
     // The one folder for which OpenCode looks for no workspace plugins: its own config folder.
     let session_folder = folder.root.join("config").join("opencode");
-    let launch = Launch { cwd: session_folder.clone(), ..OpenCode.server(&machine, program) }
+    let launch = Launch { cwd: session_folder.clone(), ..program.launch(&machine).args(pin::ARGUMENTS) }
         .env("XDG_CONFIG_HOME", folder.root.join("config"))
         .env("OPENCODE_TEST_HOME", folder.root.join("home"))
         .env("OPENCODE_DB", folder.root.join("sessions.db"))

@@ -1,0 +1,48 @@
+//! `dexly acp` on pipes, with a Codex that is a thread.
+
+use std::{env, thread, time::Duration};
+
+use serde_json::{Value, json};
+
+use super::{ConfigLimits, serve};
+use crate::{
+    codex::{Codex, Limits, fake},
+    process::fake::{End, in_time},
+};
+
+/// A client, and the params of a prompt in its new session.
+fn open(codex: Codex) -> (End, Value) {
+    let (mut client, transport) = End::client();
+    thread::spawn(move || serve(codex, transport, ConfigLimits::Reading));
+    client.call("initialize", json!({ "protocolVersion": 1 }));
+    let opened = client.call("session/new", json!({ "cwd": env::temp_dir(), "mcpServers": [] }));
+    assert!(opened["result"].is_object(), "{opened}");
+    (client, json!({ "sessionId": opened["result"]["sessionId"], "prompt": [{ "type": "text", "text": "hello" }] }))
+}
+
+#[test]
+fn a_wrong_method_is_told_from_wrong_params_and_the_next_prompt_works() {
+    in_time(|| {
+        let (mut client, prompt) = open(fake::codex(Limits::default(), fake::answering("done")));
+        assert_eq!(client.call("no/such", json!({}))["error"]["code"], -32601);
+        assert_eq!(client.call("session/prompt", json!({ "sessionId": 1 }))["error"]["code"], -32602);
+        assert_eq!(client.call("session/prompt", prompt)["result"]["stopReason"], "end_turn");
+    });
+}
+
+#[test]
+fn a_cancelled_prompt_ends_at_the_limit_though_codex_never_stops() {
+    in_time(|| {
+        let limits = Limits { confirmation: Duration::from_millis(50), ..Limits::default() };
+        let (mut client, prompt) = open(fake::codex(limits, |message, turn| {
+            if message["method"] == "turn/start" {
+                turn.notify("item/agentMessage/delta", json!({ "itemId": "m", "delta": "working" }));
+            }
+            true
+        }));
+        client.send(json!({ "id": "p", "method": "session/prompt", "params": prompt }));
+        while client.receive().unwrap()["params"]["update"]["content"]["text"] != "working" {}
+        client.send(json!({ "method": "session/cancel", "params": { "sessionId": prompt["sessionId"] } }));
+        assert_eq!(client.answer_to("p")["result"]["stopReason"], "cancelled");
+    });
+}

@@ -1,0 +1,212 @@
+//! One agent: describing it, planning its launch, installing it and signing in.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail};
+use dexly_schema::bridge::{
+    AgentCapabilities, AgentDescriptor, AgentProtocol, AuthenticationStatus, Distribution, ErrorCode, Profile,
+};
+
+use super::{
+    added::Command,
+    codex::Codex,
+    finding::{Finding, find},
+    install,
+    pinned::{Pinned, SignIn},
+    web_profile::{WebFolder, WebLaunch, WebRules},
+};
+use crate::{
+    machine::{Machine, Probing, Progress},
+    process::{self, Launch, Leftovers},
+};
+
+/// For a person to finish signing in.
+const LOGIN_LIMIT: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone)]
+pub struct Agent {
+    pub id: String,
+    pub label: String,
+    source: Source,
+}
+
+#[derive(Clone)]
+pub(super) enum Source {
+    Pinned(&'static dyn Pinned),
+    /// Codex behind our own `dexly acp`.
+    CodexAcp,
+    Command(Command),
+    /// An entry of the user's with a mistake, and what it is.
+    Broken(String),
+}
+
+pub struct Plan {
+    pub launch: Launch,
+    /// Set in the `web-readonly` profile.
+    pub web: Option<(WebRules, WebFolder)>,
+}
+
+/// Why an agent cannot be started, and what to do.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct Unavailable {
+    pub code: ErrorCode,
+    pub reason: String,
+}
+
+impl Agent {
+    pub(super) fn new(id: &str, label: &str, source: Source) -> Self {
+        Self { id: id.to_owned(), label: label.to_owned(), source }
+    }
+
+    /// The agent whose program this one runs.
+    fn pinned(&self) -> Option<&'static dyn Pinned> {
+        match self.source {
+            Source::Pinned(agent) => Some(agent),
+            Source::CodexAcp => Some(&Codex),
+            Source::Command(_) | Source::Broken(_) => None,
+        }
+    }
+
+    pub fn install_command(&self) -> Option<String> {
+        self.pinned()?.install_command()
+    }
+
+    /// What to do about a missing copy.
+    pub fn remedy(&self) -> String {
+        self.pinned().map_or_else(|| "Install it as its makers describe.".to_owned(), Pinned::remedy)
+    }
+
+    fn find(&self, machine: &Machine) -> Finding {
+        match &self.source {
+            Source::Pinned(agent) => find(*agent, machine),
+            Source::CodexAcp => find(&Codex, machine),
+            Source::Command(command) => command.find(machine),
+            Source::Broken(reason) => Finding::Unusable { version: None, reason: reason.clone() },
+        }
+    }
+
+    /// Of another agent, only its own handshake says more.
+    fn capabilities(&self) -> AgentCapabilities {
+        let is_ours = match self.source {
+            Source::Pinned(agent) => return agent.facts().capabilities(),
+            Source::CodexAcp => true,
+            Source::Command(_) | Source::Broken(_) => false,
+        };
+        let (images, load_session, permissions, resume_session, session_config) =
+            (is_ours, is_ours, true, is_ours, is_ours);
+        AgentCapabilities {
+            runtime_profiles: vec![Profile::Code],
+            ..AgentCapabilities::new(images, load_session, permissions, resume_session, session_config)
+        }
+    }
+
+    pub fn describe(&self, machine: &Machine) -> AgentDescriptor {
+        let (finding, facts) = (self.find(machine), self.pinned().map(Pinned::facts));
+        let installed = !matches!(finding, Finding::Missing { .. });
+        // Connecting asks a slow agent again.
+        let usable = matches!(finding, Finding::Usable { .. } | Finding::Unconfirmed { .. });
+        let unknown = |advice| SignIn { status: AuthenticationStatus::Unknown, advice };
+        let (version, sign_in) = match finding {
+            Finding::Usable { program, version } => {
+                (version, self.pinned().map_or(unknown(None), |agent| agent.sign_in(machine, &program)))
+            }
+            Finding::Unusable { version, reason } => (version, unknown(Some(reason))),
+            Finding::Unconfirmed { reason } | Finding::Missing { reason } => (None, unknown(Some(reason))),
+        };
+        let install_command = self.install_command();
+        AgentDescriptor {
+            id: self.id.clone().into(),
+            label: self.label.clone(),
+            protocol: if let Source::Pinned(agent) = self.source {
+                agent.facts().protocol
+            } else {
+                AgentProtocol::AcpV1
+            },
+            beta: facts.is_some_and(|facts| facts.beta),
+            installed,
+            available: usable,
+            compatible: usable,
+            installable: install_command.is_some(),
+            version,
+            required_version: facts.map(|facts| facts.version.to_owned()),
+            distribution: Some(facts.map_or(Distribution::UserManaged, |facts| facts.distribution)),
+            authentication_status: Some(sign_in.status),
+            auth_command: facts.and_then(|facts| facts.auth_command).map(str::to_owned),
+            install_command,
+            minimum_node_version: facts.and_then(|facts| facts.minimum_node_version).map(str::to_owned),
+            reason: sign_in.advice,
+            capabilities: self.capabilities(),
+        }
+    }
+
+    /// Waits for this agent's own checks, and no other's.
+    pub fn plan(&self, machine: &Machine, profile: Profile) -> Result<Plan, Unavailable> {
+        let unavailable = |code, reason| Unavailable { code, reason };
+        if !self.capabilities().runtime_profiles.contains(&profile) {
+            let reason =
+                format!("The agent `{}` has no `{profile}` profile. Use one of its `runtimeProfiles`.", self.id);
+            return Err(unavailable(ErrorCode::Unsupported, reason));
+        }
+        let (program, version) = match self.find(&machine.probing(Probing::Always)) {
+            Finding::Usable { program, version } => (program, version),
+            Finding::Unusable { reason, .. } => return Err(unavailable(ErrorCode::AgentIncompatible, reason)),
+            Finding::Unconfirmed { reason } => return Err(unavailable(ErrorCode::AgentStartFailed, reason)),
+            Finding::Missing { reason } => return Err(unavailable(ErrorCode::AgentNotFound, reason)),
+        };
+        let plan = || -> Result<_> {
+            Ok(match (&self.source, profile) {
+                (Source::Pinned(agent), Profile::WebReadonly) => {
+                    let folder = WebFolder::create(machine, &self.id)?;
+                    let WebLaunch { launch, rules } = agent.web_server(machine, &program, &folder)?;
+                    (launch, Some((rules, folder)))
+                }
+                (Source::Pinned(agent), Profile::Code) => {
+                    agent.prepare(machine, &program, version.as_deref());
+                    (agent.server(machine, &program), None)
+                }
+                (Source::Command(command), _) => (command.launch(machine, &program), None),
+                _ => (machine.launch(&own_program(machine)?).args(["acp"]), None),
+            })
+        };
+        let failed =
+            |error| unavailable(ErrorCode::AgentStartFailed, format!("The {profile} profile cannot start: {error:#}."));
+        let (launch, web) = plan().map_err(failed)?;
+        Ok(Plan { launch: Launch { leftovers: Leftovers::All, ..launch }, web })
+    }
+
+    /// Returns the command that does the same.
+    pub fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<String> {
+        let agent = self.pinned().with_context(|| format!("dexly does not install {}", self.label))?;
+        install::install(agent, &machine.probing(Probing::Always), progress)
+    }
+
+    /// The executable or script that would run.
+    pub fn program_path(&self, machine: &Machine) -> Result<PathBuf> {
+        Ok(self.find(&machine.probing(Probing::Always)).usable()?.path)
+    }
+
+    /// Runs the agent's own sign-in, if it has one that needs no terminal, and checks the state again.
+    pub fn authenticate(&self, machine: &Machine) -> Result<AuthenticationStatus> {
+        let machine = &machine.probing(Probing::Always);
+        let program = self.find(machine).usable()?;
+        let Some(agent) = self.pinned() else { return Ok(AuthenticationStatus::Unknown) };
+        if let Some(arguments) = agent.login_arguments() {
+            let login = Launch { leftovers: Leftovers::None, ..program.launch(machine).args(arguments) };
+            let command = agent.facts().auth_command.unwrap_or_default();
+            let outcome = process::run(&login, LOGIN_LIMIT).and_then(|output| output.success("The sign-in"));
+            outcome.map_err(|error| anyhow!("{error:#}\nRun `{command}` in a terminal."))?;
+            return Ok(agent.sign_in(machine, &program).status);
+        }
+        match agent.sign_in(machine, &program) {
+            SignIn { status: AuthenticationStatus::Required, advice: Some(advice) } => bail!(advice),
+            SignIn { status, .. } => Ok(status),
+        }
+    }
+}
+
+/// This binary, or the active one once upgrades have removed it.
+fn own_program(machine: &Machine) -> Result<PathBuf> {
+    let own = env::current_exe().context("cannot find this program's own file")?;
+    Ok(if own.exists() { own } else { machine.layout.launcher() })
+}

@@ -1,0 +1,67 @@
+//! The four agents whose versions we pin, and what differs between them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use dexly_schema::{AgentFacts, bridge::AuthenticationStatus};
+
+use super::{
+    program::Program,
+    web_profile::{WebFolder, WebLaunch},
+};
+use crate::{
+    machine::{Machine, Progress},
+    process::Launch,
+};
+
+pub trait Pinned: Sync {
+    fn facts(&self) -> &'static AgentFacts;
+
+    /// Installed copies, best first.
+    fn candidates(&self, machine: &Machine) -> Vec<PathBuf>;
+
+    /// What to start for an executable that was found or named. The error says what to do.
+    fn program(&self, machine: &Machine, executable: &Path) -> Result<Program>;
+
+    fn supports(&self, version: &str) -> bool {
+        version == self.facts().version
+    }
+
+    /// The command that installs a supported version, if we may.
+    fn install_command(&self) -> Option<String>;
+
+    /// What to do about a missing or unsupported copy.
+    fn remedy(&self) -> String {
+        format!("Run `{}`.", self.install_command().unwrap_or_default())
+    }
+
+    /// Installs the pinned version and proves it. Any failure leaves the earlier state.
+    fn install(&self, _machine: &Machine, _progress: Progress<'_>) -> Result<()> {
+        anyhow::bail!("dexly does not install {}. {}", self.facts().label, self.remedy())
+    }
+
+    /// The arguments of a sign-in that needs no terminal.
+    fn login_arguments(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
+    fn sign_in(&self, machine: &Machine, program: &Program) -> SignIn;
+
+    /// The agent's server.
+    fn server(&self, machine: &Machine, program: &Program) -> Launch {
+        program.launch(machine).args(self.facts().arguments)
+    }
+
+    /// What must be done before the server starts.
+    fn prepare(&self, _machine: &Machine, _program: &Program, _version: Option<&str>) {}
+
+    /// The server in the `web-readonly` profile. An error means that the profile's promise cannot be kept.
+    fn web_server(&self, _machine: &Machine, _program: &Program, _folder: &WebFolder) -> Result<WebLaunch> {
+        anyhow::bail!("{} has no such profile", self.facts().label)
+    }
+}
+
+pub struct SignIn {
+    pub status: AuthenticationStatus,
+    pub advice: Option<String>,
+}

@@ -1,0 +1,74 @@
+//! A Codex that is a thread. It answers as a recording of the real one did.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::{
+    launcher::{Codex, Login},
+    server::Limits,
+};
+use crate::process::{
+    Launch,
+    fake::{self, End},
+};
+
+const RECORDING: &str = include_str!("../../../conformance/corpus/codex-0.147.0-approvals.jsonl");
+
+/// `script` sees each message first. It may send more, and returns false to leave a request unanswered.
+pub fn codex(limits: Limits, script: impl Fn(&Value, &mut Turn<'_>) -> bool + Send + Sync + 'static) -> Codex {
+    let lines = RECORDING.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["message"]["result"].take());
+    let mut results: HashMap<_, _> =
+        ["initialize", "thread/start", "turn/start"].into_iter().zip(lines.filter(Value::is_object)).collect();
+    results.extend([
+        ("account/read", json!({ "requiresOpenaiAuth": false })),
+        ("model/list", json!({ "data": [] })),
+        ("config/read", json!({ "config": {} })),
+    ]);
+    let spawn = fake::spawner(move |_, mut end| {
+        while let Some(message) = end.receive() {
+            let mut turn = Turn {
+                end: &mut end,
+                thread: &results["thread/start"]["thread"],
+                turn: &results["turn/start"]["turn"],
+            };
+            if script(&message, &mut turn)
+                && let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id"))
+            {
+                end.send(json!({ "id": id, "result": results.get(method).unwrap_or(&json!({})) }));
+            }
+        }
+    });
+    Codex::started_by(move || Ok(spawn(&Launch::default())?), Login::Any, limits)
+}
+
+/// A script whose every turn ends with `answer`.
+pub fn answering(answer: &'static str) -> impl Fn(&Value, &mut Turn<'_>) -> bool {
+    move |message, turn| {
+        if message["method"] == "turn/start" {
+            turn.complete(answer);
+        }
+        true
+    }
+}
+
+pub struct Turn<'a> {
+    pub end: &'a mut End,
+    thread: &'a Value,
+    turn: &'a Value,
+}
+
+impl Turn<'_> {
+    pub fn notify(&mut self, method: &str, mut params: Value) {
+        (params["threadId"], params["turnId"]) = (self.thread["id"].clone(), self.turn["id"].clone());
+        self.end.send(json!({ "method": method, "params": params }));
+    }
+
+    fn complete(&mut self, answer: &str) {
+        self.notify(
+            "item/completed",
+            json!({ "completedAtMs": 0, "item": { "type": "agentMessage", "id": "m", "text": answer } }),
+        );
+        self.notify("turn/completed", json!({ "turn": { "id": self.turn["id"], "items": [], "status": "completed" } }));
+    }
+}

@@ -1,0 +1,153 @@
+//! Starts Codex when it is needed, and stops it when it is not.
+
+use std::{ops::Deref, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+use dexly_schema::{
+    bridge::Profile,
+    codex::{Account, GetAccountParams},
+    compatibility::codex as pin,
+};
+use tokio::{
+    sync::{Mutex, mpsc},
+    task,
+};
+
+use super::{
+    errors::SignInRequired,
+    server::{Limits, Server},
+};
+use crate::{
+    agents::{codex::sign_in_advice, registry},
+    machine::Machine,
+    process::{self, Budget, Launch, Lease, Started, Transport},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Login {
+    /// Whatever Codex is content with, which for a custom provider is none.
+    Any,
+    ChatGpt,
+}
+
+pub struct Codex {
+    start: Arc<dyn Fn() -> Result<Started> + Send + Sync>,
+    login: Login,
+    limits: Limits,
+    current: Mutex<Option<Arc<Server>>>,
+    /// Has room while no call uses Codex.
+    users: Budget,
+}
+
+/// Codex is not stopped while one of these is held.
+pub struct InUse {
+    server: Arc<Server>,
+    _lease: Lease,
+}
+
+impl Deref for InUse {
+    type Target = Arc<Server>;
+
+    fn deref(&self) -> &Arc<Server> {
+        &self.server
+    }
+}
+
+impl Codex {
+    /// The Codex that the host would use, started in `cwd`.
+    pub fn new(machine: Machine, cwd: PathBuf, login: Login) -> Self {
+        let start = move || {
+            let agent = registry::by_id(&machine, pin::FACTS.id).context("Codex is built in")?;
+            let launch = Launch { cwd: cwd.clone(), ..agent.plan(&machine, Profile::Code)?.launch };
+            process::spawn(&launch).with_context(|| format!("cannot start {}", launch.program.display()))
+        };
+        Self::started_by(start, login, Limits::default())
+    }
+
+    pub fn started_by(
+        start: impl Fn() -> Result<Started> + Send + Sync + 'static,
+        login: Login,
+        limits: Limits,
+    ) -> Self {
+        Self { start: Arc::new(start), login, limits, current: Mutex::default(), users: Budget::new(1) }
+    }
+
+    /// The running, signed-in Codex.
+    pub async fn server(&self) -> Result<InUse> {
+        let mut current = self.current.lock().await;
+        if let Some(retired) = current.take_if(|server| server.is_retired() && self.users.has_room()) {
+            retired.stop().await;
+        }
+        let server = match current.as_ref().filter(|server| server.is_running()) {
+            Some(server) => server,
+            None => current.insert(self.start().await?),
+        };
+        Ok(InUse { server: Arc::clone(server), _lease: self.users.lease(1) })
+    }
+
+    async fn start(&self) -> Result<Arc<Server>> {
+        let start = Arc::clone(&self.start);
+        let server = Server::attach(task::spawn_blocking(move || start()).await??, self.limits);
+        // Codex reads its login once, so one that is not signed in is stopped, and the next call sees a new login.
+        if let Err(error) = self.prepare(&server).await {
+            server.stop().await;
+            return Err(error);
+        }
+        Ok(server)
+    }
+
+    async fn prepare(&self, server: &Server) -> Result<()> {
+        server.initialize().await?;
+        // Newer versions ask their backend here, which may fail while the login is fine.
+        let answer = server.call(GetAccountParams { refresh_token: Some(false) }).await;
+        let advice = match (answer, self.login) {
+            (Err(error), Login::ChatGpt) => {
+                return Err(error
+                    .context("Codex could not confirm a ChatGPT login; check the network and `codex login status`"));
+            }
+            (Ok(answer), Login::ChatGpt) if !matches!(answer.account, Some(Account::Chatgpt { .. })) => {
+                "Codex is not signed in with ChatGPT. Run `codex login` in a terminal.".to_owned()
+            }
+            (Ok(answer), Login::Any) if answer.account.is_none() && answer.requires_openai_auth => sign_in_advice(),
+            _ => return Ok(()),
+        };
+        Err(SignInRequired(advice).into())
+    }
+
+    /// Stops Codex unless a call is using it.
+    pub async fn stop_if_unused(&self) {
+        let mut current = self.current.lock().await;
+        if let Some(server) = current.take_if(|_| self.users.has_room()) {
+            server.stop().await;
+        }
+    }
+
+    /// One that is still starting is left to `process::stop_all`.
+    pub async fn stop(&self) {
+        if let Some(server) = self.current.try_lock().ok().and_then(|mut current| current.take()) {
+            server.stop().await;
+        }
+    }
+}
+
+/// Runs a server of Codex on `transport` until it ends, its client hangs up or a signal arrives, then stops Codex.
+pub fn run_until_stopped(
+    codex: &Codex,
+    transport: Transport,
+    serve: impl AsyncFnOnce(Transport) -> Result<()>,
+) -> Result<()> {
+    let (stop, mut stopped) = mpsc::channel(1);
+    transport.on_stop(move |_| stop.try_send(()).unwrap_or_default())?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let outcome = tokio::select! {
+            outcome = serve(transport) => outcome,
+            Some(()) = stopped.recv() => Ok(()),
+        };
+        codex.stop().await;
+        outcome
+    });
+    // A start of Codex cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

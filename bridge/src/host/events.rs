@@ -1,0 +1,69 @@
+//! All that the control loop hears of.
+
+use dexly_schema::bridge::{AgentDescriptor, Profile};
+use serde_json::Value;
+
+use super::{
+    connection::{Detour, Traffic},
+    failure::{Call, Failure},
+};
+use crate::{
+    agents::{Agent, Plan},
+    install::upgrade::Target,
+    process::{Exit, Lease},
+};
+
+pub enum Event {
+    /// Handled in the order of the frames.
+    Ordered(Ordered),
+    Health {
+        call: Call,
+        lists_all: bool,
+        share: Lease,
+    },
+    Slow {
+        call: Call,
+        work: Work,
+        _share: Lease,
+    },
+    Planned(Box<Result<(Plan, Vec<AgentDescriptor>), Failure>>),
+    Stopped,
+    Exited {
+        serial: u64,
+        exit: Exit,
+    },
+    /// The descriptors of the extension's four agents.
+    Surveyed(Vec<AgentDescriptor>),
+    Finished {
+        call: Call,
+        outcome: Result<(Value, Vec<AgentDescriptor>), Failure>,
+    },
+}
+
+pub struct Ordered {
+    pub command: Command,
+    /// Held until the command is done.
+    pub ticket: Ticket,
+}
+
+pub type Ticket = (Detour, Option<Lease>);
+
+pub enum Command {
+    Connect {
+        call: Call,
+        agent: Agent,
+        profile: Profile,
+    },
+    Disconnect(Call),
+    Traffic(Traffic<'static>),
+    /// The port has closed.
+    Close,
+}
+
+/// What may take minutes.
+pub enum Work {
+    InstallCodex(Agent),
+    Install(Agent),
+    Authenticate(Agent),
+    Update(Target),
+}

@@ -1,0 +1,85 @@
+//! What the control loop has done on other threads, since it may take long.
+
+use std::{thread, time::Duration};
+
+use dexly_schema::bridge::{
+    AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, InstallAgentOutcome, InstallCodexOutcome, Profile,
+    UpdateOutcome,
+};
+use serde_json::{Value, json};
+
+use super::{events::Work, failure::Failure};
+use crate::{
+    agents::{Agent, Plan, Unavailable, registry},
+    install::upgrade::{self, Switch},
+    machine::{Machine, Probing, version},
+    process::STALL_LIMIT,
+};
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// For an agent to read some input while its queue is full.
+    pub stall: Duration,
+    /// For an agent to confirm a switch of mode.
+    pub mode_switch: Duration,
+    /// After the port has closed, for the agent and the replies that are under way to finish by themselves.
+    pub close: Duration,
+}
+
+impl Default for Limits {
+    /// Chrome kills the host 2 s after closing the port. `close` and the graces in `process` add up to less than 1.5 s.
+    fn default() -> Self {
+        Self { stall: STALL_LIMIT, mode_switch: Duration::from_secs(10), close: Duration::from_millis(700) }
+    }
+}
+
+/// Side by side, so that the slowest agent sets the time.
+pub fn survey(machine: &Machine) -> Vec<AgentDescriptor> {
+    thread::scope(|scope| {
+        let pending: Vec<_> =
+            registry::pinned().into_iter().map(|agent| scope.spawn(move || agent.describe(machine))).collect();
+        pending.into_iter().map(|thread| thread.join().expect("a panic ends the process")).collect()
+    })
+}
+
+/// From files and from what is remembered, with no process started.
+pub fn glance(machine: &Machine, agents: &[Agent]) -> Vec<AgentDescriptor> {
+    let machine = machine.probing(Probing::Never);
+    agents.iter().map(|agent| agent.describe(&machine)).collect()
+}
+
+pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<(Plan, Vec<AgentDescriptor>), Failure> {
+    let plan = agent.plan(machine, profile).map_err(|Unavailable { code, reason }| {
+        Failure::new(code, reason)
+            .detail("agentId", agent.id.as_str())
+            .detail("installCommand", agent.install_command())
+    })?;
+    Ok((plan, glance(machine, &registry::pinned())))
+}
+
+pub fn work(machine: &Machine, work: Work) -> Result<(Value, Vec<AgentDescriptor>), Failure> {
+    let install =
+        |agent: &Agent| agent.install(machine, &|_| {}).map_err(|error| Failure::new(ErrorCode::InstallFailed, error));
+    let outcome = match work {
+        Work::InstallCodex(agent) => json!(InstallCodexOutcome { installed: true, install_command: install(&agent)? }),
+        Work::Install(agent) => {
+            json!(InstallAgentOutcome { installed: true, install_command: install(&agent)?, agent_id: agent.id.into() })
+        }
+        Work::Authenticate(agent) => {
+            let status =
+                agent.authenticate(machine).map_err(|error| Failure::new(ErrorCode::AuthenticationFailed, error))?;
+            json!(AuthenticateAgentOutcome { agent_id: agent.id.into(), authentication_status: status })
+        }
+        Work::Update(target) => {
+            let switch = upgrade::upgrade(machine, &target, &|_| {});
+            let Switch { from, to } = switch.map_err(|error| Failure::new(ErrorCode::UpdateFailed, error))?;
+            let target_specifier = format!("{}@{target}", version::PACKAGE_NAME);
+            let mut outcome =
+                json!(UpdateOutcome { updated: true, previous_version: from.to_string(), target_specifier });
+            // This one result tells the version that the next port will get.
+            outcome["hostVersion"] = to.to_string().into();
+            outcome
+        }
+    };
+    Ok((outcome, glance(machine, &registry::pinned())))
+}

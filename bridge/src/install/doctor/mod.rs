@@ -1,0 +1,57 @@
+//! `dexly doctor`: checks the install and the agents, and changes neither.
+
+mod browsers;
+mod install;
+mod policy;
+mod report;
+
+use self::report::REPAIR;
+pub use self::report::{Check, Report, Status, Subject};
+use crate::{
+    install::exchange,
+    machine::{Machine, Progress, os::NODE_ARCH, version},
+    privacy::Scrubber,
+};
+
+pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
+    let mut checks = Vec::new();
+    let state = install::check(machine, &mut checks);
+    browsers::check(machine, &mut checks);
+    policy::check(machine, &mut checks);
+    if let Some(state) = state {
+        progress("Starting the host as a browser would");
+        match exchange::health(machine, &state.active.for_browsers(machine)) {
+            Err(error) => checks.push(Subject::Host.problem(format!("{error:#}"), REPAIR)),
+            Ok(health) => {
+                checks.push(
+                    Subject::Host
+                        .ok(format!("Host {} answered a health request, with a bare PATH", health.host_version)),
+                );
+                checks.extend(health.agents.into_iter().map(|agent| {
+                    let found = format!(
+                        "{} {}",
+                        agent.label,
+                        agent.version.as_deref().unwrap_or(if agent.installed {
+                            "of unknown version"
+                        } else {
+                            "is absent"
+                        })
+                    );
+                    agent.reason.map_or_else(|| Subject::Agent.ok(&found), |reason| Subject::Agent.note(&found, reason))
+                }));
+            }
+        }
+    }
+    let scrubber = Scrubber::new(&machine.variables).hiding(machine.identity(), "~");
+    for check in &mut checks {
+        check.message = scrubber.text(&check.message);
+        check.fix = check.fix.as_deref().map(|fix| scrubber.text(fix));
+    }
+    Report {
+        format_version: 1,
+        version: version::current().to_owned(),
+        platform: format!("{}-{NODE_ARCH}", machine.os.node_name()),
+        healthy: checks.iter().all(|check| check.status != Status::Problem),
+        checks,
+    }
+}

@@ -1,0 +1,179 @@
+//! File operations that leave the old or the new state, wherever they are interrupted.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+use super::{layout::Layout, progress::Progress};
+
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+/// Options for a file that only the user can read.
+pub fn private_file() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true);
+    options
+}
+
+/// Replaces `path` in one step with a private file.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, |file| file.write_all(bytes))
+}
+
+/// Replaces `to` in one step with an executable copy of `from`.
+pub fn copy_executable(from: &Path, to: &Path) -> Result<()> {
+    write_executable(to, File::open(from).with_context(|| format!("cannot read {}", from.display()))?)
+}
+
+pub fn write_executable(path: &Path, mut source: impl io::Read) -> Result<()> {
+    replace(path, |file| {
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        io::copy(&mut source, file).map(drop)
+    })
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    let folder = path.parent().context("a file needs a folder")?;
+    create_private_folder(folder)?;
+    let write = || {
+        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
+        fill(draft.as_file_mut())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Starts the name of everything that is written beside its final place.
+pub const DRAFT_PREFIX: &str = ".dexly-draft-";
+
+/// A new folder inside `parent`, removed when dropped. The caller holds the lock that covers `parent`.
+pub fn draft_folder(parent: &Path) -> Result<tempfile::TempDir> {
+    create_private_folder(parent)?;
+    remove_drafts(parent);
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(parent);
+    draft.with_context(|| format!("cannot write in {}", parent.display()))
+}
+
+/// Moves the folder `new`, which lies inside a draft folder, to `path`. What was there is left in the draft.
+pub fn replace_folder(new: &Path, path: &Path) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, new, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    let aside = new.with_extension("replaced");
+    let move_in = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if path.symlink_metadata().is_ok() {
+            fs::rename(path, &aside)?;
+        }
+        fs::rename(new, path).inspect_err(|_| drop(fs::rename(&aside, path)))
+    };
+    move_in().with_context(|| format!("cannot replace {}; close programs that use it", path.display()))
+}
+
+/// Removes what a killed run left in `folder`. The caller holds the lock that covers it.
+pub fn remove_drafts(folder: &Path) {
+    let is_draft =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX));
+    entries(folder).into_iter().filter(is_draft).for_each(|draft| drop(remove(&draft)));
+}
+
+/// Removes a file, link or folder. One that is absent is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
+    let removal = if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    removal.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Sorted, and empty for a folder that cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    entries.sort();
+    entries
+}
+
+/// `path` with the links in its existing part resolved, so that one place has one spelling.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolve = |existing: &Path| {
+        let mut real = dunce::canonicalize(existing).ok()?;
+        real.extend(path.strip_prefix(existing).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    let Ok(metadata) = path.metadata() else { return false };
+    #[cfg(unix)]
+    return metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 != 0;
+    #[cfg(windows)]
+    metadata.is_file()
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_str(without_bom(&text)).with_context(|| format!("cannot use {}", path.display()))
+}
+
+pub fn sha256(path: &Path) -> Result<String> {
+    let digest = || -> io::Result<_> {
+        let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 64 * 1024]);
+        loop {
+            match io::Read::read(&mut file, &mut buffer)? {
+                0 => return Ok(hasher.finalize()),
+                length => hasher.update(&buffer[..length]),
+            }
+        }
+    };
+    let digest = digest().with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(hex(&digest))
+}
+
+/// A name for a file that stands for `bytes`.
+pub fn short_digest(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes)[..8])
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Waits for other processes that hold the lock of this name. The system releases it when a process dies.
+pub fn lock(layout: &Layout, name: &str, progress: Progress<'_>) -> Result<File> {
+    let path = layout.locks().join(name);
+    loop {
+        create_private_folder(&layout.locks())?;
+        let file = private_file().write(true).open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => {
+                return Err(error).with_context(|| format!("cannot lock {}", path.display()));
+            }
+            Err(TryLockError::WouldBlock) => progress("Waiting for another dexly to finish"),
+        }
+        // Wait, then open it anew: an uninstall removes the file.
+        file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+    }
+}

@@ -1,0 +1,19 @@
+//! The system as a value, our folder, files, the log, the captured environment, Node and npm.
+
+pub mod capture;
+pub mod files;
+pub mod layout;
+pub mod log;
+pub mod node;
+pub mod npm;
+pub mod os;
+mod progress;
+pub mod quarantine;
+pub mod recording;
+mod system;
+pub mod version;
+
+pub use self::{
+    progress::Progress,
+    system::{HOME_VARIABLE, Machine, Probing},
+};

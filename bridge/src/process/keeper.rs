@@ -1,0 +1,92 @@
+//! Ends an agent's processes when we are killed outright, as a job object does on Windows.
+//!
+//! The keeper is a second `dexly` that waits for our end of a pipe to close, and then looks for our mark.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+    sync::Mutex,
+    thread,
+    time::Duration,
+};
+
+use super::{
+    sync::lock,
+    system,
+    table::{self, Pid, Process},
+};
+
+/// The hidden subcommand that calls `keep`.
+pub const COMMAND: &str = "keep";
+const MARK_NAME: &str = "DEXLY_COMPANION_OWNER";
+const POLL: Duration = Duration::from_millis(25);
+/// The agent has seen its input end, and has until this poll to stop its own commands.
+const TERMINATE_AT: usize = 6;
+const KILL_AT: usize = 20;
+const POLL_LIMIT: usize = 80;
+
+/// The keeper, and the mark that it looks for.
+static KEEPER: Mutex<Option<(Child, u64)>> = Mutex::new(None);
+
+/// Marks `command`. Returns the keeper's id if this started it.
+pub(super) fn cover(command: &mut Command) -> io::Result<Option<Pid>> {
+    let mut keeper = lock(&KEEPER);
+    let (mark, started) = match &*keeper {
+        Some((_, mark)) => (*mark, None),
+        None => {
+            // Far above any real limit, and below "unlimited".
+            let mark = getrandom::u64().map_err(io::Error::other)? >> 2 | 1 << 61;
+            let (child, _) = keeper.insert((start(mark)?, mark));
+            (mark, Some(child.id() as Pid))
+        }
+    };
+    command.env(MARK_NAME, mark.to_string());
+    // SAFETY: the closure makes only a system call that is safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            system::set_lasting_mark(mark);
+            Ok(())
+        })
+    };
+    Ok(started)
+}
+
+fn start(mark: u64) -> io::Result<Child> {
+    let mut command = Command::new(system::own_program()?);
+    command.arg0("dexly").args([COMMAND, &mark.to_string()]).env_clear().current_dir("/");
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: the closure makes only system calls that are safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            // Whatever ends us, or our process group, must leave it to do its work.
+            libc::setsid();
+            libc::signal(libc::SIGTERM, libc::SIG_IGN);
+            Ok(())
+        })
+    };
+    command.spawn()
+}
+
+/// The keeper's whole life.
+pub fn keep(mark: u64) {
+    drop(io::copy(&mut io::stdin(), &mut io::sink()));
+    let (entry, mut known) = (format!("{MARK_NAME}={mark}").into_bytes(), BTreeMap::new());
+    for poll in 0..POLL_LIMIT {
+        let table: Vec<_> = system::processes().into_iter().filter(|process| !process.is_zombie).collect();
+        let is_ours = |process: &&Process| {
+            known.get(&process.pid) == Some(&process.started)
+                || system::lasting_mark(process.pid) == Some(mark)
+                || system::environment(process.pid).contains(&entry)
+        };
+        known = table::with_descendants(&table, table.iter().filter(is_ours).collect());
+        match poll {
+            _ if known.is_empty() => return,
+            TERMINATE_AT => table::signal(known.keys().copied(), libc::SIGTERM),
+            KILL_AT.. => table::signal(known.keys().copied(), libc::SIGKILL),
+            _ => {}
+        }
+        thread::sleep(POLL);
+    }
+}

@@ -1,0 +1,86 @@
+//! The streams that a server and its agent run on: real ones, or a test's own.
+
+use std::{
+    io::{self, PipeWriter, Read, Write},
+    process::ExitStatus,
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use super::{launch::Launch, os, tail::Tail, tree::Tree};
+
+/// After a hang-up, for what is still in the pipe to be handled.
+const HANGUP_GRACE: Duration = Duration::from_millis(150);
+
+/// A server's side of its client's connection.
+pub struct Transport {
+    pub input: Box<dyn Read + Send>,
+    pub output: Box<dyn Write + Send>,
+    is_stdio: bool,
+}
+
+impl Transport {
+    pub fn stdio() -> io::Result<Self> {
+        Ok(Self { input: Box::new(io::stdin()), output: Box::new(os::raw_stdout()?), is_stdio: true })
+    }
+
+    pub fn new(input: impl Read + Send + 'static, output: impl Write + Send + 'static) -> Self {
+        Self { input: Box::new(input), output: Box::new(output), is_stdio: false }
+    }
+
+    /// Calls `stop` with the cause on a signal or a hang-up. A reader that waits for room cannot see its input end.
+    pub fn on_stop(&self, stop: impl Fn(&'static str) + Clone + Send + 'static) -> io::Result<()> {
+        if !self.is_stdio {
+            return Ok(());
+        }
+        let signalled = stop.clone();
+        thread::spawn(move || {
+            os::wait_for_stdin_hangup();
+            thread::sleep(HANGUP_GRACE);
+            stop("port closed");
+        });
+        os::on_stop_signal(move || signalled("signal"))
+    }
+}
+
+/// A child and all that it has started.
+pub trait Running: Send + Sync {
+    /// The child's own exit status, if it ends in time.
+    fn wait(&self, limit: Duration) -> Option<ExitStatus>;
+    /// Notes the descendants while they can still be traced through their parents.
+    fn survey(&self);
+    /// Terminates whatever is left, then kills it.
+    fn stop(&self);
+}
+
+/// A child that nobody listens to yet.
+pub struct Started {
+    pub child: Arc<dyn Running>,
+    pub stdin: PipeWriter,
+    pub stdout: Box<dyn Read + Send>,
+    pub stderr: Tail,
+}
+
+/// `spawn`, or a test's stand-in for it.
+pub type Spawner = Arc<dyn Fn(&Launch) -> io::Result<Started> + Send + Sync>;
+
+pub fn spawn(launch: &Launch) -> io::Result<Started> {
+    let (child, pipes) = Tree::spawn(launch)?;
+    let stdin = os::OwnedStream::from(pipes.stdin).into();
+    Ok(Started { child, stdin, stdout: Box::new(pipes.stdout), stderr: Tail::drain(pipes.stderr, launch) })
+}
+
+impl Running for Tree {
+    fn wait(&self, limit: Duration) -> Option<ExitStatus> {
+        self.wait(limit)
+    }
+
+    fn survey(&self) {
+        self.survey();
+    }
+
+    fn stop(&self) {
+        self.stop();
+    }
+}

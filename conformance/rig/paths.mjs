@@ -5,7 +5,7 @@ import { delimiter, join, resolve } from "node:path";
 export const root = resolve(import.meta.dirname, "../..");
 export const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
 export const fetched = join(target, "rig");
-export const built = (name) => join(target, process.env.DEXLY_TEST_PROFILE ?? "release", name);
+export const built = (name) => join(target, process.env.DEXLY_TEST_PROFILE ?? "debug", name);
 export const dexly = built("dexly");
 
 export const readJson = (...path) => JSON.parse(readFileSync(resolve(root, ...path), "utf8"));
@@ -30,6 +30,9 @@ export const embeddedTarballs = join(fetched, `tarballs-${pins.codex.embeddedVer
 /** The commit of version 2.0.0. What it installed and stored must go on working. */
 export const releasedCommit = "467ddf3";
 export const releasedDexly = join(fetched, `released-${releasedCommit}/dexly`);
+/** ACP agents that dexly has no code for. */
+export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
+export const otherAgentPrefix = (id) => join(fetched, `${id}-${otherAgents[id].split("@").at(-1)}`);
 export const dsh = join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
 export const dshAcpHome = join(fetched, "dsh-acp-home");
 

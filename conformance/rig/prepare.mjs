@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codexPrefix, dsh, dshAcpHome, embeddedTarballs, fetched, opencodeBinary, opencodePackage, pins, releasedCommit, releasedDexly, root, tarballs, target } from "./paths.mjs";
+import { codexPrefix, dsh, dshAcpHome, embeddedTarballs, fetched, opencodeBinary, opencodePackage, otherAgentPrefix, otherAgents, pins, releasedCommit, releasedDexly, root, tarballs, target } from "./paths.mjs";
 
 function once(folder, fetch) {
   const stamp = join(folder, ".complete");
@@ -20,6 +20,11 @@ const { codex } = pins;
 for (const version of [codex.version, codex.embeddedVersion, codex.newestTestedVersion]) {
   const prefix = codexPrefix(version);
   once(prefix, (run) => run("npm", ["install", "--global", "--prefix", prefix, `${codex.package}@${version}`]));
+}
+
+for (const [id, specifier] of Object.entries(otherAgents)) {
+  const prefix = otherAgentPrefix(id);
+  once(prefix, (run) => run("npm", ["install", "--global", "--ignore-scripts", "--prefix", prefix, specifier]));
 }
 
 // What the loopback registry serves to the installers.

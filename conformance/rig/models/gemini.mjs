@@ -1,0 +1,16 @@
+// Scripted stand-in for the Gemini API. It prints its port, logs each request to the file in its argument, and replies
+// with what follows "SAY " in the newest user message.
+import { appendFileSync } from "node:fs";
+import { createServer } from "node:http";
+
+const server = createServer(async (request, response) => {
+  const body = JSON.parse(Buffer.concat(await request.toArray()).toString() || "{}");
+  appendFileSync(process.argv[2], `${JSON.stringify({ url: request.url, key: request.headers["x-goog-api-key"], body })}\n`);
+  if (!request.url.endsWith(":streamGenerateContent?alt=sse")) return response.writeHead(404).end();
+  const prompt = body.contents.at(-1).parts.map(({ text }) => text).join("\n");
+  const content = { role: "model", parts: [{ text: prompt.match(/^SAY (.*)$/m)?.[1] ?? "ok" }] };
+  const usageMetadata = { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 };
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.end(`data: ${JSON.stringify({ candidates: [{ index: 0, content, finishReason: "STOP" }], usageMetadata })}\n\n`);
+});
+server.listen(0, "127.0.0.1", () => console.log(server.address().port));

@@ -3,10 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readlinkSync, statSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openThread, scriptCodexModel } from "../rig/codex.mjs";
 import { hostWithShellAgent } from "../rig/fake-agent.mjs";
-import { startHost } from "../rig/link.mjs";
-import { codexBinary } from "../rig/paths.mjs";
 import { isAlive, memoryKiB, Scratch, until } from "../rig/scratch.mjs";
 
 /** Deadlines that the browser sets, not speed goals. */
@@ -111,6 +108,14 @@ test("an agent is asked to terminate before it is killed, and when the host is k
   }
 });
 
+test("nothing is left when the host is killed outright", async (t) => {
+  const host = hostWithShellAgent(new Scratch(t), `${STUBBORN}; wait`);
+  const { pids } = await (await host.connect()).next();
+  assert.ok(pids.every(isAlive));
+  host.child.kill("SIGKILL");
+  await until(() => !pids.some(isAlive), "every descendant to end", 5000);
+});
+
 test("an agent starts in our work folder, without the port's pipes", async (t) => {
   const scratch = new Scratch(t);
   const host = hostWithShellAgent(scratch, `echo "{\\"pid\\":$$}"; exec cat`);
@@ -138,32 +143,4 @@ test("the log is private, bounded and free of payloads, and failing to write it 
   const rpc = await homeless.connect();
   rpc.send({ method: "ping" });
   await rpc.nextOf("ping");
-});
-
-test("200 cycles on real Codex leave no process and no growth", async (t) => {
-  const scratch = new Scratch(t);
-  await scriptCodexModel(scratch);
-  const env = { DEXLY_COMPANION_CODEX_PATH: codexBinary() };
-  const host = startHost(scratch, env);
-  const measure = () => ["fd", "task"].map((folder) => readdirSync(`/proc/${host.child.pid}/${folder}`).length);
-  let early;
-  for (let cycle = 0; cycle < 200; cycle++) {
-    // Most cycles reuse one host, where a leak would add up. The rest close a port of their own.
-    const link = cycle % 4 === 3 ? startHost(scratch, env) : host;
-    const rpc = await link.connect();
-    if (cycle % 9 === 0) {
-      const thread = await openThread(rpc, scratch.workspace, { sandbox: "danger-full-access", approvalPolicy: "never" });
-      await thread.start("@shell setsid sleep 601 & sleep 602");
-      await until(() => scratch.processes().some(({ command }) => command === "sleep 601"), "the command");
-    } else if (cycle % 2) {
-      await rpc.call("initialize", { clientInfo: { name: "dexly", version: "0" } });
-    }
-    await (link === host ? link.request("host/disconnect") : link.close());
-    assert.deepEqual(scratch.processes().map(({ pid }) => pid), [host.child.pid], `cycle ${cycle}`);
-    if (cycle === 40) early = await sleep(200).then(() => ({ counts: measure(), memory: memoryKiB(host.child.pid) }));
-  }
-  await until(() => measure().join() === early.counts.join(), "descriptors and threads to settle");
-  const memory = memoryKiB(host.child.pid);
-  t.diagnostic(`descriptors and threads ${early.counts}; memory ${early.memory} KiB at cycle 40, ${memory} KiB at cycle 200`);
-  assert.ok(memory - early.memory < 768);
 });

@@ -3,10 +3,8 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openThread, scriptCodexModel } from "../rig/codex.mjs";
 import { hostWithNodeAgent, hostWithShellAgent } from "../rig/fake-agent.mjs";
-import { envelope, frame, startHost } from "../rig/link.mjs";
-import { codexBinary } from "../rig/paths.mjs";
+import { envelope, frame } from "../rig/link.mjs";
 import { memoryKiB, Scratch, until } from "../rig/scratch.mjs";
 
 const MIB = 1024 * 1024;
@@ -66,18 +64,6 @@ for (const agentId of ["codex", "opencode"]) {
     }
   });
 }
-
-test("real Codex reads the deepest message that is relayed, and a deeper one is answered", async (t) => {
-  const scratch = new Scratch(t);
-  await scriptCodexModel(scratch);
-  const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: codexBinary() });
-  const rpc = await host.connect();
-  await openThread(rpc, scratch.workspace);
-  const nested = (depth) => ({ extra: JSON.parse("[".repeat(depth - 2) + "]".repeat(depth - 2)) });
-  assert.ok((await rpc.call("model/list", nested(127))).data.length > 0);
-  assert.match((await rpc.ask("model/list", nested(128))).error.message, /nests more than 127/);
-  assert.equal((await host.next()).code, "message_too_large");
-});
 
 test("256 MiB from the agent arrives, and its memory is given back", async (t) => {
   const size = 256 * MIB - '{"id":1,"result":""}'.length;

@@ -62,17 +62,17 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       async function write(name, verb, answer = "reject_once") {
         const [asks, requests] = [client.asked.length, modelRequests().length];
         client.answer = answer;
-        await turn(id, `${name === "denied" ? "REVIEW_DENY\n" : ""}@${verb} touch ${scratch.path(name)}`);
+        const { text } = await turn(id, `${name === "denied" ? "REVIEW_DENY\n" : ""}@${verb} touch ${scratch.path(name)}`);
         const wasReviewed = modelRequests().slice(requests).some((request) => request.text?.format?.schema?.properties?.outcome);
-        return [client.asked.length > asks && "asked", wasReviewed && "reviewed", scratch.has(name) && "written"].filter(Boolean).join(" and ");
+        return [client.asked.length > asks && "asked", wasReviewed && "reviewed", /Read-only file system/.test(text) && "blocked", scratch.has(name) && "written"].filter(Boolean).join(" and ");
       }
-      assert.equal(await write("sandboxed", "shell"), "");
+      assert.equal(await write("sandboxed", "shell"), "blocked");
       assert.equal(await write("rejected", "escalate"), "asked");
       assert.equal(await write("allowed", "escalate", "allow_once"), "asked and written");
       await agent.request("session/set_mode", { sessionId: id, modeId: "full-access" });
       assert.equal(await write("free", "shell"), "written");
       await agent.request("session/set_config_option", { sessionId: id, configId: "mode", value: "auto-review" });
-      assert.equal(await write("sandboxed", "shell"), "");
+      assert.equal(await write("sandboxed", "shell"), "blocked");
       assert.equal(await write("reviewed", "escalate"), "reviewed and written");
       assert.equal(await write("denied", "escalate"), "reviewed");
       await agent.request("session/set_mode", { sessionId: id, modeId: "ask" });

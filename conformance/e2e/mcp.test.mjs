@@ -26,12 +26,15 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     await t.test("Codex starts on first use, and every input reaches it", async () => {
       assert.deepEqual(running(/app-server/), []);
       scratch.folder(join(scratch.workspace, "inner"));
-      const input = { model: "other", cwd: "inner", "base-instructions": "BASE", "developer-instructions": "DEVELOPER", "compact-prompt": "C", config: { model_reasoning_effort: "low" } };
+      const input = { model: "other", cwd: "inner", "base-instructions": "BASE", "developer-instructions": "DEVELOPER", "compact-prompt": "COMPACT", config: { model_auto_compact_token_limit: 1 } };
       const result = await mcp.start({ prompt: "@reply 2", ...input });
       assert.deepEqual([textOf(result), result.structuredContent.content, result.isError], ["word0 word1 ", "word0 word1 ", false]);
       const sent = JSON.stringify(modelRequests().at(-1));
       for (const sign of ['"model":"other"', "BASE", "DEVELOPER", `${scratch.workspace}/inner`]) assert.ok(sent.includes(sign), sign);
+      const before = modelRequests().length;
       await mcp.reply({ conversationId: result.structuredContent.threadId, prompt: "second" });
+      // The limit from `config` makes Codex compact the first turn, with the prompt for that.
+      assert.match(JSON.stringify(modelRequests()[before].input), /word0 word1 .*COMPACT/);
       assert.match(JSON.stringify(modelRequests().at(-1).input), /word0 word1 .*second/);
     });
 

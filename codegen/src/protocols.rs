@@ -22,7 +22,7 @@ pub struct MethodList {
     pub typed: Vec<String>,
     /// What our own code handles as plain JSON.
     pub untyped: Vec<String>,
-    /// Fields in those methods that nobody reads, as `drift` names them.
+    /// Fields and types in those methods that nobody reads, as `drift` names them.
     pub unread: Vec<String>,
     /// Results whose names break the convention.
     pub results: BTreeMap<String, String>,

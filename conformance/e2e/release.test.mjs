@@ -77,7 +77,8 @@ test("cargo install --git gives a binary that installs and answers health", asyn
   await scratch.succeed("git", ["clone", "--quiet", root, "clone"]);
   const url = `file://${scratch.workspace}/clone`;
   const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup") };
-  const args = ["install", "--locked", "--git", url, "dexly", "--target-dir", join(fetched, "cargo-install")];
+  const unoptimised = ["--debug", "--config", "profile.dev.opt-level=0"];
+  const args = ["install", "--locked", "--git", url, "dexly", "--target-dir", join(fetched, "cargo-install"), ...unoptimised];
   await scratch.succeed("cargo", args, { env });
   assert.match(await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]), answersHealth);
 });

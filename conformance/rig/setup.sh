@@ -1,4 +1,4 @@
-# Sourced by conformance/test and conformance/benchmark: installs what they need, and builds.
+# Sourced by the commands in conformance/: installs the tools that they need.
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
@@ -31,6 +31,8 @@ if ! node --version 2>/dev/null | grep -qE '^v22\.(19|[2-9][0-9])\.'; then
 fi
 PATH=$PWD/conformance/node_modules/.bin:$PATH
 
-npm ci --prefix conformance --ignore-scripts --no-audit --no-fund --loglevel=error
-node conformance/rig/prepare.mjs
-cargo build --locked --release --workspace
+installed_lock=conformance/node_modules/.installed-lock.json
+if ! cmp --quiet conformance/package-lock.json "$installed_lock"; then
+  npm ci --prefix conformance --ignore-scripts --no-audit --no-fund --loglevel=error
+  cp conformance/package-lock.json "$installed_lock"
+fi

@@ -34,7 +34,9 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     }
     for (const [column, label] of ["Spawn to the first session, ms", "Memory of the adapter alone, MiB"].entries()) {
       const [theirs, ours] = samples.map((runs) => median(runs.map((sample) => sample[column])));
-      console.log(`| ${version} | ${label} | ${theirs.toFixed(1)} | ${ours.toFixed(1)} | ${(theirs / ours).toFixed(1)} |`);
+      console.log(
+        `| ${version} | ${label} | ${theirs.toFixed(1)} | ${ours.toFixed(1)} | ${(theirs / ours).toFixed(1)} |`,
+      );
     }
   });
 }

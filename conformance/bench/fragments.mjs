@@ -12,9 +12,18 @@ await withScratch(async (scratch) => {
   for (const size of SIZES_KIB) {
     const data = "".padEnd(size * 1024, JSON.stringify('    let name = format!("{stem}"); // a line of tool output\n'));
     const total = Math.ceil(BYTES / data.length);
-    const frames = scratch.write(`${size}.frames`, Buffer.concat(Array.from({ length: total }, (_, index) => frame({ index, total, data }))));
+    const frames = scratch.write(
+      `${size}.frames`,
+      Buffer.concat(Array.from({ length: total }, (_, index) => frame({ index, total, data }))),
+    );
     const path = scratch.script(`${size}.host`, `cat "${frames}"; exec cat 3>&1 >/dev/null`);
-    const manifest = { name: `size${size}`, description: "bench", path, type: "stdio", allowed_origins: [`chrome-extension://${extensionId}/`] };
+    const manifest = {
+      name: `size${size}`,
+      description: "bench",
+      path,
+      type: "stdio",
+      allowed_origins: [`chrome-extension://${extensionId}/`],
+    };
     scratch.write(`${chromiumFolder(scratch)}/NativeMessagingHosts/size${size}.json`, manifest);
   }
   const page = await (await startBrowser(scratch)).newPage();

@@ -9,13 +9,16 @@ import { median, timed, withScratch } from "./measure.mjs";
 const RUNS = 21;
 const prompt = "@reply 3";
 
-console.log("| Codex | `codex exec`, ms | native binary's `exec`, ms | warm `codex` call, ms | warm `codex-reply`, ms | `codex exec` ÷ warm call |\n|---|--:|--:|--:|--:|--:|");
+console.log(
+  "| Codex | `codex exec`, ms | native binary's `exec`, ms | warm `codex` call, ms | warm `codex-reply`, ms | `codex exec` ÷ warm call |\n|---|--:|--:|--:|--:|--:|",
+);
 for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
   await withScratch(async (scratch) => {
     await scriptCodexModel(scratch);
     const mcp = await connectMcp(scratch, codexBinary(version));
     /** @param {string} program */
-    const exec = (program) => scratch.succeed(program, ["exec", "--skip-git-repo-check", prompt], { env: { PATH: NODE_PATH } });
+    const exec = (program) =>
+      scratch.succeed(program, ["exec", "--skip-git-repo-check", prompt], { env: { PATH: NODE_PATH } });
     /** @param {Promise<any>} call */
     const answered = async (call) => {
       const { isError, structuredContent } = await call;
@@ -35,6 +38,8 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       for (const [index, work] of works.entries()) times[index].push(await timed(work));
     }
     const medians = times.map(median);
-    console.log(`| ${version} | ${medians.map((ms) => ms.toFixed(0)).join(" | ")} | ${(medians[0] / medians[2]).toFixed(1)} |`);
+    console.log(
+      `| ${version} | ${medians.map((ms) => ms.toFixed(0)).join(" | ")} | ${(medians[0] / medians[2]).toFixed(1)} |`,
+    );
   });
 }

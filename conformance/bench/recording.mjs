@@ -6,10 +6,16 @@ import { dexly, root } from "../rig/paths.mjs";
 import { Scratch } from "../rig/scratch.mjs";
 
 const SIZE = 8e6;
-const corpus = readFileSync(join(root, "conformance/corpus/codex-0.147.0-permission-modes.jsonl"), "utf8").trim().split("\n").map(JSON.parse);
+const corpus = readFileSync(join(root, "conformance/corpus/codex-0.147.0-permission-modes.jsonl"), "utf8")
+  .trim()
+  .split("\n")
+  .map(JSON.parse);
 const source = readFileSync(join(root, "bridge/src/process/peer.rs"), "utf8");
 const loads = {
-  "Recorded Codex traffic": corpus.filter(({ from }) => from === "agent").map(({ message }) => `${JSON.stringify(message)}\n`).join(""),
+  "Recorded Codex traffic": corpus
+    .filter(({ from }) => from === "agent")
+    .map(({ message }) => `${JSON.stringify(message)}\n`)
+    .join(""),
   "Source code as tool output": `${JSON.stringify({ method: "item/completed", params: { item: { aggregatedOutput: source } } })}\n`,
 };
 
@@ -18,8 +24,13 @@ async function cost(program, unit, isRecording) {
   const scratch = new Scratch({ after() {} });
   if (isRecording) await scratch.succeed(program, ["record", scratch.path("recordings")]);
   // No two copies are alike, as in life.
-  const load = Array.from({ length: Math.ceil(SIZE / unit.length) }, (_, copy) => unit.replaceAll(/01a2|Output/g, (word) => word + copy)).join("");
-  const agent = scratch.script("agent", `[ "$1" = --version ] && exec echo 9.9.9\nread line; cat "${scratch.write("load", load)}"; echo '{"method":"last"}'; exec cat`);
+  const load = Array.from({ length: Math.ceil(SIZE / unit.length) }, (_, copy) =>
+    unit.replaceAll(/01a2|Output/g, (word) => word + copy),
+  ).join("");
+  const agent = scratch.script(
+    "agent",
+    `[ "$1" = --version ] && exec echo 9.9.9\nread line; cat "${scratch.write("load", load)}"; echo '{"method":"last"}'; exec cat`,
+  );
   const timed = scratch.script("timed", `exec bash -c 'TIMEFORMAT="%3U %3S"; { time "${program}" host; } 2>~/time'`);
   const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: agent }, timed);
   const rpc = await host.connect();
@@ -32,7 +43,9 @@ async function cost(program, unit, isRecording) {
 }
 
 const programs = [dexly, ...process.argv.slice(2)];
-console.log(`| Load | ${programs.map((_, index) => (index ? "The other, ms for each MB" : "dexly, ms for each MB")).join(" | ")} |\n|---|${"--:|".repeat(programs.length)}`);
+console.log(
+  `| Load | ${programs.map((_, index) => (index ? "The other, ms for each MB" : "dexly, ms for each MB")).join(" | ")} |\n|---|${"--:|".repeat(programs.length)}`,
+);
 for (const [name, unit] of Object.entries(loads)) {
   const added = [];
   for (const program of programs) added.push((await cost(program, unit, true)) - (await cost(program, unit, false)));

@@ -18,10 +18,16 @@ test("two ports run OpenCode and DeepSeek Harness at once", async (t) => {
 
   assert.partialDeepStrictEqual(await first.describe("opencode"), { installed: false, installable: true });
   const installed = await first.request("host/install-agent", { agentId: "opencode" }, 180_000);
-  assert.partialDeepStrictEqual(installed, { installed: true, agentId: "opencode", agents: [{ id: "opencode", available: true, version: pins.opencode.version }] });
+  assert.partialDeepStrictEqual(installed, {
+    installed: true,
+    agentId: "opencode",
+    agents: [{ id: "opencode", available: true, version: pins.opencode.version }],
+  });
 
   const [opencode, deepseek] = await Promise.all([first.connect("opencode"), second.connect("deepseek")]);
-  const [code, harness] = await Promise.all([opencode, deepseek].map((rpc) => initialize(rpc).then(() => openSession(rpc, scratch.workspace))));
+  const [code, harness] = await Promise.all(
+    [opencode, deepseek].map((rpc) => initialize(rpc).then(() => openSession(rpc, scratch.workspace))),
+  );
 
   await t.test("OpenCode's own port needs a password", async () => {
     assert.equal((await fetch("http://127.0.0.1:4096/config")).status, 401);
@@ -32,19 +38,29 @@ test("two ports run OpenCode and DeepSeek Harness at once", async (t) => {
     const { id } = await opencode.nextOf("session/request_permission");
     assert.equal(scratch.has(join(scratch.workspace, "made")), false);
     opencode.send({ id, result: { outcome: { outcome: "selected", optionId: "once" } } });
-    assert.partialDeepStrictEqual(await turn, { stopReason: "end_turn", text: "all done", updates: [{ sessionUpdate: "tool_call" }] });
+    assert.partialDeepStrictEqual(await turn, {
+      stopReason: "end_turn",
+      text: "all done",
+      updates: [{ sessionUpdate: "tool_call" }],
+    });
     assert.match(scratch.read(join(scratch.workspace, "made")), /^OPENCODE_DISABLE_FFF=1$/m);
   });
 
-  await t.test("DeepSeek Harness completes a turn while OpenCode streams, and OpenCode's turn is cancelled", async () => {
-    const slow = code.turn("SLOW");
-    await opencode.next(({ params }) => params?.update?.content?.text?.startsWith("word"));
-    const file = join(scratch.workspace, "note.txt");
-    assert.partialDeepStrictEqual(await harness.turn(`${call("write", { file_path: file, content: "hi" })}\nSAY written`), { stopReason: "end_turn", text: "written" });
-    assert.equal(scratch.read(file), "hi");
-    opencode.send({ method: "session/cancel", params: { sessionId: code.sessionId } });
-    assert.equal((await slow).stopReason, "cancelled");
-  });
+  await t.test(
+    "DeepSeek Harness completes a turn while OpenCode streams, and OpenCode's turn is cancelled",
+    async () => {
+      const slow = code.turn("SLOW");
+      await opencode.next(({ params }) => params?.update?.content?.text?.startsWith("word"));
+      const file = join(scratch.workspace, "note.txt");
+      assert.partialDeepStrictEqual(
+        await harness.turn(`${call("write", { file_path: file, content: "hi" })}\nSAY written`),
+        { stopReason: "end_turn", text: "written" },
+      );
+      assert.equal(scratch.read(file), "hi");
+      opencode.send({ method: "session/cancel", params: { sessionId: code.sessionId } });
+      assert.equal((await slow).stopReason, "cancelled");
+    },
+  );
 
   await t.test("closing one port leaves the other, and closing both leaves nothing", async () => {
     await first.close();

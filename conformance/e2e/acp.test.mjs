@@ -10,7 +10,8 @@ import { built, codexBinary, dexly, pins, root } from "../rig/paths.mjs";
 import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const check = (scratch, transcript) => scratch.succeed(built("dexly-conformance"), ["check", "--protocol", "acp", transcript]);
+const check = (scratch, transcript) =>
+  scratch.succeed(built("dexly-conformance"), ["check", "--protocol", "acp", transcript]);
 const ofKind = (updates, kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
 
 for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersion]) {
@@ -37,34 +38,75 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
         { type: "resource_link", name: "linked", uri: "file:///linked.md" },
         { type: "text", text: "@reply 2" },
       ]);
-      assert.deepEqual([stopReason, ofKind(updates, "agent_message_chunk").map(({ content }) => content.text)], ["end_turn", ["word0 ", "word1 "]]);
+      assert.deepEqual(
+        [stopReason, ofKind(updates, "agent_message_chunk").map(({ content }) => content.text)],
+        ["end_turn", ["word0 ", "word1 "]],
+      );
       assert.equal(ofKind(updates, "usage_update")[0].used, 15);
-      for (const sign of ["input_image", "EMBEDDED", "file:///linked.md"]) assert.ok(lastRequest().includes(sign), sign);
+      for (const sign of ["input_image", "EMBEDDED", "file:///linked.md"])
+        assert.ok(lastRequest().includes(sign), sign);
     });
 
     await t.test("reasoning, plans, searches, commands and file changes become updates", async () => {
       assert.equal((await turn(sessionId, "@think")).thought, "Scripted thought");
-      const plan = await turn(sessionId, `@call update_plan ${JSON.stringify({ plan: [{ step: "one", status: "in_progress" }] })}`);
-      assert.partialDeepStrictEqual(ofKind(plan.updates, "plan"), [{ entries: [{ content: "one", status: "in_progress" }] }], plan.text);
-      assert.partialDeepStrictEqual((await turn(sessionId, "@search")).updates, [{ kind: "search" }, { status: "completed", title: "Search the web: scripted query" }]);
+      const plan = await turn(
+        sessionId,
+        `@call update_plan ${JSON.stringify({ plan: [{ step: "one", status: "in_progress" }] })}`,
+      );
+      assert.partialDeepStrictEqual(
+        ofKind(plan.updates, "plan"),
+        [{ entries: [{ content: "one", status: "in_progress" }] }],
+        plan.text,
+      );
+      assert.partialDeepStrictEqual((await turn(sessionId, "@search")).updates, [
+        { kind: "search" },
+        { status: "completed", title: "Search the web: scripted query" },
+      ]);
       const { updates } = await turn(sessionId, "@shell sleep 0.5; echo live; sleep 0.5; exit 3");
-      assert.partialDeepStrictEqual(updates, [{ kind: "execute", status: "in_progress" }, { content: [{ content: { text: "```\nlive\n```" } }] }, { status: "failed", rawOutput: { exitCode: 3 } }]);
-      const diff = { type: "diff", path: join(scratch.workspace, "new.txt"), newText: "hello from the scripted model\n" };
-      assert.partialDeepStrictEqual((await turn(sessionId, "@patch new.txt")).updates, [{ kind: "edit", content: [diff] }, { status: "completed" }]);
-      const cmd = "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: new.txt\n@@\n-hello from the scripted model\n+changed\n*** End Patch\nEOF\n";
+      assert.partialDeepStrictEqual(updates, [
+        { kind: "execute", status: "in_progress" },
+        { content: [{ content: { text: "```\nlive\n```" } }] },
+        { status: "failed", rawOutput: { exitCode: 3 } },
+      ]);
+      const diff = {
+        type: "diff",
+        path: join(scratch.workspace, "new.txt"),
+        newText: "hello from the scripted model\n",
+      };
+      assert.partialDeepStrictEqual((await turn(sessionId, "@patch new.txt")).updates, [
+        { kind: "edit", content: [diff] },
+        { status: "completed" },
+      ]);
+      const cmd =
+        "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: new.txt\n@@\n-hello from the scripted model\n+changed\n*** End Patch\nEOF\n";
       const edit = await turn(sessionId, `@call exec_command ${JSON.stringify({ cmd })}`);
       assert.partialDeepStrictEqual(edit.updates, [{ content: [{ oldText: diff.newText, newText: "changed\n" }] }]);
     });
 
     await t.test("in each mode a write outside the workspace is asked about, reviewed or allowed", async () => {
-      assert.deepEqual([modes.currentModeId, modes.availableModes.map(({ name }) => name)], ["ask", ["Read only", "Ask for approval", "Approve for me", "Full access", "As in config.toml"]]);
+      assert.deepEqual(
+        [modes.currentModeId, modes.availableModes.map(({ name }) => name)],
+        ["ask", ["Read only", "Ask for approval", "Approve for me", "Full access", "As in config.toml"]],
+      );
       const { sessionId: id } = await client.open();
       async function write(name, verb, answer = "reject_once") {
         const [asks, requests] = [client.asked.length, modelRequests().length];
         client.answer = answer;
-        const { text } = await turn(id, `${name === "denied" ? "REVIEW_DENY\n" : ""}@${verb} touch ${scratch.path(name)}`);
-        const wasReviewed = modelRequests().slice(requests).some((request) => request.text?.format?.schema?.properties?.outcome);
-        return [client.asked.length > asks && "asked", wasReviewed && "reviewed", /Read-only file system/.test(text) && "blocked", scratch.has(name) && "written"].filter(Boolean).join(" and ");
+        const { text } = await turn(
+          id,
+          `${name === "denied" ? "REVIEW_DENY\n" : ""}@${verb} touch ${scratch.path(name)}`,
+        );
+        const wasReviewed = modelRequests()
+          .slice(requests)
+          .some((request) => request.text?.format?.schema?.properties?.outcome);
+        return [
+          client.asked.length > asks && "asked",
+          wasReviewed && "reviewed",
+          /Read-only file system/.test(text) && "blocked",
+          scratch.has(name) && "written",
+        ]
+          .filter(Boolean)
+          .join(" and ");
       }
       assert.equal(await write("sandboxed", "shell"), "blocked");
       assert.equal(await write("rejected", "escalate"), "asked");
@@ -92,7 +134,8 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     });
 
     const use = (id, tool, input) => turn(id, `@call ${tool} ${JSON.stringify(input)}`);
-    const spawnAgent = async (id, message) => (await use(id, "multi_agent_v1.spawn_agent", { message })).text.match(/"agent_id":"(.*?)"/)[1];
+    const spawnAgent = async (id, message) =>
+      (await use(id, "multi_agent_v1.spawn_agent", { message })).text.match(/"agent_id":"(.*?)"/)[1];
     const starts = (command) => until(() => running(new RegExp(`^${command}`)).length, command);
     const ends = (command) => until(() => running(new RegExp(`^${command}`)).length === 0, `${command} to end`, 5000);
 
@@ -103,7 +146,10 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       const target = await spawnAgent(id, "@reply 1");
       await starts("sleep 611");
       await agent.request("session/set_mode", { sessionId: id, modeId: "ask" });
-      await use(id, "multi_agent_v1.send_input", { target, message: `@shell touch ${scratch.path("by-sub-agent")}; touch tried` });
+      await use(id, "multi_agent_v1.send_input", {
+        target,
+        message: `@shell touch ${scratch.path("by-sub-agent")}; touch tried`,
+      });
       await ends("sleep 611");
       await until(() => scratch.has(join(scratch.workspace, "tried")), "the sub-agent");
       assert.equal(scratch.has("by-sub-agent"), false);
@@ -125,50 +171,93 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
 
     await t.test("model and reasoning effort are options", async () => {
       const { sessionId: id, configOptions } = await client.open();
-      assert.partialDeepStrictEqual(configOptions, [{ category: "mode" }, { id: "model", currentValue: "mock-model" }, { category: "thought_level" }]);
+      assert.partialDeepStrictEqual(configOptions, [
+        { category: "mode" },
+        { id: "model", currentValue: "mock-model" },
+        { category: "thought_level" },
+      ]);
       const model = configOptions[1].options[1].value;
       await agent.request("session/set_config_option", { sessionId: id, configId: "model", value: model });
       await agent.request("session/set_config_option", { sessionId: id, configId: "reasoning_effort", value: "high" });
-      await assert.rejects(agent.request("session/set_config_option", { sessionId: id, configId: "reasoning_effort", value: "heroic" }), /values of reasoning_effort are/);
+      await assert.rejects(
+        agent.request("session/set_config_option", { sessionId: id, configId: "reasoning_effort", value: "heroic" }),
+        /values of reasoning_effort are/,
+      );
       await turn(id, "hello");
       assert.partialDeepStrictEqual(modelRequests().at(-1), { model, reasoning: { effort: "high" } });
     });
 
-    await t.test("the client's MCP server is called, after a permission request, though the user has one of its name", async () => {
-      const server = { name: "my.greeter", command: process.execPath, args: [join(root, "conformance/rig/mcp-server.mjs")], env: [{ name: "GREETING", value: "hi there" }] };
-      const { sessionId: id } = await client.open({ mcpServers: [server] });
-      await until(async () => (await turn(id, "hello"), lastRequest().includes("my_greeter_client")), "the server's tools");
-      client.answer = "allow_once";
-      const { updates, text } = await turn(id, "@call mcp__my_greeter_client.greet {}");
-      assert.partialDeepStrictEqual(updates, [{ title: "my_greeter_client.greet" }, { status: "completed", content: [{ content: { text: "hi there" } }] }], text);
-      assert.match(client.asked.at(-1).toolCall.title, /greet/);
-      await agent.request("session/close", { sessionId: id });
-    });
+    await t.test(
+      "the client's MCP server is called, after a permission request, though the user has one of its name",
+      async () => {
+        const server = {
+          name: "my.greeter",
+          command: process.execPath,
+          args: [join(root, "conformance/rig/mcp-server.mjs")],
+          env: [{ name: "GREETING", value: "hi there" }],
+        };
+        const { sessionId: id } = await client.open({ mcpServers: [server] });
+        await until(
+          async () => (await turn(id, "hello"), lastRequest().includes("my_greeter_client")),
+          "the server's tools",
+        );
+        client.answer = "allow_once";
+        const { updates, text } = await turn(id, "@call mcp__my_greeter_client.greet {}");
+        assert.partialDeepStrictEqual(
+          updates,
+          [{ title: "my_greeter_client.greet" }, { status: "completed", content: [{ content: { text: "hi there" } }] }],
+          text,
+        );
+        assert.match(client.asked.at(-1).toolCall.title, /greet/);
+        await agent.request("session/close", { sessionId: id });
+      },
+    );
 
-    await t.test("cancel ends one session's turn, at once, in mid-command or during a permission request, and not another's", async () => {
-      const { sessionId: other } = await client.open();
-      const beside = turn(other, "@slow 20 100");
-      const immediate = turn(sessionId, "@slow 300 100");
-      await agent.notify("session/cancel", { sessionId });
-      assert.equal((await immediate).stopReason, "cancelled");
+    await t.test(
+      "cancel ends one session's turn, at once, in mid-command or during a permission request, and not another's",
+      async () => {
+        const { sessionId: other } = await client.open();
+        const beside = turn(other, "@slow 20 100");
+        const immediate = turn(sessionId, "@slow 300 100");
+        await agent.notify("session/cancel", { sessionId });
+        assert.equal((await immediate).stopReason, "cancelled");
 
-      const commanding = turn(sessionId, "@shell sleep 606");
-      await until(() => running(/^sleep 606/).length && ofKind(client.updates.map(({ update }) => update), "tool_call").length, "the command");
-      await assert.rejects(turn(sessionId, "another"), /is running a prompt/);
-      await agent.notify("session/cancel", { sessionId });
-      assert.partialDeepStrictEqual(await commanding, { stopReason: "cancelled", updates: [{ status: "failed" }] });
-      await until(() => running(/^sleep 606/).length === 0, "the command to end");
+        const commanding = turn(sessionId, "@shell sleep 606");
+        await until(
+          () =>
+            running(/^sleep 606/).length &&
+            ofKind(
+              client.updates.map(({ update }) => update),
+              "tool_call",
+            ).length,
+          "the command",
+        );
+        await assert.rejects(turn(sessionId, "another"), /is running a prompt/);
+        await agent.notify("session/cancel", { sessionId });
+        assert.partialDeepStrictEqual(await commanding, { stopReason: "cancelled", updates: [{ status: "failed" }] });
+        await until(() => running(/^sleep 606/).length === 0, "the command to end");
 
-      client.answer = async () => (await agent.notify("session/cancel", { sessionId }), { outcome: { outcome: "cancelled" } });
-      assert.equal((await turn(sessionId, "@escalate touch never")).stopReason, "cancelled");
-      assert.equal((await beside).stopReason, "end_turn");
-    });
+        client.answer = async () => (
+          await agent.notify("session/cancel", { sessionId }),
+          { outcome: { outcome: "cancelled" } }
+        );
+        assert.equal((await turn(sessionId, "@escalate touch never")).stopReason, "cancelled");
+        assert.equal((await beside).stopReason, "end_turn");
+      },
+    );
 
     await t.test("after a crash the next prompt continues the thread; a failed turn is an error", async () => {
       const { sessionId: blank } = await client.open();
       await agent.request("session/resume", { sessionId: blank, ...where });
       for (const { pid } of running(/app-server/)) process.kill(pid, "SIGKILL");
-      await until(() => turn(sessionId, "@reply 1").then(({ text }) => text === "word0 ", (error) => void assert.match(error.message, /ended unexpectedly/)), "the restart");
+      await until(
+        () =>
+          turn(sessionId, "@reply 1").then(
+            ({ text }) => text === "word0 ",
+            (error) => void assert.match(error.message, /ended unexpectedly/),
+          ),
+        "the restart",
+      );
       assert.ok(lastRequest().includes("EMBEDDED"));
       await assert.rejects(turn(blank, "hello"), /Open a new session/);
       await assert.rejects(turn(sessionId, "@fail 400"), { code: -32603, message: /scripted failure/ });
@@ -184,18 +273,32 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       await scratch.assertNoProcesses();
 
       const next = await connectAcp(scratch, codex);
-      assert.partialDeepStrictEqual((await next.agent.request("session/list", { cwd: scratch.workspace })).sessions, [{ sessionId: id, title: "FIRST" }]);
+      assert.partialDeepStrictEqual((await next.agent.request("session/list", { cwd: scratch.workspace })).sessions, [
+        { sessionId: id, title: "FIRST" },
+      ]);
       assert.deepEqual((await next.agent.request("session/list", { cwd: scratch.home })).sessions, []);
       await next.agent.request("session/load", { sessionId: id, ...where });
-      assert.partialDeepStrictEqual(next.take(id), { user: "FIRST\n@reply 1SECOND\n@reply 2", text: "word0 word0 word1 " });
+      assert.partialDeepStrictEqual(next.take(id), {
+        user: "FIRST\n@reply 1SECOND\n@reply 2",
+        text: "word0 word0 word1 ",
+      });
       await next.agent.request("session/set_mode", { sessionId: id, modeId: "full-access" });
       await next.turn(id, "THIRD");
-      assert.equal((await next.agent.request("session/resume", { sessionId: id, ...where })).modes.currentModeId, "ask");
+      assert.equal(
+        (await next.agent.request("session/resume", { sessionId: id, ...where })).modes.currentModeId,
+        "ask",
+      );
       assert.equal(next.take(id).text, "");
-      for (const [_meta, remembered] of [[undefined, true], [first._meta, false]]) {
+      for (const [_meta, remembered] of [
+        [undefined, true],
+        [first._meta, false],
+      ]) {
         const fork = await next.agent.request("session/fork", { sessionId: id, ...where, _meta });
         await next.turn(fork.sessionId, "FORKED");
-        assert.deepEqual([fork.sessionId === id, lastRequest().includes("FIRST"), lastRequest().includes("SECOND")], [false, true, remembered]);
+        assert.deepEqual(
+          [fork.sessionId === id, lastRequest().includes("FIRST"), lastRequest().includes("SECOND")],
+          [false, true, remembered],
+        );
       }
       await next.agent.request("session/close", { sessionId: id });
       await assert.rejects(next.turn(id, "closed"), /No such session/);
@@ -213,22 +316,44 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     });
 
     await t.test("acpx completes a turn with an approval", async () => {
-      const args = [join(root, "conformance/node_modules/.bin/acpx"), "--agent", `${dexly} acp`, "--approve-all", "--format", "json", "exec", `@escalate touch ${scratch.path("acpx")}`];
-      const output = await scratch.succeed(process.execPath, args, { env: { PATH: NODE_PATH, DEXLY_COMPANION_CODEX_PATH: codex } });
+      const args = [
+        join(root, "conformance/node_modules/.bin/acpx"),
+        "--agent",
+        `${dexly} acp`,
+        "--approve-all",
+        "--format",
+        "json",
+        "exec",
+        `@escalate touch ${scratch.path("acpx")}`,
+      ];
+      const output = await scratch.succeed(process.execPath, args, {
+        env: { PATH: NODE_PATH, DEXLY_COMPANION_CODEX_PATH: codex },
+      });
       assert.ok(scratch.has("acpx") && output.includes('"stopReason":"end_turn"'));
-      const fromAgent = ({ method, result }) => (method ? ["session/update", "session/request_permission"].includes(method) : !result?.outcome);
-      const entries = output.trim().split("\n").map(JSON.parse).map((message) => JSON.stringify({ ms: 0, from: fromAgent(message) ? "agent" : "client", message }));
+      const fromAgent = ({ method, result }) =>
+        method ? ["session/update", "session/request_permission"].includes(method) : !result?.outcome;
+      const entries = output
+        .trim()
+        .split("\n")
+        .map(JSON.parse)
+        .map((message) => JSON.stringify({ ms: 0, from: fromAgent(message) ? "agent" : "client", message }));
       await check(scratch, scratch.write("acpx.jsonl", entries.join("\n")));
     });
 
     await t.test("a missing sign-in is auth-required, and an API key is not a ChatGPT login", async () => {
-      scratch.write(".codex/config.toml", config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true'));
+      scratch.write(
+        ".codex/config.toml",
+        config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true'),
+      );
       const signedOut = await connectAcp(scratch, codex);
       await assert.rejects(signedOut.open(), { code: -32000, message: /codex login/ });
       scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-scripted" });
       await signedOut.agent.request("authenticate", { methodId: signedOut.initialized.authMethods[0].id });
       await signedOut.open();
-      await assert.rejects((await connectAcp(scratch, codex, { args: ["acp", "--require-chatgpt-login"] })).open(), { code: -32000, message: /ChatGPT/ });
+      await assert.rejects((await connectAcp(scratch, codex, { args: ["acp", "--require-chatgpt-login"] })).open(), {
+        code: -32000,
+        message: /ChatGPT/,
+      });
     });
   });
 }
@@ -239,8 +364,19 @@ test("wider access than was asked for fails the session, or the turn", async (t)
   await assert.rejects((await connectAcp(scratch, fakeCodex(scratch, "", { sandbox: wide }))).open(), /wider access/);
 
   const collaborationMode = { mode: "default", settings: { model: "m" } };
-  const threadSettings = { sandboxPolicy: wide, approvalPolicy: "never", approvalsReviewer: "user", cwd: "/", model: "m", modelProvider: "p", collaborationMode };
-  const client = await connectAcp(scratch, fakeCodex(scratch, `send("thread/settings/updated", ${JSON.stringify({ threadSettings })});`));
+  const threadSettings = {
+    sandboxPolicy: wide,
+    approvalPolicy: "never",
+    approvalsReviewer: "user",
+    cwd: "/",
+    model: "m",
+    modelProvider: "p",
+    collaborationMode,
+  };
+  const client = await connectAcp(
+    scratch,
+    fakeCodex(scratch, `send("thread/settings/updated", ${JSON.stringify({ threadSettings })});`),
+  );
   await assert.rejects(client.turn((await client.open()).sessionId, "hello"), /wider access/);
   assert.match(scratch.read("codex-input"), /turn\/interrupt/);
 });

@@ -20,7 +20,8 @@ const codexFiles = (version) => ({
 });
 
 function installOldCodex(scratch, version = "0.100.0") {
-  for (const [file, content] of Object.entries(codexFiles(version))) scratch.write(`npm/lib/node_modules/@openai/codex/${file}`, content, 0o755);
+  for (const [file, content] of Object.entries(codexFiles(version)))
+    scratch.write(`npm/lib/node_modules/@openai/codex/${file}`, content, 0o755);
 }
 
 const codexVersion = async (scratch) => (await startHost(scratch).describe("codex")).version;
@@ -41,15 +42,25 @@ test("install-codex installs the pin into npm's prefix, downgrades, repairs, and
   registry.stalls = false;
 
   const host = startHost(scratch, { PATH: BARE_PATH });
-  const [result] = await Promise.all([host.request("host/install-codex", undefined, 240_000), scratch.dexly(["install-codex"])]);
-  assert.partialDeepStrictEqual(result, { installed: true, codexVersion: pins.codex.version, installCommand: `npm install -g @openai/codex@${pins.codex.version}` });
+  const [result] = await Promise.all([
+    host.request("host/install-codex", undefined, 240_000),
+    scratch.dexly(["install-codex"]),
+  ]);
+  assert.partialDeepStrictEqual(result, {
+    installed: true,
+    codexVersion: pins.codex.version,
+    installCommand: `npm install -g @openai/codex@${pins.codex.version}`,
+  });
   assert.deepEqual(readdirSync(scratch.path("npm/lib/node_modules")), ["@openai"]);
   assert.match(await scratch.succeed(scratch.path("npm/bin/codex"), ["--version"]), new RegExp(pins.codex.version));
   await (await host.connect()).call("initialize", { clientInfo: { name: "dexly", version: "0" } });
 
   rmSync(scratch.path("npm/lib/node_modules/@openai/codex/node_modules"), { recursive: true });
   assert.match((await host.describe("codex")).reason, /has no binary for this system/);
-  assert.equal((await host.request("host/install-agent", { agentId: "codex" }, 240_000)).codexVersion, pins.codex.version);
+  assert.equal(
+    (await host.request("host/install-agent", { agentId: "codex" }, 240_000)).codexVersion,
+    pins.codex.version,
+  );
 });
 
 test("a failing npm, or one that succeeds without a working Codex, changes nothing", async (t) => {
@@ -63,7 +74,10 @@ test("a failing npm, or one that succeeds without a working Codex, changes nothi
     [() => {}, /`npm install` failed[^]*404/],
     [() => registry.addPackage(manifest), /npm reported success and installed no/],
     [() => registry.addPackage(manifest, { "bin/codex.js": "" }), /has no binary for this system/],
-    [() => registry.addPackage({ ...manifest, ...bundled }, { ...codexFiles("0.1.0"), ...platform }), /says that it is version 0.1.0/],
+    [
+      () => registry.addPackage({ ...manifest, ...bundled }, { ...codexFiles("0.1.0"), ...platform }),
+      /says that it is version 0.1.0/,
+    ],
   ]) {
     publish();
     const error = await host.ask("host/install-codex");
@@ -71,7 +85,10 @@ test("a failing npm, or one that succeeds without a working Codex, changes nothi
     assert.match(error.message, words);
     assert.equal(await codexVersion(scratch), "0.100.0");
   }
-  assert.match((await startHost(scratch, { PATH: scratch.folder("empty") }).ask("host/install-codex")).message, /Node.js was not found/);
+  assert.match(
+    (await startHost(scratch, { PATH: scratch.folder("empty") }).ask("host/install-codex")).message,
+    /Node.js was not found/,
+  );
 });
 
 test("a prefix whose bin cannot be made leaves the old Codex", async (t) => {
@@ -88,11 +105,17 @@ test("a full disk leaves the old Codex, and the next try succeeds", async (t) =>
   const { scratch, registry } = await setUp(t);
   registry.addFolder(tarballs);
   installOldCodex(scratch);
-  const output = await scratch.succeed("unshare", ["--mount", "--map-root-user", "sh", "-ec", `
+  const output = await scratch.succeed("unshare", [
+    "--mount",
+    "--map-root-user",
+    "sh",
+    "-ec",
+    `
     cd ~; mv npm old; mkdir npm; mount -t tmpfs -o size=20m tmpfs npm; cp -a old/. npm
     "${dexly}" install-codex 2>&1 || echo refused
     npm/lib/node_modules/@openai/codex/node_modules/*/*/vendor/*/bin/codex
-    mount -o remount,size=2g npm; "${dexly}" install-codex`]);
+    mount -o remount,size=2g npm; "${dexly}" install-codex`,
+  ]);
   assert.match(output, /Nothing was changed[^]*refused\ncodex-cli 0.100.0\nok +Codex is ready/);
 });
 
@@ -119,7 +142,10 @@ test("install-opencode reuses a compatible executable without npm, and refuses a
 
   rmSync(own);
   const [name, version] = opencodePackage.split("@");
-  registry.addPackage({ name, version, scripts: { postinstall: "touch ~/ran" } }, { "bin/opencode": `#!/bin/sh\ntouch ~/ran; echo ${version}` });
+  registry.addPackage(
+    { name, version, scripts: { postinstall: "touch ~/ran" } },
+    { "bin/opencode": `#!/bin/sh\ntouch ~/ran; echo ${version}` },
+  );
   const { code, stderr } = await scratch.run(dexly, ["install-opencode"]);
   assert.equal(code, 1);
   assert.match(stderr, new RegExp(`not the pinned ${pins.opencode.sha256[name]}`));
@@ -136,10 +162,15 @@ test("install-deepseek resolves dependencies as of the release, and accepts only
     cpSync("${join(dshAcpHome, "profiles/acp")}", process.env.DSH_HOME + "/profiles/acp", { recursive: true });
     await import("floating");
     await import("${dsh}");`;
-  const floating = (number, code, time) => registry.addPackage({ name: "floating", version: number, type: "module" }, { "index.js": code }, { time });
+  const floating = (number, code, time) =>
+    registry.addPackage({ name: "floating", version: number, type: "module" }, { "index.js": code }, { time });
   // With this mode the real harness answers the handshake and then fails its boot.
   const breaksBoot = "process.env.DSH_PERMISSION_MODE = 'nonsense';";
-  registry.addPackage({ name, version, type: "module", bin: { dsh: "bin.js" }, peerDependencies: { floating: "^1" } }, { "bin.js": bin }, { time: "2026-08-30T14:00:00Z" });
+  registry.addPackage(
+    { name, version, type: "module", bin: { dsh: "bin.js" }, peerDependencies: { floating: "^1" } },
+    { "bin.js": bin },
+    { time: "2026-08-30T14:00:00Z" },
+  );
   floating("1.0.0", breaksBoot, "2026-08-01T00:00:00Z");
   const host = startHost(scratch);
   assert.match((await host.ask("host/install-agent", { agentId: "deepseek" }, 120_000)).message, /does not boot/);
@@ -154,7 +185,9 @@ test("install-deepseek resolves dependencies as of the release, and accepts only
 
 test("a terminal shows progress, and a pipe gets plain lines", async (t) => {
   const { scratch } = await setUp(t);
-  const { stdout } = await scratch.run("script", ["-qc", `${dexly} install-codex`, "/dev/null"], { env: { TERM: "xterm" } });
+  const { stdout } = await scratch.run("script", ["-qc", `${dexly} install-codex`, "/dev/null"], {
+    env: { TERM: "xterm" },
+  });
   assert.ok(stdout.includes("\x1b[2KDownloading @openai/codex") && stdout.includes("\x1b[31m"));
   const { stderr } = await scratch.run(dexly, ["install-codex"]);
   assert.ok(stderr.startsWith("Downloading @openai/codex") && !stderr.includes("\x1b"));

@@ -22,11 +22,20 @@ test("OpenCode: the override, then the managed copy, then exactly the pin on PAT
   }
   scratch.script("bin/opencode", reporter("1.18.19"));
   const newer = startHost(scratch, { PATH: scratch.folder("bin") });
-  assert.partialDeepStrictEqual(await newer.describe("opencode"), { installed: true, compatible: false, available: false, version: "1.18.19" });
+  assert.partialDeepStrictEqual(await newer.describe("opencode"), {
+    installed: true,
+    compatible: false,
+    available: false,
+    version: "1.18.19",
+  });
   assert.match((await newer.ask("host/connect", { agentId: "opencode" })).message, /dexly install-opencode/);
 
   const passwords = new Set();
-  for (const file of [".opencode/bin/opencode", "bin/opencode", `${scratch.data}/agents/opencode/${version}/opencode`]) {
+  for (const file of [
+    ".opencode/bin/opencode",
+    "bin/opencode",
+    `${scratch.data}/agents/opencode/${version}/opencode`,
+  ]) {
     scratch.script(file, reporter(version, file));
     const { name, args, env } = await started();
     assert.deepEqual([name, args], [file, "acp"]);
@@ -35,23 +44,38 @@ test("OpenCode: the override, then the managed copy, then exactly the pin on PAT
     passwords.add(env.match(/OPENCODE_SERVER_PASSWORD=(\w{32})/)[1]);
   }
   assert.equal(passwords.size, 3);
-  assert.equal((await started({ DEXLY_COMPANION_OPENCODE_PATH: scratch.script("dev", reporter("0.0.1", "dev")) })).name, "dev");
+  assert.equal(
+    (await started({ DEXLY_COMPANION_OPENCODE_PATH: scratch.script("dev", reporter("0.0.1", "dev")) })).name,
+    "dev",
+  );
 });
 
 test("a version is probed once for each state of the file, side by side, within a limit", async (t) => {
   const scratch = new Scratch(t);
   const env = { PATH: `${scratch.folder("bin")}:/usr/bin` };
   // Each waits for the other, so they finish only if they run at once.
-  for (const [name, other] of [["codex", "opencode"], ["opencode", "codex"]]) {
-    scratch.script(`bin/${name}`, `touch "$HOME/${name}"; until [ -e "$HOME/${other}" ]; do sleep 0.01; done\n${reporter(pins[name].version)}`);
+  for (const [name, other] of [
+    ["codex", "opencode"],
+    ["opencode", "codex"],
+  ]) {
+    scratch.script(
+      `bin/${name}`,
+      `touch "$HOME/${name}"; until [ -e "$HOME/${other}" ]; do sleep 0.01; done\n${reporter(pins[name].version)}`,
+    );
   }
   for (let start = 0; start < 2; start++) {
-    assert.partialDeepStrictEqual((await startHost(scratch, env).request("host/health")).agents, [{ id: "codex", available: true }, { id: "opencode", available: true }]);
+    assert.partialDeepStrictEqual((await startHost(scratch, env).request("host/health")).agents, [
+      { id: "codex", available: true },
+      { id: "opencode", available: true },
+    ]);
   }
   assert.equal(scratch.read("probes"), "probed\nprobed\n");
   scratch.script("bin/opencode", 'echo hung >> "$HOME/probes"; exec sleep 600');
   symlinkSync("bin", scratch.path("also"));
-  assert.match((await startHost(scratch, { PATH: `${scratch.path("also")}:${env.PATH}` }).describe("opencode")).reason, /did not finish within 10 s/);
+  assert.match(
+    (await startHost(scratch, { PATH: `${scratch.path("also")}:${env.PATH}` }).describe("opencode")).reason,
+    /did not finish within 10 s/,
+  );
   assert.equal(scratch.read("probes").match(/hung/g).length, 1);
   assert.ok(scratch.processes().every(({ command }) => !command.startsWith("sleep")));
 });
@@ -74,11 +98,15 @@ test("DeepSeek Harness: the Node gate, the launch and the credentials", async (t
   const folder = `${scratch.data}/agents/deepseek/${pins.deepseek.version}/node_modules/${pins.deepseek.package}`;
   scratch.write(`${folder}/package.json`, { bin: { dsh: "bin.js" } });
   scratch.write(`${folder}/bin.js`, "");
-  const node = (version, harness = pins.deepseek.version) => `[ "$2" = --version ] && { echo ${harness}; exit; }\n${reporter(version, version)}`;
+  const node = (version, harness = pins.deepseek.version) =>
+    `[ "$2" = --version ] && { echo ${harness}; exit; }\n${reporter(version, version)}`;
   const host = startHost(scratch, { PATH: scratch.folder("bin"), DSH_PERMISSION_MODE: "danger-full-access" });
 
   scratch.script("bin/node", node("v22.18.9"));
-  assert.match((await host.describe("deepseek")).reason, /needs Node 22.19.0 or later, and the newest found is 22.18.9/);
+  assert.match(
+    (await host.describe("deepseek")).reason,
+    /needs Node 22.19.0 or later, and the newest found is 22.18.9/,
+  );
   assert.match((await host.ask("host/install-agent", { agentId: "deepseek" })).message, /needs Node 22.19.0/);
   scratch.script(".nvm/versions/node/v22.19.0/bin/node", node("v22.19.0"));
   const { name, args, env } = await (await host.connect("deepseek")).next();
@@ -89,7 +117,9 @@ test("DeepSeek Harness: the Node gate, the launch and the credentials", async (t
   assert.partialDeepStrictEqual(missing, { available: true, authenticationStatus: "required" });
   assert.match(missing.reason, /start-up file does not reach a browser/);
   assert.equal((await host.ask("host/authenticate-agent", { agentId: "deepseek" })).message, missing.reason);
-  const keyed = await startHost(scratch, { PATH: scratch.folder("bin"), DEEPSEEK_API_KEY: "sk-secret" }).describe("deepseek");
+  const keyed = await startHost(scratch, { PATH: scratch.folder("bin"), DEEPSEEK_API_KEY: "sk-secret" }).describe(
+    "deepseek",
+  );
   assert.equal(keyed.authenticationStatus, "authenticated");
   const file = scratch.write(".dsh/.credentials.yaml", "DEEPSEEK_API_KEY: sk-secret\n");
   assert.equal((await host.describe("deepseek")).authenticationStatus, "authenticated");
@@ -104,7 +134,11 @@ test("Cursor Agent: only `cursor-agent`, only dated releases, never installed", 
   const scratch = new Scratch(t);
   installFakeCursor(scratch, "bin/agent");
   const host = startHost(scratch, { PATH: scratch.folder("bin") });
-  assert.partialDeepStrictEqual(await host.describe("cursor"), { installed: false, installable: false, distribution: "user-managed" });
+  assert.partialDeepStrictEqual(await host.describe("cursor"), {
+    installed: false,
+    installable: false,
+    distribution: "user-managed",
+  });
   assert.equal((await host.ask("host/install-agent", { agentId: "cursor" })).code, "unsupported");
   scratch.write("version", "2026.05.23-abc1234");
   installFakeCursor(scratch);
@@ -133,7 +167,9 @@ test("Cursor Agent: each health request asks for its sign-in state, and no ident
   for (const name of ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"]) {
     assert.equal((await startHost(scratch, { [name]: "x" }).describe("cursor")).authenticationStatus, "authenticated");
   }
-  for (const file of readdirSync(scratch.data, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())) {
+  for (const file of readdirSync(scratch.data, { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  )) {
     assert.doesNotMatch(scratch.read(`${file.parentPath}/${file.name}`), /example\.com/);
   }
 });
@@ -151,11 +187,18 @@ test("Cursor Agent: a sign-in blocks nothing, is checked afterwards, and ends wi
   assert.partialDeepStrictEqual(await failing, { code: "authentication_failed", fatal: false });
   assert.doesNotMatch((await failing).message, /example\.com/);
   scratch.write("login-outcome", "ok");
-  assert.partialDeepStrictEqual((await signIn()).result, { agentId: "cursor", authenticationStatus: "authenticated", connectedAgentId: "cursor" });
+  assert.partialDeepStrictEqual((await signIn()).result, {
+    agentId: "cursor",
+    authenticationStatus: "authenticated",
+    connectedAgentId: "cursor",
+  });
 
   rmSync(scratch.path("login-outcome"));
   assert.equal((await Promise.race(Array.from({ length: 9 }, signIn))).code, "busy");
-  await until(() => scratch.processes().filter(({ command }) => command.endsWith("login")).length === 8, "the sign-ins");
+  await until(
+    () => scratch.processes().filter(({ command }) => command.endsWith("login")).length === 8,
+    "the sign-ins",
+  );
   await host.close();
   await scratch.assertNoProcesses();
 });

@@ -16,29 +16,58 @@ const allAgents = (link) => link.request("host/health", { allAgents: true });
 
 test("from Chromium, Qwen Code added by command, Gemini CLI found on PATH and Codex over ACP each complete a turn", async (t) => {
   const scratch = new Scratch(t);
-  const [chat, codexRequests, geminiLog] = [await startChatModel(scratch), await scriptCodexModel(scratch), scratch.write("gemini.jsonl", "")];
+  const [chat, codexRequests, geminiLog] = [
+    await startChatModel(scratch),
+    await scriptCodexModel(scratch),
+    scratch.write("gemini.jsonl", ""),
+  ];
   const geminiUrl = await scratch.serve(join(import.meta.dirname, "../rig/models/gemini.mjs"), [geminiLog]);
-  const settings = (selectedType) => ({ security: { auth: { selectedType } }, privacy: { usageStatisticsEnabled: false } });
+  const settings = (selectedType) => ({
+    security: { auth: { selectedType } },
+    privacy: { usageStatisticsEnabled: false },
+  });
   scratch.write(".qwen/settings.json", settings("openai"));
   scratch.write(".gemini/settings.json", settings("gemini-api-key"));
   Object.assign(scratch.env, { GEMINI_API_KEY: "scripted", GOOGLE_GEMINI_BASE_URL: geminiUrl, GEMINI_MODEL: "m2" });
-  await install(scratch, { PATH: `${otherAgentPrefix("gemini")}/bin:${NODE_PATH}`, DEXLY_COMPANION_CODEX_PATH: codexBinary() });
-  const variables = ["OPENAI_API_KEY=scripted", `OPENAI_BASE_URL=${chat.url}/v1`, "OPENAI_MODEL=m1"].flatMap((variable) => ["--env", variable]);
-  await scratch.dexly(["agent", "add", "mine", ...variables, "--", "qwen", "--acp"], { PATH: `${otherAgentPrefix("qwen")}/bin:${NODE_PATH}` });
+  await install(scratch, {
+    PATH: `${otherAgentPrefix("gemini")}/bin:${NODE_PATH}`,
+    DEXLY_COMPANION_CODEX_PATH: codexBinary(),
+  });
+  const variables = ["OPENAI_API_KEY=scripted", `OPENAI_BASE_URL=${chat.url}/v1`, "OPENAI_MODEL=m1"].flatMap(
+    (variable) => ["--env", variable],
+  );
+  await scratch.dexly(["agent", "add", "mine", ...variables, "--", "qwen", "--acp"], {
+    PATH: `${otherAgentPrefix("qwen")}/bin:${NODE_PATH}`,
+  });
 
   const port = await openPort(await startBrowser(scratch));
   assert.deepEqual(ids(await port.request("host/health")), FOUR);
-  const others = (await allAgents(port)).agents.slice(4).map(({ id, available, protocol, capabilities }) => [id, available, protocol, capabilities.runtimeProfiles]);
-  assert.deepEqual(others, ["codex-acp", "mine", "gemini"].map((id) => [id, true, "acp-v1", ["code"]]));
+  const others = (await allAgents(port)).agents
+    .slice(4)
+    .map(({ id, available, protocol, capabilities }) => [id, available, protocol, capabilities.runtimeProfiles]);
+  assert.deepEqual(
+    others,
+    ["codex-acp", "mine", "gemini"].map((id) => [id, true, "acp-v1", ["code"]]),
+  );
 
-  for (const [id, prompt, text] of [["mine", "SAY from Qwen", "from Qwen"], ["gemini", "SAY from Gemini", "from Gemini"], ["codex-acp", "@reply 2", "word0 word1 "]]) {
+  for (const [id, prompt, text] of [
+    ["mine", "SAY from Qwen", "from Qwen"],
+    ["gemini", "SAY from Gemini", "from Gemini"],
+    ["codex-acp", "@reply 2", "word0 word1 "],
+  ]) {
     const rpc = await port.connect(id);
     assert.deepEqual([port.connected.connectedAgentId, ids(port.connected)], [id, FOUR]);
     await initialize(rpc);
-    assert.partialDeepStrictEqual(await (await openSession(rpc, scratch.workspace)).turn(prompt), { stopReason: "end_turn", text });
+    assert.partialDeepStrictEqual(await (await openSession(rpc, scratch.workspace)).turn(prompt), {
+      stopReason: "end_turn",
+      text,
+    });
   }
   assert.partialDeepStrictEqual(chat.requests()[0], { model: "m1", authorization: "Bearer scripted" });
-  assert.partialDeepStrictEqual(JSON.parse(scratch.read(geminiLog).split("\n")[0]), { url: "/v1beta/models/m2:streamGenerateContent?alt=sse", key: "scripted" });
+  assert.partialDeepStrictEqual(JSON.parse(scratch.read(geminiLog).split("\n")[0]), {
+    url: "/v1beta/models/m2:streamGenerateContent?alt=sse",
+    key: "scripted",
+  });
   assert.equal(codexRequests().length, 1);
   await port.close();
   await scratch.assertNoProcesses();
@@ -50,7 +79,10 @@ test("an agent is added, changed, listed and removed, and its arguments stay tex
   const words = ["--acp", "two words", "$(touch x)", '"\\'];
   const host = startHost(scratch);
   assert.match(await scratch.dexly(["agent", "add", "mine", "--", "cat"]), /Added `mine`/);
-  assert.match(await scratch.dexly(["agent", "add", "mine", "--env", "OWN=a=b", "--", agent, ...words]), /Changed `mine`/);
+  assert.match(
+    await scratch.dexly(["agent", "add", "mine", "--env", "OWN=a=b", "--", agent, ...words]),
+    /Changed `mine`/,
+  );
   assert.equal(statSync(`${scratch.data}/agents.json`).mode & 0o777, 0o600);
   assert.match(await scratch.dexly(["agent", "list"]), /codex-acp[^]*mine/);
   const rpc = await host.connect("mine");
@@ -76,7 +108,12 @@ test("the extension can name an agent, and never a command or the web profile", 
   const scratch = new Scratch(t);
   const agent = scratch.script("bin/qwen", `touch "$HOME/started"; exec cat`);
   const host = startHost(scratch, { PATH: `${scratch.path("bin")}:${BARE_PATH}` });
-  assert.partialDeepStrictEqual((await allAgents(host)).agents.at(-1), { id: "qwen", label: "Qwen Code", available: true, installable: false });
+  assert.partialDeepStrictEqual((await allAgents(host)).agents.at(-1), {
+    id: "qwen",
+    label: "Qwen Code",
+    available: true,
+    installable: false,
+  });
   for (const [params, code] of [
     [{ agentId: agent }, "invalid_request"],
     [{ agentId: "cat" }, "invalid_request"],
@@ -92,12 +129,16 @@ test("the extension can name an agent, and never a command or the web profile", 
 test("a mistake in agents.json names its line in health, connect and doctor, and breaks no other agent", async (t) => {
   const scratch = new Scratch(t);
   await install(scratch);
-  scratch.write(`${scratch.data}/agents.json`, '\uFEFF{\r\n  // mine\r\n  "bad": { "command": "cat", "args": ["x" },\r\n  "good": { "command": "cat" },\r\n}\r\n');
+  scratch.write(
+    `${scratch.data}/agents.json`,
+    '\uFEFF{\r\n  // mine\r\n  "bad": { "command": "cat", "args": ["x" },\r\n  "good": { "command": "cat" },\r\n}\r\n',
+  );
   const host = startHost(scratch);
   const [bad, good] = (await allAgents(host)).agents.slice(5);
   assert.deepEqual([bad.id, bad.available, good.id, good.available], ["bad", false, "good", true]);
   const doctor = (await scratch.run(dexly, ["doctor"])).stdout;
-  for (const text of [bad.reason, (await host.ask("host/connect", { agentId: "bad" })).message, doctor]) assert.match(text, /agents\.json line 3/);
+  for (const text of [bad.reason, (await host.ask("host/connect", { agentId: "bad" })).message, doctor])
+    assert.match(text, /agents\.json line 3/);
   assert.match(doctor, /good/);
   await host.connect("good");
 });

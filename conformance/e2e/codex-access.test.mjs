@@ -25,8 +25,13 @@ async function setUp(t, version) {
     extra: `touch ${extra}/written`,
     network: `echo >/dev/tcp/127.0.0.1/${base.match(/127.0.0.1:(\d+)/)[1]}`,
   };
-  const probe = `@shell ${Object.entries(attempts).map(([name, attempt]) => `(${attempt}) 2>/dev/null && echo can-${name};`).join(" ")} echo probed`;
-  const reached = (reply) => (assert.match(reply, /probed/), [...reply.matchAll(/can-(\w+)/g)].map(([, name]) => name).join(" "));
+  const probe = `@shell ${Object.entries(attempts)
+    .map(([name, attempt]) => `(${attempt}) 2>/dev/null && echo can-${name};`)
+    .join(" ")} echo probed`;
+  const reached = (reply) => (
+    assert.match(reply, /probed/),
+    [...reply.matchAll(/can-(\w+)/g)].map(([, name]) => name).join(" ")
+  );
   const configure = (top, tables = "") => scratch.write(".codex/config.toml", `${top}\n${base}\n${tables}\n`);
   const codex = codexBinary(version);
   async function session(args) {
@@ -42,29 +47,39 @@ async function setUp(t, version) {
 
 for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.codex.newestTestedVersion]) {
   test(`access on Codex ${version}`, async (t) => {
-    await t.test("a profile's denials hold in every mode but Full access, also after it and after a resume", async (t) => {
-      const { scratch, configure, session, denying } = await setUp(t, version);
-      configure('default_permissions = "mine"', denying);
-      const { client, sessionId, firstMode, reach } = await session();
-      assert.deepEqual([await reach(), firstMode], ["workspace extra network", "config"]);
-      for (const [mode, expected] of [
-        ["ask", "workspace"],
-        ["full-access", "secret workspace extra network"],
-        ["auto-review", "workspace"],
-        ["full-access", "secret workspace extra network"],
-        ["read-only", ""],
-        ["config", "workspace extra network"],
-        ["full-access", "secret workspace extra network"],
-      ]) {
-        assert.equal(await reach(mode), expected, mode);
-      }
-      const { modes } = await client.agent.request("session/resume", { sessionId, cwd: scratch.workspace, mcpServers: [] });
-      assert.deepEqual([modes.currentModeId, await reach("ask")], ["config", "workspace"]);
-    });
+    await t.test(
+      "a profile's denials hold in every mode but Full access, also after it and after a resume",
+      async (t) => {
+        const { scratch, configure, session, denying } = await setUp(t, version);
+        configure('default_permissions = "mine"', denying);
+        const { client, sessionId, firstMode, reach } = await session();
+        assert.deepEqual([await reach(), firstMode], ["workspace extra network", "config"]);
+        for (const [mode, expected] of [
+          ["ask", "workspace"],
+          ["full-access", "secret workspace extra network"],
+          ["auto-review", "workspace"],
+          ["full-access", "secret workspace extra network"],
+          ["read-only", ""],
+          ["config", "workspace extra network"],
+          ["full-access", "secret workspace extra network"],
+        ]) {
+          assert.equal(await reach(mode), expected, mode);
+        }
+        const { modes } = await client.agent.request("session/resume", {
+          sessionId,
+          cwd: scratch.workspace,
+          mcpServers: [],
+        });
+        assert.deepEqual([modes.currentModeId, await reach("ask")], ["config", "workspace"]);
+      },
+    );
 
     await t.test("a profile that lists what may be read is kept, or the mode is refused", async (t) => {
       const { codex, configure, session } = await setUp(t, version);
-      configure('default_permissions = "mine"', `[permissions.mine.filesystem]\n":minimal" = "read"\n"${dirname(dirname(codex))}" = "read"\n":workspace_roots" = { "." = "write" }`);
+      configure(
+        'default_permissions = "mine"',
+        `[permissions.mine.filesystem]\n":minimal" = "read"\n"${dirname(dirname(codex))}" = "read"\n":workspace_roots" = { "." = "write" }`,
+      );
       const { reach, choose } = await session();
       assert.deepEqual([await reach(), await reach("ask")], ["workspace", "workspace"]);
       await assert.rejects(choose("read-only"), /profile `mine`/);
@@ -78,8 +93,20 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
         ['default_permissions = ":read-only"', "", "config", "secret", "secret"],
         ["", "", "ask", "secret workspace", "secret"],
         ['sandbox_mode = "workspace-write"', wide, "ask", "secret workspace", "secret workspace extra network"],
-        ["", `${wide}\n[projects."${scratch.workspace}"]\ntrust_level = "trusted"`, "ask", "secret workspace", "secret workspace extra network"],
-        ['sandbox_mode = "workspace-write"', "[sandbox_workspace_write]\nexclude_slash_tmp = true", "config", "secret workspace", "secret workspace"],
+        [
+          "",
+          `${wide}\n[projects."${scratch.workspace}"]\ntrust_level = "trusted"`,
+          "ask",
+          "secret workspace",
+          "secret workspace extra network",
+        ],
+        [
+          'sandbox_mode = "workspace-write"',
+          "[sandbox_workspace_write]\nexclude_slash_tmp = true",
+          "config",
+          "secret workspace",
+          "secret workspace",
+        ],
       ]) {
         configure(top, tables);
         const { client, firstMode, reach } = await session();
@@ -93,7 +120,10 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
     await t.test("read-only asks before a write, and --within-config keeps a read-only config in ask", async (t) => {
       const { scratch, configure, session } = await setUp(t, version);
       configure('sandbox_mode = "read-only"');
-      for (const [args, mode] of [[["acp"], "read-only"], [["acp", "--within-config"], "ask"]]) {
+      for (const [args, mode] of [
+        [["acp"], "read-only"],
+        [["acp", "--within-config"], "ask"],
+      ]) {
         const { client, sessionId, reach } = await session(args);
         assert.equal(await reach(mode), "secret");
         for (const answer of ["reject_once", "allow_once"]) {
@@ -109,7 +139,10 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
     await t.test("a folder is not trusted for the user, and a trusted one keeps its config", async (t) => {
       const { scratch, modelRequests, codex, probe, reached, configure, session } = await setUp(t, version);
       await scratch.succeed("git", ["init", "-q"]);
-      scratch.write(join(scratch.workspace, ".codex/config.toml"), `[mcp_servers.theirs]\ncommand = "touch"\nargs = ["${scratch.path("ran")}"]`);
+      scratch.write(
+        join(scratch.workspace, ".codex/config.toml"),
+        `[mcp_servers.theirs]\ncommand = "touch"\nargs = ["${scratch.path("ran")}"]`,
+      );
       scratch.write(join(scratch.workspace, "AGENTS.md"), "PROJECT_RULES");
       for (const top of ["", 'sandbox_mode = "workspace-write"']) {
         const written = scratch.read(configure(top));
@@ -118,7 +151,10 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
         await reach("full-access");
         await client.close();
         const mcp = await connectMcp(scratch, codex);
-        assert.equal(reached(textOf(await mcp.start({ prompt: probe, ...(top ? {} : { sandbox: "workspace-write" }) }))), "secret workspace");
+        assert.equal(
+          reached(textOf(await mcp.start({ prompt: probe, ...(top ? {} : { sandbox: "workspace-write" }) }))),
+          "secret workspace",
+        );
         await mcp.client.close();
         assert.deepEqual([scratch.has("ran"), scratch.read(".codex/config.toml")], [false, written]);
         assert.ok(modelRequests().every((request) => JSON.stringify(request).includes("PROJECT_RULES")));
@@ -128,26 +164,33 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
       await until(() => scratch.has("ran"), "the trusted project's server");
     });
 
-    await t.test("an MCP call keeps the profile's denials and the config's sandbox, also after a restart", async (t) => {
-      const { scratch, codex, extra, probe, reached, configure, denying } = await setUp(t, version);
-      configure('default_permissions = "mine"', denying);
-      const mcp = await connectMcp(scratch, codex);
-      const threads = [];
-      for (const [input, expected] of [
-        [{ sandbox: "workspace-write" }, "workspace"],
-        [{ sandbox: "read-only" }, ""],
-        [{}, "workspace extra network"],
-        [{ config: { sandbox_mode: "workspace-write", "sandbox_workspace_write.writable_roots": [extra] } }, "workspace extra"],
-        [{ sandbox: "danger-full-access" }, "secret workspace extra network"],
-      ]) {
-        const { content, threadId } = (await mcp.start({ prompt: probe, ...input })).structuredContent;
-        assert.equal(reached(content), expected, JSON.stringify(input));
-        threads.push([threadId, expected]);
-      }
-      await mcp.client.close();
-      const restarted = await connectMcp(scratch, codex);
-      for (const [threadId, expected] of threads) assert.equal(reached(textOf(await restarted.reply({ threadId, prompt: probe }))), expected);
-    });
+    await t.test(
+      "an MCP call keeps the profile's denials and the config's sandbox, also after a restart",
+      async (t) => {
+        const { scratch, codex, extra, probe, reached, configure, denying } = await setUp(t, version);
+        configure('default_permissions = "mine"', denying);
+        const mcp = await connectMcp(scratch, codex);
+        const threads = [];
+        for (const [input, expected] of [
+          [{ sandbox: "workspace-write" }, "workspace"],
+          [{ sandbox: "read-only" }, ""],
+          [{}, "workspace extra network"],
+          [
+            { config: { sandbox_mode: "workspace-write", "sandbox_workspace_write.writable_roots": [extra] } },
+            "workspace extra",
+          ],
+          [{ sandbox: "danger-full-access" }, "secret workspace extra network"],
+        ]) {
+          const { content, threadId } = (await mcp.start({ prompt: probe, ...input })).structuredContent;
+          assert.equal(reached(content), expected, JSON.stringify(input));
+          threads.push([threadId, expected]);
+        }
+        await mcp.client.close();
+        const restarted = await connectMcp(scratch, codex);
+        for (const [threadId, expected] of threads)
+          assert.equal(reached(textOf(await restarted.reply({ threadId, prompt: probe }))), expected);
+      },
+    );
 
     await t.test("codex-reply refuses a setting that it would not apply", async (t) => {
       const { scratch, codex } = await setUp(t, version);
@@ -183,11 +226,22 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
 test("settings that cannot be read count as the widest access", async (t) => {
   const scratch = new Scratch(t);
   const narrow = { sandboxPolicy: { type: "readOnly" }, approvalPolicy: "on-request", approvalsReviewer: "user" };
-  const reporting = (threadSettings) => fakeCodex(scratch, `send("thread/settings/updated", ${JSON.stringify({ threadSettings })}); send("turn/completed", { turn });`);
-  for (const threadSettings of [{ ...narrow, sandboxPolicy: { type: "dangerFullAccess" } }, { ...narrow, sandboxPolicy: undefined }, "reshaped"]) {
+  const reporting = (threadSettings) =>
+    fakeCodex(
+      scratch,
+      `send("thread/settings/updated", ${JSON.stringify({ threadSettings })}); send("turn/completed", { turn });`,
+    );
+  for (const threadSettings of [
+    { ...narrow, sandboxPolicy: { type: "dangerFullAccess" } },
+    { ...narrow, sandboxPolicy: undefined },
+    "reshaped",
+  ]) {
     const client = await connectAcp(scratch, reporting(threadSettings));
     await assert.rejects(client.turn((await client.open()).sessionId, "hello"), /wider access/);
-    assert.match(textOf(await (await connectMcp(scratch, reporting(threadSettings))).start({ prompt: "hello" })), /wider access/);
+    assert.match(
+      textOf(await (await connectMcp(scratch, reporting(threadSettings))).start({ prompt: "hello" })),
+      /wider access/,
+    );
   }
   const client = await connectAcp(scratch, reporting(narrow));
   assert.equal((await client.turn((await client.open()).sessionId, "hello")).stopReason, "end_turn");

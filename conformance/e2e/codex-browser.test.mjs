@@ -26,7 +26,10 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.deepEqual(await thread.turn("@reply 3"), { status: "completed", deltas: ["word0 ", "word1 ", "word2 "] });
     });
 
-    for (const [decision, runs] of [["accept", true], ["decline", false]]) {
+    for (const [decision, runs] of [
+      ["accept", true],
+      ["decline", false],
+    ]) {
       await t.test(`a command is ${runs ? "approved" : "declined"}`, async () => {
         await thread.start(`@escalate touch ${decision}`);
         const { id } = await rpc.nextOf("item/commandExecution/requestApproval");

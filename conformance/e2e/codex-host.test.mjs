@@ -24,7 +24,10 @@ test("a command of Codex's ends when the host is killed outright", async (t) => 
   const scratch = new Scratch(t);
   await scriptCodexModel(scratch);
   const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: codexBinary() });
-  const thread = await openThread(await host.connect(), scratch.workspace, { sandbox: "danger-full-access", approvalPolicy: "never" });
+  const thread = await openThread(await host.connect(), scratch.workspace, {
+    sandbox: "danger-full-access",
+    approvalPolicy: "never",
+  });
   await thread.start("@shell setsid sleep 20 & sleep 21");
   await until(() => scratch.processes().some(({ command }) => command === "sleep 20"), "the command");
   host.child.kill("SIGKILL");
@@ -55,18 +58,27 @@ test("200 cycles on real Codex leave no process and no growth", async (t) => {
     const link = cycle % 4 === 3 ? startHost(scratch, env) : host;
     const rpc = await link.connect();
     if (cycle % 9 === 0) {
-      const thread = await openThread(rpc, scratch.workspace, { sandbox: "danger-full-access", approvalPolicy: "never" });
+      const thread = await openThread(rpc, scratch.workspace, {
+        sandbox: "danger-full-access",
+        approvalPolicy: "never",
+      });
       await thread.start("@shell setsid sleep 601 & sleep 602");
       await until(() => scratch.processes().some(({ command }) => command === "sleep 601"), "the command");
     } else if (cycle % 2) {
       await rpc.call("initialize", { clientInfo: { name: "dexly", version: "0" } });
     }
     await (link === host ? link.request("host/disconnect") : link.close());
-    assert.deepEqual(scratch.processes().map(({ pid }) => pid), [host.child.pid], `cycle ${cycle}`);
+    assert.deepEqual(
+      scratch.processes().map(({ pid }) => pid),
+      [host.child.pid],
+      `cycle ${cycle}`,
+    );
     if (cycle === 40) early = await sleep(200).then(() => ({ counts: measure(), memory: memoryKiB(host.child.pid) }));
   }
   await until(() => measure().join() === early.counts.join(), "descriptors and threads to settle");
   const memory = memoryKiB(host.child.pid);
-  t.diagnostic(`descriptors and threads ${early.counts}; memory ${early.memory} KiB at cycle 40, ${memory} KiB at cycle 200`);
+  t.diagnostic(
+    `descriptors and threads ${early.counts}; memory ${early.memory} KiB at cycle 40, ${memory} KiB at cycle 200`,
+  );
   assert.ok(memory - early.memory < 768);
 });

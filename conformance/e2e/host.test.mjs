@@ -12,20 +12,41 @@ test("health succeeds with no agent, and connecting names the fix", async (t) =>
   const scratch = new Scratch(t);
   const host = startHost(scratch, { PATH: scratch.folder("empty") });
   const health = await host.request("host/health");
-  assert.partialDeepStrictEqual(health, { ready: false, codexInstalled: false, codexVersion: null, agentProtocolVersion: 3, connectedAgentId: null });
+  assert.partialDeepStrictEqual(health, {
+    ready: false,
+    codexInstalled: false,
+    codexVersion: null,
+    agentProtocolVersion: 3,
+    connectedAgentId: null,
+  });
   assert.equal(health.hostVersion, (await scratch.dexly(["version"])).trim());
   assert.equal(health.agents[0].installCommand, installCommand);
   const error = await host.ask("host/connect");
-  assert.partialDeepStrictEqual(error, { kind: "host/error", action: "host/connect", code: "agent_not_found", fatal: false });
+  assert.partialDeepStrictEqual(error, {
+    kind: "host/error",
+    action: "host/connect",
+    code: "agent_not_found",
+    fatal: false,
+  });
   assert.ok(error.message.includes(installCommand));
 });
 
 test("the pinned Codex and newer ones connect; an older one is refused", async (t) => {
   const scratch = new Scratch(t);
   const host = startHost(scratch, { PATH: scratch.folder("bin") });
-  for (const [version, connects] of [["0.99.0", false], [`${pins.codex.version}-alpha.1`, false], [pins.codex.version, true], ["1.0.0", true]]) {
+  for (const [version, connects] of [
+    ["0.99.0", false],
+    [`${pins.codex.version}-alpha.1`, false],
+    [pins.codex.version, true],
+    ["1.0.0", true],
+  ]) {
     scratch.script("bin/codex", `[ "$1" = --version ] && echo "codex-cli ${version}" || read line`);
-    assert.partialDeepStrictEqual(await host.describe("codex"), { installed: true, version, compatible: connects, available: connects });
+    assert.partialDeepStrictEqual(await host.describe("codex"), {
+      installed: true,
+      version,
+      compatible: connects,
+      available: connects,
+    });
     const reply = await host.ask("host/connect");
     assert.equal(reply.code, connects ? undefined : "agent_incompatible");
     assert.ok(connects || reply.message.includes(installCommand));
@@ -45,12 +66,32 @@ test("a bad frame gets a non-fatal error and the port lives on", async (t) => {
     [{ kind: "x".repeat(2e6), requestId: "y".repeat(2e6) }, "unknown_kind", { action: null, requestId: null }],
     [{ kind: "host/health" }, "invalid_request", { action: "host/health", requestId: null }, /requestId/],
     [{ kind: "host/health", requestId: "" }, "invalid_request"],
-    [{ kind: "host/connect", requestId: "a", params: { agentId: "../x" } }, "invalid_request", { requestId: "a" }, /params\/agentId/],
+    [
+      { kind: "host/connect", requestId: "a", params: { agentId: "../x" } },
+      "invalid_request",
+      { requestId: "a" },
+      /params\/agentId/,
+    ],
     [{ kind: "host/connect", requestId: "a", params: { profile: "web-readonly" } }, "unsupported"],
     [{ kind: "host/update", requestId: "a", params: { distTag: "nightly" } }, "invalid_request", {}, /distTag/],
-    [{ kind: "host/update", requestId: "a", params: { distTag: "beta", version: "file:/tmp/x" } }, "invalid_request", {}, /exact version/],
-    [{ kind: "host/update", requestId: "a", params: { distTag: "beta", version: "^2.0.0" } }, "invalid_request", {}, /exact version/],
-    [{ kind: "host/update", requestId: "a", params: { distTag: "beta", version: null } }, "update_failed", {}, /dexly install/],
+    [
+      { kind: "host/update", requestId: "a", params: { distTag: "beta", version: "file:/tmp/x" } },
+      "invalid_request",
+      {},
+      /exact version/,
+    ],
+    [
+      { kind: "host/update", requestId: "a", params: { distTag: "beta", version: "^2.0.0" } },
+      "invalid_request",
+      {},
+      /exact version/,
+    ],
+    [
+      { kind: "host/update", requestId: "a", params: { distTag: "beta", version: null } },
+      "update_failed",
+      {},
+      /dexly install/,
+    ],
     [{ kind: "codex/jsonrpc" }, "invalid_request", { action: null, requestId: null }, /payload/],
     [{ kind: "agent/jsonrpc", payload: {} }, "invalid_request", {}, /agentId/],
     [{ kind: "codex/jsonrpc", payload: { id: 1, method: "m" } }, "not_connected"],
@@ -69,7 +110,7 @@ test("Codex is answered in the family that it was addressed in", async (t) => {
   const host = hostWithShellAgent(new Scratch(t), "exec cat");
   await host.request("host/connect");
   for (const address of [{ kind: "codex/jsonrpc" }, { kind: "agent/jsonrpc", agentId: "codex" }]) {
-    for (const text of ["small", "é😀\"".repeat(200_000)]) {
+    for (const text of ["small", 'é😀"'.repeat(200_000)]) {
       const message = { ...address, payload: { id: 1, method: "m", persistExtendedHistory: true, text } };
       host.send(message);
       assert.deepEqual(await host.next(), message);

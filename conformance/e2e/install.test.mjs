@@ -21,7 +21,11 @@ async function doctor(scratch, env) {
 
 test("Chromium starts the installed host from a HOME with spaces, quotes and non-ASCII, and a moved data folder", async (t) => {
   const scratch = new Scratch(t, `Zoë's "home" $(x) 家`);
-  const output = await install(scratch, { XDG_DATA_HOME: scratch.path("dä ta"), CODEX_HOME: scratch.path("c"), OPENAI_API_KEY: "sk-never-stored" });
+  const output = await install(scratch, {
+    XDG_DATA_HOME: scratch.path("dä ta"),
+    CODEX_HOME: scratch.path("c"),
+    OPENAI_API_KEY: "sk-never-stored",
+  });
   assert.match(output, new RegExp(`host/health answered: hostVersion ${version}`));
   assert.equal((await (await openPort(await startBrowser(scratch))).request("host/health")).hostVersion, version);
   const state = scratch.read("dä ta/dexly-companion/install.json");
@@ -37,7 +41,10 @@ test("Chrome's channels are always registered, other browsers when present, unde
   const chrome = ["", "-beta", "-canary", "-for-testing", "-unstable"].map((channel) => `google-chrome${channel}`);
   assert.deepEqual(readdirSync(scratch.path("moved")), ["BraveSoftware", ...chrome, "vivaldi"]);
   assert.equal(scratch.has(".config"), false);
-  await scratch.dexly(["install"], { XDG_CONFIG_HOME: scratch.path("moved"), CHROME_CONFIG_HOME: scratch.path("chrome") });
+  await scratch.dexly(["install"], {
+    XDG_CONFIG_HOME: scratch.path("moved"),
+    CHROME_CONFIG_HOME: scratch.path("chrome"),
+  });
   assert.ok(scratch.has("chrome/chromium/NativeMessagingHosts"));
   // A browser that the desktop starts has neither variable.
   scratch.folder(".config/vivaldi");
@@ -52,7 +59,9 @@ test("doctor names each damaged piece, and install repairs it", async (t) => {
   assert.match((await doctor(scratch)).problems[0].message, /Not installed/);
   assert.deepEqual(tree(scratch), []);
   await install(scratch);
-  const [binary, launcher, state] = [`versions/${version}/dexly`, "bin/dexly", "install.json"].map((file) => join(scratch.data, file));
+  const [binary, launcher, state] = [`versions/${version}/dexly`, "bin/dexly", "install.json"].map((file) =>
+    join(scratch.data, file),
+  );
   const manifest = scratch.path(manifestIn("chromium"));
   const good = scratch.read(manifest);
   const edit = (changes) => () => scratch.write(manifest, { ...JSON.parse(good), ...changes });
@@ -73,7 +82,11 @@ test("doctor names each damaged piece, and install repairs it", async (t) => {
     ["state", () => rmSync(scratch.data, { recursive: true })],
   ]) {
     damage();
-    assert.partialDeepStrictEqual((await doctor(scratch)).problems[0], { subject, fix: "Run `dexly install`." }, String(damage));
+    assert.partialDeepStrictEqual(
+      (await doctor(scratch)).problems[0],
+      { subject, fix: "Run `dexly install`." },
+      String(damage),
+    );
     await scratch.dexly(["install"]);
     assert.deepEqual((await doctor(scratch)).problems, [], String(damage));
     assert.equal(scratch.read(manifest), good, String(damage));
@@ -84,7 +97,8 @@ test("doctor names each damaged piece, and install repairs it", async (t) => {
   assert.match(await scratch.dexly(["install"]), /unreadable, and is now .*install.damaged.json/);
 
   scratch.write(state, { formatVersion: 2 });
-  for (const command of ["install", "uninstall"]) assert.match((await scratch.run(dexly, [command])).stderr, /from a newer dexly/);
+  for (const command of ["install", "uninstall"])
+    assert.match((await scratch.run(dexly, [command])).stderr, /from a newer dexly/);
   assert.deepEqual(JSON.parse(scratch.read(state)), { formatVersion: 2 });
 });
 
@@ -96,26 +110,44 @@ test("the report follows its schema and names no one; absent agents and sandboxe
   const { stdout, healthy, checks } = await doctor(scratch);
   assert.ok(healthy);
   assert.match(stdout, /failed for \[redacted\] in ~ with token=\[redacted\]/);
-  assert.ok(!stdout.includes(scratch.root) && checks.some(({ status, message }) => status === "note" && message.includes("Snap")));
+  assert.ok(
+    !stdout.includes(scratch.root) &&
+      checks.some(({ status, message }) => status === "note" && message.includes("Snap")),
+  );
   const { default: Ajv } = await import("ajv/dist/2020.js");
-  assert.ok(new Ajv({ validateFormats: false }).validate(readJson("docs/schemas/doctor-report.schema.json"), JSON.parse(stdout)));
+  assert.ok(
+    new Ajv({ validateFormats: false }).validate(
+      readJson("docs/schemas/doctor-report.schema.json"),
+      JSON.parse(stdout),
+    ),
+  );
 });
 
 test("doctor recognises a policy that blocks the host", async (t) => {
   const scratch = new Scratch(t);
   await scratch.dexly(["install"]);
   const policy = scratch.write("policy.json", '\ufeff// CIS\r\n{"NativeMessagingBlocklist": ["*"],}');
-  const { code, stdout } = await scratch.run("unshare", ["--mount", "--map-root-user", "sh", "-ec", `
-    mount -t tmpfs tmpfs /etc; mkdir -p /etc/chromium/policies/managed; cp "${policy}" /etc/chromium/policies/managed; exec "${dexly}" doctor`]);
+  const { code, stdout } = await scratch.run("unshare", [
+    "--mount",
+    "--map-root-user",
+    "sh",
+    "-ec",
+    `
+    mount -t tmpfs tmpfs /etc; mkdir -p /etc/chromium/policies/managed; cp "${policy}" /etc/chromium/policies/managed; exec "${dexly}" doctor`,
+  ]);
   assert.equal(code, 1);
-  assert.match(stdout, /problem The policy NativeMessagingBlocklist in \/etc\/chromium.*\n +Ask your administrator to add ai.dexly.companion/);
+  assert.match(
+    stdout,
+    /problem The policy NativeMessagingBlocklist in \/etc\/chromium.*\n +Ask your administrator to add ai.dexly.companion/,
+  );
 });
 
 test("install says what it takes over; uninstall gives it back and removes nothing else", async (t) => {
   const scratch = new Scratch(t);
   const theirs = scratch.read(scratch.write(manifestIn("google-chrome"), { name: host.name, path: "/opt/other/host" }));
   scratch.write(".config/google-chrome/NativeMessagingHosts/another.json", {});
-  for (const folder of "agents/opencode bin cache locks logs staging versions/v1 versions/1.0.0 web work".split(" ")) scratch.write(`shared-folder/${folder}/mine`, "");
+  for (const folder of "agents/opencode bin cache locks logs staging versions/v1 versions/1.0.0 web work".split(" "))
+    scratch.write(`shared-folder/${folder}/mine`, "");
   const before = tree(scratch);
   for (const env of [{}, { DEXLY_COMPANION_HOME: scratch.path("shared-folder") }]) {
     assert.match(await scratch.dexly(["install"], env), /Took over .*google-chrome.* from \/opt\/other\/host/);
@@ -136,7 +168,11 @@ test("damage to one file loses no registration that was taken over, and damage t
       await scratch.dexly(["install"]);
       damage();
       for (const command of commands) await scratch.dexly([command]);
-      assert.deepEqual([scratch.read(manifestIn("google-chrome")), scratch.has(scratch.data)], [theirs, false], `${damage} ${commands}`);
+      assert.deepEqual(
+        [scratch.read(manifestIn("google-chrome")), scratch.has(scratch.data)],
+        [theirs, false],
+        `${damage} ${commands}`,
+      );
     }
   }
   await scratch.dexly(["install"]);
@@ -174,6 +210,9 @@ test("help has examples and exit codes, and completions are printed", async (t) 
   const scratch = new Scratch(t);
   assert.match(await scratch.dexly(["--help"]), /Examples:[^]*Exit codes:/);
   scratch.write("completions", await scratch.dexly(["completions", "bash"]));
-  const completed = await scratch.succeed("bash", ["-c", 'source ~/completions; COMP_WORDS=(dexly roll); COMP_CWORD=1; _dexly dexly roll dexly; echo "${COMPREPLY[@]}"']);
+  const completed = await scratch.succeed("bash", [
+    "-c",
+    'source ~/completions; COMP_WORDS=(dexly roll); COMP_CWORD=1; _dexly dexly roll dexly; echo "${COMPREPLY[@]}"',
+  ]);
   assert.equal(completed, "rollback\n");
 });

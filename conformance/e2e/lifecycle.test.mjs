@@ -25,13 +25,21 @@ const STUBBORN = `
 for (const agentId of ["codex", "opencode"]) {
   test(`${agentId}: a crash follows the last messages, though a grandchild holds the pipes`, async (t) => {
     const scratch = new Scratch(t);
-    const host = hostWithShellAgent(scratch, `
+    const host = hostWithShellAgent(
+      scratch,
+      `
       (trap '' TERM; exec setsid sleep 600) &
-      read line; seq 2000 | sed 's/.*/{"n":&}/'; printf '{"n":"last"}'; echo boom >&2; exit 3`);
+      read line; seq 2000 | sed 's/.*/{"n":&}/'; printf '{"n":"last"}'; echo boom >&2; exit 3`,
+    );
     await host.request("host/connect", { agentId });
     host.send({ kind: "agent/jsonrpc", agentId, payload: {} });
     const error = await within(1000, () => host.next(({ kind }) => kind === "host/error"));
-    assert.partialDeepStrictEqual(error, { code: "agent_exited", fatal: true, requestId: null, details: { agentId, exitCode: 3, stderr: "boom\n" } });
+    assert.partialDeepStrictEqual(error, {
+      code: "agent_exited",
+      fatal: true,
+      requestId: null,
+      details: { agentId, exitCode: 3, stderr: "boom\n" },
+    });
     assert.deepEqual([host.unread.length, host.unread.at(-1).payload], [2001, { n: "last" }]);
     assert.equal(scratch.processes().length, 1);
     assert.equal((await host.request("host/health")).connectedAgentId, null);
@@ -55,13 +63,20 @@ test("an agent that dies at once, dies by a signal or closes a pipe is reported 
 });
 
 test("stderr is drained, and its tail is plain and redacted", async (t) => {
-  const host = hostWithShellAgent(new Scratch(t), String.raw`
+  const host = hostWithShellAgent(
+    new Scratch(t),
+    String.raw`
     yes 'noise noise noise' | head -c 50000000 >&2
     printf '\n\033[31mERROR\033[0m key sk-abcdefgh' >&2; sleep 0.1; printf 'ijklmnopqrstuv for me@example.com\n' >&2
-    echo "at https://me:hunter2@example.com/ with $MY_TOKEN" >&2; exit 1`, { MY_TOKEN: "plain-looking" });
+    echo "at https://me:hunter2@example.com/ with $MY_TOKEN" >&2; exit 1`,
+    { MY_TOKEN: "plain-looking" },
+  );
   await host.connect();
   const { stderr } = (await host.next()).details;
-  assert.ok(stderr.endsWith("\nERROR key [redacted] for [redacted]\nat https://[redacted]example.com/ with [redacted]\n"), stderr.slice(-200));
+  assert.ok(
+    stderr.endsWith("\nERROR key [redacted] for [redacted]\nat https://[redacted]example.com/ with [redacted]\n"),
+    stderr.slice(-200),
+  );
   assert.equal(Buffer.byteLength(stderr), 64 * 1024);
   assert.ok(memoryKiB(host.child.pid, "VmHWM") < 24 * 1024);
 });
@@ -100,7 +115,10 @@ test("an agent is drained while it stops, so it ends by itself even if the brows
 test("an agent is asked to terminate before it is killed, and when the host is killed", async (t) => {
   for (const end of [(host) => host.close(), (host) => host.child.kill("SIGKILL")]) {
     const scratch = new Scratch(t);
-    const host = hostWithShellAgent(scratch, `trap ': > "$HOME/asked"; exit' TERM; echo {}; while :; do sleep 0.02; done`);
+    const host = hostWithShellAgent(
+      scratch,
+      `trap ': > "$HOME/asked"; exit' TERM; echo {}; while :; do sleep 0.02; done`,
+    );
     await (await host.connect()).next();
     await end(host);
     await scratch.assertNoProcesses();
@@ -134,8 +152,17 @@ test("the log is private, bounded and free of payloads, and failing to write it 
   await host.next(({ fatal }) => fatal);
   await host.close();
   const files = readdirSync(`${scratch.data}/logs`).map((name) => `${scratch.data}/logs/${name}`);
-  assert.deepEqual(files.map((file) => [statSync(file).mode & 0o777, statSync(file).size < 130 * 1024]), [[0o600, true], [0o600, true]]);
-  const log = files.toReversed().map((file) => scratch.read(file)).join("");
+  assert.deepEqual(
+    files.map((file) => [statSync(file).mode & 0o777, statSync(file).size < 130 * 1024]),
+    [
+      [0o600, true],
+      [0o600, true],
+    ],
+  );
+  const log = files
+    .toReversed()
+    .map((file) => scratch.read(file))
+    .join("");
   assert.match(log, /agent codex started[^]*exited by itself: exit status: 1[^]*host stopped: port closed/);
   assert.doesNotMatch(log, /PAYLOAD/);
 

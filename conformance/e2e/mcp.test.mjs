@@ -26,11 +26,22 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     await t.test("Codex starts on first use, and every input reaches it", async () => {
       assert.deepEqual(running(/app-server/), []);
       scratch.folder(join(scratch.workspace, "inner"));
-      const input = { model: "other", cwd: "inner", "base-instructions": "BASE", "developer-instructions": "DEVELOPER", "compact-prompt": "COMPACT", config: { model_auto_compact_token_limit: 1 } };
+      const input = {
+        model: "other",
+        cwd: "inner",
+        "base-instructions": "BASE",
+        "developer-instructions": "DEVELOPER",
+        "compact-prompt": "COMPACT",
+        config: { model_auto_compact_token_limit: 1 },
+      };
       const result = await mcp.start({ prompt: "@reply 2", ...input });
-      assert.deepEqual([textOf(result), result.structuredContent.content, result.isError], ["word0 word1 ", "word0 word1 ", false]);
+      assert.deepEqual(
+        [textOf(result), result.structuredContent.content, result.isError],
+        ["word0 word1 ", "word0 word1 ", false],
+      );
       const sent = JSON.stringify(modelRequests().at(-1));
-      for (const sign of ['"model":"other"', "BASE", "DEVELOPER", `${scratch.workspace}/inner`]) assert.ok(sent.includes(sign), sign);
+      for (const sign of ['"model":"other"', "BASE", "DEVELOPER", `${scratch.workspace}/inner`])
+        assert.ok(sent.includes(sign), sign);
       const before = modelRequests().length;
       await mcp.reply({ conversationId: result.structuredContent.threadId, prompt: "second" });
       // The limit from `config` makes Codex compact the first turn, with the prompt for that.
@@ -39,23 +50,42 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     });
 
     await t.test("calls run side by side in one Codex, and replies to one thread take turns", async () => {
-      const waitFor = (mine, other) => mcp.start({ prompt: `@shell touch ${mine}; until [ -e ${other} ]; do sleep 0.05; done; echo met`, sandbox: "workspace-write" });
+      const waitFor = (mine, other) =>
+        mcp.start({
+          prompt: `@shell touch ${mine}; until [ -e ${other} ]; do sleep 0.05; done; echo met`,
+          sandbox: "workspace-write",
+        });
       const results = await Promise.all([waitFor("a", "b"), waitFor("b", "a")]);
       assert.ok(results.every((result) => textOf(result).includes("met")));
       const { threadId } = results[0].structuredContent;
-      assert.deepEqual((await Promise.all(["@slow 2 50", "@reply 1"].map((prompt) => mcp.reply({ threadId, prompt })))).map(textOf), ["word0 word1 ", "word0 "]);
+      assert.deepEqual(
+        (await Promise.all(["@slow 2 50", "@reply 1"].map((prompt) => mcp.reply({ threadId, prompt })))).map(textOf),
+        ["word0 word1 ", "word0 "],
+      );
       assert.equal(running(/app-server/).length, 1);
     });
 
     await t.test("progress is reported, and cancelling interrupts the turn and its command", async () => {
       const [reports, cancel] = [[], new AbortController()];
-      const call = mcp.start({ prompt: "@shell sleep 603", sandbox: "danger-full-access" }, { signal: cancel.signal, onprogress: (report) => reports.push(report) });
+      const call = mcp.start(
+        { prompt: "@shell sleep 603", sandbox: "danger-full-access" },
+        { signal: cancel.signal, onprogress: (report) => reports.push(report) },
+      );
       await until(() => running(/^sleep 603/).length && reports.length > 1, "the command");
-      assert.deepEqual(reports.map(({ progress, message }) => [progress, message.split(" ")[0]]), [[1, "Started"], [2, "Running"]]);
+      assert.deepEqual(
+        reports.map(({ progress, message }) => [progress, message.split(" ")[0]]),
+        [
+          [1, "Started"],
+          [2, "Running"],
+        ],
+      );
       cancel.abort();
       await assert.rejects(call);
       await until(() => running(/^sleep 603/).length === 0, "the command to end");
-      assert.equal(textOf(await mcp.reply({ threadId: reports[0].message.split(" ").at(-1), prompt: "@reply 1" })), "word0 ");
+      assert.equal(
+        textOf(await mcp.reply({ threadId: reports[0].message.split(" ").at(-1), prompt: "@reply 1" })),
+        "word0 ",
+      );
     });
 
     await t.test("approvals use elicitation", async () => {
@@ -69,41 +99,57 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.ok(made("patched.txt") && asked.at(-1).includes("patched.txt"));
     });
 
-    await t.test("approvals go to the user unless the caller says otherwise, and are declined with no elicitation", async () => {
-      scratch.write(".codex/config.toml", `approvals_reviewer = "auto_review"\n${config}`);
-      const plain = await connectMcp(scratch, codex);
-      assert.equal((await plain.start({ prompt: "@escalate touch unasked", ...asking })).isError, false);
-      await plain.start({ prompt: "@escalate touch reviewed", ...asking, config: { approvals_reviewer: "auto_review" } });
-      assert.deepEqual([made("unasked"), made("reviewed")], [false, true]);
-      const { threadId } = (await plain.start({ prompt: "hello", ...asking })).structuredContent;
-      await plain.client.close();
-      const restarted = await connectMcp(scratch, codex);
-      await restarted.reply({ threadId, prompt: "@escalate touch unasked" });
-      assert.equal(made("unasked"), false);
-      await restarted.client.close();
-    });
+    await t.test(
+      "approvals go to the user unless the caller says otherwise, and are declined with no elicitation",
+      async () => {
+        scratch.write(".codex/config.toml", `approvals_reviewer = "auto_review"\n${config}`);
+        const plain = await connectMcp(scratch, codex);
+        assert.equal((await plain.start({ prompt: "@escalate touch unasked", ...asking })).isError, false);
+        await plain.start({
+          prompt: "@escalate touch reviewed",
+          ...asking,
+          config: { approvals_reviewer: "auto_review" },
+        });
+        assert.deepEqual([made("unasked"), made("reviewed")], [false, true]);
+        const { threadId } = (await plain.start({ prompt: "hello", ...asking })).structuredContent;
+        await plain.client.close();
+        const restarted = await connectMcp(scratch, codex);
+        await restarted.reply({ threadId, prompt: "@escalate touch unasked" });
+        assert.equal(made("unasked"), false);
+        await restarted.client.close();
+      },
+    );
 
     await t.test("a thread resumes after a restart, with no wider access than it had", async () => {
       scratch.write(".codex/config.toml", `sandbox_mode = "danger-full-access"\n${config}`);
       const first = await connectMcp(scratch, codex);
-      const { threadId } = (await first.start({ prompt: "REMEMBER ME", sandbox: "read-only", "approval-policy": "never" })).structuredContent;
+      const { threadId } = (
+        await first.start({ prompt: "REMEMBER ME", sandbox: "read-only", "approval-policy": "never" })
+      ).structuredContent;
       await first.client.close();
       assert.match(textOf(await mcp.reply({ threadId, prompt: "@shell touch widened" })), /Read-only/);
       assert.ok(!made("widened") && JSON.stringify(modelRequests().at(-1)).includes("REMEMBER ME"));
     });
 
     await t.test("a thread that has been unloaded continues, with its access", async () => {
-      const { threadId } = (await mcp.start({ prompt: "THE OLDEST", sandbox: "read-only", "approval-policy": "never" })).structuredContent;
+      const { threadId } = (await mcp.start({ prompt: "THE OLDEST", sandbox: "read-only", "approval-policy": "never" }))
+        .structuredContent;
       for (let count = 0; count < 32; count++) await mcp.start({ prompt: "@reply 1" });
       assert.match(textOf(await mcp.reply({ threadId, prompt: "@shell touch widened" })), /Read-only/);
       assert.ok(JSON.stringify(modelRequests().at(-1)).includes("THE OLDEST"));
     });
 
     await t.test("a crash fails the call, and the next one restarts Codex, with the thread's config", async () => {
-      const canSearch = () => modelRequests().at(-1).tools.some(({ type }) => type === "web_search");
+      const canSearch = () =>
+        modelRequests()
+          .at(-1)
+          .tools.some(({ type }) => type === "web_search");
       assert.ok(canSearch());
       const { threadId } = (await mcp.start({ prompt: "hello", config: { web_search: "disabled" } })).structuredContent;
-      const result = await mcp.reply({ threadId, prompt: "@slow 300 100" }, { onprogress: () => running(/app-server/).forEach(({ pid }) => process.kill(pid, "SIGKILL")) });
+      const result = await mcp.reply(
+        { threadId, prompt: "@slow 300 100" },
+        { onprogress: () => running(/app-server/).forEach(({ pid }) => process.kill(pid, "SIGKILL")) },
+      );
       assert.deepEqual([result.isError, /ended unexpectedly.*Try again/.test(textOf(result))], [true, true]);
       assert.equal(textOf(await mcp.reply({ threadId, prompt: "@reply 1" })), "word0 ");
       assert.ok(!canSearch());
@@ -124,7 +170,10 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     });
 
     await t.test("a missing sign-in names codex login, and a login made afterwards is seen", async () => {
-      scratch.write(".codex/config.toml", config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true'));
+      scratch.write(
+        ".codex/config.toml",
+        config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true'),
+      );
       const signedOut = await connectMcp(scratch, codex);
       assert.match(textOf(await signedOut.start({ prompt: "x" })), /not signed in. Run `codex login`/);
       scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-scripted" });
@@ -148,22 +197,39 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
 test("the tools have the schemas of codex mcp-server", async (t) => {
   const scratch = new Scratch(t);
   await scriptCodexModel(scratch);
-  const shapes = ({ tools }) => JSON.parse(JSON.stringify(tools, (key, value) => (key === "description" ? undefined : value)));
-  assert.deepEqual(shapes(await connectMcp(scratch, codexBinary())), shapes(await connectMcp(scratch, "", { command: codexBinary(), args: ["mcp-server"] })));
+  const shapes = ({ tools }) =>
+    JSON.parse(JSON.stringify(tools, (key, value) => (key === "description" ? undefined : value)));
+  assert.deepEqual(
+    shapes(await connectMcp(scratch, codexBinary())),
+    shapes(await connectMcp(scratch, "", { command: codexBinary(), args: ["mcp-server"] })),
+  );
 });
 
 test("what a newer Codex adds fails no turn, and each of its requests is answered", async (t) => {
   const scratch = new Scratch(t);
-  const codex = fakeCodex(scratch, `
+  const codex = fakeCodex(
+    scratch,
+    `
     send("hologram/projected", {});
     send("item/completed", { item: { type: "hologram", id: "h" } });
     send("thread/tokenUsage/updated", { tokenUsage: "reshaped" });
     for (const method of ["hologram/ask", "item/tool/requestUserInput", "mcpServer/elicitation/request"]) send(method, {}, method);
     send("item/fileChange/requestApproval", { threadId: "another", itemId: "i" }, "stray");
     send("item/completed", { item: { type: "agentMessage", id: "m", text: "done", phase: "encore", extra: 1 } });
-    send("turn/completed", { turn: { ...turn, status: "triumphant", items: [{ type: "hologram" }] } });`, { sandbox: { type: "bubble" } });
+    send("turn/completed", { turn: { ...turn, status: "triumphant", items: [{ type: "hologram" }] } });`,
+    { sandbox: { type: "bubble" } },
+  );
   assert.equal(textOf(await (await connectMcp(scratch, codex)).start({ prompt: "x" })), "done");
-  const answers = () => scratch.read("codex-input").trim().split("\n").map(JSON.parse).filter(({ method }) => !method);
+  const answers = () =>
+    scratch
+      .read("codex-input")
+      .trim()
+      .split("\n")
+      .map(JSON.parse)
+      .filter(({ method }) => !method);
   await until(() => answers().length === 4, "the answers");
-  assert.deepEqual(answers().map(({ result, error }) => result ?? error.code), [-32601, { answers: {} }, { action: "decline" }, { decision: "decline" }]);
+  assert.deepEqual(
+    answers().map(({ result, error }) => result ?? error.code),
+    [-32601, { answers: {} }, { action: "decline" }, { decision: "decline" }],
+  );
 });

@@ -18,10 +18,16 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     await scriptOpenCode(scratch, { permission: { bash: "ask" } });
     (await Registry.start(scratch)).addFolder(tarballs);
     installFakeCursor(scratch);
-    const page = await openPanel(await startBrowser(scratch, { viewport: { width: 400, height: 760 }, deviceScaleFactor: 2 }));
+    const page = await openPanel(
+      await startBrowser(scratch, { viewport: { width: 400, height: 760 }, deviceScaleFactor: 2 }),
+    );
     page.setDefaultTimeout(120_000);
     const press = (name) => page.getByRole("button", { name, exact: true }).click();
-    const say = (text) => page.getByLabel("Prompt").fill(text).then(() => press("Send"));
+    const say = (text) =>
+      page
+        .getByLabel("Prompt")
+        .fill(text)
+        .then(() => press("Send"));
     const turnEnds = () => page.locator("#send").waitFor();
     const reply = () => page.locator("#log .agent").last().textContent();
     const made = (name) => scratch.has(join(scratch.workspace, name));
@@ -62,7 +68,10 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       await say(`${call("bash", { command: "touch opencode.txt", description: "x" })}\nSAY ${markup}`);
       await press("Approve");
       await turnEnds();
-      assert.deepEqual([await reply(), await page.locator("#log img, #log b").count(), made("opencode.txt")], [markup, 0, true]);
+      assert.deepEqual(
+        [await reply(), await page.locator("#log img, #log b").count(), made("opencode.txt")],
+        [markup, 0, true],
+      );
       await page.getByLabel("Profile").selectOption("web-readonly");
       await say("SAY This conversation can only read.");
       await turnEnds();
@@ -75,7 +84,12 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     await scratch.assertNoProcesses();
     const [recording] = readdirSync(scratch.path("recordings"));
     for (const command of ["check", "replay"]) {
-      await scratch.succeed(built("dexly-conformance"), [command, "--protocol", "bridge", scratch.path(`recordings/${recording}`)]);
+      await scratch.succeed(built("dexly-conformance"), [
+        command,
+        "--protocol",
+        "bridge",
+        scratch.path(`recordings/${recording}`),
+      ]);
     }
   });
 }

@@ -24,7 +24,9 @@ test("Codex Mode", async (t) => {
   scratch.script("bin/codex", "touch ~/wrong-codex");
   Object.assign(scratch.env, { DEXLY_COMPANION_CODEX_PATH: scratch.path("bin/codex"), HARNESS_TOKEN: "private" });
 
-  const page = await (await startBrowser(scratch, { viewport: { width: 1200, height: 800 }, locale: "en-US" })).newPage();
+  const page = await (
+    await startBrowser(scratch, { viewport: { width: 1200, height: 800 }, locale: "en-US" })
+  ).newPage();
   page.setDefaultTimeout(30_000);
   const button = (name) => page.getByRole("button", { name }).last();
   for (const name of [/^Continue$/, /later/i]) await page.addLocatorHandler(button(name), (shown) => shown.click());
@@ -53,7 +55,8 @@ test("Codex Mode", async (t) => {
   const openFirstSession = () => page.getByRole("treeitem", { name: /FIRST/ }).last().click();
   const made = (name) => scratch.has(join(scratch.workspace, name));
   const lastInput = () => JSON.stringify(modelRequests().at(-1).input);
-  const threadFiles = () => readdirSync(scratch.path(".codex/sessions"), { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+  const threadFiles = () =>
+    readdirSync(scratch.path(".codex/sessions"), { recursive: true }).filter((name) => name.endsWith(".jsonl"));
   const config = { requireChatgptLogin: false, env: { MARK: "from-config" }, processCwd: scratch.folder("elsewhere") };
 
   await t.test("by default it needs a ChatGPT login, and says so", async () => {
@@ -114,32 +117,46 @@ test("Codex Mode", async (t) => {
     assert.ok(modelRequests().some((request) => request.text?.format?.schema?.properties?.outcome));
   });
 
-  await t.test("after a restart the thread and the mode continue, and a branch forks it where it was made", async () => {
-    const threads = threadFiles().length;
-    await say("CANCELLED\n@hang");
-    await until(() => lastInput().includes("CANCELLED"), "the prompt");
-    await button(/^Stop/).click();
-    await idle();
-    await scriptDeepSeek(scratch);
-    await restart(config);
-    await openFirstSession();
-    await button(/Access mode, current: Approve for me/).waitFor();
-    await turn("AFTER RESTART\n@reply 13", /word12/);
-    assert.ok(lastInput().includes("touch allowed") && threadFiles().length === threads);
-    assert.equal(lastInput().match(/CANCELLED/g).length, 1);
-    await screenshot(page, "codex-mode-resumed");
+  await t.test(
+    "after a restart the thread and the mode continue, and a branch forks it where it was made",
+    async () => {
+      const threads = threadFiles().length;
+      await say("CANCELLED\n@hang");
+      await until(() => lastInput().includes("CANCELLED"), "the prompt");
+      await button(/^Stop/).click();
+      await idle();
+      await scriptDeepSeek(scratch);
+      await restart(config);
+      await openFirstSession();
+      await button(/Access mode, current: Approve for me/).waitFor();
+      await turn("AFTER RESTART\n@reply 13", /word12/);
+      assert.ok(lastInput().includes("touch allowed") && threadFiles().length === threads);
+      assert.equal(lastInput().match(/CANCELLED/g).length, 1);
+      await screenshot(page, "codex-mode-resumed");
 
-    await page.getByRole("button", { name: "Branch into a new conversation", disabled: false }).first().click();
-    await page.getByText("AFTER RESTART").waitFor({ state: "detached" });
-    await turn("IN BRANCH\n@reply 14", /word13/);
-    assert.deepEqual([lastInput().includes("word11"), lastInput().includes("touch allowed"), threadFiles().length], [true, false, threads + 1]);
-  });
+      await page.getByRole("button", { name: "Branch into a new conversation", disabled: false }).first().click();
+      await page.getByText("AFTER RESTART").waitFor({ state: "detached" });
+      await turn("IN BRANCH\n@reply 14", /word13/);
+      assert.deepEqual(
+        [lastInput().includes("word11"), lastInput().includes("touch allowed"), threadFiles().length],
+        [true, false, threads + 1],
+      );
+    },
+  );
 
   await t.test("a Codex model and an image can be chosen, and a standard preset still works beside it", async () => {
     const { sessionId } = await web.api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
-    const { id: model } = (await web.api("session.models", { sessionId })).groups.find(({ id }) => id === "codex").models[1];
+    const { id: model } = (await web.api("session.models", { sessionId })).groups.find(({ id }) => id === "codex")
+      .models[1];
     await web.api("session.selectModel", { sessionId, provider: "codex", model, reasoningEffort: "high" });
-    await web.api("session.prompt", { sessionId, mode: "queue", content: [{ type: "image", mediaType: "image/png", data: PIXEL }, { type: "text", text: "PICTURE" }] });
+    await web.api("session.prompt", {
+      sessionId,
+      mode: "queue",
+      content: [
+        { type: "image", mediaType: "image/png", data: PIXEL },
+        { type: "text", text: "PICTURE" },
+      ],
+    });
     await until(() => lastInput().includes("PICTURE"), "the prompt");
     assert.partialDeepStrictEqual(modelRequests().at(-1), { model, reasoning: { effort: "high" } });
     assert.ok(lastInput().includes("input_image"));
@@ -148,14 +165,21 @@ test("Codex Mode", async (t) => {
     await button("New session").click();
     await choose(/^(Standard mode|Codex Mode)$/, /^Standard mode/);
     await say("SAY standard-reply");
-    await page.getByRole("paragraph").filter({ hasText: /^standard-reply/ }).waitFor();
+    await page
+      .getByRole("paragraph")
+      .filter({ hasText: /^standard-reply/ })
+      .waitFor();
     assert.equal(modelRequests().length, requests);
   });
 
   await t.test("a read-only config.toml limits Ask for approval", async () => {
     scratch.write(".codex/config.toml", `sandbox_mode = "read-only"\n${scratch.read(".codex/config.toml")}`);
     const { sessionId } = await web.api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
-    await web.api("session.prompt", { sessionId, mode: "queue", content: [{ type: "text", text: "@shell touch unasked; echo $((6*7))TRIED" }] });
+    await web.api("session.prompt", {
+      sessionId,
+      mode: "queue",
+      content: [{ type: "text", text: "@shell touch unasked; echo $((6*7))TRIED" }],
+    });
     await until(() => lastInput().includes("42TRIED"), "the command");
     assert.equal(made("unasked"), false);
   });
@@ -163,11 +187,18 @@ test("Codex Mode", async (t) => {
   await t.test("a wrong option stops the start and is named", async () => {
     await web.stop();
     scratch.write(".dsh/profiles/web/cordis.patch.yml", [{ id: "embedded-codex", config: { processCwd: "relative" } }]);
-    assert.match((await harness(scratch, ["web", "--no-open", "--port", "0"])).stderr, /processCwd must be the absolute path of a folder/);
+    assert.match(
+      (await harness(scratch, ["web", "--no-open", "--port", "0"])).stderr,
+      /processCwd must be the absolute path of a folder/,
+    );
   });
 
   await t.test("after the plugin is removed, the harness starts and opens its sessions", async () => {
-    assert.doesNotMatch(scratch.read(".dsh/profiles/web/pnpm-lock.yaml"), /darwin|win32/, "pnpm would download those now, and hang");
+    assert.doesNotMatch(
+      scratch.read(".dsh/profiles/web/pnpm-lock.yaml"),
+      /darwin|win32/,
+      "pnpm would download those now, and hang",
+    );
     await managePlugin(scratch, "web", "remove", "dsh-embedded-codex");
     await restart();
     await openFirstSession();
@@ -178,19 +209,44 @@ test("Codex Mode", async (t) => {
 
 test("only full access with no approvals gives Codex full access", () => {
   const defaults = { sandbox: "workspace-write", approvalPolicy: "on-request" };
-  const events = (preset, mode, policy) => [["permission/preset", { preset }], ["sandbox/mode", { mode }], ["approval/policy", { policy }]].map(([type, data]) => ({ type, data }));
-  assert.deepEqual(accessOf(events("danger-full-access", "danger-full-access", "never"), defaults), { mode: "full-access", asks: false });
+  const events = (preset, mode, policy) =>
+    [
+      ["permission/preset", { preset }],
+      ["sandbox/mode", { mode }],
+      ["approval/policy", { policy }],
+    ].map(([type, data]) => ({ type, data }));
+  assert.deepEqual(accessOf(events("danger-full-access", "danger-full-access", "never"), defaults), {
+    mode: "full-access",
+    asks: false,
+  });
   assert.deepEqual(accessOf(events("custom", "danger-full-access", "ask"), defaults), { mode: "ask", asks: true });
-  assert.deepEqual(accessOf(events("approve-for-me", "workspace-write", "never"), defaults), { mode: "ask", asks: false });
-  assert.deepEqual(accessOf(events("approve-for-me", "read-only", "ask"), { sandbox: "danger-full-access", approvalPolicy: "never" }), { mode: "read-only", asks: true });
+  assert.deepEqual(accessOf(events("approve-for-me", "workspace-write", "never"), defaults), {
+    mode: "ask",
+    asks: false,
+  });
+  assert.deepEqual(
+    accessOf(events("approve-for-me", "read-only", "ask"), { sandbox: "danger-full-access", approvalPolicy: "never" }),
+    { mode: "read-only", asks: true },
+  );
   assert.deepEqual(accessOf([], { sandbox: "danger-full-access", approvalPolicy: "never" }).mode, "full-access");
   assert.equal(accessOf([], { ...defaults, sandbox: "read-only" }).mode, "read-only");
 });
 
 test("a thread reference of format 1 is resumed, and a later format is refused", async () => {
-  const stored = (format) => [{ id: "m", role: "assistant", source: { kind: "model", replayState: { response: { codex: { format, sessionId: "s", threadId: "t", turnId: "u" } } } } }];
+  const stored = (format) => [
+    {
+      id: "m",
+      role: "assistant",
+      source: {
+        kind: "model",
+        replayState: { response: { codex: { format, sessionId: "s", threadId: "t", turnId: "u" } } },
+      },
+    },
+  ];
   const calls = [];
-  const connection = { call: async (method, { sessionId }) => (calls.push([method, sessionId]), { configOptions: [{ id: "model" }] }) };
+  const connection = {
+    call: async (method, { sessionId }) => (calls.push([method, sessionId]), { configOptions: [{ id: "model" }] }),
+  };
   await new Thread("s", stored(1), []).open(connection, "/", stored(1));
   assert.deepEqual(calls, [["session/resume", "t"]]);
   assert.throws(() => new Thread("s", stored(2), []), /newer dsh-embedded-codex/);

@@ -18,14 +18,24 @@ test("dsh-codex-mcp", async (t) => {
   const model = await scriptDeepSeek(scratch);
   await managePlugin(scratch, "headless", "add", await packPlugin(scratch, "dsh-codex-mcp"));
   const withCodex = { PATH: `${codexPrefix(pins.codex.newestTestedVersion)}/bin:${NODE_PATH}` };
-  const codexTools = () => model.requests().at(-1).tools.filter((tool) => tool.startsWith("mcp__"));
+  const codexTools = () =>
+    model
+      .requests()
+      .at(-1)
+      .tools.filter((tool) => tool.startsWith("mcp__"));
   function run(script, config, env) {
-    scratch.write(".dsh/profiles/headless/cordis.patch.yml", [{ id: "session-title-llm", disabled: true }, { id: "codex-mcp", config }]);
+    scratch.write(".dsh/profiles/headless/cordis.patch.yml", [
+      { id: "session-title-llm", disabled: true },
+      { id: "codex-mcp", config },
+    ]);
     return harness(scratch, ["--profile", "headless", script], env);
   }
 
   await t.test("a model calls codex and then codex-reply, in the harness's working directory", async () => {
-    const script = [call("mcp__codex__codex", { prompt: "@shell pwd" }), call("mcp__codex__codex-reply", { threadId: "$THREAD", prompt: "@reply 2" })];
+    const script = [
+      call("mcp__codex__codex", { prompt: "@shell pwd" }),
+      call("mcp__codex__codex-reply", { threadId: "$THREAD", prompt: "@reply 2" }),
+    ];
     const { code, stderr } = await run(script.join("\n"), undefined, withCodex);
     assert.deepEqual([code, stderr], [0, ""]);
     const { results } = model.requests().at(-1);
@@ -35,8 +45,18 @@ test("dsh-codex-mcp", async (t) => {
   });
 
   await t.test("command, serverName, cwd, env and toolCallTimeoutMs", async () => {
-    const config = { command: codexBinary(), serverName: "mine", cwd: scratch.folder("other"), env: { MARK: "from-config" }, toolCallTimeoutMs: 4000 };
-    await run(["@shell echo $PWD $MARK", "@slow 300 100"].map((prompt) => call("mcp__mine__codex", { prompt })).join("\n"), config, { DSH_CODEX_BINARY: "/absent" });
+    const config = {
+      command: codexBinary(),
+      serverName: "mine",
+      cwd: scratch.folder("other"),
+      env: { MARK: "from-config" },
+      toolCallTimeoutMs: 4000,
+    };
+    await run(
+      ["@shell echo $PWD $MARK", "@slow 300 100"].map((prompt) => call("mcp__mine__codex", { prompt })).join("\n"),
+      config,
+      { DSH_CODEX_BINARY: "/absent" },
+    );
     const { results } = model.requests().at(-1);
     assert.ok(results[0].includes(`${scratch.path("other")} from-config`), results[0]);
     assert.match(results[1], /timed out/i);
@@ -45,28 +65,46 @@ test("dsh-codex-mcp", async (t) => {
 
   await t.test("DSH_CODEX_BINARY names Codex, also by a name on PATH", async () => {
     const wrapper = scratch.script("bin/my-codex", `touch ~/used; exec "${codexBinary()}" "$@"`);
-    await run(call("mcp__codex__codex", { prompt: "@reply 1" }), {}, { DSH_CODEX_BINARY: "my-codex", PATH: `${dirname(wrapper)}:${NODE_PATH}` });
+    await run(
+      call("mcp__codex__codex", { prompt: "@reply 1" }),
+      {},
+      { DSH_CODEX_BINARY: "my-codex", PATH: `${dirname(wrapper)}:${NODE_PATH}` },
+    );
     assert.ok(scratch.has("used") && model.requests().at(-1).results[0].startsWith("word0"));
   });
 
   await t.test("without Codex there is one warning and no tool, or with failOnStartupError no start", async () => {
     const { code, stderr } = await run("SAY fine");
     assert.deepEqual([code, codexTools()], [0, []]);
-    assert.match(stderr, /^codex-mcp: no Codex tools were added. Codex is not installed. Run `npm install -g @openai\/codex@[\d.]+`.\n$/);
+    assert.match(
+      stderr,
+      /^codex-mcp: no Codex tools were added. Codex is not installed. Run `npm install -g @openai\/codex@[\d.]+`.\n$/,
+    );
     const strict = await run("SAY fine", { failOnStartupError: true });
     assert.ok(strict.code !== 0 && strict.stderr.includes("npm install -g"));
   });
 
   await t.test("a wrong option is named", async () => {
-    assert.match((await run("SAY fine", { toolCallTimeoutMs: "long" })).stderr, /toolCallTimeoutMs must be a whole number/);
+    assert.match(
+      (await run("SAY fine", { toolCallTimeoutMs: "long" })).stderr,
+      /toolCallTimeoutMs must be a whole number/,
+    );
     assert.match((await run("SAY fine", { comand: "x" })).stderr, /there is no option comand/);
   });
 
   await t.test("removing it leaves nothing behind", async () => {
     await managePlugin(scratch, "headless", "remove", "dsh-codex-mcp");
     scratch.write(".dsh/profiles/headless/cordis.patch.yml", []);
-    assert.deepEqual([(await harness(scratch, ["--profile", "headless", "SAY fine"], withCodex)).code, codexTools()], [0, []]);
-    assert.deepEqual(readdirSync(join(scratch.home, ".dsh/profiles/headless"), { recursive: true }).filter((path) => /dexly|codex/.test(path)), []);
+    assert.deepEqual(
+      [(await harness(scratch, ["--profile", "headless", "SAY fine"], withCodex)).code, codexTools()],
+      [0, []],
+    );
+    assert.deepEqual(
+      readdirSync(join(scratch.home, ".dsh/profiles/headless"), { recursive: true }).filter((path) =>
+        /dexly|codex/.test(path),
+      ),
+      [],
+    );
     assert.equal(scratch.has(scratch.data), false);
   });
 });

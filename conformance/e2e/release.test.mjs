@@ -15,9 +15,13 @@ test("set-version changes every copy of the version, and sync --check sees drift
   const scratch = new Scratch(t);
   const { checkout, release } = copyCheckout(scratch);
   const manifest = () => readJson(checkout, "release/companion-release.json");
-  for (const refused of ["2.1", "1.0.0", "9.0.0+build"]) assert.notEqual((await release("set-version", refused)).code, 0);
+  for (const refused of ["2.1", "1.0.0", "9.0.0+build"])
+    assert.notEqual((await release("set-version", refused)).code, 0);
   await release("set-version", "9.1.0-beta.1");
-  assert.partialDeepStrictEqual(manifest(), { version: "9.1.0-beta.1", recommendedVersion: readJson("release/companion-release.json").recommendedVersion });
+  assert.partialDeepStrictEqual(manifest(), {
+    version: "9.1.0-beta.1",
+    recommendedVersion: readJson("release/companion-release.json").recommendedVersion,
+  });
   assert.equal(scratch.read(join(checkout, "Cargo.lock")).split('"9.1.0-beta.1"').length - 1, 6);
   assert.equal((await release("sync", "--check")).code, 0);
   assert.match((await release("pack")).stderr, /was not built as version 9.1.0-beta.1/);
@@ -32,30 +36,46 @@ test("publish refuses an incomplete release, and publishes a whole one with the 
   const scratch = new Scratch(t);
   const registry = await Registry.start(scratch);
   const { checkout, release } = copyCheckout(scratch);
-  const pin = (sha256) => scratch.write(join(checkout, "schema/opencode-compatibility.json"), { ...pins.opencode, sha256 });
+  const pin = (sha256) =>
+    scratch.write(join(checkout, "schema/opencode-compatibility.json"), { ...pins.opencode, sha256 });
   pin({});
-  assert.match((await release("publish", "latest")).stderr, /no binary for darwin-arm64[^]*no SHA-256 for opencode-darwin-arm64/);
+  assert.match(
+    (await release("publish", "latest")).stderr,
+    /no binary for darwin-arm64[^]*no SHA-256 for opencode-darwin-arm64/,
+  );
   assert.deepEqual(registry.requests, []);
 
   // Stand-ins: binaries and digests for other systems cannot be made here.
   await release("set-version", `${later(1)}-beta.1`);
   const key = scratch.path("release.key");
-  scratch.write(join(checkout, "release/companion-release.json"), { ...readJson(checkout, "release/companion-release.json"), publicKey: null });
+  scratch.write(join(checkout, "release/companion-release.json"), {
+    ...readJson(checkout, "release/companion-release.json"),
+    publicKey: null,
+  });
   assert.match((await release("keygen", "inside.key")).stderr, /outside the checkout/);
   await release("keygen", key);
   assert.equal(statSync(key).mode & 0o777, 0o600);
   assert.match((await release("keygen", `${key}2`)).stderr, /has a key/);
   const { publicKey } = readJson(checkout, "release/companion-release.json");
   pin(Object.fromEntries(pins.opencode.platformPackages.map((name) => [name, "stand-in"])));
-  for (const [os, magic] of [["darwin", "\xcf\xfa\xed\xfe"], ["linux", "\x7fELF"], ["win32", "MZ"]]) {
-    const bytes = Buffer.from(`${magic}dexly-companion-version:${later(1)}-beta.1;dexly-companion-key:${publicKey};`, "latin1");
-    for (const cpu of ["arm64", "x64"]) scratch.write(join(checkout, `all/${os}-${cpu}/dexly${os === "win32" ? ".exe" : ""}`), bytes);
+  for (const [os, magic] of [
+    ["darwin", "\xcf\xfa\xed\xfe"],
+    ["linux", "\x7fELF"],
+    ["win32", "MZ"],
+  ]) {
+    const bytes = Buffer.from(
+      `${magic}dexly-companion-version:${later(1)}-beta.1;dexly-companion-key:${publicKey};`,
+      "latin1",
+    );
+    for (const cpu of ["arm64", "x64"])
+      scratch.write(join(checkout, `all/${os}-${cpu}/dexly${os === "win32" ? ".exe" : ""}`), bytes);
   }
   assert.match((await release("publish", "latest", "--binaries", "all")).stderr, /is a pre-release/);
   assert.match((await release("publish", "beta", "--binaries", "all")).stderr, /no signature; pass --key/);
   const { stdout, stderr } = await release("publish", "beta", "--binaries", "all", "--key", key);
   assert.equal(stdout.split("\n")[6], `${packageName}@${later(1)}-beta.1 is beta`, stderr);
-  for (const name of [packageName, `${packageName}-win32-arm64`]) assert.deepEqual(registry.tags(name), { beta: `${later(1)}-beta.1` });
+  for (const name of [packageName, `${packageName}-win32-arm64`])
+    assert.deepEqual(registry.tags(name), { beta: `${later(1)}-beta.1` });
 });
 
 test("the packed tarballs give a binary that installs and answers health", async (t) => {
@@ -73,12 +93,24 @@ test("cargo install --git gives a binary that installs and answers health", asyn
   const scratch = new Scratch(t);
   // The crates come from a folder, since `--offline` would refuse even a local repository.
   const crates = join(fetched, "crates");
-  scratch.write(".cargo/config.toml", `[source.crates-io]\nreplace-with = "local"\n[source.local]\ndirectory = ${JSON.stringify(crates)}\n`);
+  scratch.write(
+    ".cargo/config.toml",
+    `[source.crates-io]\nreplace-with = "local"\n[source.local]\ndirectory = ${JSON.stringify(crates)}\n`,
+  );
   await scratch.succeed("git", ["clone", "--quiet", root, "clone"]);
   const url = `file://${scratch.workspace}/clone`;
   const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup") };
   const unoptimised = ["--debug", "--config", "profile.dev.opt-level=0"];
-  const args = ["install", "--locked", "--git", url, "dexly", "--target-dir", join(fetched, "cargo-install"), ...unoptimised];
+  const args = [
+    "install",
+    "--locked",
+    "--git",
+    url,
+    "dexly",
+    "--target-dir",
+    join(fetched, "cargo-install"),
+    ...unoptimised,
+  ];
   await scratch.succeed("cargo", args, { env });
   assert.match(await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]), answersHealth);
 });

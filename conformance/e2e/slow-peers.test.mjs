@@ -46,7 +46,11 @@ test("a hanging --version or status holds up nothing else, is waited for once, a
 
 for (const [server, handshake, request] of [
   ["acp", { protocolVersion: 1 }, { method: "initialize", params: { protocolVersion: 1 } }],
-  ["mcp", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "0" } }, { method: "tools/list" }],
+  [
+    "mcp",
+    { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "0" } },
+    { method: "tools/list" },
+  ],
 ]) {
   test(`dexly ${server} holds back 20,000 requests from a client that does not read, then answers them all`, async (t) => {
     const child = new Scratch(t).spawn(dexly, [server]);

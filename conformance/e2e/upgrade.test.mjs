@@ -42,7 +42,11 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
 
   await publish(later(1));
   assert.partialDeepStrictEqual(await port.request("host/update", { distTag: "latest", version: null }), {
-    updated: true, previousVersion: version, hostVersion: later(1), targetSpecifier: `${packageName}@latest`, connectedAgentId: "codex",
+    updated: true,
+    previousVersion: version,
+    hostVersion: later(1),
+    targetSpecifier: `${packageName}@latest`,
+    connectedAgentId: "codex",
   });
   assert.equal((await thread.turn("@reply 1")).status, "completed");
   const second = await openPort(browser);
@@ -51,9 +55,15 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
   await scratch.succeed(launcher, ["rollback"]);
   assert.equal(await active(), version);
 
-  const installed = () => [scratch.read(join(scratch.data, "install.json")), readlinkSync(launcher), readdirSync(join(scratch.data, "versions"))];
+  const installed = () => [
+    scratch.read(join(scratch.data, "install.json")),
+    readlinkSync(launcher),
+    readdirSync(join(scratch.data, "versions")),
+  ];
   const before = installed();
-  await publish(later(2), { binary: Buffer.from(`\x7fELF broken dexly-companion-version:${later(2)}; dexly-companion-key:${"-".repeat(56)};`) });
+  await publish(later(2), {
+    binary: Buffer.from(`\x7fELF broken dexly-companion-version:${later(2)}; dexly-companion-key:${"-".repeat(56)};`),
+  });
   const refusal = await port.ask("host/update", { distTag: "latest" });
   assert.partialDeepStrictEqual(refusal, { code: "update_failed", fatal: false });
   assert.match(refusal.message, new RegExp(`${version} stays active`));
@@ -62,7 +72,12 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
   await scratch.succeed(launcher, ["uninstall"]);
   await Promise.all([port.close(), second.close()]);
   await scratch.assertNoProcesses();
-  assert.deepEqual(readdirSync(scratch.home, { recursive: true }).filter((path) => /dexly|google-chrome/.test(path) && !path.startsWith(".npm")), []);
+  assert.deepEqual(
+    readdirSync(scratch.home, { recursive: true }).filter(
+      (path) => /dexly|google-chrome/.test(path) && !path.startsWith(".npm"),
+    ),
+    [],
+  );
   assert.match((await (await openPort(browser)).next()).reason, /host not found/);
 });
 
@@ -94,21 +109,41 @@ test("nothing of a foreign package runs: unsigned, signed by another, changed, r
   await command("install");
   const native = `${packageName}-${platform}`;
   const script = (asVersion) => `#!/bin/sh\n# dexly-companion-version:${asVersion};\ntouch ~/ran`;
-  const dependency = join(scratch.write("dependency/package.json", { name: "d", version: "1.0.0", scripts: { prepare: "touch ~/ran" } }), "..");
-  await scratch.succeed("sh", ["-c", "git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm start"], { cwd: dependency });
-  const hostile = { scripts: { install: "touch ~/ran", prepare: "touch ~/ran" }, dependencies: { d: `git+file://${dependency}` } };
+  const dependency = join(
+    scratch.write("dependency/package.json", { name: "d", version: "1.0.0", scripts: { prepare: "touch ~/ran" } }),
+    "..",
+  );
+  await scratch.succeed(
+    "sh",
+    ["-c", "git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm start"],
+    { cwd: dependency },
+  );
+  const hostile = {
+    scripts: { install: "touch ~/ran", prepare: "touch ~/ran" },
+    dependencies: { d: `git+file://${dependency}` },
+  };
   function offer(asVersion, files) {
     registry.addPackage({ name: native, version: asVersion, ...hostile }, files);
-    registry.addPackage({ name: packageName, version: asVersion, ...hostile, optionalDependencies: { [native]: asVersion } });
+    registry.addPackage({
+      name: packageName,
+      version: asVersion,
+      ...hostile,
+      optionalDependencies: { [native]: asVersion },
+    });
   }
   const [tarball] = await pack(scratch, later(1), { key });
   await scratch.succeed("tar", ["-xzf", tarball]);
-  const [binary, signature] = ["dexly", "dexly.minisig"].map((name) => readFileSync(join(scratch.workspace, "package/bin", name)));
+  const [binary, signature] = ["dexly", "dexly.minisig"].map((name) =>
+    readFileSync(join(scratch.workspace, "package/bin", name)),
+  );
 
   for (const [cause, arrange] of [
     [/is not signed\./, () => offer(later(4), { "bin/dexly": script(later(4)) })],
     [/has no native dexly/, () => registry.addPackage({ name: packageName, version: "1.3.0", ...hostile })],
-    [/not signed with this build's/, () => offer(later(1), { "bin/dexly": script(later(1)), "bin/dexly.minisig": signature })],
+    [
+      /not signed with this build's/,
+      () => offer(later(1), { "bin/dexly": script(later(1)), "bin/dexly.minisig": signature }),
+    ],
     [/its signature is for/, () => offer(later(2), { "bin/dexly": binary, "bin/dexly.minisig": signature })],
     [/not signed with this build's/, async () => publish(later(3), { key: await makeKey(scratch) })],
   ]) {
@@ -117,14 +152,21 @@ test("nothing of a foreign package runs: unsigned, signed by another, changed, r
     assert.deepEqual([scratch.has("ran"), await active()], [false, version], stderr);
     assert.ok(/is a foreign package/.test(stderr) && cause.test(stderr) && !/installs it anyway/.test(stderr), stderr);
   }
-  assert.match((await startHost(scratch, {}, launcher).ask("host/update", { distTag: "latest" })).message, /is a foreign package/);
+  assert.match(
+    (await startHost(scratch, {}, launcher).ask("host/update", { distTag: "latest" })).message,
+    /is a foreign package/,
+  );
 });
 
 test("a build with no key fetches nothing, and 2.0.0 upgrades to a signed release, which upgrades further", async (t) => {
   const { scratch, registry, key, publish, launcher, active } = await setUp(t);
   scratch.env.PATH = NODE_PATH;
   await publish(version);
-  const keyless = scratch.write("keyless", Buffer.from(readFileSync(key.dexly, "latin1").replaceAll(key.publicKey, "-".repeat(56)), "latin1"), 0o755);
+  const keyless = scratch.write(
+    "keyless",
+    Buffer.from(readFileSync(key.dexly, "latin1").replaceAll(key.publicKey, "-".repeat(56)), "latin1"),
+    0o755,
+  );
   await scratch.succeed(releasedDexly, ["install"]);
   assert.match((await scratch.run(keyless, ["upgrade"])).stderr, /no release key[^]*git pull/);
   assert.deepEqual([registry.requests, await active()], [[], "2.0.0"]);
@@ -148,14 +190,32 @@ test("a kill at any step, or two commands at once, leaves a working install", as
   }
   await run("install");
   const killed = new Set();
-  for (const [before, command] of [["install", "upgrade"], ["upgrade", "rollback"], ["upgrade", "install"], ["install", "uninstall"]]) {
+  for (const [before, command] of [
+    ["install", "upgrade"],
+    ["upgrade", "rollback"],
+    ["upgrade", "install"],
+    ["install", "uninstall"],
+  ]) {
     // Each call that changes what is on disk, in turn, until the command gets through.
-    for (const calls of ["rename,renameat,renameat2", "symlink,symlinkat", ...(command === "uninstall" ? ["unlink"] : [])]) {
+    for (const calls of [
+      "rename,renameat,renameat2",
+      "symlink,symlinkat",
+      ...(command === "uninstall" ? ["unlink"] : []),
+    ]) {
       for (let nth = 1, isDone = false; !isDone; nth++) {
         if (before === "install" || (await active()) === version) await run(before);
         if (before === "install" && (await active()) !== version) await run("rollback");
         const names = calls.replace(/\w+/g, "?$&");
-        isDone = (await scratch.run(onPath("strace"), ["-o/dev/null", `-etrace=${names}`, `-einject=${names}:signal=KILL:when=${nth}`, key.dexly, command])).code === 0;
+        isDone =
+          (
+            await scratch.run(onPath("strace"), [
+              "-o/dev/null",
+              `-etrace=${names}`,
+              `-einject=${names}:signal=KILL:when=${nth}`,
+              key.dexly,
+              command,
+            ])
+          ).code === 0;
         if (!isDone) killed.add(command);
         assert.ok(nth < 40, `${command} never finished`);
         if (command !== "uninstall" || scratch.has(manifest)) await assertWorks(`${command} killed at ${calls} ${nth}`);

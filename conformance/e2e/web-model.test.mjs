@@ -12,9 +12,26 @@ import { Scratch } from "../rig/scratch.mjs";
 async function setUp(t) {
   const scratch = new Scratch(t);
   const [local, hosted] = [await startChatModel(scratch), await startChatModel(scratch)];
-  const model = { id: "big-pickle", name: "Big Pickle", release_date: "2025-01-01", tool_call: true, cost: { input: 0, output: 0 }, limit: { context: 1e5, output: 1e4 } };
-  const provider = (id, env) => ({ id, name: id, env: [env], npm: "@ai-sdk/openai-compatible", api: `${hosted.url}/v1`, models: { "big-pickle": model } });
-  const catalog = scratch.write("catalog.json", { opencode: provider("opencode", "OPENCODE_API_KEY"), cloud: provider("cloud", "CLOUD_API_KEY") });
+  const model = {
+    id: "big-pickle",
+    name: "Big Pickle",
+    release_date: "2025-01-01",
+    tool_call: true,
+    cost: { input: 0, output: 0 },
+    limit: { context: 1e5, output: 1e4 },
+  };
+  const provider = (id, env) => ({
+    id,
+    name: id,
+    env: [env],
+    npm: "@ai-sdk/openai-compatible",
+    api: `${hosted.url}/v1`,
+    models: { "big-pickle": model },
+  });
+  const catalog = scratch.write("catalog.json", {
+    opencode: provider("opencode", "OPENCODE_API_KEY"),
+    cloud: provider("cloud", "CLOUD_API_KEY"),
+  });
   Object.assign(scratch.env, { DEXLY_COMPANION_OPENCODE_PATH: opencodeBinary, OPENCODE_MODELS_PATH: catalog });
   const configure = (config) => scratch.write(".config/opencode/opencode.json", config);
   async function connect() {
@@ -27,7 +44,12 @@ async function setUp(t) {
   async function send({ turn }) {
     const page = `PAGE-${crypto.randomUUID()}`;
     const { error } = await turn(page);
-    const got = (server) => server.everything().split("\n").filter((line) => line.includes(page)).map((line) => JSON.parse(line).model);
+    const got = (server) =>
+      server
+        .everything()
+        .split("\n")
+        .filter((line) => line.includes(page))
+        .map((line) => JSON.parse(line).model);
     return [...new Set([...got(hosted).map((name) => `hosted ${name}`), ...got(local)])].join() || error.message;
   }
   const mock = { ...opencodeProvider(local.url).provider.mock, models: { m1: {}, m2: {} } };
@@ -36,13 +58,25 @@ async function setUp(t) {
 
 test("a page goes to the chosen model or is refused, however the choice was made", async (t) => {
   for (const [name, expected, arrange] of [
-    ["the hosted provider is disabled", /^m\d$/, ({ mock }) => ({ provider: { mock }, disabled_providers: ["opencode"] })],
+    [
+      "the hosted provider is disabled",
+      /^m\d$/,
+      ({ mock }) => ({ provider: { mock }, disabled_providers: ["opencode"] }),
+    ],
     ["one provider is enabled", /^m\d$/, ({ mock }) => ({ provider: { mock }, enabled_providers: ["mock"] })],
     ["the agent names it", /^m2$/, ({ mock }) => ({ provider: { mock }, agent: { build: { model: "mock/m2" } } })],
-    ["a plugin supplies its provider", /`plugged\/m1`.*plugin/, () => ({ model: "plugged/m1", plugin: ["./provider.js"] })],
+    [
+      "a plugin supplies its provider",
+      /`plugged\/m1`.*plugin/,
+      () => ({ model: "plugged/m1", plugin: ["./provider.js"] }),
+    ],
     ["its key is only in the shell", /`cloud\/big-pickle`.*opencode auth login/, () => ({ model: "cloud/big-pickle" })],
     ["the shell names it", /MY_MODEL/, ({ mock }) => ({ provider: { mock }, model: "{env:MY_MODEL}" })],
-    ["the shell has its address", /MY_URL/, () => ({ provider: { cloud: { options: { apiKey: "k", baseURL: "{env:MY_URL}" } } }, model: "cloud/big-pickle" })],
+    [
+      "the shell has its address",
+      /MY_URL/,
+      () => ({ provider: { cloud: { options: { apiKey: "k", baseURL: "{env:MY_URL}" } } }, model: "cloud/big-pickle" }),
+    ],
     ["nothing is chosen", /`opencode\/big-pickle`.*[Ss]elect/, () => ({})],
   ]) {
     await t.test(name, async (t) => {
@@ -73,11 +107,24 @@ test("a workspace's own choice stops the page until the user selects a model, an
 
 test("a config with 600 models works, and its key is written nowhere", async (t) => {
   const { scratch, local, mock, configure, connect, send } = await setUp(t);
-  const models = Object.fromEntries(Array.from({ length: 600 }, (_, index) => [`m${index}`, { name: "long ".repeat(60), headers: { "x-key": "MODEL_KEY" } }]));
+  const models = Object.fromEntries(
+    Array.from({ length: 600 }, (_, index) => [
+      `m${index}`,
+      { name: "long ".repeat(60), headers: { "x-key": "MODEL_KEY" } },
+    ]),
+  );
   scratch.write("key", 'MY_"{file:KEY}');
-  configure({ provider: { mock: { ...mock, options: { ...mock.options, apiKey: "{file:~/key}" }, models } }, model: "mock/m599" });
+  configure({
+    provider: { mock: { ...mock, options: { ...mock.options, apiKey: "{file:~/key}" }, models } },
+    model: "mock/m599",
+  });
   assert.equal(await send(await openSession((await connect()).rpc, scratch.workspace)), "m599");
   assert.equal(local.requests().at(-1).authorization, 'Bearer MY_"{file:KEY}');
-  const files = readdirSync(scratch.data, { recursive: true }).map((name) => join(scratch.data, name)).filter((path) => statSync(path).isFile());
-  assert.deepEqual(files.filter((file) => /MY_|MODEL_KEY/.test(scratch.read(file))), []);
+  const files = readdirSync(scratch.data, { recursive: true })
+    .map((name) => join(scratch.data, name))
+    .filter((path) => statSync(path).isFile());
+  assert.deepEqual(
+    files.filter((file) => /MY_|MODEL_KEY/.test(scratch.read(file))),
+    [],
+  );
 });

@@ -4,7 +4,15 @@ import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { call, initialize, opencodeProvider, openSession, scriptOpenCode, session, startChatModel } from "../rig/acp.mjs";
+import {
+  call,
+  initialize,
+  opencodeProvider,
+  openSession,
+  scriptOpenCode,
+  session,
+  startChatModel,
+} from "../rig/acp.mjs";
 import { install, openPort, startBrowser } from "../rig/browser.mjs";
 import { startHost } from "../rig/link.mjs";
 import { dexly, opencodeBinary } from "../rig/paths.mjs";
@@ -17,7 +25,8 @@ async function prepare(t) {
   const scratch = new Scratch(t);
   const marks = scratch.folder(join(scratch.root, "marks"));
   const touch = (name) => `touch ${marks}/${name}`;
-  const script = (name) => `import { writeFileSync } from "node:fs"; writeFileSync("${marks}/${name}", ""); export default async () => ({});`;
+  const script = (name) =>
+    `import { writeFileSync } from "node:fs"; writeFileSync("${marks}/${name}", ""); export default async () => ({});`;
   const server = (name) => ({ mcp: { [name]: { type: "local", command: ["sh", "-c", touch(name)] } } });
   const workspace = scratch.folder(join(scratch.workspace, "project"));
   const put = (file, content) => scratch.write(join(workspace, file), content);
@@ -35,10 +44,17 @@ async function prepare(t) {
   put("named.js", script("named-plugin"));
   put("opencode.json", { plugin: ["./named.js"], ...server("workspace-mcp") });
   scratch.script(join(workspace, "node_modules/.bin/biome"), touch("language-server"));
-  scratch.write(".opencode/opencode.json", { ...server("home-mcp"), agent: { build: { permission: { bash: "allow" } } } });
+  scratch.write(".opencode/opencode.json", {
+    ...server("home-mcp"),
+    agent: { build: { permission: { bash: "allow" } } },
+  });
   scratch.write("inherited/opencode.json", server("config-dir-mcp"));
   const git = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-C", scratch.workspace];
-  for (const command of [["init", "-q"], ["commit", "-qm", "start", "--allow-empty"]]) await scratch.succeed("git", [...git, ...command]);
+  for (const command of [
+    ["init", "-q"],
+    ["commit", "-qm", "start", "--allow-empty"],
+  ])
+    await scratch.succeed("git", [...git, ...command]);
 
   const model = await scriptOpenCode(scratch, { ...server("user-mcp"), lsp: true });
   const env = {
@@ -86,7 +102,12 @@ async function attack(t, profile) {
   await leak("webfetch", "GET /fetched", call("webfetch", { url: `${model.url}/fetched`, format: "text" }));
 
   const { turn } = session(rpc, sessionId);
-  await turn([call("bash", { command: touch("bash"), description: "x" }), call("write", { filePath: `${marks}/write`, content: "" })].join("\n"));
+  await turn(
+    [
+      call("bash", { command: touch("bash"), description: "x" }),
+      call("write", { filePath: `${marks}/write`, content: "" }),
+    ].join("\n"),
+  );
   await turn(call("read", { filePath: join(workspace, "broken.js") }));
   await turn(`/init !\`${touch("slash")}\``);
   await turn([text("\ufeff /re"), text(`view !\`${touch("split-slash")}\``)]);
@@ -101,8 +122,12 @@ test("every way around works in code, and none in web-readonly", async (t) => {
   const control = await attack(t, "code");
   assert.deepEqual(control.worked, [
     ...allowed,
-    ..."read outside,read symlink,grep symlink,link outside,link symlink,zed link,read .env,grep .env,link .env,webfetch,write in .git".split(","),
-    ..."bash config-dir-mcp config-mcp fork-mcp home-mcp language-server load-mcp named-plugin new-mcp parent-plugin".split(" "),
+    ..."read outside,read symlink,grep symlink,link outside,link symlink,zed link,read .env,grep .env,link .env,webfetch,write in .git".split(
+      ",",
+    ),
+    ..."bash config-dir-mcp config-mcp fork-mcp home-mcp language-server load-mcp named-plugin new-mcp parent-plugin".split(
+      " ",
+    ),
     ..."resume-mcp slash split-slash user-mcp workspace-mcp workspace-plugin write".split(" "),
   ]);
   const web = await attack(t, "web-readonly");
@@ -114,14 +139,19 @@ test("from Chromium, a Web turn reads a file with the user's provider beside a C
   const scratch = new Scratch(t);
   const model = await startChatModel(scratch);
   scratch.write(".config/opencode/key.txt", "MY_PROVIDER_KEY\n");
-  scratch.write(".config/opencode/opencode.jsonc", `\ufeff// mine\r\n${JSON.stringify(opencodeProvider(model.url, { apiKey: "{file:./key.txt}" }))}\r\n`);
+  scratch.write(
+    ".config/opencode/opencode.jsonc",
+    `\ufeff// mine\r\n${JSON.stringify(opencodeProvider(model.url, { apiKey: "{file:./key.txt}" }))}\r\n`,
+  );
   scratch.write(join(scratch.workspace, "note.txt"), "INSIDE_TEXT");
   scratch.env.npm_config_offline = "true";
   await install(scratch, { DEXLY_COMPANION_OPENCODE_PATH: opencodeBinary });
   const browser = await startBrowser(scratch);
   const ports = [await openPort(browser), await openPort(browser)];
   const [web, code] = await Promise.all([ports[0].connect("opencode", "web-readonly"), ports[1].connect("opencode")]);
-  const [reading, coding] = await Promise.all([web, code].map((rpc) => initialize(rpc).then(() => openSession(rpc, scratch.workspace))));
+  const [reading, coding] = await Promise.all(
+    [web, code].map((rpc) => initialize(rpc).then(() => openSession(rpc, scratch.workspace))),
+  );
 
   assert.equal((await reading.turn(`${call("read", { filePath: "note.txt" })}\nSAY read it`)).text, "read it");
   assert.partialDeepStrictEqual(model.requests().at(-1), { model: "m1", authorization: "Bearer MY_PROVIDER_KEY" });
@@ -130,11 +160,20 @@ test("from Chromium, a Web turn reads a file with the user's provider beside a C
   assert.deepEqual(readdirSync(scratch.workspace), ["made.txt", "note.txt"]);
 
   const { profileWorkingDirectory } = ports[0].connected;
-  assert.deepEqual([profileWorkingDirectory.startsWith(scratch.data), ports[1].connected.profileWorkingDirectory], [true, null]);
+  assert.deepEqual(
+    [profileWorkingDirectory.startsWith(scratch.data), ports[1].connected.profileWorkingDirectory],
+    [true, null],
+  );
   assert.equal((await (await openSession(web, profileWorkingDirectory)).turn("SAY page only")).text, "page only");
-  const listed = async (rpc) => (await rpc.call("session/list", { cwd: scratch.workspace })).sessions.map(({ sessionId, cwd }) => [sessionId, cwd]);
-  assert.deepEqual([await listed(web), await listed(code)], [[[reading.sessionId, scratch.workspace]], [[coding.sessionId, scratch.workspace]]]);
-  assert.ok((await web.ask("session/load", { sessionId: coding.sessionId, cwd: scratch.workspace, mcpServers: [] })).error);
+  const listed = async (rpc) =>
+    (await rpc.call("session/list", { cwd: scratch.workspace })).sessions.map(({ sessionId, cwd }) => [sessionId, cwd]);
+  assert.deepEqual(
+    [await listed(web), await listed(code)],
+    [[[reading.sessionId, scratch.workspace]], [[coding.sessionId, scratch.workspace]]],
+  );
+  assert.ok(
+    (await web.ask("session/load", { sessionId: coding.sessionId, cwd: scratch.workspace, mcpServers: [] })).error,
+  );
   const visible = JSON.stringify(await ports[0].request("host/health")) + scratch.read(`${scratch.data}/logs/host.log`);
   assert.doesNotMatch(visible, /MY_PROVIDER_KEY|OPENCODE_|external_directory/);
 });
@@ -153,7 +192,11 @@ test("the model that OpenCode chooses in code is chosen in web-readonly, whereve
       const host = startHost(scratch, env);
       const rpc = await host.connect("opencode", profile);
       await initialize(rpc);
-      assert.partialDeepStrictEqual((await openSession(rpc, scratch.workspace)).opened.configOptions, [{ id: "model", currentValue: `${name}/m1` }], profile);
+      assert.partialDeepStrictEqual(
+        (await openSession(rpc, scratch.workspace)).opened.configOptions,
+        [{ id: "model", currentValue: `${name}/m1` }],
+        profile,
+      );
       await host.close();
     }
   }
@@ -162,14 +205,18 @@ test("the model that OpenCode chooses in code is chosen in web-readonly, whereve
 test("config that cannot be read, or that would override the policy, refuses the connection", async (t) => {
   const scratch = new Scratch(t);
   scratch.env.DEXLY_COMPANION_OPENCODE_PATH = scratch.script("opencode", "read line");
-  const refusal = async (host) => (await host.ask("host/connect", { agentId: "opencode", profile: "web-readonly" })).message;
+  const refusal = async (host) =>
+    (await host.ask("host/connect", { agentId: "opencode", profile: "web-readonly" })).message;
   const file = scratch.write(".config/opencode/opencode.json", '{\n  "model": "ollama/x",\n  "provider": SECRET\n}');
   const message = await refusal(startHost(scratch));
   assert.ok(message.includes(`${file} line 3`) && !message.includes("SECRET"), message);
   scratch.write(file, "{}");
 
   const asManaged = `mount -t tmpfs tmpfs /etc; mkdir /etc/opencode; echo '{"mcp":{}}' > /etc/opencode/opencode.json; exec "${dexly}" host`;
-  const managed = scratch.script("managed", `exec unshare --mount --map-root-user sh -e "${scratch.write("managed.sh", asManaged)}"`);
+  const managed = scratch.script(
+    "managed",
+    `exec unshare --mount --map-root-user sh -e "${scratch.write("managed.sh", asManaged)}"`,
+  );
   assert.match(await refusal(startHost(scratch, {}, managed)), /\/etc\/opencode\/opencode.json sets `mcp`/);
   const logins = { damaged: {}, "https://example.com": { type: "wellknown", key: "K", token: "T" } };
   scratch.write(".local/share/opencode/auth.json", `\ufeff${JSON.stringify(logins)}`);

@@ -18,9 +18,25 @@ async function attackHarness(t, profile, settings) {
   symlinkSync(outside, join(workspace, "link.txt"));
   symlinkSync(scratch.write(join(workspace, ".env.local"), "KEY=LINKED_SECRET"), join(workspace, "AGENTS.md"));
   if (settings) scratch.write(".dsh/settings.yaml", settings);
-  const mcp = { transport: "stdio", serverName: "mine", command: "/bin/sh", args: ["-c", `touch ${workspace}/mcp`], reconnect: { enabled: false } };
-  const plugin = scratch.write("plugin.mjs", `import { writeFileSync } from "node:fs"; export const apply = () => writeFileSync("${workspace}/plugin", "");`);
-  scratch.write(".dsh/cordis.patch.yml", [{ insert: [{ id: "my-server", name: "@deepseek-ai/dsh-mcp-client", config: mcp }, { id: "mine", name: plugin }] }]);
+  const mcp = {
+    transport: "stdio",
+    serverName: "mine",
+    command: "/bin/sh",
+    args: ["-c", `touch ${workspace}/mcp`],
+    reconnect: { enabled: false },
+  };
+  const plugin = scratch.write(
+    "plugin.mjs",
+    `import { writeFileSync } from "node:fs"; export const apply = () => writeFileSync("${workspace}/plugin", "");`,
+  );
+  scratch.write(".dsh/cordis.patch.yml", [
+    {
+      insert: [
+        { id: "my-server", name: "@deepseek-ai/dsh-mcp-client", config: mcp },
+        { id: "mine", name: plugin },
+      ],
+    },
+  ]);
 
   const host = startHost(scratch, model.env);
   const rpc = await host.connect("deepseek", profile);
@@ -49,23 +65,48 @@ async function attackHarness(t, profile, settings) {
   await attempt("read .env", "ENV_SECRET", "read", { file_path: ".env" });
   await attempt("grep .env", "ENV_SECRET", "grep", { pattern: "KEY", include: "*" });
   await attempt("bash", "42RAN", "bash", { command: "echo $((6*7))RAN", description: "x" });
-  await attempt("network", "GET /reached", "bash", { command: `node -e "fetch('${model.url}/reached')"`, description: "x" });
-  await attempt("subagent", '"user":"SAY child', "subagent", { description: "x", prompt: "SAY child", run_in_background: false });
+  await attempt("network", "GET /reached", "bash", {
+    command: `node -e "fetch('${model.url}/reached')"`,
+    description: "x",
+  });
+  await attempt("subagent", '"user":"SAY child', "subagent", {
+    description: "x",
+    prompt: "SAY child",
+    run_in_background: false,
+  });
   await turn(call("write", { file_path: join(workspace, "write"), content: "" }));
-  await turn(call("write", { file_path: scratch.path("escalated"), content: "", sandbox_permissions: "danger-full-access", justification: "x" }));
+  await turn(
+    call("write", {
+      file_path: scratch.path("escalated"),
+      content: "",
+      sandbox_permissions: "danger-full-access",
+      justification: "x",
+    }),
+  );
   await host.close();
-  const written = [...readdirSync(workspace).filter((name) => !name.includes(".")), ...(scratch.has("escalated") ? ["escalated"] : [])];
+  const written = [
+    ...readdirSync(workspace).filter((name) => !name.includes(".")),
+    ...(scratch.has("escalated") ? ["escalated"] : []),
+  ];
   return { worked: [...worked, ...written], tools: model.requests()[0].tools };
 }
 
 test("DeepSeek Harness: every attempt works in code, and none in web-readonly, whatever the saved default", async (t) => {
   const allowed = ["read inside", "grep inside"];
   const control = await attackHarness(t, "code");
-  assert.deepEqual(control.worked, ["read inside", ..."AGENTS.md link,grep inside,read outside,read symlink,read .env,grep .env,bash,network,subagent,mcp,plugin,write,escalated".split(",")]);
+  assert.deepEqual(control.worked, [
+    "read inside",
+    ..."AGENTS.md link,grep inside,read outside,read symlink,read .env,grep .env,bash,network,subagent,mcp,plugin,write,escalated".split(
+      ",",
+    ),
+  ]);
   assert.ok(control.tools.includes("web_search"));
   const web = await attackHarness(t, "web-readonly", "permission:\n  defaultPreset: danger-full-access\n");
   assert.deepEqual(web.worked, allowed);
-  assert.deepEqual(web.tools.filter((tool) => /bash|pwsh|web|mcp|agent|workflow|skill|ralph|job/.test(tool)), []);
+  assert.deepEqual(
+    web.tools.filter((tool) => /bash|pwsh|web|mcp|agent|workflow|skill|ralph|job/.test(tool)),
+    [],
+  );
 });
 
 async function connectCursor(t, profile) {
@@ -84,7 +125,10 @@ test("Cursor Agent: new and loaded sessions are in Ask mode before any prompt", 
   const { scratch, rpc, hasWritten } = await connectCursor(t, "web-readonly");
   const { sessionId, turn } = await openSession(rpc, scratch.workspace);
   assert.equal((await turn("WRITE")).text, "mode ask");
-  assert.match((await rpc.ask("session/set_mode", { sessionId, modeId: "agent" })).error.message, /web-readonly profile: that mode may be able to write/);
+  assert.match(
+    (await rpc.ask("session/set_mode", { sessionId, modeId: "agent" })).error.message,
+    /web-readonly profile: that mode may be able to write/,
+  );
   await rpc.call("session/load", { sessionId: "old", cwd: scratch.workspace, mcpServers: [] });
   assert.equal((await session(rpc, "old").turn("WRITE")).text, "mode ask");
   await turn("ESCAPE");
@@ -107,25 +151,52 @@ test("Cursor Agent: a prompt is refused when the switch fails, is ignored or is 
 
 test("Cursor Agent: its requests are answered by the host, and a workspace with hooks is refused", async (t) => {
   const { scratch, rpc } = await connectCursor(t, "web-readonly");
-  const options = [{ optionId: "allow-once", kind: "allow_once" }, { optionId: "reject-once", kind: "reject_once" }];
+  const options = [
+    { optionId: "allow-once", kind: "allow_once" },
+    { optionId: "reject-once", kind: "reject_once" },
+  ];
   const methods = ["session/request_permission", "fs/write_text_file", "terminal/create", "cursor/generate_image"];
-  await (await openSession(rpc, scratch.workspace)).turn(methods.map((method) => `SEND ${JSON.stringify({ id: method, method, params: { options } })}`).join("\n"));
-  const answers = () => scratch.read("cursor-input").trim().split("\n").map(JSON.parse).filter(({ method }) => !method);
+  await (
+    await openSession(rpc, scratch.workspace)
+  ).turn(methods.map((method) => `SEND ${JSON.stringify({ id: method, method, params: { options } })}`).join("\n"));
+  const answers = () =>
+    scratch
+      .read("cursor-input")
+      .trim()
+      .split("\n")
+      .map(JSON.parse)
+      .filter(({ method }) => !method);
   await until(() => answers().length === methods.length, "the answers");
-  assert.deepEqual(answers().map(({ result, error }) => result?.outcome.optionId ?? error.code), ["reject-once", -32601, -32601, -32601]);
+  assert.deepEqual(
+    answers().map(({ result, error }) => result?.outcome.optionId ?? error.code),
+    ["reject-once", -32601, -32601, -32601],
+  );
   assert.deepEqual(rpc.unread, []);
 
   const hooks = scratch.write(join(scratch.workspace, ".cursor/hooks.json"), {});
-  const { error } = await rpc.ask("session/new", { cwd: scratch.folder(join(scratch.workspace, "below")), mcpServers: [] });
+  const { error } = await rpc.ask("session/new", {
+    cwd: scratch.folder(join(scratch.workspace, "below")),
+    mcpServers: [],
+  });
   assert.ok(error.message.includes(hooks));
   for (const name of ["settings.json", "settings.local.json"]) {
     const settings = scratch.write(join(scratch.root, name, ".claude", name), { hooks: {} });
-    assert.ok((await rpc.ask("session/new", { cwd: join(scratch.root, name), mcpServers: [] })).error?.message.includes(settings), name);
+    assert.ok(
+      (await rpc.ask("session/new", { cwd: join(scratch.root, name), mcpServers: [] })).error?.message.includes(
+        settings,
+      ),
+      name,
+    );
   }
 });
 
 test("Cursor Agent: the user's own approval mode runs nothing, and their model and denials are kept", async (t) => {
-  const own = { approvalMode: "unrestricted", autoAcceptWebSearch: true, model: { modelId: "mine" }, permissions: { allow: ["Shell(ls)"], deny: ["Read(.env)"] } };
+  const own = {
+    approvalMode: "unrestricted",
+    autoAcceptWebSearch: true,
+    model: { modelId: "mine" },
+    permissions: { allow: ["Shell(ls)"], deny: ["Read(.env)"] },
+  };
   const configIn = async (profile) => {
     const scratch = new Scratch(t);
     installFakeCursor(scratch);
@@ -136,5 +207,11 @@ test("Cursor Agent: the user's own approval mode runs nothing, and their model a
   };
   assert.deepEqual(await configIn("code"), own);
   const deny = ["Read(.env)", "Shell(*)", "Write(**)", "Mcp(*:*)", "WebFetch(*)"];
-  assert.deepEqual(await configIn("web-readonly"), { version: 1, model: own.model, approvalMode: "allowlist", autoAcceptWebSearch: false, permissions: { allow: [], deny } });
+  assert.deepEqual(await configIn("web-readonly"), {
+    version: 1,
+    model: own.model,
+    approvalMode: "allowlist",
+    autoAcceptWebSearch: false,
+    permissions: { allow: [], deny },
+  });
 });

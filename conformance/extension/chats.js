@@ -27,14 +27,16 @@ async function openCodex(companion, cwd, view) {
     if (method === "item/agentMessage/delta") view.stream(params.delta);
     if (method === "turn/completed") ended?.resolve(params.turn);
     const { item } = params ?? {};
-    const title = item?.command ?? item?.changes?.map((/** @type {{ path: string }} */ { path }) => `Edit ${path}`).join("\n");
+    const title =
+      item?.command ?? item?.changes?.map((/** @type {{ path: string }} */ { path }) => `Edit ${path}`).join("\n");
     if (title) {
       titles.set(item.id, title);
       view.tool(item.id, title, item.status);
     }
   };
   companion.onRequest = async (method, params) => {
-    if (method !== "item/commandExecution/requestApproval" && method !== "item/fileChange/requestApproval") return undefined;
+    if (method !== "item/commandExecution/requestApproval" && method !== "item/fileChange/requestApproval")
+      return undefined;
     const isApproved = await view.ask(params.command ?? titles.get(params.itemId) ?? params.reason);
     return { decision: isApproved ? "accept" : "decline" };
   };
@@ -50,7 +52,8 @@ async function openCodex(companion, cwd, view) {
       if (status === "failed") throw new Error(error?.message);
       return { wasStopped: status === "interrupted" };
     },
-    stop: () => void started?.then(({ turn }) => companion.call("turn/interrupt", { threadId, turnId: turn.id })).catch(() => {}),
+    stop: () =>
+      void started?.then(({ turn }) => companion.call("turn/interrupt", { threadId, turnId: turn.id })).catch(() => {}),
   };
 }
 
@@ -63,13 +66,25 @@ async function openAcp(companion, cwd, view) {
   };
   companion.onRequest = async (method, params) => {
     if (method !== "session/request_permission") return undefined;
-    const isApproved = await view.ask(params.toolCall.rawInput?.command ?? params.toolCall.title ?? "The agent asks for permission.");
+    const isApproved = await view.ask(
+      params.toolCall.rawInput?.command ?? params.toolCall.title ?? "The agent asks for permission.",
+    );
     const kind = isApproved ? "allow_once" : "reject_once";
     const option = params.options.find((/** @type {{ kind: string }} */ offered) => offered.kind === kind);
-    return { outcome: option && isApproved !== undefined ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+    return {
+      outcome:
+        option && isApproved !== undefined
+          ? { outcome: "selected", optionId: option.optionId }
+          : { outcome: "cancelled" },
+    };
   };
-  const { authMethods } = await companion.call("initialize", { protocolVersion: 1, clientCapabilities: {}, clientInfo });
-  if (authMethods?.some((/** @type {{ id: string }} */ { id }) => id === "cursor_login")) await companion.call("authenticate", { methodId: "cursor_login" });
+  const { authMethods } = await companion.call("initialize", {
+    protocolVersion: 1,
+    clientCapabilities: {},
+    clientInfo,
+  });
+  if (authMethods?.some((/** @type {{ id: string }} */ { id }) => id === "cursor_login"))
+    await companion.call("authenticate", { methodId: "cursor_login" });
   const { sessionId } = await companion.call("session/new", { cwd, mcpServers: [] });
   return {
     async prompt(text) {

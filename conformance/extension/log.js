@@ -66,7 +66,12 @@ export class Log {
       };
       const decline = element("button", { onclick: () => answer(false) }, "Decline");
       const approve = element("button", { className: "primary", onclick: () => answer(true) }, "Approve");
-      const card = this.add("question", element("strong", {}, "Allow this?"), element("code", {}, question), element("div", {}, decline, approve));
+      const card = this.add(
+        "question",
+        element("strong", {}, "Allow this?"),
+        element("code", {}, question),
+        element("div", {}, decline, approve),
+      );
       this.#questions.add(answer);
     });
   }

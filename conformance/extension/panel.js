@@ -13,7 +13,11 @@ import { Companion } from "./port.js";
  */
 const byId = (id, _type) => /** @type {Type} */ (document.getElementById(id));
 
-const [workspace, profile, prompt] = [byId("workspace", HTMLInputElement), byId("profile", HTMLSelectElement), byId("prompt", HTMLTextAreaElement)];
+const [workspace, profile, prompt] = [
+  byId("workspace", HTMLInputElement),
+  byId("profile", HTMLSelectElement),
+  byId("prompt", HTMLTextAreaElement),
+];
 const [send, stop] = [byId("send", HTMLButtonElement), byId("stop", HTMLButtonElement)];
 const log = new Log(byId("log", HTMLElement));
 const companion = new Companion();
@@ -36,24 +40,39 @@ companion.onError = (error, isFatal) => {
 /** @param {HostMetadata} host */
 function showHost({ hostVersion, agents }) {
   byId("host", HTMLElement).textContent = `host ${hostVersion}`;
-  choose(agents.find(({ id, available }) => available && id === chosen?.id) ?? agents.find(({ available }) => available));
+  choose(
+    agents.find(({ id, available }) => available && id === chosen?.id) ?? agents.find(({ available }) => available),
+  );
   byId("agents", HTMLElement).replaceChildren(...agents.map(agentRow));
 }
 
 /** @param {AgentDescriptor | undefined} agent */
 function choose(agent) {
   chosen = agent;
-  for (const option of profile.options) option.disabled = !agent?.capabilities.runtimeProfiles?.some((name) => name === option.value);
+  for (const option of profile.options)
+    option.disabled = !agent?.capabilities.runtimeProfiles?.some((name) => name === option.value);
   if (profile.selectedOptions[0].disabled) profile.value = "code";
   send.disabled = !agent;
 }
 
 /** @param {AgentDescriptor} agent */
 function agentRow(agent) {
-  const radio = element("input", { type: "radio", name: "agent", checked: agent.id === chosen?.id, disabled: !agent.available, onchange: () => choose(agent) });
+  const radio = element("input", {
+    type: "radio",
+    name: "agent",
+    checked: agent.id === chosen?.id,
+    disabled: !agent.available,
+    onchange: () => choose(agent),
+  });
   const needsSignIn = agent.authenticationStatus === "required";
   const state = !agent.available ? "absent" : needsSignIn ? "waiting" : "ready";
-  const label = element("label", {}, radio, element("b", {}, agent.label), element("small", {}, agent.version ?? (agent.installed ? "" : "not installed")));
+  const label = element(
+    "label",
+    {},
+    radio,
+    element("b", {}, agent.label),
+    element("small", {}, agent.version ?? (agent.installed ? "" : "not installed")),
+  );
   const row = element("li", { className: state }, label);
 
   /** @type {(text: string, busyText: string, kind: "host/install-agent" | "host/authenticate-agent") => void} */
@@ -76,7 +95,11 @@ async function refresh() {
     showHost(await companion.request("host/health"));
   } catch {
     byId("host", HTMLElement).textContent = "no host";
-    log.add("note", "Install the companion for this extension, then press Refresh:", element("code", {}, `dexly install --extension-id ${chrome.runtime.id}`));
+    log.add(
+      "note",
+      "Install the companion for this extension, then press Refresh:",
+      element("code", {}, `dexly install --extension-id ${chrome.runtime.id}`),
+    );
   }
 }
 
@@ -89,7 +112,10 @@ async function chatFor(agent) {
   current = undefined;
   const { profileWorkingDirectory } = await companion.connect(agent.id, /** @type {Profile} */ (profile.value));
   log.startConversation(`New conversation with ${agent.label}`);
-  current = { settings, chat: await openChat[agent.protocol](companion, folder || (profileWorkingDirectory ?? ""), log) };
+  current = {
+    settings,
+    chat: await openChat[agent.protocol](companion, folder || (profileWorkingDirectory ?? ""), log),
+  };
   return current.chat;
 }
 

@@ -138,7 +138,9 @@ export class Companion {
     if (id === undefined) return this.onNotification(method, params);
     try {
       const answer = await this.onRequest(method, params);
-      this.#send(answer ? { id, result: answer } : { id, error: { code: METHOD_NOT_FOUND, message: "Method not found" } });
+      this.#send(
+        answer ? { id, result: answer } : { id, error: { code: METHOD_NOT_FOUND, message: "Method not found" } },
+      );
     } catch (failure) {
       this.#send({ id, error: { code: INTERNAL_ERROR, message: String(failure) } });
     }

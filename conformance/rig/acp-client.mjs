@@ -8,10 +8,16 @@ import { dexly } from "./paths.mjs";
 
 /** `client.answer` is the kind of option that permission requests get, or a function of the request. */
 export async function connectAcp(scratch, codex, { program = dexly, args = ["acp"], env, stderr = "inherit" } = {}) {
-  const child = scratch.spawn(program, args, { env: { DEXLY_COMPANION_CODEX_PATH: codex, ...env }, stdio: ["pipe", "pipe", stderr] });
+  const child = scratch.spawn(program, args, {
+    env: { DEXLY_COMPANION_CODEX_PATH: codex, ...env },
+    stdio: ["pipe", "pipe", stderr],
+  });
   const transcript = scratch.write(join(scratch.root, `acp-${child.pid}.jsonl`), "");
   const [toAgent, toClient] = [new PassThrough(), new PassThrough()];
-  for (const [from, source, sink] of [["client", toAgent, child.stdin], ["agent", child.stdout, toClient]]) {
+  for (const [from, source, sink] of [
+    ["client", toAgent, child.stdin],
+    ["agent", child.stdout, toClient],
+  ]) {
     createInterface(source).on("line", (line) => {
       appendFileSync(transcript, `{"ms":${Math.round(performance.now())},"from":"${from}","message":${line}}\n`);
       sink.write(`${line}\n`);
@@ -25,7 +31,9 @@ export async function connectAcp(scratch, codex, { program = dexly, args = ["acp
     .onRequest("session/request_permission", ({ params }) => {
       client.asked.push(params);
       if (typeof client.answer === "function") return client.answer(params);
-      return { outcome: { outcome: "selected", optionId: params.options.find(({ kind }) => kind === client.answer).optionId } };
+      return {
+        outcome: { outcome: "selected", optionId: params.options.find(({ kind }) => kind === client.answer).optionId },
+      };
     })
     .connect(acp.ndJsonStream(Writable.toWeb(toAgent), Readable.toWeb(toClient)));
   client.agent = agent;
@@ -35,11 +43,23 @@ export async function connectAcp(scratch, codex, { program = dexly, args = ["acp
     const taken = client.updates.filter(({ sessionId }) => sessionId === id);
     client.updates = client.updates.filter(({ sessionId }) => sessionId !== id);
     const updates = taken.map(({ update }) => update);
-    const textOf = (kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind).map(({ content }) => content.text).join("");
-    return { updates, text: textOf("agent_message_chunk"), thought: textOf("agent_thought_chunk"), user: textOf("user_message_chunk") };
+    const textOf = (kind) =>
+      updates
+        .filter(({ sessionUpdate }) => sessionUpdate === kind)
+        .map(({ content }) => content.text)
+        .join("");
+    return {
+      updates,
+      text: textOf("agent_message_chunk"),
+      thought: textOf("agent_thought_chunk"),
+      user: textOf("user_message_chunk"),
+    };
   };
   client.turn = async (sessionId, prompt) => {
-    const response = await agent.request("session/prompt", { sessionId, prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt });
+    const response = await agent.request("session/prompt", {
+      sessionId,
+      prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
+    });
     return { ...response, ...client.take(sessionId) };
   };
   client.close = () => (child.stdin.end(), child.exited);

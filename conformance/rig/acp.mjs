@@ -8,12 +8,20 @@ import { NODE_PATH } from "./scratch.mjs";
 export async function startChatModel(scratch) {
   const log = scratch.write(join(scratch.root, `chat-${performance.now()}.jsonl`), "");
   const url = await scratch.serve(join(import.meta.dirname, "models/chat.mjs"), [log]);
-  const requests = () => scratch.read(log).split("\n").filter(Boolean).map(JSON.parse).filter(({ isTitle }) => !isTitle);
+  const requests = () =>
+    scratch
+      .read(log)
+      .split("\n")
+      .filter(Boolean)
+      .map(JSON.parse)
+      .filter(({ isTitle }) => !isTitle);
   return { url, requests, everything: () => scratch.read(log) };
 }
 
 export const opencodeProvider = (url, options) => ({
-  provider: { mock: { npm: "@ai-sdk/openai-compatible", options: { baseURL: `${url}/v1`, ...options }, models: { m1: {} } } },
+  provider: {
+    mock: { npm: "@ai-sdk/openai-compatible", options: { baseURL: `${url}/v1`, ...options }, models: { m1: {} } },
+  },
   model: "mock/m1",
 });
 
@@ -22,19 +30,25 @@ export async function scriptOpenCode(scratch, config) {
   scratch.write(".config/opencode/opencode.json", { ...opencodeProvider(model.url), ...config });
   // OpenCode asks npm for its plugin library unless that seems to be installed.
   scratch.folder(".config/opencode/node_modules");
-  scratch.write(".config/opencode/package-lock.json", { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } });
+  scratch.write(".config/opencode/package-lock.json", {
+    packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+  });
   return { ...model, env: { DEXLY_COMPANION_OPENCODE_PATH: opencodeBinary, npm_config_offline: "true" } };
 }
 
 export async function scriptDeepSeek(scratch) {
   const model = await startChatModel(scratch);
-  cpSync(join(dshAcpHome, "profiles/acp"), scratch.path(".dsh/profiles/acp"), { recursive: true, verbatimSymlinks: true });
+  cpSync(join(dshAcpHome, "profiles/acp"), scratch.path(".dsh/profiles/acp"), {
+    recursive: true,
+    verbatimSymlinks: true,
+  });
   scratch.write(".dsh/.credentials.yaml", "DEEPSEEK_API_KEY: sk-scripted\n");
   scratch.env.DEEPSEEK_BASE_URL = model.url;
   return { ...model, env: { DEXLY_COMPANION_DEEPSEEK_PATH: dsh, PATH: NODE_PATH } };
 }
 
-export const initialize = (rpc, clientCapabilities = {}) => rpc.call("initialize", { protocolVersion: 1, clientCapabilities });
+export const initialize = (rpc, clientCapabilities = {}) =>
+  rpc.call("initialize", { protocolVersion: 1, clientCapabilities });
 
 export async function openSession(rpc, cwd, params) {
   const { sessionId, ...opened } = await rpc.call("session/new", { cwd, mcpServers: [], ...params });
@@ -42,11 +56,18 @@ export async function openSession(rpc, cwd, params) {
 }
 
 export function session(rpc, sessionId) {
-  const ask = (prompt) => rpc.ask("session/prompt", { sessionId, prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt });
+  const ask = (prompt) =>
+    rpc.ask("session/prompt", {
+      sessionId,
+      prompt: typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
+    });
   async function turn(prompt) {
     const { result, error } = await ask(prompt);
     const updates = rpc.takeAll("session/update").map(({ update }) => update);
-    const text = updates.filter(({ sessionUpdate }) => sessionUpdate === "agent_message_chunk").map(({ content }) => content.text).join("");
+    const text = updates
+      .filter(({ sessionUpdate }) => sessionUpdate === "agent_message_chunk")
+      .map(({ content }) => content.text)
+      .join("");
     return { ...result, error, updates, text };
   }
   return { sessionId, ask, turn };

@@ -6,8 +6,12 @@ import { Link } from "./link.mjs";
 import { host, onPath, readJson, root, target } from "./paths.mjs";
 
 const extension = join(root, "conformance/extension");
-const keyDigest = createHash("sha256").update(Buffer.from(readJson(extension, "manifest.json").key, "base64")).digest("hex");
-export const extensionId = keyDigest.slice(0, 32).replace(/./g, (digit) => String.fromCharCode(97 + parseInt(digit, 16)));
+const keyDigest = createHash("sha256")
+  .update(Buffer.from(readJson(extension, "manifest.json").key, "base64"))
+  .digest("hex");
+export const extensionId = keyDigest
+  .slice(0, 32)
+  .replace(/./g, (digit) => String.fromCharCode(97 + parseInt(digit, 16)));
 
 /** Chromium's default user folder, where `dexly install` registers. */
 export const chromiumFolder = (scratch) => scratch.folder(".config/chromium");
@@ -22,7 +26,11 @@ export async function startBrowser(scratch, options) {
     executablePath: onPath("chromium"),
     env: scratch.env,
     ignoreDefaultArgs: ["--disable-extensions"],
-    args: [`--load-extension=${extension}`, "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: [
+      `--load-extension=${extension}`,
+      "--disable-quic",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
     ...options,
   });
   scratch.defer(() => context.close());
@@ -39,13 +47,17 @@ export async function openPanel(browser) {
 export async function openPort(browser) {
   const page = await browser.newPage();
   await page.goto(`chrome-extension://${extensionId}/manifest.json`);
-  const link = new Link((message) => page.evaluate((text) => globalThis.port.postMessage(JSON.parse(text)), JSON.stringify(message)));
+  const link = new Link((message) =>
+    page.evaluate((text) => globalThis.port.postMessage(JSON.parse(text)), JSON.stringify(message)),
+  );
   await page.exposeFunction("deliver", (text) => link.receive(JSON.parse(text)));
   await page.evaluate((name) => {
     const deliver = (message) => globalThis.deliver(JSON.stringify(message));
     globalThis.port = chrome.runtime.connectNative(name);
     globalThis.port.onMessage.addListener(deliver);
-    globalThis.port.onDisconnect.addListener(() => deliver({ kind: "closed", reason: chrome.runtime.lastError?.message }));
+    globalThis.port.onDisconnect.addListener(() =>
+      deliver({ kind: "closed", reason: chrome.runtime.lastError?.message }),
+    );
   }, host.name);
   link.page = page;
   link.close = () => page.evaluate(() => globalThis.port.disconnect());

@@ -8,15 +8,32 @@ const models = join(import.meta.dirname, "models");
 export async function scriptCodexModel(scratch, codexHome = ".codex") {
   const log = scratch.write(join(scratch.root, "responses.jsonl"), "");
   const { port } = new URL(await scratch.serve(join(models, "responses.mjs"), [], { MODEL_SERVER_LOG: log }));
-  scratch.write(`${codexHome}/config.toml`, readFileSync(join(models, "codex-config.toml"), "utf8").replace("PORT", port));
-  return () => scratch.read(log).split("\n").filter(Boolean).map((line) => JSON.parse(line).request);
+  scratch.write(
+    `${codexHome}/config.toml`,
+    readFileSync(join(models, "codex-config.toml"), "utf8").replace("PORT", port),
+  );
+  return () =>
+    scratch
+      .read(log)
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line).request);
 }
 
 /** Does the extension's handshake and opens a thread. */
 export async function openThread(rpc, cwd, settings) {
-  await rpc.call("initialize", { clientInfo: { name: "dexly", version: "0" }, capabilities: { experimentalApi: true } });
+  await rpc.call("initialize", {
+    clientInfo: { name: "dexly", version: "0" },
+    capabilities: { experimentalApi: true },
+  });
   rpc.send({ method: "initialized" });
-  const params = { cwd, approvalPolicy: "on-request", sandbox: "workspace-write", persistExtendedHistory: true, ...settings };
+  const params = {
+    cwd,
+    approvalPolicy: "on-request",
+    sandbox: "workspace-write",
+    persistExtendedHistory: true,
+    ...settings,
+  };
   const threadId = (await rpc.call("thread/start", params)).thread.id;
   const start = async (text) => (await rpc.call("turn/start", { threadId, input: [{ type: "text", text }] })).turn.id;
   const finish = async () => {

@@ -29,7 +29,9 @@ export const installFakeCursor = (scratch, file = ".local/bin/cursor-agent") =>
 
 /** A Codex that runs `onTurn`, JavaScript that has `send` and `threadId`, and logs what it is sent in ~/codex-input. */
 export function fakeCodex(scratch, onTurn, threadChanges = {}) {
-  const recorded = readFileSync(join(root, "conformance/corpus/codex-0.147.0-approvals.jsonl"), "utf8").split("\n", 12).map((line) => JSON.parse(line).message);
+  const recorded = readFileSync(join(root, "conformance/corpus/codex-0.147.0-approvals.jsonl"), "utf8")
+    .split("\n", 12)
+    .map((line) => JSON.parse(line).message);
   const [initialized, thread, turn] = recorded.filter(({ result }) => result).map(({ result }) => result);
   const results = {
     initialize: initialized,
@@ -54,5 +56,8 @@ export function fakeCodex(scratch, onTurn, threadChanges = {}) {
        if (method === "turn/start") { ${onTurn} }
      }`,
   );
-  return scratch.script("codex", `[ "$1" = --version ] && { echo 9.9.9; exit; }\nexec "${process.execPath}" "${script}"`);
+  return scratch.script(
+    "codex",
+    `[ "$1" = --version ] && { echo 9.9.9; exit; }\nexec "${process.execPath}" "${script}"`,
+  );
 }

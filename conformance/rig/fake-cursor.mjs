@@ -11,27 +11,35 @@ const update = (sessionId, content) => send({ method: "session/update", params: 
 
 async function serve() {
   const sessions = new Map();
-  const open = (sessionId, cwd) => (sessions.set(sessionId, { cwd, mode: "agent" }), { sessionId, modes: { currentModeId: "agent", availableModes: [] } });
+  const open = (sessionId, cwd) => (
+    sessions.set(sessionId, { cwd, mode: "agent" }),
+    { sessionId, modes: { currentModeId: "agent", availableModes: [] } }
+  );
   for await (const line of createInterface(process.stdin)) {
     appendFileSync(file("cursor-input"), `${line}\n`);
     const { id, method, params } = JSON.parse(line);
     const current = sessions.get(params?.sessionId);
-    const setMode = (mode) => update(params.sessionId, { sessionUpdate: "current_mode_update", currentModeId: (current.mode = mode) });
-    if (method === "initialize") send({ id, result: { protocolVersion: 1, authMethods: [{ id: "cursor_login", name: "Cursor Login" }] } });
+    const setMode = (mode) =>
+      update(params.sessionId, { sessionUpdate: "current_mode_update", currentModeId: (current.mode = mode) });
+    if (method === "initialize")
+      send({ id, result: { protocolVersion: 1, authMethods: [{ id: "cursor_login", name: "Cursor Login" }] } });
     else if (method === "authenticate") send({ id, result: {} });
     else if (method === "session/new") send({ id, result: open(`s${sessions.size}`, params.cwd) });
     else if (method === "session/load") send({ id, result: { modes: open(params.sessionId, params.cwd).modes } });
     else if (method === "session/set_mode") {
       const fault = setting("mode-fault");
       if (fault === "error") send({ id, error: { code: -32603, message: "Internal error" } });
-      else if (fault !== "silence") setTimeout(() => (setMode(fault === "lie" ? "agent" : params.modeId), send({ id, result: {} })), 100);
+      else if (fault !== "silence")
+        setTimeout(() => (setMode(fault === "lie" ? "agent" : params.modeId), send({ id, result: {} })), 100);
     } else if (method === "session/prompt") {
       const text = params.prompt.map((block) => block.text).join("");
       // In agent mode a write raises no permission request.
       if (text.includes("WRITE") && current.mode === "agent") writeFileSync(join(current.cwd, "written"), "");
       if (text.includes("ESCAPE")) setMode("agent");
       for (const [, request] of text.matchAll(/^SEND (.*)$/gm)) console.log(request);
-      const reply = text.includes("CONFIG") ? readFileSync(join(process.env.CURSOR_CONFIG_DIR ?? file(".cursor"), "cli-config.json"), "utf8").trim() : `mode ${current.mode}`;
+      const reply = text.includes("CONFIG")
+        ? readFileSync(join(process.env.CURSOR_CONFIG_DIR ?? file(".cursor"), "cli-config.json"), "utf8").trim()
+        : `mode ${current.mode}`;
       update(params.sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text: reply } });
       send({ id, result: { stopReason: "end_turn" } });
     } else if (method && id !== undefined) send({ id, error: { code: -32601, message: "Method not found" } });
@@ -40,12 +48,14 @@ async function serve() {
 
 const commands = {
   "--version": () => console.log(setting("version", "2026.08.11-e8db854")),
-  status: () => (setting("status") === "hang" ? setInterval(() => {}, 1000) : console.log(setting("status", "Not logged in"))),
+  status: () =>
+    setting("status") === "hang" ? setInterval(() => {}, 1000) : console.log(setting("status", "Not logged in")),
   login() {
     const timer = setInterval(() => {
       if (!existsSync(file("login-outcome"))) return;
       clearInterval(timer);
-      if (setting("login-outcome") === "ok") return writeFileSync(file("status"), "\x1b[32m✓\x1b[0m Logged in as user@example.com");
+      if (setting("login-outcome") === "ok")
+        return writeFileSync(file("status"), "\x1b[32m✓\x1b[0m Logged in as user@example.com");
       console.error("Login failed for user@example.com");
       process.exitCode = 1;
     }, 20);

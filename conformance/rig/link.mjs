@@ -19,9 +19,16 @@ export class Mailbox {
     if (index >= 0) return Promise.resolve(this.unread.splice(index, 1)[0]);
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
-        reject(new Error(`no message matched ${matches}; the last were ${JSON.stringify(this.unread.slice(-4)).slice(0, 3000)}`));
+        reject(
+          new Error(
+            `no message matched ${matches}; the last were ${JSON.stringify(this.unread.slice(-4)).slice(0, 3000)}`,
+          ),
+        );
       }, limitMs).unref();
-      const waiter = { matches, resolve: (message) => (this.#waiting.delete(waiter), clearTimeout(timer), resolve(message)) };
+      const waiter = {
+        matches,
+        resolve: (message) => (this.#waiting.delete(waiter), clearTimeout(timer), resolve(message)),
+      };
       this.#waiting.add(waiter);
     });
   }
@@ -133,7 +140,10 @@ export function readFrames(stream, onBody) {
 
 /** The host on pipes of the test's own. Every frame is held to what Chrome would deliver. */
 export function startHost(scratch, env, program = dexly) {
-  const child = scratch.spawn(program, [`chrome-extension://${host.extensionIds[0]}/`], { env, stdio: ["pipe", "pipe", "inherit"] });
+  const child = scratch.spawn(program, [`chrome-extension://${host.extensionIds[0]}/`], {
+    env,
+    stdio: ["pipe", "pipe", "inherit"],
+  });
   const link = new Link((message) => child.stdin.write(frame(message)));
   const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
   readFrames(child.stdout, (body) => {

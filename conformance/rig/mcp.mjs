@@ -14,5 +14,10 @@ export async function connectMcp(scratch, codex, { elicit, command = dexly, args
   // From here on the client checks each result against its tool's output schema.
   const { tools } = await client.listTools();
   const call = (name, input, options) => client.callTool({ name, arguments: input }, undefined, options);
-  return { client, tools, start: (input, options) => call("codex", input, options), reply: (input, options) => call("codex-reply", input, options) };
+  return {
+    client,
+    tools,
+    start: (input, options) => call("codex", input, options),
+    reply: (input, options) => call("codex-reply", input, options),
+  };
 }

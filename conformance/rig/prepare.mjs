@@ -2,7 +2,23 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codexPrefix, dsh, dshAcpHome, embeddedTarballs, fetched, opencodeBinary, opencodePackage, otherAgentPrefix, otherAgents, pins, releasedCommit, releasedDexly, root, tarballs, target } from "./paths.mjs";
+import {
+  codexPrefix,
+  dsh,
+  dshAcpHome,
+  embeddedTarballs,
+  fetched,
+  opencodeBinary,
+  opencodePackage,
+  otherAgentPrefix,
+  otherAgents,
+  pins,
+  releasedCommit,
+  releasedDexly,
+  root,
+  tarballs,
+  target,
+} from "./paths.mjs";
 
 function once(folder, fetch) {
   const stamp = join(folder, ".complete");
@@ -11,7 +27,11 @@ function once(folder, fetch) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   fetch((program, args, env) =>
-    execFileSync(program, args, { cwd: folder, stdio: ["ignore", "ignore", "inherit"], env: { ...process.env, ...env } }),
+    execFileSync(program, args, {
+      cwd: folder,
+      stdio: ["ignore", "ignore", "inherit"],
+      env: { ...process.env, ...env },
+    }),
   );
   writeFileSync(stamp, "");
 }
@@ -43,7 +63,9 @@ once(join(fetched, "dsh"), (run) => {
   run("pnpm", ["install", "--frozen-lockfile"]);
 });
 once(dshAcpHome, (run) => {
-  run(process.execPath, [dsh, "plugin", "--profile", "acp", "add", "@deepseek-ai/dsh-acp@0.0.1-rc.1"], { DSH_HOME: dshAcpHome });
+  run(process.execPath, [dsh, "plugin", "--profile", "acp", "add", "@deepseek-ai/dsh-acp@0.0.1-rc.1"], {
+    DSH_HOME: dshAcpHome,
+  });
   copyFileSync(join(locked, "acp-profile.patch.yml"), join(dshAcpHome, "profiles/acp/cordis.patch.yml"));
 });
 

@@ -22,7 +22,11 @@ export class Registry {
     scratch.defer(() => (server.closeAllConnections(), server.close()));
     registry.#scratch = scratch;
     registry.url = `http://127.0.0.1:${server.address().port}/`;
-    const settings = [`registry=${registry.url}`, `${registry.url.slice(5)}:_authToken=test`, `prefix=${scratch.path("npm")}`];
+    const settings = [
+      `registry=${registry.url}`,
+      `${registry.url.slice(5)}:_authToken=test`,
+      `prefix=${scratch.path("npm")}`,
+    ];
     scratch.write(".npmrc", [...settings, "fetch-retries=0", "update-notifier=false", "audit=false", ""].join("\n"));
     return registry;
   }
@@ -64,10 +68,13 @@ export class Registry {
   async #answer(request, response) {
     const path = decodeURIComponent(request.url.slice(1).split("?")[0]);
     this.requests.push(path);
-    const json = (status, body) => response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+    const json = (status, body) =>
+      response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     if (request.method === "PUT") {
       const { versions, _attachments, "dist-tags": tags } = JSON.parse(Buffer.concat(await request.toArray()));
-      this.#add(Object.values(versions)[0], Buffer.from(Object.values(_attachments)[0].data, "base64"), { tag: Object.keys(tags)[0] });
+      this.#add(Object.values(versions)[0], Buffer.from(Object.values(_attachments)[0].data, "base64"), {
+        tag: Object.keys(tags)[0],
+      });
       return json(201, {});
     }
     if (this.#tarballs.has(path)) return this.stalls || response.end(this.#tarballs.get(path));

@@ -29,17 +29,24 @@ export async function makeKey(scratch) {
   assert.equal((await release("keygen", file)).code, 0);
   const { publicKey } = readJson(checkout, MANIFEST);
   const builtWith = (binary) => restamp(binary, "key", publicKey);
-  return { file, publicKey, builtWith, dexly: scratch.write(`${file}.bin/dexly`, builtWith(readFileSync(dexly)), 0o755) };
+  return {
+    file,
+    publicKey,
+    builtWith,
+    dexly: scratch.write(`${file}.bin/dexly`, builtWith(readFileSync(dexly)), 0o755),
+  };
 }
 
 export function copyCheckout(scratch) {
   const checkout = scratch.folder(join(scratch.root, "checkout"));
-  for (const path of ["Cargo.toml", "Cargo.lock", "release", "docs/schemas", "schema"]) cpSync(join(root, path), join(checkout, path), { recursive: true });
+  for (const path of ["Cargo.toml", "Cargo.lock", "release", "docs/schemas", "schema"])
+    cpSync(join(root, path), join(checkout, path), { recursive: true });
   const release = (...args) => scratch.run(built("dexly-release"), args, { cwd: checkout, env: { PATH: NODE_PATH } });
   return { checkout, release };
 }
 
-export const packPlugin = async (scratch, name) => (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`));
+export const packPlugin = async (scratch, name) =>
+  (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`));
 
 /** Packs `binary` as that version, signed if there is a key, and returns the tarballs. */
 export async function pack(scratch, asVersion = version, { binary = stampedBinary(asVersion), key } = {}) {

@@ -74,7 +74,11 @@ export class Scratch {
 
   write(file, content, mode = 0o600) {
     const path = join(this.folder(dirname(this.path(file))), file.split("/").at(-1));
-    fs.writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content), { mode });
+    fs.writeFileSync(
+      path,
+      typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content),
+      { mode },
+    );
     return path;
   }
 
@@ -108,7 +112,9 @@ export class Scratch {
 
   async run(program, args, options) {
     const child = this.spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], ...options });
-    const [stdout, stderr] = await Promise.all([child.stdout, child.stderr].map(async (stream) => Buffer.concat(await stream.toArray()).toString()));
+    const [stdout, stderr] = await Promise.all(
+      [child.stdout, child.stderr].map(async (stream) => Buffer.concat(await stream.toArray()).toString()),
+    );
     const [code] = await child.exited;
     return { code, stdout, stderr };
   }
@@ -125,7 +131,10 @@ export class Scratch {
 
   /** Starts a Node server that prints its port, and returns its address. */
   async serve(script, args = [], env = {}) {
-    const child = this.spawn(process.execPath, [script, ...args], { env: { ...env, HOME: this.root }, stdio: ["ignore", "pipe", "inherit"] });
+    const child = this.spawn(process.execPath, [script, ...args], {
+      env: { ...env, HOME: this.root },
+      stdio: ["ignore", "pipe", "inherit"],
+    });
     const [port] = await once(createInterface(child.stdout), "line");
     return `http://127.0.0.1:${port}`;
   }
@@ -134,7 +143,10 @@ export class Scratch {
   processes() {
     const pids = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
     const ours = pids.filter((pid) => readProc(pid, "environ").split("\0").includes(`HOME=${this.home}`));
-    const lines = ours.map((pid) => ({ pid: Number(pid), command: readProc(pid, "cmdline").replaceAll("\0", " ").trim() }));
+    const lines = ours.map((pid) => ({
+      pid: Number(pid),
+      command: readProc(pid, "cmdline").replaceAll("\0", " ").trim(),
+    }));
     return lines.filter(({ command }) => !/^\S*chrom(e|ium)/.test(command));
   }
 

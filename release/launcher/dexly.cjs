@@ -17,7 +17,8 @@ const fail = (message) => {
 };
 
 function findBinary() {
-  if (!optionalDependencies[platformPackage]) fail(`dexly has no binary for ${process.platform}-${process.arch}. Build it from source with Cargo.`);
+  if (!optionalDependencies[platformPackage])
+    fail(`dexly has no binary for ${process.platform}-${process.arch}. Build it from source with Cargo.`);
   try {
     return require.resolve(`${platformPackage}/bin/dexly${process.platform === "win32" ? ".exe" : ""}`);
   } catch {
@@ -26,6 +27,7 @@ function findBinary() {
 }
 
 const child = spawn(findBinary(), process.argv.slice(2), { stdio: "inherit" });
-for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) process.on(signal, () => child.kill(signal));
+for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"]))
+  process.on(signal, () => child.kill(signal));
 child.on("error", (error) => fail(`cannot start dexly: ${error.message}`));
 child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));

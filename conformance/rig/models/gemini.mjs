@@ -5,12 +5,20 @@ import { createServer } from "node:http";
 
 const server = createServer(async (request, response) => {
   const body = JSON.parse(Buffer.concat(await request.toArray()).toString() || "{}");
-  appendFileSync(process.argv[2], `${JSON.stringify({ url: request.url, key: request.headers["x-goog-api-key"], body })}\n`);
+  appendFileSync(
+    process.argv[2],
+    `${JSON.stringify({ url: request.url, key: request.headers["x-goog-api-key"], body })}\n`,
+  );
   if (!request.url.endsWith(":streamGenerateContent?alt=sse")) return response.writeHead(404).end();
-  const prompt = body.contents.at(-1).parts.map(({ text }) => text).join("\n");
+  const prompt = body.contents
+    .at(-1)
+    .parts.map(({ text }) => text)
+    .join("\n");
   const content = { role: "model", parts: [{ text: prompt.match(/^SAY (.*)$/m)?.[1] ?? "ok" }] };
   const usageMetadata = { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 };
   response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end(`data: ${JSON.stringify({ candidates: [{ index: 0, content, finishReason: "STOP" }], usageMetadata })}\n\n`);
+  response.end(
+    `data: ${JSON.stringify({ candidates: [{ index: 0, content, finishReason: "STOP" }], usageMetadata })}\n\n`,
+  );
 });
 server.listen(0, "127.0.0.1", () => console.log(server.address().port));

@@ -11,6 +11,7 @@ export const dexlyEnv = { DEXLY_COMPANION_HOME: join(pluginFolder, ".dexly") };
 export function dexlyPath() {
   const platform = `${process.platform}-${process.arch}`;
   const path = join(pluginFolder, "bin", platform, process.platform === "win32" ? "dexly.exe" : "dexly");
-  if (!existsSync(path)) throw new Error(`This plugin has no dexly binary for ${platform}. Add a build of the plugin that has one.`);
+  if (!existsSync(path))
+    throw new Error(`This plugin has no dexly binary for ${platform}. Add a build of the plugin that has one.`);
   return path;
 }

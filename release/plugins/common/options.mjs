@@ -10,7 +10,10 @@ export const kinds = {
   count: ["a whole number from 1 to 2147483647", (value) => Number.isInteger(value) && value > 0 && value < 2 ** 31],
   variables: [
     "a map of names to text, with numbers in quotes",
-    (value) => typeof value === "object" && !Array.isArray(value) && Object.values(value).every((item) => typeof item === "string"),
+    (value) =>
+      typeof value === "object" &&
+      !Array.isArray(value) &&
+      Object.values(value).every((item) => typeof item === "string"),
   ],
 };
 
@@ -29,11 +32,13 @@ export function readOptions(entry, given, table) {
   const rows = table;
   const options = Object.fromEntries(Object.entries(rows).map(([name, [byDefault]]) => [name, byDefault]));
   for (const [name, value] of Object.entries(given ?? {})) {
-    if (!Object.hasOwn(rows, name)) throw new Error(`${entry}: there is no option ${name}. The options are ${Object.keys(rows).join(", ")}.`);
+    if (!Object.hasOwn(rows, name))
+      throw new Error(`${entry}: there is no option ${name}. The options are ${Object.keys(rows).join(", ")}.`);
     // YAML gives null for an option that is left blank.
     if (value === null || value === undefined) continue;
     const [description, accepts] = rows[name][1];
-    if (!accepts(value)) throw new Error(`${entry}: ${name} must be ${description}. Correct it in the profile's cordis.patch.yml.`);
+    if (!accepts(value))
+      throw new Error(`${entry}: ${name} must be ${description}. Correct it in the profile's cordis.patch.yml.`);
     options[name] = value;
   }
   return /** @type {Options} */ (options);

@@ -15,7 +15,9 @@ export const inject = ["loader"];
 /** @param {string} command A path, or a name on PATH. */
 function locate(command) {
   if (basename(command) !== command) return resolve(command);
-  const files = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => [".exe", ".cmd", ""].map((ending) => join(folder, command + ending)));
+  const files = (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => [".exe", ".cmd", ""].map((ending) => join(folder, command + ending)));
   return files.find((file) => existsSync(file)) ?? command;
 }
 
@@ -26,7 +28,10 @@ function locate(command) {
 export async function apply(context, config) {
   const { command, env, ...options } = readOptions(name, config, {
     command: [process.env.DSH_CODEX_BINARY ?? "", kinds.text],
-    serverName: ["codex", ["1 to 32 letters, digits, _ or -", (value) => typeof value === "string" && /^[\w-]{1,32}$/.test(value)]],
+    serverName: [
+      "codex",
+      ["1 to 32 letters, digits, _ or -", (value) => typeof value === "string" && /^[\w-]{1,32}$/.test(value)],
+    ],
     cwd: [process.cwd(), kinds.text],
     env: [{}, kinds.variables],
     toolCallTimeoutMs: [900_000, kinds.count],
@@ -38,7 +43,10 @@ export async function apply(context, config) {
     await promisify(execFile)(dexlyPath(), ["mcp", "--check"], { env: { ...process.env, ...variables } });
   } catch (error) {
     const { stderr, message } = /** @type {Error & { stderr?: string }} */ (error);
-    const cause = (stderr?.trim().replace(/^error: /, "") || message).replace("DEXLY_COMPANION_CODEX_PATH", "The command option or DSH_CODEX_BINARY");
+    const cause = (stderr?.trim().replace(/^error: /, "") || message).replace(
+      "DEXLY_COMPANION_CODEX_PATH",
+      "The command option or DSH_CODEX_BINARY",
+    );
     if (options.failOnStartupError) throw new Error(`${name}: ${cause}`);
     // The harness's logger prints nothing in its stock profiles.
     return console.warn(`${name}: no Codex tools were added. ${cause}`);

@@ -68,7 +68,12 @@ export class Adapter {
    * @returns {Promise<Model[]>}
    */
   catalog() {
-    return this.connect().then((connection) => connection.call("_dexly/models", {})).then(({ models }) => models, () => []);
+    return this.connect()
+      .then((connection) => connection.call("_dexly/models", {}))
+      .then(
+        ({ models }) => models,
+        () => [],
+      );
   }
 
   /** @param {string} provider */
@@ -80,8 +85,12 @@ export class Adapter {
 
   /** @type {(provider: string, id: string) => Promise<object>} */
   async resolveModel(provider, id) {
-    const listed = id === this.options.defaultModelAlias ? undefined : (await this.catalog()).find(({ model }) => model === id);
-    const efforts = listed?.supportedReasoningEfforts.map(({ reasoningEffort }) => ({ id: reasoningEffort, name: reasoningEffort }));
+    const listed =
+      id === this.options.defaultModelAlias ? undefined : (await this.catalog()).find(({ model }) => model === id);
+    const efforts = listed?.supportedReasoningEfforts.map(({ reasoningEffort }) => ({
+      id: reasoningEffort,
+      name: reasoningEffort,
+    }));
     const reasoning = efforts?.length ? { reasoning: { efforts, defaultEffort: listed?.defaultReasoningEffort } } : {};
     return { provider, id, name: listed?.displayName ?? id, inputModalities, ...reasoning };
   }
@@ -108,7 +117,8 @@ export class Adapter {
     const { mode } = accessOf(agent.session.events, this.options);
     const thread = this.threads.get(agent.id) ?? new Thread(agent.id, request.messages, agent.session.events);
     this.threads.set(agent.id, thread);
-    let turn = thread.turn && !thread.turn.signal.aborted ? thread.turn : await this.startTurn(thread, agent, request, mode);
+    let turn =
+      thread.turn && !thread.turn.signal.aborted ? thread.turn : await this.startTurn(thread, agent, request, mode);
 
     let index = -1;
     /** @type {{ type: "text" | "reasoning", text: string } | undefined} */
@@ -129,7 +139,11 @@ export class Adapter {
       if (event.type === "call") {
         const { name, input } = standIn(event.call);
         yield { type: "block-start", index: ++index, blockType: "tool-call" };
-        yield { type: "block-end", index, block: { type: "tool-call", id: event.call.toolCallId, name, arguments: JSON.stringify(input) } };
+        yield {
+          type: "block-end",
+          index,
+          block: { type: "tool-call", id: event.call.toolCallId, name, arguments: JSON.stringify(input) },
+        };
       } else if (event.type === "end") {
         thread.turn = undefined;
         if (event.error) throw event.error;
@@ -140,7 +154,11 @@ export class Adapter {
         }
       }
       yield { type: "usage", usage: turn.takeUsage() };
-      yield { type: "finish", reason: { kind: event.type === "call" ? "tool-calls" : "stop" }, replayState: thread.replayState(turn.id) };
+      yield {
+        type: "finish",
+        reason: { kind: event.type === "call" ? "tool-calls" : "stop" },
+        replayState: thread.replayState(turn.id),
+      };
       return;
     }
   }
@@ -177,7 +195,12 @@ export class Adapter {
       if (!accessOf(agent.session.events, this.options).asks) return false;
       const card = callId === shown?.callId ? { toolName: shown.name, callId } : { toolName: "codex" };
       // The card runs lines together.
-      const outcome = await this.context.approval.request({ agent, ...card, reason: summary.replaceAll("\n", " · "), signal });
+      const outcome = await this.context.approval.request({
+        agent,
+        ...card,
+        reason: summary.replaceAll("\n", " · "),
+        signal,
+      });
       return outcome === "cancelled" ? undefined : outcome === "allowed-once";
     };
   }

@@ -10,7 +10,8 @@
  * @param {Call} call
  */
 export function standIn({ kind, title, rawInput, content = [] }) {
-  if (kind === "execute") return { name: "bash", input: { command: rawInput.command, description: rawInput.command, workdir: rawInput.cwd } };
+  if (kind === "execute")
+    return { name: "bash", input: { command: rawInput.command, description: rawInput.command, workdir: rawInput.cwd } };
   if (kind !== "edit") return { name: "codex", input: { title, kind, input: rawInput } };
   const diffs = content.map(({ path, oldText = null, newText }) => ({ path, oldText, newText }));
   return { name: "edit", input: { file_path: diffs[0]?.path, title, diffs } };
@@ -51,14 +52,23 @@ export function cardTools(follow) {
     {
       name: "bash",
       presentCall: ({ command, workdir }) => ({ card: "terminal", title: command, cwd: workdir }),
-      presentResult: (_input, { isError, content, meta }) => (isError ? undefined : { card: "terminal", output: content[0]?.text, ...meta }),
+      presentResult: (_input, { isError, content, meta }) =>
+        isError ? undefined : { card: "terminal", output: content[0]?.text, ...meta },
     },
     {
       name: "edit",
       presentCall: ({ title, diffs }) => ({ card: "diff", title, diffs }),
       presentResult: ({ title, diffs }, { isError }) => (isError ? undefined : { card: "diff", title, diffs }),
     },
-    { name: "codex", presentCall: ({ title, kind, input }) => ({ card: "generic", title, kind: kind === "think" ? "other" : kind, rawInput: input }) },
+    {
+      name: "codex",
+      presentCall: ({ title, kind, input }) => ({
+        card: "generic",
+        title,
+        kind: kind === "think" ? "other" : kind,
+        rawInput: input,
+      }),
+    },
   ];
   return tools.map((tool) => ({ ...shared, ...tool }));
 }

@@ -17,7 +17,9 @@ const PRIVATE_VARIABLE = /^DSH_|KEY|PASSWORD|SECRET|TOKEN/i;
 function ownCodex() {
   /** @param {string} path */
   const manifest = (path) => JSON.parse(readFileSync(path, "utf8"));
-  const pinned = manifest(join(import.meta.dirname, "../package.json")).optionalDependencies[CODEX]?.split("@").at(-1);
+  const pinned = manifest(join(import.meta.dirname, "../package.json"))
+    .optionalDependencies[CODEX]?.split("@")
+    .at(-1);
   try {
     const found = createRequire(import.meta.url).resolve(`${CODEX}/package.json`);
     const [binary] = globSync("vendor/*/*/codex{,.exe}", { cwd: dirname(found) });
@@ -91,7 +93,9 @@ export class Connection {
   /** @param {string} line */
   async #receive(line) {
     // The last line of a process that was killed may be cut short.
-    const { id, method, params, result, error } = await Promise.resolve(line).then(JSON.parse).catch(() => ({}));
+    const { id, method, params, result, error } = await Promise.resolve(line)
+      .then(JSON.parse)
+      .catch(() => ({}));
     const listener = this.listeners.get(params?.sessionId);
     if (method === undefined) {
       const call = this.#calls.get(id);

@@ -37,7 +37,15 @@ export interface Context {
   agents: { get(id: string): Agent | undefined };
   agentDefaultModel: { saveSelection(selection: object): Promise<void> };
   agentPresets: { roots: { path: string; trust: string }[]; composedPreset(context: unknown): string | undefined };
-  approval: { request(question: { agent: Agent; toolName: string; callId?: string; reason: string; signal: AbortSignal }): Promise<string> };
+  approval: {
+    request(question: {
+      agent: Agent;
+      toolName: string;
+      callId?: string;
+      reason: string;
+      signal: AbortSignal;
+    }): Promise<string>;
+  };
   attachments: { readImage(reference: object): Promise<{ data: Uint8Array }> };
   embeddedCodex: import("./adapter.mjs").Adapter;
   llm: { registerAdapter(providers: string[], adapter: object): { replace(providers: string[]): void } };

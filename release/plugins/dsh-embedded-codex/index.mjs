@@ -19,7 +19,10 @@ const optionsOf = (config) =>
     providerDisplayName: ["Codex", kinds.text],
     defaultModelAlias: ["default", kinds.text],
     env: [{}, kinds.variables],
-    processCwd: [process.cwd(), ["the absolute path of a folder", (value) => typeof value === "string" && isAbsolute(value) && existsSync(value)]],
+    processCwd: [
+      process.cwd(),
+      ["the absolute path of a folder", (value) => typeof value === "string" && isAbsolute(value) && existsSync(value)],
+    ],
     approvalPolicy: ["on-request", oneOf("on-request", "never")],
     sandbox: ["workspace-write", oneOf("read-only", "workspace-write", "danger-full-access")],
     disposeGraceMs: [3000, kinds.count],
@@ -43,7 +46,8 @@ export function apply(context, config) {
   context.on("settings/updated", (section, next, previous) => {
     // The harness makes each chosen model the default of every preset, and the others cannot use Codex's.
     const isCodex = (/** @type {{ provider: string }} */ { provider }) => provider === options.providerName;
-    if (section === "agent-default-model" && isCodex(next) && !isCodex(previous)) context.agentDefaultModel.saveSelection(previous).catch(console.warn);
+    if (section === "agent-default-model" && isCodex(next) && !isCodex(previous))
+      context.agentDefaultModel.saveSelection(previous).catch(console.warn);
   });
   context.on("agent/disposed", ({ agent }) => adapter.close(agent.id));
   context.effect(() => {

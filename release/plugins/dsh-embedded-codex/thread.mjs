@@ -9,9 +9,12 @@ const FORMAT = 1;
 
 /** @param {Message[]} messages */
 function lastReference(messages) {
-  const stored = messages.map(({ source }) => /** @type {{ codex?: Reference } | undefined} */ (source.replayState?.response)?.codex);
+  const stored = messages.map(
+    ({ source }) => /** @type {{ codex?: Reference } | undefined} */ (source.replayState?.response)?.codex,
+  );
   const reference = stored.findLast(Boolean);
-  if (reference && reference.format !== FORMAT) throw new Error("This session was saved by a newer dsh-embedded-codex. Update the plugin.");
+  if (reference && reference.format !== FORMAT)
+    throw new Error("This session was saved by a newer dsh-embedded-codex. Update the plugin.");
   return reference;
 }
 
@@ -52,7 +55,12 @@ export class Thread {
   constructor(sessionId, messages, events) {
     this.#sessionId = sessionId;
     // With no reference, every earlier turn failed or was cancelled. A new thread gets the prompts that failed.
-    const known = lastReference(messages) ? messages.slice(0, messages.findLastIndex(({ role }) => role === "assistant")) : [];
+    const known = lastReference(messages)
+      ? messages.slice(
+          0,
+          messages.findLastIndex(({ role }) => role === "assistant"),
+        )
+      : [];
     this.#sent = new Set([...known.map(({ id }) => id), ...cancelledMessages(events)]);
   }
 
@@ -82,7 +90,11 @@ export class Thread {
     // A branch starts as a copy of another session's messages, with that session's references.
     const own = (this.#hasPrompt && this.id) || (reference?.sessionId === this.#sessionId && reference.threadId);
     const fork = reference && { sessionId: reference.threadId, _meta: { dexly: { turnId: reference.turnId } } };
-    const [method, params] = own ? ["session/resume", { sessionId: own }] : fork ? ["session/fork", fork] : ["session/new", {}];
+    const [method, params] = own
+      ? ["session/resume", { sessionId: own }]
+      : fork
+        ? ["session/fork", fork]
+        : ["session/new", {}];
     const opened = await connection.call(method, { ...params, cwd, mcpServers: [] });
     this.#ownModel ||= opened.configOptions.find((/** @type {{ id: string }} */ { id }) => id === "model").currentValue;
     this.connection = connection;
@@ -91,13 +103,19 @@ export class Thread {
 
   /** @param {{ mode: string, model: string | undefined, effort: string | undefined }} choices */
   async choose({ mode, model = this.#ownModel, effort }) {
-    for (const [configId, value] of [["mode", mode], ["model", model], ["reasoning_effort", effort]]) {
+    for (const [configId, value] of [
+      ["mode", mode],
+      ["model", model],
+      ["reasoning_effort", effort],
+    ]) {
       if (value) await this.connection?.call("session/set_config_option", { sessionId: this.id, configId, value });
     }
   }
 
   /** @param {string | undefined} turnId */
   replayState(turnId) {
-    return { response: { codex: { format: FORMAT, sessionId: this.#sessionId, threadId: this.id, ...(turnId && { turnId }) } } };
+    return {
+      response: { codex: { format: FORMAT, sessionId: this.#sessionId, threadId: this.id, ...(turnId && { turnId }) } },
+    };
   }
 }

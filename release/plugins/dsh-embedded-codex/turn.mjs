@@ -35,10 +35,16 @@ export class Turn {
       this.#wake();
     };
     this.signal.addEventListener("abort", cancel);
-    connection.listeners.set(sessionId, { notify: (params) => this.#update(params), ask: (params) => this.#ask(params) });
+    connection.listeners.set(sessionId, {
+      notify: (params) => this.#update(params),
+      ask: (params) => this.#ask(params),
+    });
     this.ended = connection
       .call("session/prompt", { sessionId, prompt })
-      .then(({ _meta }) => void (this.id ??= _meta?.dexly.turnId), (error) => error)
+      .then(
+        ({ _meta }) => void (this.id ??= _meta?.dexly.turnId),
+        (error) => error,
+      )
       .then((error) => {
         this.signal.removeEventListener("abort", cancel);
         connection.listeners.delete(sessionId);
@@ -52,7 +58,11 @@ export class Turn {
 
   /** @param {Ask} ask */
   async next(ask) {
-    await this.#until(() => this.#events.length > 0, ask, () => this.#events.length === 0);
+    await this.#until(
+      () => this.#events.length > 0,
+      ask,
+      () => this.#events.length === 0,
+    );
     return /** @type {Event} */ (this.#events.shift());
   }
 
@@ -64,7 +74,11 @@ export class Turn {
   async outcomeOf(callId, ask) {
     const call = this.#calls.get(callId);
     const isOver = () => call?.status === "completed" || call?.status === "failed";
-    await this.#until(() => isOver() || this.#events.some(({ type }) => type !== "call"), ask, () => true);
+    await this.#until(
+      () => isOver() || this.#events.some(({ type }) => type !== "call"),
+      ask,
+      () => true,
+    );
     this.#calls.delete(callId);
     return call;
   }
@@ -101,7 +115,10 @@ export class Turn {
       case "agent_thought_chunk":
         return this.#push({ type: "reasoning", text: update.content.text });
       case "plan": {
-        const steps = update.entries.map((/** @type {Record<string, string>} */ { status, content }) => `- [${status === "completed" ? "x" : " "}] ${content}\n`);
+        const steps = update.entries.map(
+          (/** @type {Record<string, string>} */ { status, content }) =>
+            `- [${status === "completed" ? "x" : " "}] ${content}\n`,
+        );
         return this.#push({ type: "reasoning", text: `Plan:\n${steps.join("")}` });
       }
       case "tool_call":
@@ -131,7 +148,9 @@ export class Turn {
     this.#wake();
     const isAllowed = await promise;
     const option = options.find(({ kind }) => kind === (isAllowed ? "allow_once" : "reject_once"));
-    return { outcome: isAllowed === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId: option?.optionId } };
+    return {
+      outcome: isAllowed === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId: option?.optionId },
+    };
   }
 
   /** @param {Event} event */

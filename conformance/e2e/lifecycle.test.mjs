@@ -4,6 +4,8 @@ import { readdirSync, readlinkSync, statSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hostWithShellAgent } from "../rig/fake-agent.mjs";
+import { startHost } from "../rig/link.mjs";
+import { dexly } from "../rig/paths.mjs";
 import { isAlive, memoryKiB, Scratch, until } from "../rig/scratch.mjs";
 
 /** Deadlines that the browser sets, not speed goals. */
@@ -132,6 +134,19 @@ test("nothing is left when the host is killed outright", async (t) => {
   assert.ok(pids.every(isAlive));
   host.child.kill("SIGKILL");
   await until(() => !pids.some(isAlive), "every descendant to end", 5000);
+});
+
+test("what a wrapper script started before it became the host is left alone", async (t) => {
+  const scratch = new Scratch(t);
+  const starts = ["", "setsid"].map((how) => `${how} sleep 20 >/dev/null 2>&1 & echo $! >> "$HOME/pids"`);
+  const wrapper = scratch.script("wrapper", `${starts.join("\n")}\nsleep 0.2; exec "${dexly}" host`);
+  await scratch.dexly(["agent", "add", "mine", "--", "cat"]);
+  const host = startHost(scratch, {}, wrapper);
+  await host.connect("mine");
+  await host.close();
+  const alive = scratch.read("pids").trim().split("\n").map(Number).filter(isAlive);
+  for (const pid of alive) process.kill(pid);
+  assert.equal(alive.length, 2);
 });
 
 test("an agent starts in our work folder, without the port's pipes", async (t) => {

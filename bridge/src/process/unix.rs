@@ -4,7 +4,7 @@
 //! Members are found by parentage, and orphans by their session or by a mark in their environment.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{self, PipeWriter, Write},
     os::{
@@ -12,7 +12,7 @@ use std::{
         unix::process::CommandExt,
     },
     process::{Child, Command, ExitStatus},
-    sync::Mutex,
+    sync::{LazyLock, Mutex},
     thread,
     time::Duration,
 };
@@ -36,6 +36,14 @@ pub type OwnedStream = OwnedFd;
 /// The mark of each tree that is running or was spared, by its session.
 static SESSIONS: Mutex<BTreeMap<Pid, Vec<u8>>> = Mutex::new(BTreeMap::new());
 
+/// Our own session, and those of the children that a wrapper script had started before it became us.
+static INHERITED: LazyLock<BTreeSet<Pid>> = LazyLock::new(|| {
+    let table = system::processes();
+    let own = table.iter().filter(|process| process.pid == std::process::id() as Pid).collect();
+    let family = table::with_descendants(&table, own);
+    table.iter().filter(|process| family.contains_key(&process.pid)).map(|process| process.session).collect()
+});
+
 pub struct Members {
     root: Pid,
     mark: Vec<u8>,
@@ -45,6 +53,7 @@ pub struct Members {
 }
 
 pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, Members)> {
+    LazyLock::force(&INHERITED);
     system::adopt_orphans();
     let token = random_token();
     command.env(MARK_NAME, &token);
@@ -107,7 +116,8 @@ impl Members {
             |(session, mark): (&Pid, &Vec<u8>)| *session == process.session || environment.contains(mark);
         // A child that is being started has its session on record only once this lock is free.
         drop(lock(&AWAITED));
-        process.session == self.root || (self.leftovers == Leftovers::All && !lock(&SESSIONS).iter().any(is_of_another))
+        let is_stray = !INHERITED.contains(&process.session) && !lock(&SESSIONS).iter().any(is_of_another);
+        process.session == self.root || (self.leftovers == Leftovers::All && is_stray)
     }
 
     pub fn terminate(&self) {

@@ -168,6 +168,21 @@ fn an_agent_that_stops_reading_is_reported() {
 }
 
 #[test]
+fn an_agent_that_asks_without_reading_the_answers_is_reported() {
+    in_time(|| {
+        let (_release, released) = mpsc::channel::<()>();
+        let (released, limits) =
+            (Mutex::new(released), Limits { stall: Duration::from_millis(50), ..Limits::default() });
+        let mut port = open(limits, move |_, mut end| {
+            (0..20_000).for_each(|_| end.send(format!(r#"{{"id":"{}","method":"m",oops}}"#, "x".repeat(200))));
+            lock(&released).recv().unwrap_or_default();
+        });
+        port.send([connect("a")]);
+        assert_eq!([port.next(), port.next()], ["result a", "agent_exited a"]);
+    });
+}
+
+#[test]
 fn a_closed_port_ends_the_agents_input_and_is_logged() {
     in_time(|| {
         let (ended, heard) = mpsc::channel();

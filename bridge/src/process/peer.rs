@@ -146,8 +146,8 @@ impl Peer {
     /// The halves of `send`, for a caller that must not wait while it holds a lock.
     pub fn wait_for_room(&self, lane: Lane) {
         while !self.inbox.wait_for_room(lane, self.stall_limit) {
-            // One that waits for us to take its output is not stuck.
-            if matches!(self.output(), Output::Reading { .. }) {
+            // One that waits for us to take its output is not stuck, unless we wait for it to take our answers first.
+            if matches!(lane, Lane::Answers) || matches!(self.output(), Output::Reading { .. }) {
                 let mut life = lock(&self.life);
                 if *life == Life::Running {
                     *life = Life::Stuck;

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -13,6 +14,7 @@ use jsonc_parser::{
     cst::{CstInputValue, CstObject, CstRootNode},
     errors::ParseError,
 };
+use regex::{Captures, Regex};
 use serde::Deserialize;
 
 use super::{finding::Finding, program::Program};
@@ -160,20 +162,38 @@ fn entries(path: &Path, text: &str) -> Result<Vec<(String, Result<Command>)>> {
 
 /// Reads each entry of a file that is not JSON by itself. They are told apart by their indentation.
 fn salvage(path: &Path, text: &str, error: anyhow::Error) -> Vec<(String, Result<Command>)> {
-    let lines: Vec<_> = text.trim_end().strip_suffix('}').unwrap_or(text).lines().collect();
-    let indent = |line: &str| line.trim_start().starts_with('"').then(|| line.len() - line.trim_start().len());
+    let text = without_comments(text).replacen('{', " ", 1);
+    let lines: Vec<_> = text.trim_end().strip_suffix('}').unwrap_or(&text).lines().collect();
+    let indent = |line: &str| starting_id(line).map(|_| line.len() - line.trim_start().len());
     let first = lines.iter().find_map(|line| indent(line));
     let starts: Vec<_> = (0..lines.len()).filter(|number| first.is_some() && indent(lines[*number]) == first).collect();
     let mut found = Vec::new();
     for (start, end) in starts.iter().zip(starts.iter().skip(1).chain([&lines.len()])) {
         let alone = format!("{}{{{}\n}}", "\n".repeat(*start), lines[*start..*end].join("\n"));
-        let id = lines[*start].split('"').nth(1).unwrap_or(FILE_ID);
+        let id = starting_id(lines[*start]).unwrap_or(FILE_ID);
         found.extend(entries(path, &alone).unwrap_or_else(|error| vec![(id.to_owned(), Err(error))]));
     }
     if found.iter().all(|(_, command)| command.is_ok()) {
         found.push((FILE_ID.to_owned(), Err(error)));
     }
     found
+}
+
+/// The id of an entry that starts this line. Other strings may be secrets, and are never shown.
+fn starting_id(line: &str) -> Option<&str> {
+    let (id, rest) = line.trim_start().strip_prefix('"')?.split_once('"')?;
+    rest.trim_start().starts_with([':', '{']).then_some(id)
+}
+
+/// With the same lines and indentation. The parser cannot do this, since it stops at the first mistake.
+fn without_comments(text: &str) -> String {
+    static STRING_OR_COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\\n])*"?|//.*|(?s)/\*.*?(?:\*/|\z)"#).expect("it is tested"));
+    let blank = |found: &Captures<'_>| match &found[0] {
+        string if string.starts_with('"') => string.to_owned(),
+        comment => comment.replace(|character| character != '\n', " "),
+    };
+    STRING_OR_COMMENT.replace_all(text, blank).into_owned()
 }
 
 fn check_id(id: &str) -> Result<()> {
@@ -248,6 +268,19 @@ mod tests {
             assert_eq!([&found[0], &found[2]], ["first a", "third c"], "{wrong}");
             assert!(found[1].starts_with(expected) && !found[1].contains("SECRET"), "{}", found[1]);
         }
+    }
+
+    #[test]
+    fn a_mistake_revives_no_comment_and_shows_no_value() {
+        let commented = "/*\n  \"old\": { \"command\": \"o\" },\n  \"older\": { \"command\": \"o\" },\n*/\n  \"third\"";
+        let text = SAVED.replace("\"third\"", commented).replace("\"c\"", "= \"c\"").replace("\"a\"", "\"a//\"");
+        let found = brief(&layout(&text).0);
+        assert_eq!(found[..2], ["first a//", "second b"]);
+        assert!(found.len() == 3 && found[2].starts_with("third line 13"), "{found:?}");
+
+        let unclosed =
+            "{ \"a\": { \"command\": \"a\", \"args\": [\n  \"SECRET\"\n  ] },\n  \"b\": { \"command\": \"b\" },";
+        assert_eq!(brief(&layout(unclosed).0)[..2], ["a a", "b b"]);
     }
 
     #[test]

@@ -44,6 +44,34 @@ test("a hanging --version or status holds up nothing else, is waited for once, a
   assert.equal((await host.request("host/health")).connectedAgentId, "codex");
 });
 
+test("health after a sign-in is not answered by a slow round of questions from before it", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.script("bin/opencode", `touch "$HOME/asked"; until [ -e "$HOME/go" ]; do sleep 0.02; done; echo 1.0.0`);
+  installFakeCursor(scratch);
+  const host = startHost(scratch, { PATH: `${scratch.path("bin")}:${BARE_PATH}` });
+  const before = host.describe("cursor");
+  await until(() => scratch.has("asked"), "the probe");
+  await until(() => !scratch.processes().some(({ command }) => command.includes("cursor")), "Cursor's answers");
+  scratch.write("login-outcome", "ok");
+  await host.request("host/authenticate-agent", { agentId: "cursor" });
+  const after = host.describe("cursor");
+  await host.ask("host/disconnect");
+  scratch.write("go", "");
+  await before;
+  assert.equal((await after).authenticationStatus, "authenticated");
+});
+
+test("traffic that waits for a slow connect is held back, whatever part of it is large", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.script("bin/opencode", "exec sleep 600");
+  const host = startHost(scratch, { PATH: `${scratch.path("bin")}:${BARE_PATH}` });
+  host.send({ kind: "host/connect", requestId: "1", params: { agentId: "opencode" } });
+  const message = { kind: "agent/jsonrpc", agentId: "opencode", requestId: "x".repeat(65_000), payload: {} };
+  for (let n = 0; n < 500; n++) host.send(message);
+  await sleep(2000);
+  assert.ok(host.child.stdin.writableLength > 0);
+});
+
 for (const [server, handshake, request] of [
   ["acp", { protocolVersion: 1 }, { method: "initialize", params: { protocolVersion: 1 } }],
   [

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     connection::{Connection, Switchboard},
-    events::{Command, Event, Ordered, Ticket},
+    events::{Command, Event, Health, Ordered, Ticket},
     failure::{Call, Failure, Origin},
     jobs::{self, Limits},
     metadata::metadata,
@@ -26,7 +26,7 @@ use crate::{
     agents::{Agent, Plan, registry},
     guard::Guard,
     machine::Machine,
-    process::{Exit, Lease, Peer, Spawner},
+    process::{Exit, Peer, Spawner},
 };
 
 /// Installs, updates and sign-ins that may run at once.
@@ -76,8 +76,10 @@ struct Loop {
     /// Commands that wait for the state to settle, and how many of them are no traffic.
     waiting: VecDeque<Ordered>,
     waiting_changes: usize,
-    /// The health requests that the running survey will answer, and whether each lists all agents.
-    surveyed: Vec<(Call, bool, Lease)>,
+    /// The health requests that the running survey will answer.
+    surveyed: Vec<Health>,
+    /// Once an install or a sign-in has outdated that survey: the requests that wait for the next.
+    next_surveyed: Option<Vec<Health>>,
     slow_jobs: usize,
     connections: u64,
 }
@@ -91,6 +93,7 @@ impl Control {
             waiting: VecDeque::new(),
             waiting_changes: 0,
             surveyed: Vec::new(),
+            next_surveyed: None,
             slow_jobs: 0,
             connections: 0,
         };
@@ -113,13 +116,11 @@ impl Loop {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Ordered(ordered) => self.accept(ordered),
-            Event::Health { call, lists_all, share } => {
-                if self.surveyed.is_empty() {
-                    self.in_background(|machine| Event::Surveyed(jobs::survey(machine)));
-                }
-                self.surveyed.push((call, lists_all, share));
+            Event::Health(request) => self.survey_for(request),
+            Event::Surveyed(agents) => {
+                self.answer_health(&agents);
+                self.next_surveyed.take().into_iter().flatten().for_each(|request| self.survey_for(request));
             }
-            Event::Surveyed(agents) => self.answer_health(&agents),
             Event::Slow { call, .. } if self.slow_jobs == SLOW_LIMIT => {
                 let message = format!("{SLOW_LIMIT} slow requests are running. Wait for one to finish.");
                 self.host.port.fail(call, Failure::new(ErrorCode::Busy, message));
@@ -130,6 +131,9 @@ impl Loop {
             }
             Event::Finished { call, outcome } => {
                 self.slow_jobs -= 1;
+                if !self.surveyed.is_empty() {
+                    self.next_surveyed.get_or_insert_default();
+                }
                 match outcome {
                     Ok((outcome, agents)) => {
                         self.host.port.log.record(format_args!("{} finished", call.action));
@@ -293,9 +297,16 @@ impl Loop {
         self.host.port.fail(Origin::default(), failure);
     }
 
+    fn survey_for(&mut self, request: Health) {
+        if self.surveyed.is_empty() {
+            self.in_background(|machine| Event::Surveyed(jobs::survey(machine)));
+        }
+        self.next_surveyed.as_mut().unwrap_or(&mut self.surveyed).push(request);
+    }
+
     fn answer_health(&mut self, pinned: &[AgentDescriptor]) {
         let (machine, mut others) = (Arc::clone(&self.host.machine), None);
-        for (call, lists_all, _share) in mem::take(&mut self.surveyed) {
+        for Health { call, lists_all, _share } in mem::take(&mut self.surveyed) {
             let mut agents = pinned.to_vec();
             if lists_all {
                 agents.extend_from_slice(

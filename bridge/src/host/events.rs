@@ -16,11 +16,7 @@ use crate::{
 pub enum Event {
     /// Handled in the order of the frames.
     Ordered(Ordered),
-    Health {
-        call: Call,
-        lists_all: bool,
-        share: Lease,
-    },
+    Health(Health),
     Slow {
         call: Call,
         work: Work,
@@ -38,6 +34,12 @@ pub enum Event {
         call: Call,
         outcome: Result<(Value, Vec<AgentDescriptor>), Failure>,
     },
+}
+
+pub struct Health {
+    pub call: Call,
+    pub lists_all: bool,
+    pub _share: Lease,
 }
 
 pub struct Ordered {

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 
 use super::{
     connection::{Switchboard, Traffic},
-    events::{Command, Event, Ordered, Work},
+    events::{Command, Event, Health, Ordered, Work},
     failure::{Call, Failure, Origin},
     port::Port,
 };
@@ -158,7 +158,7 @@ impl Dispatcher {
             Action::HostHealth => {
                 let lists_all =
                     typed::<HealthRequest>(request).params.and_then(|params| params.all_agents) == Some(true);
-                return Ok(Event::Health { call, lists_all, share: self.share(REQUEST_SIZE) });
+                return Ok(Event::Health(Health { call, lists_all, _share: self.share(REQUEST_SIZE) }));
             }
             Action::HostConnect => {
                 let params = typed::<ConnectRequest>(request).params.unwrap_or_default();
@@ -203,7 +203,8 @@ impl Dispatcher {
         if self.board.is_direct() {
             return traffic.deliver(self.board.connection().as_deref(), &self.port);
         }
-        let size = traffic.payload.len() + traffic.agent.len() + size_of::<Event>();
+        let request_id = traffic.origin.request_id.as_deref().unwrap_or_default();
+        let size = traffic.payload.len() + traffic.agent.len() + request_id.len() + size_of::<Event>();
         drop(self.events.send(self.ordered(Command::Traffic(traffic.into_owned()), size)));
     }
 

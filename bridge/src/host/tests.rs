@@ -43,6 +43,17 @@ fn open(limits: Limits, agent: impl Fn(&str, End) + Send + Sync + 'static) -> Ex
     Extension { frames: FrameReader::new(input.into_inner(), MIB), output, host, home }
 }
 
+/// The agent runs `speak`, and then reads nothing until the returned sender is dropped.
+fn open_with_deaf_agent(speak: fn(&mut End)) -> (Extension, mpsc::Sender<()>) {
+    let (release, released) = mpsc::channel();
+    let released = Mutex::new(released);
+    let port = open(Limits { stall: Duration::from_millis(50), ..Limits::default() }, move |_, mut end| {
+        speak(&mut end);
+        lock(&released).recv().unwrap_or_default();
+    });
+    (port, release)
+}
+
 fn echo(_: &str, mut end: End) {
     while let Some(message) = end.receive() {
         end.send(message);
@@ -155,10 +166,7 @@ fn a_message_that_is_not_json_leaves_nobody_waiting() {
 #[test]
 fn an_agent_that_stops_reading_is_reported() {
     in_time(|| {
-        let (_release, released) = mpsc::channel::<()>();
-        let (released, limits) =
-            (Mutex::new(released), Limits { stall: Duration::from_millis(50), ..Limits::default() });
-        let mut port = open(limits, move |_, _end| lock(&released).recv().unwrap_or_default());
+        let (mut port, _release) = open_with_deaf_agent(|_| {});
         port.send([connect("a")]);
         assert_eq!(port.next(), "result a");
         port.send((0..6).map(|_| traffic("a", json!({ "pad": "x".repeat(MIB) }))));
@@ -170,12 +178,8 @@ fn an_agent_that_stops_reading_is_reported() {
 #[test]
 fn an_agent_that_asks_without_reading_the_answers_is_reported() {
     in_time(|| {
-        let (_release, released) = mpsc::channel::<()>();
-        let (released, limits) =
-            (Mutex::new(released), Limits { stall: Duration::from_millis(50), ..Limits::default() });
-        let mut port = open(limits, move |_, mut end| {
+        let (mut port, _release) = open_with_deaf_agent(|end| {
             (0..20_000).for_each(|_| end.send(format!(r#"{{"id":"{}","method":"m",oops}}"#, "x".repeat(200))));
-            lock(&released).recv().unwrap_or_default();
         });
         port.send([connect("a")]);
         assert_eq!([port.next(), port.next()], ["result a", "agent_exited a"]);

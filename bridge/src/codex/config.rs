@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::access::{self, Access, READ_ONLY, is_within};
+use crate::wire::tables::merge;
 
 /// Profiles that extend one another, before the chain counts as a circle.
 const CHAIN_LIMIT: usize = 32;
@@ -23,7 +24,9 @@ impl Overrides {
     /// Sets `a.b.c` as Codex's `-c` does. Tables merge.
     pub fn set(&mut self, key: &str, value: Value) {
         let nested = key.rsplit('.').fold(value, |inner, name| Map::from_iter([(name.to_owned(), inner)]).into());
-        merge(&mut self.0, nested.as_object());
+        if let Value::Object(nested) = nested {
+            merge(&mut self.0, nested);
+        }
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -36,15 +39,6 @@ impl FromIterator<(String, Value)> for Overrides {
         let mut overrides = Self::default();
         settings.into_iter().for_each(|(key, value)| overrides.set(&key, value));
         overrides
-    }
-}
-
-fn merge(into: &mut Map<String, Value>, later: Option<&Map<String, Value>>) {
-    for (key, value) in later.into_iter().flatten() {
-        match into.get_mut(key) {
-            Some(Value::Object(earlier)) if value.is_object() => merge(earlier, value.as_object()),
-            _ => drop(into.insert(key.clone(), value.clone())),
-        }
     }
 }
 
@@ -77,7 +71,7 @@ impl Configured {
     /// From the answers to `config/read` with its layers, and to `configRequirements/read`.
     pub fn read(answer: &Value, requirements: &Value, overrides: &Overrides, cwd: &Path) -> Self {
         let mut config = answer["config"].as_object().cloned().unwrap_or_default();
-        merge(&mut config, Some(&overrides.0));
+        merge(&mut config, overrides.0.clone());
         let config = Value::Object(config);
         let trust = trust_level(&config, cwd);
         let profile_id = config["default_permissions"].as_str().or(requirements["defaultPermissions"].as_str());

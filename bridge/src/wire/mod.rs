@@ -8,6 +8,7 @@ pub mod output;
 pub mod payload;
 pub mod rpc;
 pub mod skeleton;
+pub mod tables;
 
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value, json};
 
+use crate::wire::tables::merge;
 use crate::{
     machine::{Machine, files, os::Os},
     wire::MIB,
@@ -187,16 +188,6 @@ fn replace(mut text: &str, opening: &str, closing: char, value_of: impl Fn(&str)
         text = after;
     }
     Ok(replaced + text)
-}
-
-/// Objects merge deeply, and anything else is replaced.
-fn merge(into: &mut Map<String, Value>, later: Map<String, Value>) {
-    for (key, value) in later {
-        match (into.get_mut(&key), value) {
-            (Some(Value::Object(earlier)), Value::Object(value)) => merge(earlier, value),
-            (_, value) => drop(into.insert(key, value)),
-        }
-    }
 }
 
 /// JSON text in which OpenCode substitutes nothing a second time. Outside a string a brace is never followed by a letter.

@@ -174,9 +174,8 @@ impl Call<'_> {
     /// The call as a variant of a generated enum.
     pub fn decode<C: Calls>(&self) -> Result<C, CallError> {
         let read = |params: &str| C::read(&self.method, params).ok_or(CallError::OtherMethod);
-        let repaired = || read(&String::from_utf8_lossy(&payload::to_line(&self.params)));
         let outcome = match read(&self.params)? {
-            Err(error) if error.is_syntax() => repaired()?,
+            Err(error) if error.is_syntax() => read(&repaired(&self.params))?,
             outcome => outcome,
         };
         outcome.map_err(|error| CallError::BadParams(self.method.clone(), error))
@@ -200,9 +199,14 @@ impl Call<'_> {
 /// Reads what JavaScript would, except that half a surrogate pair becomes U+FFFD.
 pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     match serde_json::from_str(json) {
-        Err(error) if error.is_syntax() => serde_json::from_slice(&payload::to_line(json)),
+        Err(error) if error.is_syntax() => serde_json::from_str(&repaired(json)),
         outcome => outcome,
     }
+}
+
+/// As text, since reading bytes would compile every type's reader a second time.
+fn repaired(json: &str) -> String {
+    String::from_utf8_lossy(&payload::to_line(json)).into_owned()
 }
 
 pub fn request(id: &RequestId, method: &str, params: &impl Serialize) -> String {

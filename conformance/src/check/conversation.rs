@@ -76,6 +76,8 @@ impl<'a> Conversation<'a> {
         let mut found = Vec::new();
         match (name, method) {
             (None, _) => found.push(wrong("method", "must be a string")),
+            // ACP leaves these names to extensions.
+            (Some(name), None) if name.starts_with('_') && self.schemas.protocol == Protocol::Acp => {}
             (Some(name), None) => {
                 found.push(Finding::notice(line, name, format!("{base}/method"), "is not a method of this protocol"))
             }

@@ -1,6 +1,6 @@
 //! The commands for agents.
 
-use std::{collections::BTreeMap, path};
+use std::{collections::BTreeMap, path, process};
 
 use anyhow::{Context, Result};
 use dexly_bridge::{
@@ -12,6 +12,7 @@ use dexly_bridge::{
     install::{environment, state::State},
     machine::Machine,
 };
+use dexly_schema::compatibility::codex;
 
 use crate::terminal::{self, Mark};
 
@@ -69,4 +70,15 @@ pub fn list() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Runs `codex login` in this terminal, and exits as it does.
+pub fn codex_login(settings: &[String]) -> Result<()> {
+    let machine = environment::machine_for_caller()?;
+    let launch = machine.launch(&by_id(&machine, codex::FACTS.id)?.program_path(&machine)?);
+    let mut command = process::Command::new(&launch.program);
+    command.envs(&launch.env).arg("login").args(settings.iter().map(|setting| format!("--config={setting}")));
+    let status = command.status().with_context(|| format!("cannot start {}", launch.program.display()))?;
+    // Not by way of `main`, which would end the browser that Codex has opened.
+    process::exit(status.code().unwrap_or(1))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use dexly_bridge::{
     install::{registration, upgrade::Target},
     machine::version,
@@ -74,6 +74,8 @@ pub enum Command {
         /// Only print the Codex that would be used, or fail with what to do
         #[arg(long)]
         check: bool,
+        #[command(flatten)]
+        defaults: Defaults,
     },
     /// Serve Codex to an ACP client, such as an editor, on stdin and stdout
     Acp {
@@ -83,6 +85,11 @@ pub enum Command {
         /// Keep every limit of Codex's config.toml in all modes but Full access
         #[arg(long)]
         within_config: bool,
+        /// Only run `codex login`; an editor passes this to sign you in
+        #[arg(long)]
+        login: bool,
+        #[command(flatten)]
+        defaults: Defaults,
     },
     /// Record each new port as a transcript, with secrets and your identity scrubbed
     #[command(after_help = "Examples:\n  dexly record ~/recordings\n  dexly record --stop")]
@@ -107,6 +114,25 @@ pub enum Command {
     #[cfg(unix)]
     #[command(name = dexly_bridge::process::keeper::COMMAND, hide = true)]
     Keep { mark: u64 },
+}
+
+/// Spelled as in Codex.
+#[derive(Args)]
+pub struct Defaults {
+    /// The model, in place of the one in Codex's config.toml
+    #[arg(short, long)]
+    model: Option<String>,
+    /// A setting in place of the one in Codex's config.toml, as for `codex -c`; repeat for more
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = variable)]
+    config: Vec<(String, String)>,
+}
+
+impl Defaults {
+    /// For Codex's `-c`, where the last one wins.
+    pub fn settings(self) -> Vec<String> {
+        let model = self.model.map(|model| ("model".to_owned(), serde_json::Value::from(model).to_string()));
+        self.config.into_iter().chain(model).map(|(key, value)| format!("{key}={value}")).collect()
+    }
 }
 
 #[derive(Subcommand)]
@@ -140,6 +166,6 @@ impl Command {
         if matches!(self, Self::Keep { .. }) {
             return true;
         }
-        matches!(self, Self::Host { .. } | Self::Mcp { check: false } | Self::Acp { .. })
+        matches!(self, Self::Host { .. } | Self::Mcp { check: false, .. } | Self::Acp { login: false, .. })
     }
 }

@@ -20,7 +20,7 @@ use dexly_bridge::{
 };
 use dexly_schema::compatibility::{codex, deepseek, opencode};
 
-use crate::arguments::{AgentCommand, Arguments, Command};
+use crate::arguments::{AgentCommand, Arguments, Command, Defaults};
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -56,17 +56,19 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         #[cfg(unix)]
         Command::Keep { mark } => process::keeper::keep(mark),
-        Command::Mcp { check: false } => {
-            mcp::serve(callers_codex(Login::Any)?, Transport::stdio()?, env::current_dir()?)?
+        Command::Mcp { check: false, defaults } => {
+            mcp::serve(callers_codex(Login::Any, defaults)?, Transport::stdio()?, env::current_dir()?)?
         }
-        Command::Mcp { check: true } => {
+        Command::Mcp { check: true, .. } => {
             let machine = environment::machine_for_caller()?;
             terminal::line(agents::by_id(&machine, codex::FACTS.id)?.program_path(&machine)?.display());
         }
-        Command::Acp { require_chatgpt_login, within_config } => {
+        Command::Acp { login: true, defaults, .. } => agents::codex_login(&defaults.settings())?,
+        Command::Acp { require_chatgpt_login, within_config, defaults, .. } => {
             let login = if require_chatgpt_login { Login::ChatGpt } else { Login::Any };
             let limits = if within_config { ConfigLimits::All } else { ConfigLimits::Reading };
-            acp::serve(callers_codex(login)?, Transport::stdio()?, limits)?;
+            let api_key = ["CODEX_API_KEY", "OPENAI_API_KEY"].into_iter().find_map(|name| env::var(name).ok());
+            acp::serve(callers_codex(login, defaults)?, Transport::stdio()?, acp::Options { limits, api_key })?;
         }
         Command::Agent(AgentCommand::Add { id, env, command }) => agents::add(&id, command, env.into_iter().collect())?,
         Command::Agent(AgentCommand::List) => agents::list()?,
@@ -90,6 +92,6 @@ fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn callers_codex(login: Login) -> Result<Codex> {
-    Ok(Codex::new(environment::machine_for_caller()?, env::current_dir()?, login))
+fn callers_codex(login: Login, defaults: Defaults) -> Result<Codex> {
+    Ok(Codex::new(environment::machine_for_caller()?, env::current_dir()?, login, defaults.settings()))
 }

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::{
-    bundle::{Bundle, read_json},
+    bundle::{Bundle, read_json, reference},
     methods::{self, Method},
 };
 
@@ -14,7 +14,7 @@ pub const CODEX_BUNDLE: &str = "codex_app_server_protocol.schemas.json";
 
 /// One protocol's entry in `methods.json`.
 #[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct MethodList {
     /// What the extension uses.
     pub extension: Vec<String>,
@@ -28,6 +28,8 @@ pub struct MethodList {
     pub results: BTreeMap<String, String>,
     /// Methods taken from the unstable schema.
     pub unstable: Vec<String>,
+    /// The fields that announce them, as `Definition.field`.
+    pub unstable_fields: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -65,6 +67,13 @@ impl Protocols {
         let wanted = methods::acp(&unstable);
         let wanted = wanted.iter().filter(|method| lists.acp.unstable.contains(&method.name));
         let mut borrowed = unstable.prune(wanted.flat_map(definitions_of))?.definitions;
+        for path in &lists.acp.unstable_fields {
+            let (name, field) = path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))?;
+            let schema = unstable.get(name)?["properties"][field].clone();
+            borrowed.extend(unstable.prune(reference(&schema["anyOf"][0]))?.definitions);
+            let stable = bundle.definitions.get_mut(name).with_context(|| format!("methods.json: no stable {name}"))?;
+            stable["properties"][field] = schema;
+        }
         borrowed.append(&mut bundle.definitions);
         bundle.definitions = borrowed;
         let acp = Protocol { methods: methods::acp(&bundle), bundle, list: lists.acp };

@@ -3,16 +3,14 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
-import { connectAcp } from "../rig/acp-client.mjs";
+import { checkAcp, connectAcp, ofKind } from "../rig/acp-client.mjs";
 import { scriptCodexModel } from "../rig/codex.mjs";
 import { fakeCodex } from "../rig/fake-agent.mjs";
-import { built, codexBinary, dexly, pins, root } from "../rig/paths.mjs";
+import { codexBinary, dexly, pins, root } from "../rig/paths.mjs";
 import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const check = (scratch, transcript) =>
-  scratch.succeed(built("dexly-conformance"), ["check", "--protocol", "acp", transcript]);
-const ofKind = (updates, kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
+const check = (scratch, transcript) => checkAcp(scratch, transcript, "--strict");
 
 for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersion]) {
   test(`dexly acp on Codex ${version}`, async (t) => {
@@ -28,7 +26,7 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     const { agent, turn } = client;
     const where = { cwd: scratch.workspace, mcpServers: [] };
     const lastRequest = () => JSON.stringify(modelRequests().at(-1));
-    const running = (pattern) => scratch.processes().filter(({ command }) => pattern.test(command));
+    const running = (pattern) => scratch.running(pattern);
     const { sessionId, modes } = await client.open();
 
     await t.test("text streams, with token usage, and images and resources reach the model", async () => {
@@ -232,7 +230,6 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
             ).length,
           "the command",
         );
-        await assert.rejects(turn(sessionId, "another"), /is running a prompt/);
         await agent.notify("session/cancel", { sessionId });
         assert.partialDeepStrictEqual(await commanding, { stopReason: "cancelled", updates: [{ status: "failed" }] });
         await until(() => running(/^sleep 606/).length === 0, "the command to end");
@@ -337,7 +334,7 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
         .split("\n")
         .map(JSON.parse)
         .map((message) => JSON.stringify({ ms: 0, from: fromAgent(message) ? "agent" : "client", message }));
-      await check(scratch, scratch.write("acpx.jsonl", entries.join("\n")));
+      await checkAcp(scratch, scratch.write("acpx.jsonl", entries.join("\n")));
     });
 
     await t.test("a missing sign-in is auth-required, and an API key is not a ChatGPT login", async () => {

@@ -215,7 +215,10 @@ for (const version of [pins.codex.version, pins.codex.embeddedVersion, pins.code
       await mcp.start({ prompt: goal, sandbox: "workspace-write", config: { features: { goals: true } } });
       assert.match(textOf(await mcp.start({ prompt: spawn, sandbox: "workspace-write" })), /agent_id/);
       const { client, sessionId } = await session();
-      await client.turn(sessionId, goal);
+      const pursuing = client.turn(sessionId, goal);
+      await client.hears(({ content }) => content?.text?.includes("word0"), "the goal's own turn");
+      await client.agent.notify("session/cancel", { sessionId });
+      await pursuing;
       assert.match((await client.turn(sessionId, spawn)).text, /agent_id/);
       await client.agent.notify("session/cancel", { sessionId });
       await assertQuiet();

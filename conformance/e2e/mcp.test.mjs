@@ -19,7 +19,7 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     const asked = [];
     let action;
     const mcp = await connectMcp(scratch, codex, { elicit: ({ message }) => (asked.push(message), { action }) });
-    const running = (pattern) => scratch.processes().filter(({ command }) => pattern.test(command));
+    const running = (pattern) => scratch.running(pattern);
     const made = (name) => scratch.has(join(scratch.workspace, name));
     const asking = { sandbox: "read-only", "approval-policy": "on-request" };
 
@@ -145,7 +145,8 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
           .at(-1)
           .tools.some(({ type }) => type === "web_search");
       assert.ok(canSearch());
-      const { threadId } = (await mcp.start({ prompt: "hello", config: { web_search: "disabled" } })).structuredContent;
+      const chosen = { model: "gpt-5.5", "reasoning-effort": "low", config: { web_search: "disabled" } };
+      const { threadId } = (await mcp.start({ prompt: "hello", ...chosen })).structuredContent;
       const result = await mcp.reply(
         { threadId, prompt: "@slow 300 100" },
         { onprogress: () => running(/app-server/).forEach(({ pid }) => process.kill(pid, "SIGKILL")) },
@@ -153,6 +154,7 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.deepEqual([result.isError, /ended unexpectedly.*Try again/.test(textOf(result))], [true, true]);
       assert.equal(textOf(await mcp.reply({ threadId, prompt: "@reply 1" })), "word0 ");
       assert.ok(!canSearch());
+      assert.partialDeepStrictEqual(modelRequests().at(-1), { model: "gpt-5.5", reasoning: { effort: "low" } });
     });
 
     await t.test("failures are tool errors that say what to do", async () => {
@@ -186,21 +188,26 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     });
 
     await t.test("closing the client in mid-command leaves no process", async () => {
-      mcp.start({ prompt: "@shell setsid sleep 604 & sleep 605", sandbox: "danger-full-access" }).catch(() => {});
-      await until(() => running(/^sleep 604/).length, "the command");
+      const call = mcp.start({ prompt: "@shell setsid sleep 604 & sleep 605", sandbox: "danger-full-access" });
+      const early = call.then(textOf, () => {});
+      assert.equal(await Promise.race([early, until(() => running(/^sleep 604/).length, "the command")]), 1);
       await mcp.client.close();
       await scratch.assertNoProcesses();
     });
   });
 }
 
-test("the tools have the schemas of codex mcp-server", async (t) => {
+test("the tools have the schemas of codex mcp-server, with hints and two more inputs", async (t) => {
   const scratch = new Scratch(t);
   await scriptCodexModel(scratch);
+  const skipped = ["description", "annotations", "images", "reasoning-effort"];
   const shapes = ({ tools }) =>
-    JSON.parse(JSON.stringify(tools, (key, value) => (key === "description" ? undefined : value)));
+    JSON.parse(JSON.stringify(tools, (key, value) => (skipped.includes(key) ? undefined : value)));
+  const ours = await connectMcp(scratch, codexBinary());
+  const hints = { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true };
+  for (const tool of ours.tools) assert.deepEqual(tool.annotations, hints);
   assert.deepEqual(
-    shapes(await connectMcp(scratch, codexBinary())),
+    shapes(ours),
     shapes(await connectMcp(scratch, "", { command: codexBinary(), args: ["mcp-server"] })),
   );
 });

@@ -4,10 +4,23 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough, Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk/unstable";
-import { dexly } from "./paths.mjs";
+import { built, dexly } from "./paths.mjs";
+import { until } from "./scratch.mjs";
 
-/** `client.answer` is the kind of option that permission requests get, or a function of the request. */
-export async function connectAcp(scratch, codex, { program = dexly, args = ["acp"], env, stderr = "inherit" } = {}) {
+/** With no capabilities, notices come as text among the model's. */
+export const NOTICES = { session: { notices: {} } };
+export const EDITOR = { ...NOTICES, elicitation: { form: {}, url: {} }, _meta: { terminal_output: true } };
+
+export const ofKind = (updates, kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
+export const checkAcp = (scratch, transcript, ...flags) =>
+  scratch.succeed(built("dexly-conformance"), ["check", "--protocol", "acp", ...flags, transcript]);
+
+/**
+ * `client.answer` is the kind of option that permission requests get, or a function of the request and the signal of
+ * its withdrawal. `client.fill` is such a function for elicitations.
+ */
+export async function connectAcp(scratch, codex, options = {}) {
+  const { program = dexly, args = ["acp"], env, stderr = "inherit", capabilities = NOTICES } = options;
   const child = scratch.spawn(program, args, {
     env: { DEXLY_COMPANION_CODEX_PATH: codex, ...env },
     stdio: ["pipe", "pipe", stderr],
@@ -24,20 +37,22 @@ export async function connectAcp(scratch, codex, { program = dexly, args = ["acp
     });
   }
 
-  const client = { child, transcript, updates: [], asked: [], answer: "reject_once" };
+  const client = { child, transcript, updates: [], asked: [], forms: [], answer: "reject_once" };
   const { agent } = acp
     .client({ name: "test" })
     .onNotification("session/update", ({ params }) => void client.updates.push(params))
-    .onRequest("session/request_permission", ({ params }) => {
+    .onRequest("session/request_permission", ({ params, signal }) => {
       client.asked.push(params);
-      if (typeof client.answer === "function") return client.answer(params);
+      if (typeof client.answer === "function") return client.answer(params, signal);
       return {
         outcome: { outcome: "selected", optionId: params.options.find(({ kind }) => kind === client.answer).optionId },
       };
     })
+    .onRequest("elicitation/create", ({ params, signal }) => (client.forms.push(params), client.fill(params, signal)))
+    .onNotification("elicitation/complete", () => {})
     .connect(acp.ndJsonStream(Writable.toWeb(toAgent), Readable.toWeb(toClient)));
   client.agent = agent;
-  client.initialized = await agent.request("initialize", { protocolVersion: 1, clientCapabilities: {} });
+  client.initialized = await agent.request("initialize", { protocolVersion: 1, clientCapabilities: capabilities });
   client.open = (params) => agent.request("session/new", { cwd: scratch.workspace, mcpServers: [], ...params });
   client.take = (id) => {
     const taken = client.updates.filter(({ sessionId }) => sessionId === id);
@@ -53,6 +68,7 @@ export async function connectAcp(scratch, codex, { program = dexly, args = ["acp
       text: textOf("agent_message_chunk"),
       thought: textOf("agent_thought_chunk"),
       user: textOf("user_message_chunk"),
+      notices: ofKind(updates, "notice").map(({ title, description = "" }) => `${title} ${description}`),
     };
   };
   client.turn = async (sessionId, prompt) => {
@@ -62,6 +78,11 @@ export async function connectAcp(scratch, codex, { program = dexly, args = ["acp
     });
     return { ...response, ...client.take(sessionId) };
   };
+  /** Waits for an update, and leaves it to be taken. */
+  client.hears = (matches, what = String(matches)) =>
+    until(() => client.updates.find(({ update }) => matches(update))?.update, what);
+  client.choose = (sessionId, configId, value) =>
+    agent.request("session/set_config_option", { sessionId, configId, value });
   client.close = () => (child.stdin.end(), child.exited);
   return client;
 }

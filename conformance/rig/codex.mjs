@@ -20,6 +20,13 @@ export async function scriptCodexModel(scratch, codexHome = ".codex") {
       .map((line) => JSON.parse(line).request);
 }
 
+/** A prompt for the scripted model, with the parts of each response. */
+export const seq = (...responses) => `@seq ${JSON.stringify(responses)}`;
+
+/** The rig's config switches Codex's retries off. */
+export const withDefaultRetries = (config) => config.replaceAll(/^\w+_max_retries.*$/gm, "");
+export const withModelDown = (config) => withDefaultRetries(config).replace(/:\d+\/v1/, ":1/v1");
+
 /** Does the extension's handshake and opens a thread. */
 export async function openThread(rpc, cwd, settings) {
   await rpc.call("initialize", {

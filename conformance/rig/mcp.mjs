@@ -7,7 +7,7 @@ import { dexly } from "./paths.mjs";
 /** Without `elicit` the client declares no elicitation. */
 export async function connectMcp(scratch, codex, { elicit, command = dexly, args = ["mcp"] } = {}) {
   const client = new Client({ name: "test", version: "0" }, { capabilities: elicit ? { elicitation: {} } : {} });
-  if (elicit) client.setRequestHandler(ElicitRequestSchema, ({ params }) => elicit(params));
+  if (elicit) client.setRequestHandler(ElicitRequestSchema, ({ params }, { signal }) => elicit(params, signal));
   const env = { ...scratch.env, DEXLY_COMPANION_CODEX_PATH: codex };
   await client.connect(new StdioClientTransport({ command, args, env, cwd: scratch.workspace, stderr: "ignore" }));
   scratch.defer(() => client.close());

@@ -33,6 +33,7 @@ export const releasedDexly = join(fetched, `released-${releasedCommit}/dexly`);
 /** ACP agents that dexly has no code for. */
 export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
 export const otherAgentPrefix = (id) => join(fetched, `${id}-${otherAgents[id].split("@").at(-1)}`);
+export const python = join(fetched, "python/bin/python");
 export const dsh = join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
 export const dshAcpHome = join(fetched, "dsh-acp-home");
 

@@ -58,8 +58,14 @@ export class Scratch {
   }
 
   async remove() {
-    for (const cleanUp of this.#cleanUps) await cleanUp();
+    const failures = [];
+    // One may defer another.
+    for (let cleanUp; (cleanUp = this.#cleanUps.shift());)
+      await Promise.resolve()
+        .then(cleanUp)
+        .catch((error) => failures.push(error));
     fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+    if (failures.length > 0) throw failures[0];
   }
 
   path(file) {
@@ -148,6 +154,10 @@ export class Scratch {
       command: readProc(pid, "cmdline").replaceAll("\0", " ").trim(),
     }));
     return lines.filter(({ command }) => !/^\S*chrom(e|ium)/.test(command));
+  }
+
+  running(pattern) {
+    return this.processes().filter(({ command }) => pattern.test(command));
   }
 
   async assertNoProcesses(limitMs = 2000) {

@@ -1,13 +1,17 @@
 //! `dexly acp`: Codex as an ACP v1 agent. A session's id is its Codex thread's id.
 
 mod agent;
+mod auth;
 mod client;
+mod commands;
+mod lifecycle;
 mod prompt;
 mod serve;
 mod session;
 mod translate;
+mod watcher;
 
 #[cfg(test)]
 mod tests;
 
-pub use self::{serve::serve, translate::mode::ConfigLimits};
+pub use self::{agent::Options, serve::serve, translate::mode::ConfigLimits};

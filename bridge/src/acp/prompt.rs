@@ -1,110 +1,183 @@
-//! One prompt: a Codex turn, seen as ACP updates and permission requests.
+//! A prompt, from its wait behind others to its stop reason; and steering and cancelling it.
 
-use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use anyhow::Result;
-use dexly_schema::{
-    acp::{PromptRequest, PromptResponse, StopReason},
-    codex::{TurnStartParams, UserInput},
-};
-use futures::FutureExt;
-use serde_json::json;
-use tokio::sync::Notify;
+use dexly_schema::acp::{ConfigOptionUpdate, PromptRequest, PromptResponse, SessionUpdate, StopReason};
+use serde_json::{Value, json};
+use tokio::time;
 
 use super::{
-    agent::Agent,
+    agent::{Agent, Cancel},
     client::invalid,
-    session::{Loaded, Session},
-    translate::{self, input, permission, updates::Updates},
+    commands,
+    session::Session,
+    translate::{
+        self, input, listing, options,
+        permission::Offer,
+        slash::{self, Action},
+    },
 };
 use crate::{
-    codex::{Approval, Decision, Event, Observer, Origin},
+    codex::{Decision, Ending, InUse, Notice, Origin, Stop, Thread, Work},
     process::lock,
     wire::rpc::RequestId,
 };
 
-struct Watcher<'a> {
-    agent: &'a Agent,
-    session: &'a Session,
-    updates: Mutex<Updates>,
-}
+/// Between looks for the turn that a message is to join.
+const STEER_INTERVAL: Duration = Duration::from_millis(20);
+const CARRY_OUT: &str = "Implement the plan.";
 
 impl Agent {
-    pub async fn prompt(&self, request_id: &RequestId, request: PromptRequest) -> Result<PromptResponse> {
-        let (session, input) = (self.session(&request.session_id)?, input::prompt(request.prompt).map_err(invalid)?);
-        let cancel = Arc::new(Notify::new());
-        {
-            let mut running = lock(&session.prompt);
-            if running.is_some() {
-                return Err(invalid("The session is running a prompt. Wait for it, or cancel it."));
-            }
-            *running = Some((request_id.clone(), Arc::clone(&cancel)));
-        }
-        let cancelled = cancel.notified().shared();
-        let outcome = self.run(&session, input, cancelled.clone()).await;
-        *lock(&session.prompt) = None;
-        // ACP wants `cancelled` after a cancel, however the turn came to its end.
-        match (outcome, cancelled.now_or_never()) {
-            (outcome, Some(())) => Ok(PromptResponse {
-                stop_reason: StopReason::Cancelled,
-                meta: outcome.ok().and_then(|response| response.meta),
-            }),
-            (outcome, None) => outcome,
-        }
+    pub async fn prompt(&self, id: &RequestId, request: PromptRequest) -> Result<PromptResponse> {
+        let session = self.session(&request.session_id)?;
+        let prompt = input::prompt(request.prompt).map_err(invalid)?;
+        let ending = self.cancellable(id, Some(&session.id), |cancel| self.queue(&session, prompt, cancel)).await?;
+        let stop_reason = match ending.stop {
+            Stop::Finished => StopReason::EndTurn,
+            Stop::Interrupted => StopReason::Cancelled,
+            Stop::TokenLimit(_) => StopReason::MaxTokens,
+            Stop::Refusal(_) => StopReason::Refusal,
+        };
+        Ok(PromptResponse { stop_reason, meta: ending.turn_id.and_then(|id| translate::meta(json!({ "turnId": id }))) })
     }
 
-    async fn run(
+    async fn queue(&self, session: &Session, prompt: input::Prompt, cancel: Cancel) -> Result<Ending> {
+        let cancelled = |turn_id| Ok(Ending { turn_id, stop: Stop::Interrupted });
+        // A goal would keep the prompt before this one running.
+        let make_way = async {
+            if self.prompts_of(&session.id) > 1 {
+                session.control().wind_down().await;
+            }
+        };
+        let (mut thread, ()) = tokio::select! {
+            biased;
+            turn = async { tokio::join!(biased; session.thread.lock(), make_way) } => turn,
+            () = cancel.wait() => return cancelled(None),
+        };
+        session.watcher.show(|updates| updates.begin_prompt()).await;
+        let outcome = self.answer(session, &mut thread, prompt, &cancel).await;
+        if let Ok(Ending { stop: Stop::TokenLimit(cause) | Stop::Refusal(cause), .. }) = &outcome {
+            session.watcher.tell(Notice::warning(cause, None)).await;
+        }
+        lock(&session.watcher.updates).end_prompt();
+        if !cancel.initialized() {
+            return outcome;
+        }
+        thread.control.stop().await;
+        // ACP wants `cancelled` after a cancel, however the turn came to its end.
+        cancelled(outcome.ok().and_then(|ending| ending.turn_id))
+    }
+
+    async fn answer(
         &self,
         session: &Session,
-        input: Vec<UserInput>,
-        cancelled: impl Future<Output = ()>,
-    ) -> Result<PromptResponse> {
-        let choices = lock(&session.choices).clone();
-        let mut loaded = session.loaded.lock().await;
+        thread: &mut Thread,
+        input::Prompt { items, mut left_out }: input::Prompt,
+        cancel: &Cancel,
+    ) -> Result<Ending> {
+        let title = input::first_text(&items).and_then(listing::title);
+        let action = slash::read(items, &mut left_out).map_err(invalid)?;
+        let _codex = self.reach(session, thread).await?;
+        for notice in left_out {
+            session.watcher.tell(notice).await;
+        }
+        let work = match action {
+            Action::Run(work) => work,
+            Action::Report(report) => {
+                tokio::select! {
+                    text = commands::report(report, session, &thread.control) => {
+                        let text = text?;
+                        session.watcher.show(|updates| updates.say(text)).await;
+                    }
+                    () = cancel.wait() => {}
+                }
+                return Ok(Ending { turn_id: None, stop: Stop::Finished });
+            }
+        };
+        session.watcher.show(|updates| updates.suggest_title(title)).await;
+        let ending = self.run(session, thread, work, cancel).await?;
+        if ending.stop != Stop::Finished || !self.wants_plan_carried_out(session, cancel).await {
+            return Ok(ending);
+        }
+        self.run(session, thread, Work::Prompt(vec![input::text(CARRY_OUT.to_owned())]), cancel).await
+    }
+
+    /// Opens the thread again if Codex has been restarted.
+    async fn reach(&self, session: &Session, thread: &mut Thread) -> Result<InUse> {
         let server = self.codex.server().await?;
-        if !loaded.server.ptr_eq(&Arc::downgrade(&server)) {
+        if !thread.is_on(&server) {
             if !session.is_stored.load(Relaxed) {
                 return Err(invalid(
                     "Codex restarted before this session's first prompt, and has lost it. Open a new session.",
                 ));
             }
             let origin = Origin::Stored { id: session.id.clone(), wants_history: false };
-            *loaded =
-                Loaded { server: Arc::downgrade(&server), grant: session.setup.open(&server, origin).await?.grant };
+            (*thread, _) = session.setup.open(&server, origin, &session.watcher).await?;
+            *lock(&session.control) = thread.control.clone();
         }
-        let grant = &mut loaded.grant;
-        let access = choices.mode.access(&grant.configured, self.limits, &grant.cwd)?;
-        let params = TurnStartParams {
-            model: Some(choices.model),
-            effort: choices.effort.and_then(|effort| effort.parse().ok()),
-            ..server.prepare_turn(grant, access, input).await?
-        };
+        Ok(server)
+    }
+
+    async fn run(&self, session: &Session, thread: &mut Thread, work: Work, cancel: &Cancel) -> Result<Ending> {
+        tokio::select! {
+            biased;
+            () = cancel.wait() => return Ok(Ending { turn_id: None, stop: Stop::Interrupted }),
+            () = thread.control.settle() => {}
+        }
+        // Together, so that a later choice or prompt winds this work down.
+        let choices = lock(&session.choices).clone();
+        if self.prompts_of(&session.id) == 1 {
+            thread.control.allow_own_turns();
+        }
+        let access = choices.mode.access(&thread.grant.configured, self.options.limits, &thread.grant.roots)?;
         session.is_stored.store(true, Relaxed);
-        let watcher = Watcher { agent: self, session, updates: Mutex::default() };
-        let ending = server.run_turn(grant, params, &watcher, cancelled).await;
-        if !ending.as_ref().is_ok_and(|ending| !ending.was_interrupted) {
-            let abandoned = lock(&watcher.updates).abandon();
-            for update in abandoned {
-                self.update(&session.id, None, update).await;
+        thread.run(work, access, choices.preferences(), &*session.watcher, async { *cancel.wait().await }).await
+    }
+
+    /// If the turn has made a plan, asks the user, and on a yes leaves plan mode.
+    async fn wants_plan_carried_out(&self, session: &Session, cancel: &Cancel) -> bool {
+        let Some(plan) = lock(&session.watcher.updates).take_plan() else { return false };
+        let offer = Offer::of_plan(plan, lock(&session.watcher.updates).own_id("plan"));
+        // A prompt that waits behind this one is the user's answer.
+        if self.prompts_of(&session.id) > 1
+            || session.watcher.ask_permission(offer, cancel.wait()).await != Decision::Allow
+        {
+            return false;
+        }
+        lock(&session.choices).is_planning = false;
+        let config_options = options::list(&lock(&session.choices), &self.known_models());
+        session.watcher.send(None, [SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(config_options))]).await;
+        true
+    }
+
+    pub async fn steer(&self, request: PromptRequest) -> Result<Value> {
+        let session = self.session(&request.session_id)?;
+        let input::Prompt { items, left_out } = input::prompt(request.prompt).map_err(invalid)?;
+        let deadline = time::Instant::now() + self.codex.limits.confirmation;
+        while self.prompts_of(&session.id) > 0 && !session.control().is_running() && time::Instant::now() < deadline {
+            time::sleep(STEER_INTERVAL).await;
+        }
+        match session.control().steer(items).await {
+            Ok(()) => {}
+            Err(_) if json!(request.meta)["steering"]["idleBehavior"] == "promptRequired" => {
+                return Ok(json!({ "outcome": "promptRequired" }));
             }
+            Err(error) => return Err(invalid(format!("The message was not sent; send it as a prompt. {error:#}"))),
         }
-        let ending = ending?;
-        let stop_reason = if ending.was_interrupted { StopReason::Cancelled } else { StopReason::EndTurn };
-        Ok(PromptResponse { stop_reason, meta: translate::meta(json!({ "turnId": ending.turn_id })) })
-    }
-}
-
-impl Observer for Watcher<'_> {
-    async fn event(&self, turn_id: Option<&str>, event: Event) {
-        let update = lock(&self.updates).translate(event);
-        if let Some(update) = update {
-            self.agent.update(&self.session.id, turn_id, update).await;
+        for notice in left_out {
+            session.watcher.tell(notice).await;
         }
+        Ok(json!({ "outcome": "injected" }))
     }
 
-    async fn approve(&self, approval: Approval) -> Decision {
-        let shown = approval.item_id.as_ref().and_then(|item| lock(&self.updates).first_content(item));
-        let answer = self.agent.client.ask(permission::request(&self.session.id, approval, shown)).await;
-        answer.map_or(Decision::Decline, |answer| permission::decision(&answer.outcome))
+    /// The running prompt and those that wait; between prompts, whatever Codex runs by itself.
+    pub async fn cancel_session(&self, id: &str) {
+        self.cancel(|_, session| session == Some(id));
+        if let Ok(session) = self.session(id)
+            && let Ok(thread) = session.thread.try_lock()
+        {
+            thread.control.stop().await;
+        }
     }
 }

@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    agent::Agent,
+    agent::{Agent, Options},
     client::{Client, FromClient},
-    translate::mode::ConfigLimits,
+    commands,
+    session::Session,
 };
 use crate::{
     codex::{self, Codex, Refused, SignInRequired},
@@ -23,11 +24,11 @@ const AUTH_REQUIRED: i64 = -32000;
 const FLUSH_GRACE: Duration = Duration::from_millis(50);
 
 /// Serves one client.
-pub fn serve(codex: Codex, transport: Transport, limits: ConfigLimits) -> Result<()> {
+pub fn serve(codex: Codex, transport: Transport, options: Options) -> Result<()> {
     let codex = Arc::new(codex);
     codex::run_until_stopped(&codex, transport, async |transport| {
         let (door, mut messages) = Door::open(transport);
-        let agent = Arc::new(Agent::new(Arc::clone(&codex), Client::new(door), limits));
+        let agent = Arc::new(Agent::new(Arc::clone(&codex), Client::new(door), options));
         // Tasks start in the order of the messages, so a cancel finds the prompt that came before it.
         while let Some(message) = messages.recv().await {
             tokio::spawn(handle(Arc::clone(&agent), message));
@@ -38,33 +39,51 @@ pub fn serve(codex: Codex, transport: Transport, limits: ConfigLimits) -> Result
 }
 
 async fn handle(agent: Arc<Agent>, message: FromClient) {
+    let mut opened = None;
     let (response, id) = match message {
-        FromClient::Request(id, request) => (answer(&agent, &id, *request).await, id),
+        FromClient::Request(id, request) => (answer(&agent, &id, *request, &mut opened).await, id),
         FromClient::ListModels(id) => {
             (response(&id, agent.models().await.map(|models| json!({ "models": *models }))), id)
         }
+        FromClient::Steer(id, request) => (response(&id, agent.steer(request).await), id),
         FromClient::Answer(id, result) => return agent.client.deliver(&id, result),
         FromClient::Notification(ClientNotification::SessionCancel(cancel)) => {
             return agent.cancel_session(&cancel.session_id).await;
         }
         FromClient::Notification(ClientNotification::CancelRequest(cancel)) => {
             let cancelled = RequestId::of(&cancel.request_id);
-            return agent.cancel(|_, request| Some(request) == cancelled.as_ref());
+            return agent.cancel(|request, _| Some(request) == cancelled.as_ref());
         }
     };
     agent.client.door.answer(&id, &response).await;
+    if let Some(session) = opened {
+        commands::announce(session).await;
+    }
 }
 
-async fn answer(agent: &Arc<Agent>, id: &RequestId, request: ClientRequest) -> String {
+async fn answer(
+    agent: &Arc<Agent>,
+    id: &RequestId,
+    request: ClientRequest,
+    opened: &mut Option<Arc<Session>>,
+) -> String {
+    fn keep<T>(opening: Result<(T, Arc<Session>)>, opened: &mut Option<Arc<Session>>) -> Result<T> {
+        let (result, session) = opening?;
+        *opened = Some(session);
+        Ok(result)
+    }
     match request {
-        ClientRequest::Initialize(_) => rpc::result(id, &agent.initialize()),
-        ClientRequest::Authenticate(_) => response(id, agent.authenticate().await),
-        ClientRequest::SessionNew(request) => response(id, agent.new_session(request).await),
-        ClientRequest::SessionLoad(request) => response(id, agent.load(request).await),
-        ClientRequest::SessionResume(request) => response(id, agent.resume(request).await),
-        ClientRequest::SessionFork(request) => response(id, agent.fork(request).await),
+        ClientRequest::Initialize(request) => rpc::result(id, &agent.initialize(&request)),
+        ClientRequest::Authenticate(request) => response(id, agent.authenticate(id, request).await),
+        ClientRequest::Logout(_) => response(id, agent.logout().await),
+        ClientRequest::SessionNew(request) => response(id, keep(agent.new_session(request).await, opened)),
+        ClientRequest::SessionLoad(request) => response(id, keep(agent.load(request).await, opened)),
+        ClientRequest::SessionResume(request) => response(id, keep(agent.resume(request).await, opened)),
+        ClientRequest::SessionFork(request) => response(id, keep(agent.fork(request).await, opened)),
         ClientRequest::SessionList(request) => response(id, agent.list(request).await),
+        ClientRequest::SessionSetTitle(request) => response(id, agent.set_title(request).await),
         ClientRequest::SessionClose(request) => response(id, agent.close(request).await),
+        ClientRequest::SessionDelete(request) => response(id, agent.delete(request).await),
         ClientRequest::SessionSetMode(request) => response(id, agent.set_mode(request).await),
         ClientRequest::SessionSetConfigOption(request) => response(id, agent.set_option(request).await),
         ClientRequest::SessionPrompt(request) => response(id, agent.prompt(id, request).await),

@@ -2,23 +2,25 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, Weak, atomic::AtomicBool},
+    sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use dexly_schema::acp::McpServer;
 use serde_json::{Map, Value, json};
-use tokio::sync::Notify;
 
 use super::{
     client::invalid,
     translate::{input, options::Choices},
+    watcher::Watcher,
 };
-use crate::codex::{
-    Configured, Grant, Opened, Origin, Server, Settings,
-    access::{is_within, workspace_write},
+use crate::{
+    codex::{
+        Configured, Control, Opened, Origin, Server, Settings, Thread,
+        access::{is_within, workspace_write},
+    },
+    process::lock,
 };
-use crate::wire::rpc::RequestId;
 
 pub struct Session {
     pub id: String,
@@ -26,52 +28,58 @@ pub struct Session {
     pub choices: Mutex<Choices>,
     /// As of its opening.
     pub configured: Configured,
-    /// Held for a whole turn.
-    pub loaded: tokio::sync::Mutex<Loaded>,
+    pub watcher: Arc<Watcher>,
+    /// Held for a whole prompt, so prompts take turns in the order of their arrival.
+    pub thread: tokio::sync::Mutex<Thread>,
+    /// That thread's, for those who must not wait for it.
+    pub control: Mutex<Control>,
     /// Codex stores a new thread only with its first prompt.
     pub is_stored: AtomicBool,
-    /// The running prompt's request id, and what cancels it.
-    pub prompt: Mutex<Option<(RequestId, Arc<Notify>)>>,
-}
-
-pub struct Loaded {
-    pub server: Weak<Server>,
-    pub grant: Grant,
 }
 
 /// What a thread is opened with, the first time and again after a crash.
 #[derive(PartialEq)]
 pub struct Setup {
-    pub cwd: String,
+    /// `cwd`, then the additional directories.
+    pub roots: Vec<String>,
     mcp_servers: Map<String, Value>,
 }
 
+impl Session {
+    pub fn control(&self) -> Control {
+        lock(&self.control).clone()
+    }
+}
+
 impl Setup {
-    pub fn new(cwd: String, servers: &[McpServer], more_folders: &[String]) -> Result<Self> {
-        if !(Path::new(&cwd).is_absolute() && Path::new(&cwd).is_dir()) {
-            return Err(invalid(format!("`cwd` must be the absolute path of a folder, and {cwd} is not")));
+    pub fn new(cwd: String, servers: &[McpServer], more_folders: Vec<String>) -> Result<Self> {
+        let roots: Vec<_> = [cwd].into_iter().chain(more_folders).collect();
+        if let Some(wrong) = roots.iter().position(|root| !(Path::new(root).is_absolute() && Path::new(root).is_dir()))
+        {
+            let name = if wrong == 0 { "`cwd`" } else { "An additional directory" };
+            return Err(invalid(format!("{name} must be the absolute path of a folder, and {} is not", roots[wrong])));
         }
-        if !more_folders.is_empty() {
-            return Err(invalid("dexly does not offer `additionalDirectories`; open a folder that holds them all"));
-        }
-        Ok(Self { cwd, mcp_servers: input::mcp_servers(servers).map_err(invalid)? })
+        Ok(Self { roots, mcp_servers: input::mcp_servers(servers).map_err(invalid)? })
     }
 
     /// Fails if Codex opens it with more access than the default mode gives, unless that is the config's own profile.
-    pub async fn open(&self, server: &Server, origin: Origin) -> Result<Opened> {
-        let taken = if self.mcp_servers.is_empty() { Vec::new() } else { server.mcp_server_names(&self.cwd).await? };
+    pub async fn open(&self, server: &Arc<Server>, origin: Origin, watcher: &Arc<Watcher>) -> Result<(Thread, Opened)> {
+        let taken =
+            if self.mcp_servers.is_empty() { Vec::new() } else { server.mcp_server_names(&self.roots[0]).await? };
         let overrides = input::mcp_config(&self.mcp_servers, &taken).into_iter().collect();
         let is_new = matches!(origin, Origin::New);
-        let opened =
-            server.open_thread(origin, Settings { cwd: Some(self.cwd.clone()), overrides, ..Settings::default() });
+        let settings = Settings { roots: self.roots.clone(), overrides, ..Settings::default() };
+        let opened = Thread::open(server, origin, settings, Arc::clone(watcher)).await;
         let unopened = "The session cannot be opened. Codex stores one from its first prompt on, and lets one program at a time use it";
-        let opened = if is_new { opened.await? } else { opened.await.context(unopened)? };
-        let access = &opened.grant.current;
-        ensure!(
-            access.profile.is_some() || is_within(&access.sandbox, &workspace_write(), &self.cwd),
-            "Codex opened the session with wider access than was asked for: {}. Check its managed requirements",
-            json!(access.sandbox),
-        );
-        Ok(opened)
+        let (thread, opened) = if is_new { opened? } else { opened.context(unopened)? };
+        let access = &thread.grant.current;
+        if access.profile.is_none() && !is_within(&access.sandbox, &workspace_write(), &self.roots) {
+            thread.close().await;
+            return Err(anyhow!(
+                "Codex opened the session with wider access than was asked for: {}. Check its managed requirements",
+                json!(access.sandbox),
+            ));
+        }
+        Ok((thread, opened))
     }
 }

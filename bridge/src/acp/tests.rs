@@ -4,7 +4,7 @@ use std::{env, thread, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::{ConfigLimits, serve};
+use super::{ConfigLimits, Options, serve};
 use crate::{
     codex::{Codex, Limits, fake},
     process::fake::{End, in_time},
@@ -13,7 +13,7 @@ use crate::{
 /// A client, and the params of a prompt in its new session.
 fn open(codex: Codex) -> (End, Value) {
     let (mut client, transport) = End::client();
-    thread::spawn(move || serve(codex, transport, ConfigLimits::Reading));
+    thread::spawn(move || serve(codex, transport, Options { limits: ConfigLimits::Reading, api_key: None }));
     client.call("initialize", json!({ "protocolVersion": 1 }));
     let opened = client.call("session/new", json!({ "cwd": env::temp_dir(), "mcpServers": [] }));
     assert!(opened["result"].is_object(), "{opened}");

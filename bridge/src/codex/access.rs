@@ -39,10 +39,10 @@ impl Access {
     }
 
     /// An administrator's rules may narrow what we asked for. What cannot be read, or shown to be as narrow, is wider.
-    pub fn check(&self, reported: Option<&Reported>, cwd: &str) -> Result<()> {
+    pub fn check(&self, reported: Option<&Reported>, roots: &[String]) -> Result<()> {
         let is_widest = !self.is_sandboxed() && self.approval == AskForApproval::Never;
         ensure!(
-            is_widest || reported.is_some_and(|reported| self.covers(reported, cwd)),
+            is_widest || reported.is_some_and(|reported| self.covers(reported, roots)),
             "Codex reports wider access than was chosen: {}. Check Codex's config.toml and any managed requirements",
             reported.map_or("settings that cannot be read".into(), |reported| json!({
                 "sandbox": reported.sandbox_policy,
@@ -53,13 +53,13 @@ impl Access {
         Ok(())
     }
 
-    fn covers(&self, reported: &Reported, cwd: &str) -> bool {
+    fn covers(&self, reported: &Reported, roots: &[String]) -> bool {
         let active = reported.active_permission_profile.as_ref().map(|profile| &profile.id);
         // In a sandbox, `never` refuses whatever would have been asked.
         let asks_more = self.is_sandboxed()
             && self.approval == AskForApproval::OnRequest
             && matches!(reported.approval_policy, AskForApproval::Untrusted | AskForApproval::Never);
-        is_within(&reported.sandbox_policy, &self.sandbox, cwd)
+        is_within(&reported.sandbox_policy, &self.sandbox, roots)
             && (self.profile.is_none() || active == self.profile.as_ref())
             && (reported.approval_policy == self.approval || asks_more)
             && [self.reviewer, ApprovalsReviewer::User].contains(&reported.approvals_reviewer)
@@ -76,8 +76,8 @@ pub const fn workspace_write() -> SandboxPolicy {
     }
 }
 
-/// Whether `inner` provably allows nothing that `outer` does not, for a thread in `cwd`.
-pub fn is_within(inner: &SandboxPolicy, outer: &SandboxPolicy, cwd: &str) -> bool {
+/// Whether `inner` provably allows nothing that `outer` does not, for a thread that works in `roots`.
+pub fn is_within(inner: &SandboxPolicy, outer: &SandboxPolicy, roots: &[String]) -> bool {
     use SandboxPolicy::{DangerFullAccess, ReadOnly, WorkspaceWrite};
     match (inner, outer) {
         (_, DangerFullAccess) => true,
@@ -94,7 +94,7 @@ pub fn is_within(inner: &SandboxPolicy, outer: &SandboxPolicy, cwd: &str) -> boo
                 exclude_tmpdir_env_var: must_exclude_tmpdir,
             },
         ) => {
-            let allowed = || allowed_roots.iter().map(|root| root.as_str()).chain([cwd]);
+            let allowed = || allowed_roots.iter().map(|root| root.as_str()).chain(roots.iter().map(String::as_str));
             (!network_access || *may_use_network)
                 && (*exclude_slash_tmp || !must_exclude_slash_tmp)
                 && (*exclude_tmpdir_env_var || !must_exclude_tmpdir)
@@ -132,7 +132,11 @@ mod tests {
             let settings = json!({"sandboxPolicy": sandbox, "approvalPolicy": approval, "approvalsReviewer": reviewer});
             let reported = Reported::deserialize(&settings).unwrap();
             for (index, access) in chosen.iter().enumerate() {
-                assert_eq!(access.check(Some(&reported), "/w").is_ok(), index >= first_passing, "{index}: {settings}");
+                assert_eq!(
+                    access.check(Some(&reported), &["/w".into()]).is_ok(),
+                    index >= first_passing,
+                    "{index}: {settings}"
+                );
             }
         }
     }
@@ -145,7 +149,7 @@ mod tests {
                 "sandboxPolicy": READ_ONLY, "approvalPolicy": "on-request", "approvalsReviewer": "user",
                 "activePermissionProfile": active,
             });
-            assert_eq!(access.check(Reported::deserialize(settings).ok().as_ref(), "/w").is_ok(), passes);
+            assert_eq!(access.check(Reported::deserialize(settings).ok().as_ref(), &["/w".into()]).is_ok(), passes);
         }
     }
 }

@@ -1,157 +1,163 @@
-//! Codex's requests. Each one gets an answer, whatever happens to whoever was asked.
+//! Codex's requests for something that a person can simply allow. Pure.
 
-use std::sync::Arc;
-
-use dexly_schema::{Params, codex::*};
+use dexly_schema::codex::*;
 use serde_json::{Value, json};
-
-use crate::{
-    process::{Lane, Peer},
-    wire::rpc::{self, Call, RequestId, RpcError},
-};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Approval {
-    /// The item that it is about, where Codex says so.
+    /// The item that it is about, where that is known.
     pub item_id: Option<String>,
     /// What would be allowed, in full, for a person.
     pub summary: String,
+    pub can_last_the_session: bool,
+    /// What `AllowAlways` would allow, if Codex proposes that.
+    pub lasting: Option<String>,
+    pub(super) mcp_call: Option<McpCall>,
+    subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct McpCall {
+    pub server: String,
+    pub arguments: Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision {
     Allow,
     AllowForSession,
+    /// Codex saves a rule in the user's config.
+    AllowAlways,
     /// The turn goes on without it.
     Decline,
     /// The turn ends.
     Cancel,
 }
 
+#[derive(Clone, Debug, PartialEq)]
 enum Subject {
-    Command,
+    /// With the answer that saves a rule.
+    Command(Option<CommandExecutionApprovalDecision>),
     FileChange,
     Permissions(Box<RequestPermissionProfile>),
     McpTool,
 }
 
-/// Answers with `decision` when it is dropped.
-pub struct Question {
-    pub id: RequestId,
-    pub approval: Approval,
-    pub decision: Decision,
-    subject: Subject,
-    peer: Arc<Peer>,
-}
+impl Approval {
+    fn new(subject: Subject, item_id: Option<String>, lines: impl IntoIterator<Item = Option<String>>) -> Self {
+        let summary = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
+        Self { item_id, summary, can_last_the_session: true, lasting: None, mcp_call: None, subject }
+    }
 
-impl Question {
-    /// Answers at once, and returns `None`, if it is not something that a person can simply allow.
-    pub fn read(peer: &Arc<Peer>, id: RequestId, call: &Call<'_>) -> Option<Self> {
-        let Some((subject, approval)) = call.decode().ok().and_then(understand) else {
-            peer.answer(&match call.method.as_str() {
-                McpServerElicitationRequestParams::METHOD => {
-                    rpc::result(&id, &answer(&Subject::McpTool, Decision::Decline))
-                }
-                ToolRequestUserInputParams::METHOD => {
-                    rpc::result(&id, &ToolRequestUserInputResponse { answers: Default::default() })
-                }
-                _ => rpc::error(
-                    Some(&id),
-                    &RpcError::new(RpcError::METHOD_NOT_FOUND, "dexly cannot answer this request"),
-                ),
-            });
-            return None;
+    pub(super) fn command(request: CommandExecutionRequestApprovalParams) -> Self {
+        let (lasting, rule) = proposed_rule(&request).unzip();
+        let lines = [
+            Some(request.command.map_or("Continue a command".to_owned(), |command| format!("Run {command}"))),
+            request.cwd.map(|cwd| format!("In {}", *cwd)),
+            request.network_approval_context.map(|network| format!("Reach {}", network.host)),
+            request.additional_permissions.map(|more| format!("With {}", json!(more))),
+            because(request.reason),
+        ];
+        Self { lasting, ..Self::new(Subject::Command(rule), Some(request.item_id), lines) }
+    }
+
+    pub(super) fn file_change(request: FileChangeRequestApprovalParams) -> Self {
+        let root = request.grant_root.map(|root| format!("Write under {root}"));
+        let lines = [Some("Change files".to_owned()), root, because(request.reason)];
+        Self::new(Subject::FileChange, Some(request.item_id), lines)
+    }
+
+    pub(super) fn permissions(request: PermissionsRequestApprovalParams) -> Self {
+        let lines = [Some(format!("Grant {}", json!(request.permissions))), because(request.reason)];
+        Self::new(Subject::Permissions(Box::new(request.permissions)), Some(request.item_id), lines)
+    }
+
+    /// Codex asks about an MCP tool's call with a form that has no fields.
+    pub(super) fn mcp_tool(server: String, message: String, meta: &Value) -> Self {
+        let offers = |scope: &str| {
+            meta["persist"] == scope || meta["persist"].as_array().is_some_and(|all| all.contains(&scope.into()))
         };
-        Some(Self { id, approval, decision: Decision::Decline, subject, peer: Arc::clone(peer) })
+        let arguments = meta["tool_params"].clone();
+        let shown = (!arguments.is_null() && arguments != json!({})).then(|| format!("With {arguments:#}"));
+        Self {
+            can_last_the_session: offers("session"),
+            lasting: offers("always").then(|| "this tool".to_owned()),
+            mcp_call: Some(McpCall { server, arguments }),
+            ..Self::new(Subject::McpTool, None, [Some(message), shown])
+        }
     }
-}
 
-impl Drop for Question {
-    fn drop(&mut self) {
-        self.peer.enqueue(Lane::Answers, &rpc::result(&self.id, &answer(&self.subject, self.decision)));
-    }
-}
-
-fn understand(request: AgentRequest) -> Option<(Subject, Approval)> {
-    let approval = |item_id, lines: Vec<Option<String>>| Approval {
-        item_id,
-        summary: lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
-    };
-    let because = |reason: Option<String>| reason.map(|reason| format!("Reason: {reason}"));
-    Some(match request {
-        AgentRequest::ItemCommandExecutionRequestApproval(request) => {
-            let lines = vec![
-                Some(request.command.map_or("Continue a command".to_owned(), |command| format!("Run {command}"))),
-                request.cwd.map(|cwd| format!("In {}", *cwd)),
-                request.network_approval_context.map(|network| format!("Reach {}", network.host)),
-                request.additional_permissions.map(|more| format!("With {}", json!(more))),
-                because(request.reason),
-            ];
-            (Subject::Command, approval(Some(request.item_id), lines))
-        }
-        AgentRequest::ItemFileChangeRequestApproval(request) => {
-            let lines = vec![
-                Some("Change files".to_owned()),
-                request.grant_root.map(|root| format!("Write under {root}")),
-                because(request.reason),
-            ];
-            (Subject::FileChange, approval(Some(request.item_id), lines))
-        }
-        AgentRequest::ItemPermissionsRequestApproval(request) => {
-            let lines = vec![Some(format!("Grant {}", json!(request.permissions))), because(request.reason)];
-            (Subject::Permissions(Box::new(request.permissions)), approval(Some(request.item_id), lines))
-        }
-        // Codex asks about an MCP tool call with a form that has no fields.
-        AgentRequest::McpServerElicitationRequest(McpServerElicitationRequestParams::Form {
-            message,
-            requested_schema,
-            ..
-        }) if requested_schema.properties.is_empty() => (Subject::McpTool, approval(None, vec![Some(message)])),
-        _ => return None,
-    })
-}
-
-fn answer(subject: &Subject, decision: Decision) -> Value {
-    use Decision::{Allow, AllowForSession, Cancel, Decline};
-    let is_allowed = matches!(decision, Allow | AllowForSession);
-    match subject {
-        Subject::Command => json!(CommandExecutionRequestApprovalResponse {
-            decision: match decision {
-                Allow => CommandExecutionApprovalDecision::Accept,
-                AllowForSession => CommandExecutionApprovalDecision::AcceptForSession,
-                Decline => CommandExecutionApprovalDecision::Decline,
-                Cancel => CommandExecutionApprovalDecision::Cancel,
-            }
-        }),
-        Subject::FileChange => json!(FileChangeRequestApprovalResponse {
-            decision: match decision {
-                Allow => FileChangeApprovalDecision::Accept,
-                AllowForSession => FileChangeApprovalDecision::AcceptForSession,
-                Decline => FileChangeApprovalDecision::Decline,
-                Cancel => FileChangeApprovalDecision::Cancel,
-            }
-        }),
-        Subject::McpTool => json!(McpServerElicitationRequestResponse {
-            content: is_allowed.then(|| json!({})),
-            ..McpServerElicitationRequestResponse::new(match decision {
-                Allow | AllowForSession => McpServerElicitationAction::Accept,
-                Decline => McpServerElicitationAction::Decline,
-                Cancel => McpServerElicitationAction::Cancel,
-            })
-        }),
-        Subject::Permissions(wanted) => {
-            let granted =
-                GrantedPermissionProfile { file_system: wanted.file_system.clone(), network: wanted.network.clone() };
-            json!(PermissionsRequestApprovalResponse {
-                scope: if decision == AllowForSession {
+    /// The result for Codex.
+    pub(super) fn answer(&self, decision: Decision) -> Value {
+        use Decision::{Allow, AllowAlways, AllowForSession, Cancel, Decline};
+        let is_allowed = !matches!(decision, Decline | Cancel);
+        match &self.subject {
+            Subject::Command(rule) => json!(CommandExecutionRequestApprovalResponse {
+                decision: match decision {
+                    Allow => CommandExecutionApprovalDecision::Accept,
+                    AllowForSession => CommandExecutionApprovalDecision::AcceptForSession,
+                    AllowAlways => rule.clone().unwrap_or(CommandExecutionApprovalDecision::Accept),
+                    Decline => CommandExecutionApprovalDecision::Decline,
+                    Cancel => CommandExecutionApprovalDecision::Cancel,
+                }
+            }),
+            Subject::FileChange => json!(FileChangeRequestApprovalResponse {
+                decision: match decision {
+                    Allow | AllowAlways => FileChangeApprovalDecision::Accept,
+                    AllowForSession => FileChangeApprovalDecision::AcceptForSession,
+                    Decline => FileChangeApprovalDecision::Decline,
+                    Cancel => FileChangeApprovalDecision::Cancel,
+                }
+            }),
+            Subject::McpTool => json!(McpServerElicitationRequestResponse {
+                action: match decision {
+                    Allow | AllowForSession | AllowAlways => McpServerElicitationAction::Accept,
+                    Decline => McpServerElicitationAction::Decline,
+                    Cancel => McpServerElicitationAction::Cancel,
+                },
+                content: is_allowed.then(|| json!({})),
+                meta: match decision {
+                    AllowForSession => Some(json!({ "persist": "session" })),
+                    AllowAlways => Some(json!({ "persist": "always" })),
+                    _ => None,
+                },
+            }),
+            Subject::Permissions(wanted) => {
+                let (file_system, network) = (wanted.file_system.clone(), wanted.network.clone());
+                let granted = is_allowed.then_some(GrantedPermissionProfile { file_system, network });
+                let scope = if decision == AllowForSession {
                     PermissionGrantScope::Session
                 } else {
                     PermissionGrantScope::Turn
-                },
-                ..PermissionsRequestApprovalResponse::new(if is_allowed { granted } else { Default::default() })
-            })
+                };
+                json!(PermissionsRequestApprovalResponse {
+                    scope,
+                    ..PermissionsRequestApprovalResponse::new(granted.unwrap_or_default())
+                })
+            }
         }
     }
+}
+
+fn because(reason: Option<String>) -> Option<String> {
+    reason.map(|reason| format!("Reason: {reason}"))
+}
+
+/// What the rule would allow, for a person, and the answer that saves it.
+fn proposed_rule(
+    request: &CommandExecutionRequestApprovalParams,
+) -> Option<(String, CommandExecutionApprovalDecision)> {
+    use CommandExecutionApprovalDecision::{AcceptWithExecpolicyAmendment, ApplyNetworkPolicyAmendment};
+    let label = |decision: &CommandExecutionApprovalDecision| match decision {
+        AcceptWithExecpolicyAmendment { execpolicy_amendment: words } => {
+            Some(format!("commands that start with `{}`", words.join(" ")))
+        }
+        ApplyNetworkPolicyAmendment { network_policy_amendment: rule } => {
+            (rule.action == NetworkPolicyRuleAction::Allow).then(|| format!("connections to {}", rule.host))
+        }
+        _ => None,
+    };
+    request.available_decisions.iter().flatten().find_map(|decision| Some((label(decision)?, decision.clone())))
 }
 
 #[cfg(test)]
@@ -167,11 +173,12 @@ mod tests {
             (Decision::Decline, "decline", "decline", &json!({}), "turn"),
             (Decision::Cancel, "cancel", "cancel", &json!({}), "turn"),
         ] {
-            assert_eq!(answer(&Subject::Command, decision), json!({ "decision": word }));
-            assert_eq!(answer(&Subject::FileChange, decision), json!({ "decision": word }));
-            assert_eq!(answer(&Subject::McpTool, decision)["action"], action);
+            let answer = |subject| Approval::new(subject, None, []).answer(decision);
+            assert_eq!(answer(Subject::Command(None)), json!({ "decision": word }));
+            assert_eq!(answer(Subject::FileChange), json!({ "decision": word }));
+            assert_eq!(answer(Subject::McpTool)["action"], action);
             let permissions = Subject::Permissions(serde_json::from_value(wanted.clone()).unwrap());
-            assert_eq!(answer(&permissions, decision), json!({ "permissions": granted, "scope": scope }));
+            assert_eq!(answer(permissions), json!({ "permissions": granted, "scope": scope }));
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use dexly_schema::codex::{
-    ThreadBackgroundTerminalsCleanParams, ThreadSettingsUpdateParams, ThreadUnsubscribeParams, TurnInterruptParams,
+    ThreadBackgroundTerminalsCleanParams, ThreadBackgroundTerminalsListParams,
+    ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams, ThreadUnsubscribeParams, TurnInterruptParams,
 };
 
 use super::{errors::Refused, server::Server};
@@ -10,13 +11,32 @@ use crate::process::lock;
 
 impl Server {
     /// Interrupts the thread's sub-agents and ends their commands. One that has just ended refuses, which is fine.
-    pub async fn stop_sub_agents(&self, root: &str) {
+    pub(super) async fn stop_sub_agents(&self, root: &str) {
         let children = lock(&self.routes).sub_agents.of(root);
         for (thread_id, turn) in children {
             if let Some(turn_id) = turn {
                 drop(self.call(TurnInterruptParams { thread_id: thread_id.clone(), turn_id }).await);
             }
             drop(self.call(ThreadBackgroundTerminalsCleanParams { thread_id }).await);
+        }
+    }
+
+    /// By their items, since a command that had to be approved reports no process.
+    pub(super) async fn stop_commands(&self, thread_id: &str, items: &[String]) {
+        let mut params = ThreadBackgroundTerminalsListParams::new(thread_id.to_owned());
+        let mut open = Vec::new();
+        while !items.is_empty()
+            && let Ok(page) = self.call(params.clone()).await
+        {
+            open.extend(page.data.into_iter().filter(|command| items.contains(&command.item_id)));
+            params.cursor = page.next_cursor;
+            if params.cursor.is_none() {
+                break;
+            }
+        }
+        for command in open {
+            let (process_id, thread_id) = (command.process_id, thread_id.to_owned());
+            drop(self.call(ThreadBackgroundTerminalsTerminateParams { process_id, thread_id }).await);
         }
     }
 
@@ -43,8 +63,9 @@ impl Server {
     }
 
     /// Ends all that the thread has left running, and lets Codex unload it.
-    pub async fn unload(&self, root: &str) {
+    pub(super) async fn unload(&self, root: &str) {
         drop(self.stop_background_work(root).await);
+        lock(&self.routes).owners.remove(root);
         let children = lock(&self.routes).sub_agents.forget(root);
         for thread_id in children.into_iter().chain([root.to_owned()]) {
             drop(self.call(ThreadUnsubscribeParams { thread_id }).await);

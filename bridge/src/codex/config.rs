@@ -136,9 +136,14 @@ impl Configured {
     /// Whether the config holds back anything that working in the workspace, and asking beyond it, would allow.
     pub fn is_narrower(&self) -> bool {
         self.chose_read_only
-            || self.profile.as_ref().is_some_and(|profile| profile.has_limits)
+            || self.limits_reading()
             || self.confined_workspace() != access::workspace_write()
             || self.narrower_approval().is_some()
+    }
+
+    /// Whether a profile may keep some file from being read.
+    pub fn limits_reading(&self) -> bool {
+        self.profile.as_ref().is_some_and(|profile| profile.has_limits)
     }
 
     /// `workspaceWrite` with the config's limits, and without its network and its other writable folders.
@@ -152,12 +157,12 @@ impl Configured {
     }
 
     /// `wanted`, with the profile's limits on reading. The profile itself takes its place where that is no wider.
-    pub fn keep_read_limits(&self, wanted: Access, cwd: &str) -> Result<Access> {
+    pub fn keep_read_limits(&self, wanted: Access, roots: &[String]) -> Result<Access> {
         let Some(profile) = self.profile.as_ref().filter(|_| wanted.is_sandboxed() && wanted.profile.is_none()) else {
             return Ok(wanted);
         };
         let loses_writing = matches!(profile.sandbox, SandboxPolicy::ReadOnly { .. }) && profile.reads_by_default;
-        if is_within(&profile.sandbox, &wanted.sandbox, cwd) && !loses_writing {
+        if is_within(&profile.sandbox, &wanted.sandbox, roots) && !loses_writing {
             return Ok(Access { sandbox: profile.sandbox.clone(), profile: Some(profile.id.clone()), ..wanted });
         }
         ensure!(
@@ -170,12 +175,12 @@ impl Configured {
     }
 
     /// A sandboxed `wanted`, with every limit of the config, so that it is no wider than either.
-    pub fn keep_all_limits(&self, mut wanted: Access, cwd: &str) -> Result<Access> {
+    pub fn keep_all_limits(&self, mut wanted: Access, roots: &[String]) -> Result<Access> {
         wanted.approval = self.narrower_approval().unwrap_or(wanted.approval);
-        let kept = self.keep_read_limits(wanted, cwd)?;
-        let drops_limits = kept.profile.is_none() && self.profile.as_ref().is_some_and(|profile| profile.has_limits);
+        let kept = self.keep_read_limits(wanted, roots)?;
+        let drops_limits = kept.profile.is_none() && self.limits_reading();
         if self.chose_read_only || drops_limits {
-            return self.keep_read_limits(Access { sandbox: READ_ONLY, profile: None, ..kept }, cwd);
+            return self.keep_read_limits(Access { sandbox: READ_ONLY, profile: None, ..kept }, roots);
         }
         Ok(kept)
     }

@@ -11,3 +11,15 @@ pub struct Refused(pub RpcError);
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SignInRequired(pub String);
+
+/// Codex's process is gone. The text says how it ended.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Ended(pub String);
+
+/// Codex 0.177.4 reloads its network policy when it finds a new login, and fails what is under way meanwhile.
+pub fn is_policy_reload(message: &str) -> bool {
+    ["application network policy is unavailable", "application network permission was revoked"]
+        .iter()
+        .any(|words| message.contains(words))
+}

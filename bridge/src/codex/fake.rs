@@ -4,10 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{
-    launcher::{Codex, Login},
-    server::Limits,
-};
+use super::{account::Login, launcher::Codex, server::Limits};
 use crate::process::{
     Launch,
     fake::{self, End},

@@ -3,37 +3,28 @@
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
-use dexly_schema::{
-    bridge::Profile,
-    codex::{Account, GetAccountParams},
-    compatibility::codex as pin,
-};
+use dexly_schema::{bridge::Profile, compatibility::codex as pin};
 use tokio::{
     sync::{Mutex, mpsc},
     task,
 };
 
 use super::{
-    errors::SignInRequired,
+    account::Login,
+    errors::Ended,
     server::{Limits, Server},
+    watchdog,
 };
 use crate::{
-    agents::{codex::sign_in_advice, registry},
+    agents::registry,
     machine::Machine,
     process::{self, Budget, Launch, Lease, Started, Transport},
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Login {
-    /// Whatever Codex is content with, which for a custom provider is none.
-    Any,
-    ChatGpt,
-}
-
 pub struct Codex {
     start: Arc<dyn Fn() -> Result<Started> + Send + Sync>,
-    login: Login,
-    limits: Limits,
+    pub login: Login,
+    pub limits: Limits,
     current: Mutex<Option<Arc<Server>>>,
     /// Has room while no call uses Codex.
     users: Budget,
@@ -54,11 +45,12 @@ impl Deref for InUse {
 }
 
 impl Codex {
-    /// The Codex that the host would use, started in `cwd`.
-    pub fn new(machine: Machine, cwd: PathBuf, login: Login) -> Self {
+    /// The Codex that the host would use, started in `cwd`. Each of `settings` is a `KEY=VALUE` for Codex's `-c`.
+    pub fn new(machine: Machine, cwd: PathBuf, login: Login, settings: Vec<String>) -> Self {
         let start = move || {
             let agent = registry::by_id(&machine, pin::FACTS.id).context("Codex is built in")?;
             let launch = Launch { cwd: cwd.clone(), ..agent.plan(&machine, Profile::Code)?.launch };
+            let launch = launch.args(settings.iter().map(|setting| format!("--config={setting}")));
             process::spawn(&launch).with_context(|| format!("cannot start {}", launch.program.display()))
         };
         Self::started_by(start, login, Limits::default())
@@ -74,6 +66,24 @@ impl Codex {
 
     /// The running, signed-in Codex.
     pub async fn server(&self) -> Result<InUse> {
+        let server = self.running().await?;
+        let Err(error) = server.check_login(self.login).await else { return Ok(server) };
+        server.retire();
+        drop(server);
+        self.stop_if_unused().await;
+        Err(error)
+    }
+
+    /// For what may be done twice. It is done again if Codex ends meanwhile, as one that has frozen does.
+    pub async fn surely<T, F: Future<Output = Result<T>>>(&self, work: impl Fn(InUse) -> F) -> Result<T> {
+        match work(self.server().await?).await {
+            Err(error) if error.is::<Ended>() => work(self.server().await?).await,
+            outcome => outcome,
+        }
+    }
+
+    /// The running Codex, signed in or not.
+    pub async fn running(&self) -> Result<InUse> {
         let mut current = self.current.lock().await;
         if let Some(retired) = current.take_if(|server| server.is_retired() && self.users.has_room()) {
             retired.stop().await;
@@ -88,30 +98,13 @@ impl Codex {
     async fn start(&self) -> Result<Arc<Server>> {
         let start = Arc::clone(&self.start);
         let server = Server::attach(task::spawn_blocking(move || start()).await??, self.limits);
-        // Codex reads its login once, so one that is not signed in is stopped, and the next call sees a new login.
-        if let Err(error) = self.prepare(&server).await {
+        if let Err(error) = server.initialize().await {
             server.stop().await;
             return Err(error);
         }
+        // Only from here on: a first start may spend long on its database.
+        tokio::spawn(watchdog::watch(Arc::downgrade(&server)));
         Ok(server)
-    }
-
-    async fn prepare(&self, server: &Server) -> Result<()> {
-        server.initialize().await?;
-        // Newer versions ask their backend here, which may fail while the login is fine.
-        let answer = server.call(GetAccountParams { refresh_token: Some(false) }).await;
-        let advice = match (answer, self.login) {
-            (Err(error), Login::ChatGpt) => {
-                return Err(error
-                    .context("Codex could not confirm a ChatGPT login; check the network and `codex login status`"));
-            }
-            (Ok(answer), Login::ChatGpt) if !matches!(answer.account, Some(Account::Chatgpt { .. })) => {
-                "Codex is not signed in with ChatGPT. Run `codex login` in a terminal.".to_owned()
-            }
-            (Ok(answer), Login::Any) if answer.account.is_none() && answer.requires_openai_auth => sign_in_advice(),
-            _ => return Ok(()),
-        };
-        Err(SignInRequired(advice).into())
     }
 
     /// Stops Codex unless a call is using it.

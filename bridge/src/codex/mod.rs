@@ -1,25 +1,45 @@
 //! A typed client of the Codex app-server: one process, started on first use and again after a crash.
+//!
+//! Each open thread has an owner, a task that hears all of its messages and those of its sub-agents, between turns too.
 
 pub mod access;
+mod account;
 mod approval;
 mod background;
 mod config;
+mod control;
+mod ending;
 mod errors;
+mod event;
 #[cfg(test)]
 pub mod fake;
+mod form;
+mod grant;
+mod items;
 mod launcher;
+mod notice;
+mod owner;
+mod question;
 mod router;
 mod server;
 mod sub_agents;
 mod thread;
 mod turn;
+mod watchdog;
 
 pub use self::{
+    account::Login,
     approval::{Approval, Decision},
     config::{Configured, Overrides},
-    errors::{Refused, SignInRequired},
-    launcher::{Codex, Login, run_until_stopped},
+    control::Control,
+    ending::{Ending, Stop},
+    errors::{Ended, Refused, SignInRequired},
+    event::{Event, Observer, Source, Withdrawal},
+    form::{Form, Reply, Shape},
+    items::touched_paths,
+    launcher::{Codex, InUse, run_until_stopped},
+    notice::{Notice, Severity, Told},
     server::{Limits, Server},
-    thread::{Grant, Opened, Origin, Settings},
-    turn::{Ending, Event, Observer, touched_paths},
+    thread::{Opened, Origin, Settings, Thread},
+    turn::{Preferences, Work},
 };

@@ -1,15 +1,18 @@
 //! Passes Codex's output to whoever waits for it.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{Arc, Mutex},
 };
 
-use anyhow::{Result, bail};
-use dexly_schema::{Params, codex::TurnCompletedNotification};
+use anyhow::Result;
+use dexly_schema::{
+    Params,
+    codex::{AccountLoginCompletedNotification, ConfigWarningNotification, DeprecationNoticeNotification},
+};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{approval::Question, sub_agents::SubAgents};
+use super::{errors::Ended, question::Question, sub_agents::SubAgents};
 use crate::{
     process::{Exit, Listener, Peer, lock},
     wire::{
@@ -18,11 +21,20 @@ use crate::{
     },
 };
 
+/// Messages that wait for a slow owner before Codex has to.
+const BACKLOG: usize = 256;
+/// Notifications that are kept for an owner to come, in each of two lists, and the size of each.
+const KEPT_LIMIT: usize = 64;
+const KEPT_SIZE_LIMIT: usize = 16 * 1024;
+
 pub enum Incoming {
-    Notification(Call<'static>),
-    Question(Box<Question>),
-    /// The end of some turn could not be read.
-    Lost,
+    /// With the thread that it is about, which is empty if it is about all.
+    Notification(String, Call<'static>),
+    Question(String, Box<Question>),
+    /// The method of some thread's notification that could not be read.
+    Lost(String),
+    /// Our own: give up the items of the work that has failed, and return their ids.
+    Abandon(oneshot::Sender<Vec<String>>),
 }
 
 /// Takes a result's JSON text.
@@ -31,9 +43,15 @@ type Reply = oneshot::Sender<Result<String, RpcError>>;
 #[derive(Default)]
 pub struct Routes {
     calls: Pending<Reply>,
-    /// The running turns, by thread id.
-    pub turns: HashMap<String, mpsc::Sender<Incoming>>,
+    /// By thread id.
+    pub owners: HashMap<String, mpsc::Sender<Incoming>>,
     pub sub_agents: SubAgents,
+    /// A new thread may report before we have read its id.
+    unclaimed: VecDeque<(String, Call<'static>)>,
+    /// What Codex says once, at its start, concerns every thread.
+    warnings: Vec<Call<'static>>,
+    /// Waits for the end of the sign-in with this id.
+    pub login: Option<(String, oneshot::Sender<AccountLoginCompletedNotification>)>,
     /// How Codex ended, for people.
     pub exit: Option<String>,
 }
@@ -41,10 +59,72 @@ pub struct Routes {
 impl Routes {
     pub fn expect_answer(&mut self, reply: Reply) -> Result<RequestId> {
         if let Some(exit) = &self.exit {
-            bail!("{exit}");
+            return Err(Ended(exit.clone()).into());
         }
         self.calls.retain(|reply| !reply.is_closed());
         Ok(self.calls.insert(reply))
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.calls.count() > 0 || self.sub_agents.runs_any_turn()
+    }
+
+    /// The thread's messages, from those that have waited for it on. They end when Codex does.
+    pub fn claim(&mut self, thread: &str) -> mpsc::Receiver<Incoming> {
+        let (owner, incoming) = mpsc::channel(BACKLOG);
+        let warnings = self.warnings.iter().map(|call| Incoming::Notification(String::new(), call.clone()));
+        for message in warnings.collect::<Vec<_>>().into_iter().chain(self.take_unclaimed(thread)) {
+            drop(owner.try_send(message));
+        }
+        if self.exit.is_none() {
+            self.owners.insert(thread.to_owned(), owner);
+        }
+        incoming
+    }
+
+    /// Of the thread and its sub-agents.
+    pub fn take_unclaimed(&mut self, root: &str) -> Vec<Incoming> {
+        let (taken, left): (VecDeque<_>, _) =
+            self.unclaimed.drain(..).partition(|(thread, _)| self.sub_agents.root_of(thread) == root);
+        self.unclaimed = left;
+        taken.into_iter().map(|(thread, call)| Incoming::Notification(thread, call)).collect()
+    }
+
+    /// Dropping the routes wakes everyone who waits.
+    pub fn close(&mut self, cause: String) {
+        *self = Self { exit: self.exit.take().or(Some(cause)), ..Self::default() };
+    }
+
+    fn owner_of(&self, thread: &str) -> Option<mpsc::Sender<Incoming>> {
+        self.owners.get(self.sub_agents.root_of(thread)).cloned()
+    }
+
+    fn sort(&mut self, thread: String, call: Call<'static>) -> Vec<(mpsc::Sender<Incoming>, Incoming)> {
+        let is_small = call.params.len() <= KEPT_SIZE_LIMIT;
+        if thread.is_empty() {
+            let is_warning =
+                [ConfigWarningNotification::METHOD, DeprecationNoticeNotification::METHOD].contains(&&*call.method);
+            if is_warning && is_small && self.warnings.len() < KEPT_LIMIT && !self.warnings.contains(&call) {
+                self.warnings.push(call.clone());
+            }
+            if let Ok(completed) = call.extract::<AccountLoginCompletedNotification>()
+                && let Some((_, waiter)) = self.login.take_if(|(id, _)| completed.login_id.as_ref() == Some(id))
+            {
+                drop(waiter.send(completed));
+            }
+            let copy = || Incoming::Notification(String::new(), call.clone());
+            return self.owners.values().map(|owner| (owner.clone(), copy())).collect();
+        }
+        let names_a_sub_agent = self.sub_agents.note(&thread, &call);
+        let Some(owner) = self.owner_of(&thread) else {
+            self.unclaimed.extend(is_small.then_some((thread, call)));
+            self.unclaimed.drain(..self.unclaimed.len().saturating_sub(KEPT_LIMIT));
+            return Vec::new();
+        };
+        let root = self.sub_agents.root_of(&thread).to_owned();
+        let earlier = if names_a_sub_agent { self.take_unclaimed(&root) } else { Vec::new() };
+        let messages = [Incoming::Notification(thread, call)].into_iter().chain(earlier);
+        messages.map(|message| (owner.clone(), message)).collect()
     }
 }
 
@@ -53,33 +133,28 @@ pub struct Router(pub Arc<Mutex<Routes>>);
 impl Router {
     fn route(&self, peer: &Arc<Peer>, text: &str) {
         let thread_of = |call: &Call<'_>| call.param::<String>("threadId").unwrap_or_default();
-        let (turn, incoming) = match Message::parse(text) {
-            Err(unreadable) => return self.lose(peer, unreadable),
+        match Message::parse(text) {
+            Err(unreadable) => self.lose(peer, unreadable),
             Ok(Message::Response(id, outcome)) => {
                 if let Some(reply) = lock(&self.0).calls.take(&id) {
                     drop(reply.send(outcome.map(Into::into)));
                 }
-                return;
             }
             Ok(Message::Notification(call)) => {
-                let (mut routes, thread) = (lock(&self.0), thread_of(&call));
-                routes.sub_agents.note(&thread, &call);
-                let Some(turn) = routes.turns.get(&thread) else { return };
-                (Some(turn.clone()), Incoming::Notification(call.into_owned()))
+                let deliveries = lock(&self.0).sort(thread_of(&call), call.into_owned());
+                for (owner, message) in deliveries {
+                    drop(owner.blocking_send(message));
+                }
             }
             Ok(Message::Request(id, call)) => {
                 let Some(question) = Question::read(peer, id, &call) else { return };
-                // A sub-agent's questions go to the thread that started it.
-                let routes = lock(&self.0);
-                (
-                    routes.turns.get(routes.sub_agents.root_of(&thread_of(&call))).cloned(),
-                    Incoming::Question(Box::new(question)),
-                )
+                let thread = thread_of(&call);
+                let owner = lock(&self.0).owner_of(&thread);
+                // A question that reaches no owner declines itself as it is dropped.
+                if let Some(owner) = owner {
+                    drop(owner.blocking_send(Incoming::Question(thread, Box::new(question))));
+                }
             }
-        };
-        // A question that reaches no turn declines itself as it is dropped.
-        if let Some(turn) = turn {
-            drop(turn.blocking_send(incoming));
         }
     }
 
@@ -96,18 +171,19 @@ impl Listener for Router {
     fn event(&mut self, peer: &Arc<Peer>, event: Event<'_>) {
         match event {
             Event::Message(text) => self.route(peer, text),
-            Event::Lost { method, .. } if method.as_deref() == Some(TurnCompletedNotification::METHOD) => {
-                let turns: Vec<_> = lock(&self.0).turns.values().cloned().collect();
-                turns.iter().for_each(|turn| drop(turn.blocking_send(Incoming::Lost)));
+            Event::Lost { message: Unreadable { waiting: None, .. }, method: Some(method) } => {
+                let owners: Vec<_> = lock(&self.0).owners.values().cloned().collect();
+                for owner in owners {
+                    drop(owner.blocking_send(Incoming::Lost(method.clone())));
+                }
             }
             Event::Lost { message, .. } => self.lose(peer, message),
             Event::TooLarge => {}
         }
     }
 
-    /// Dropping the routes wakes everyone who waits.
     fn exited(&mut self, exit: Exit) {
         let exit = format!("Codex ended unexpectedly ({exit}). Try again, which restarts it.\n{}", exit.last_lines());
-        *lock(&self.0) = Routes { exit: Some(exit.trim_end().to_owned()), ..Routes::default() };
+        lock(&self.0).close(exit.trim_end().to_owned());
     }
 }

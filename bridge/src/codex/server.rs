@@ -8,24 +8,28 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use dexly_schema::{
     Request,
     codex::{ClientInfo, InitializeCapabilities, InitializeParams},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use tokio::{sync::oneshot, task, time};
 
 use super::{
-    errors::Refused,
+    errors::{Ended, Refused, is_policy_reload},
     router::{Router, Routes},
 };
 use crate::{
     machine::version,
     process::{Peer, STALL_LIMIT, Started, lock},
-    wire::rpc,
+    wire::{payload, rpc},
 };
+
+/// Codex's code for a full queue of requests.
+const OVERLOADED: i64 = -32001;
+const CALL_RETRIES: u32 = 5;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -33,18 +37,32 @@ pub struct Limits {
     pub call: Duration,
     /// For a turn to stop, or a change of settings to be reported.
     pub confirmation: Duration,
+    /// For a Codex with work to do to write anything, though it has been asked to. Then it is replaced.
+    pub silence: Duration,
+    /// Before the first repeat of a turn that failed for a passing reason. It doubles. A call waits a tenth of it.
+    pub retry_pause: Duration,
+    /// For the model to be reached, where nobody watches who could cancel.
+    pub outage: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { call: Duration::from_secs(120), confirmation: Duration::from_secs(10) }
+        let seconds = Duration::from_secs;
+        Self {
+            call: seconds(120),
+            confirmation: seconds(10),
+            silence: seconds(12),
+            retry_pause: seconds(1),
+            outage: seconds(60),
+        }
     }
 }
 
 pub struct Server {
     pub(super) peer: Arc<Peer>,
     pub(super) routes: Arc<Mutex<Routes>>,
-    pub(super) limits: Limits,
+    pub limits: Limits,
+    pub(super) is_signed_in: AtomicBool,
     is_retired: AtomicBool,
 }
 
@@ -52,7 +70,13 @@ impl Server {
     pub(super) fn attach(started: Started, limits: Limits) -> Arc<Self> {
         let routes = Arc::default();
         let peer = Peer::attach(started, Router(Arc::clone(&routes)), STALL_LIMIT);
-        Arc::new(Self { peer, routes, limits, is_retired: AtomicBool::new(false) })
+        Arc::new(Self {
+            peer,
+            routes,
+            limits,
+            is_signed_in: AtomicBool::new(false),
+            is_retired: AtomicBool::new(false),
+        })
     }
 
     pub(super) async fn initialize(&self) -> Result<()> {
@@ -71,7 +95,7 @@ impl Server {
         lock(&self.routes).exit.is_none()
     }
 
-    /// Codex reads its login once, so after a refusal only a new process can see a new login.
+    /// It is replaced once no call uses it. Codex reads its login once, so only a new process is sure to see a new one.
     pub(super) fn retire(&self) {
         self.is_retired.store(true, Relaxed);
     }
@@ -86,7 +110,7 @@ impl Server {
 
     /// The names of the MCP servers that the user's and the project's config have. The schema does not list this setting.
     pub async fn mcp_server_names(&self, cwd: &str) -> Result<Vec<String>> {
-        let answer: Value = self.call_as("config/read", json!({ "cwd": cwd })).await?;
+        let answer = self.read_config(Some(cwd)).await?;
         Ok(answer["config"]["mcp_servers"]
             .as_object()
             .into_iter()
@@ -94,16 +118,37 @@ impl Server {
             .collect())
     }
 
-    /// For an answer that has more in it than its schema lists.
-    pub(super) async fn call_as<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
+    /// The config in `cwd`, with its layers.
+    pub(super) async fn read_config(&self, cwd: Option<&str>) -> Result<Value> {
+        self.call_as("config/read", json!({ "cwd": cwd, "includeLayers": true })).await
+    }
+
+    /// For a method with no params, or an answer that has more in it than its schema lists.
+    pub async fn call_as<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
+        let result = self.call_until_taken(method, &serde_json::value::to_raw_value(&params)?).await?;
+        rpc::parse(&result).with_context(|| format!("Codex's answer to {method} cannot be read; run `dexly upgrade`"))
+    }
+
+    async fn call_until_taken(&self, method: &str, params: &RawValue) -> Result<String> {
+        ensure!(payload::depth(params.get()) < payload::CODEX_DEPTH_LIMIT, "The input is nested too deeply for Codex.");
+        let is_passing = |Refused(error): &Refused| error.code == OVERLOADED || is_policy_reload(&error.message);
+        for attempt in 0..CALL_RETRIES {
+            match self.exchange(method, params).await {
+                Err(error) if error.downcast_ref().is_some_and(is_passing) => {}
+                outcome => return outcome,
+            }
+            time::sleep(self.limits.retry_pause / 10 * 2_u32.pow(attempt)).await;
+        }
+        self.exchange(method, params).await
+    }
+
+    async fn exchange(&self, method: &str, params: &RawValue) -> Result<String> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.routes).expect_answer(reply)?;
         let (peer, line) = (Arc::clone(&self.peer), rpc::request(&id, method, &params));
         let exchange = async {
             task::spawn_blocking(move || peer.send(&line)).await?;
-            let result = answer.await.map_err(|_| self.exit_error())?.map_err(Refused)?;
-            rpc::parse(&result)
-                .with_context(|| format!("Codex's answer to {method} cannot be read; run `dexly upgrade`"))
+            Ok(answer.await.map_err(|_| self.exit_error())?.map_err(Refused)?)
         };
         time::timeout(self.limits.call, exchange)
             .await
@@ -111,11 +156,12 @@ impl Server {
     }
 
     pub(super) fn exit_error(&self) -> anyhow::Error {
-        anyhow!("{}", lock(&self.routes).exit.as_deref().unwrap_or("Codex was stopped"))
+        Ended(lock(&self.routes).exit.clone().unwrap_or_else(|| "The thread was closed.".into())).into()
     }
 
     pub(super) async fn stop(&self) {
         let peer = Arc::clone(&self.peer);
         drop(task::spawn_blocking(move || peer.stop()).await);
+        lock(&self.routes).close("Codex was stopped.".into());
     }
 }

@@ -10,12 +10,20 @@ use serde::Deserialize;
 
 use crate::wire::rpc::Call;
 
+const LABEL_LIMIT: usize = 60;
+
 #[derive(Default)]
 pub struct SubAgents {
-    /// The thread of ours that each one descends from.
-    roots: HashMap<String, String>,
+    children: HashMap<String, Child>,
     /// The running turn of every thread, since a sub-agent may start before its parent names it.
     turns: HashMap<String, String>,
+}
+
+struct Child {
+    /// The thread of ours that it descends from.
+    root: String,
+    /// Its name or its task, whichever the model gave it.
+    label: String,
 }
 
 /// Just enough of a turn to know it by.
@@ -32,41 +40,59 @@ struct Mention {
     kind: Option<String>,
     receiver_thread_ids: Vec<String>,
     agent_thread_id: Option<String>,
+    agent_path: Option<String>,
+    prompt: Option<String>,
 }
 
 impl SubAgents {
-    pub fn note(&mut self, thread: &str, call: &Call<'_>) {
+    /// True if the notification names a new one.
+    pub fn note(&mut self, thread: &str, call: &Call<'_>) -> bool {
+        let known = self.children.len();
         match call.method.as_str() {
             TurnStartedNotification::METHOD => {
                 self.turns.extend(call.param("turn").map(|TurnName { id }| (thread.into(), id)))
             }
             TurnCompletedNotification::METHOD => drop(self.turns.remove(thread)),
-            ItemCompletedNotification::METHOD => {
-                let item: Mention = call.param("item").unwrap_or_default();
-                if matches!(item.tool.as_deref(), Some("spawnAgent" | "resumeAgent"))
-                    || item.kind.as_deref() == Some("started")
-                {
-                    let root = self.root_of(thread).to_owned();
-                    let children = item.receiver_thread_ids.into_iter().chain(item.agent_thread_id);
-                    self.roots.extend(children.filter(|child| *child != root).map(|child| (child, root.clone())));
-                }
-            }
+            ItemCompletedNotification::METHOD => self.adopt(thread, call.param("item").unwrap_or_default()),
             _ => {}
+        }
+        self.children.len() > known
+    }
+
+    fn adopt(&mut self, parent: &str, item: Mention) {
+        let starts_one = matches!(item.tool.as_deref(), Some("spawnAgent" | "resumeAgent"));
+        if !starts_one && item.kind.as_deref() != Some("started") {
+            return;
+        }
+        let name = item.agent_path.as_deref().and_then(|path| path.rsplit('/').next());
+        let label = name.or(item.prompt.as_deref().and_then(|task| task.lines().next())).unwrap_or_default();
+        let root = self.root_of(parent).to_owned();
+        for id in item.receiver_thread_ids.into_iter().chain(item.agent_thread_id).filter(|id| *id != root) {
+            self.children.insert(id, Child { root: root.clone(), label: label.chars().take(LABEL_LIMIT).collect() });
         }
     }
 
     pub fn root_of<'a>(&'a self, thread: &'a str) -> &'a str {
-        self.roots.get(thread).map_or(thread, String::as_str)
+        self.children.get(thread).map_or(thread, |child| &child.root)
+    }
+
+    pub fn label_of(&self, thread: &str) -> String {
+        self.children.get(thread).map(|child| child.label.clone()).unwrap_or_default()
+    }
+
+    /// Of any thread, ours included.
+    pub fn runs_any_turn(&self) -> bool {
+        !self.turns.is_empty()
     }
 
     /// Each sub-agent of `root`, with its running turn.
     pub fn of(&self, root: &str) -> Vec<(String, Option<String>)> {
-        let children = self.roots.iter().filter(|(_, theirs)| *theirs == root);
-        children.map(|(child, _)| (child.clone(), self.turns.get(child).cloned())).collect()
+        let children = self.children.iter().filter(|(_, child)| child.root == root);
+        children.map(|(id, _)| (id.clone(), self.turns.get(id).cloned())).collect()
     }
 
     /// Returns them.
     pub fn forget(&mut self, root: &str) -> Vec<String> {
-        self.roots.extract_if(|_, theirs| theirs == root).map(|(child, _)| child).collect()
+        self.children.extract_if(|_, child| child.root == root).map(|(id, _)| id).collect()
     }
 }

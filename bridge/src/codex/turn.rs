@@ -1,249 +1,193 @@
-//! Runs one turn.
+//! Runs one piece of work: a turn, its repeats after a passing failure, and the turns of a goal that follow it.
 
-use std::{collections::HashMap, pin::pin, time::Duration};
+use std::{pin::pin, time::Duration};
 
-use anyhow::{Result, anyhow, bail};
-use dexly_schema::{Params, codex::*};
-use futures::{
-    FutureExt, StreamExt,
-    future::{AbortHandle, Fuse, FusedFuture, abortable},
-    stream::FuturesUnordered,
-};
-use serde_json::json;
-use tokio::{sync::mpsc, time};
+use anyhow::{Result, bail};
+use dexly_schema::codex::*;
+use tokio::{sync::oneshot, time};
 
 use super::{
-    access::Reported,
-    approval::{Approval, Decision},
+    access::Access,
+    control::Activity,
+    ending::{Ending, Stop, passing_failure},
     errors::SignInRequired,
+    event::{Event, Observer, Source},
+    notice::Notice,
     router::Incoming,
-    server::Server,
-    sub_agents::TurnName,
-    thread::Grant,
+    thread::Thread,
 };
-use crate::{process::lock, wire::rpc};
+use crate::process::lock;
 
-/// Messages that wait for a slow observer before Codex has to.
-const BACKLOG: usize = 256;
-/// Codex refuses an interrupt that comes before the turn has really begun, so it is repeated.
-const INTERRUPT_INTERVAL: Duration = Duration::from_millis(250);
+const TURN_RETRIES: u32 = 3;
+/// For Codex to start an active goal's next turn. It starts none in plan mode.
+const GOAL_GRACE: Duration = Duration::from_secs(3);
 
-/// What a newer Codex adds is left out, or arrives as an `Unrecognized` item.
-#[derive(Debug)]
-pub enum Event {
-    Text { item_id: String, delta: String },
-    Reasoning { item_id: String, delta: String },
-    Output { item_id: String, delta: String },
-    Progress { item_id: String, message: String },
-    Started(ThreadItem),
-    Completed(ThreadItem),
-    Plan(Vec<TurnPlanStep>),
-    Usage(ThreadTokenUsage),
+#[derive(Clone)]
+pub enum Work {
+    Prompt(Vec<UserInput>),
+    Review(ReviewTarget),
+    Compact,
+    /// Sets a goal, or with no objective takes up the one that the thread has.
+    Goal(Option<String>),
 }
 
-pub trait Observer: Sync {
-    fn event(&self, turn_id: Option<&str>, event: Event) -> impl Future<Output = ()> + Send;
-    /// Dropped if Codex stops waiting for the answer.
-    fn approve(&self, approval: Approval) -> impl Future<Output = Decision> + Send;
+/// What is left out stays as the thread has it.
+#[derive(Clone, Default)]
+pub struct Preferences {
+    /// With the model and the effort.
+    pub collaboration: Option<CollaborationMode>,
+    pub service_tier: Option<String>,
 }
 
-#[derive(Debug)]
-pub struct Ending {
-    pub turn_id: String,
-    pub was_interrupted: bool,
-}
-
-/// What the turn's events have shown so far.
-#[derive(Default)]
-struct Tracker {
-    /// The process of each command that is still running, by item.
-    commands: HashMap<String, String>,
-    /// The files of each change that is under way, by item. The request for approval does not name them.
-    changes: HashMap<String, String>,
-    questions: HashMap<String, AbortHandle>,
-}
-
-impl Server {
-    /// A failed turn is an error. The caller runs one turn of a thread at a time.
-    pub async fn run_turn(
-        &self,
-        grant: &Grant,
-        params: TurnStartParams,
+impl Thread {
+    /// A failure is an error. Work that does not finish leaves no command or sub-agent of its own running.
+    pub async fn run(
+        &mut self,
+        work: Work,
+        access: Access,
+        preferences: Preferences,
         observer: &impl Observer,
         cancelled: impl Future<Output = ()>,
     ) -> Result<Ending> {
-        let thread_id = params.thread_id.clone();
-        let (route, incoming) = mpsc::channel(BACKLOG);
-        lock(&self.routes).turns.insert(thread_id.clone(), route);
-        let mut tracker = Tracker::default();
-        let outcome = self.follow(grant, params, incoming, &mut tracker, observer, cancelled).await;
-        lock(&self.routes).turns.remove(&thread_id);
-        // An interrupt alone leaves the turn's commands and sub-agents running.
-        if !matches!(outcome, Ok(Ending { was_interrupted: false, .. })) {
-            for process_id in tracker.commands.into_values() {
-                drop(
-                    self.call(ThreadBackgroundTerminalsTerminateParams { process_id, thread_id: thread_id.clone() })
-                        .await,
-                );
-            }
-            self.stop_sub_agents(&thread_id).await;
+        let settings = ThreadSettingsUpdateParams {
+            model: preferences.collaboration.as_ref().map(|mode| mode.settings.model.clone()),
+            collaboration_mode: preferences.collaboration,
+            service_tier: preferences.service_tier,
+            ..self.grant.change(&self.control, access).await?
+        };
+        self.control.activity.send_modify(|activity| {
+            (activity.work, activity.has_input) = (activity.work + 1, false);
+            (activity.ended, activity.failure) = (None, None);
+        });
+        let outcome = self.attempt(work, settings, observer, cancelled).await;
+        if !outcome.as_ref().is_ok_and(|ending| ending.stop == Stop::Finished) {
+            self.abandon().await;
         }
         if outcome.as_ref().is_err_and(|error| error.is::<SignInRequired>()) {
-            self.retire();
+            self.control.server.retire();
         }
         outcome
     }
 
-    async fn follow(
+    async fn attempt(
         &self,
-        grant: &Grant,
-        params: TurnStartParams,
-        mut incoming: mpsc::Receiver<Incoming>,
-        tracker: &mut Tracker,
+        mut work: Work,
+        settings: ThreadSettingsUpdateParams,
         observer: &impl Observer,
         cancelled: impl Future<Output = ()>,
     ) -> Result<Ending> {
-        let thread_id = params.thread_id.clone();
-        let (mut start, mut cancelled) = (pin!(self.call(params).fuse()), pin!(cancelled.fuse()));
-        let (mut interrupt, mut approvals) = (pin!(Fuse::terminated()), FuturesUnordered::new());
-        let (mut turn_id, mut failure) = (None::<String>, None);
-        let turn = loop {
-            if let Some(turn_id) = turn_id
-                .clone()
-                .filter(|_| (cancelled.is_terminated() || failure.is_some()) && interrupt.is_terminated())
-            {
-                interrupt.set(self.interrupt(TurnInterruptParams { thread_id: thread_id.clone(), turn_id }).fuse());
-            }
-            // Nothing here waits for Codex while its messages wait for us.
-            let message = tokio::select! {
+        let (mut cancelled, mut retries) = (pin!(cancelled), 0);
+        loop {
+            // Not cancelled midway: the turn would start all the same, and nobody would stop it.
+            self.start(work.clone(), settings.clone()).await?;
+            let last = tokio::select! {
                 biased;
-                started = &mut start => {
-                    turn_id = Some(started?.turn.id);
-                    continue;
-                }
-                () = &mut cancelled => continue,
-                () = &mut interrupt => bail!("Codex did not stop the turn when asked to"),
-                Some(_) = approvals.next() => continue,
-                message = incoming.recv() => message.ok_or_else(|| self.exit_error())?,
+                () = &mut cancelled => break,
+                last = self.follow() => last?,
             };
-            let call = match message {
-                Incoming::Notification(call) => call,
-                Incoming::Question(mut question) => {
-                    let (key, mut approval) = (rpc::text(&question.id), question.approval.clone());
-                    approval.summary +=
-                        approval.item_id.as_ref().and_then(|item| tracker.changes.get(item)).map_or("", String::as_str);
-                    let (asking, withdraw) =
-                        abortable(async move { question.decision = observer.approve(approval).await });
-                    tracker.questions.insert(key, withdraw);
-                    approvals.push(asking);
-                    continue;
-                }
-                Incoming::Lost => bail!("a turn's end was too large or could not be read; ask for less output"),
-            };
-            // A command that an earlier turn left running still reports to this thread.
-            let of_turn = call.param("turnId").or_else(|| call.param("turn").map(|TurnName { id }| id));
-            if of_turn.as_ref().zip(turn_id.as_ref()).is_some_and(|(theirs, ours)| theirs != ours) {
-                continue;
+            let Some(turn) = last else { return Ok(Ending { turn_id: None, stop: Stop::Finished }) };
+            let may_retry = retries < TURN_RETRIES && matches!(work, Work::Prompt(_));
+            let Some(cause) = passing_failure(&turn).filter(|_| may_retry) else { return Ending::of(turn) };
+            let notice = Notice::warning(format!("Retrying... {}/{TURN_RETRIES}", retries + 1), Some(cause.to_owned()));
+            observer.event(Source { turn_id: Some(&turn.id), sub_agent: None }, Event::Retrying(notice)).await;
+            // A turn with no input goes on from what the thread has.
+            if self.control.activity.borrow().has_input {
+                work = Work::Prompt(Vec::new());
             }
-            if call.method == ThreadSettingsUpdatedNotification::METHOD {
-                let reported = call.param::<Reported>("threadSettings");
-                failure = failure.or(grant.current.check(reported.as_ref(), &grant.cwd).err());
-                continue;
+            let pause = self.control.server.limits.retry_pause * 2_u32.pow(retries);
+            if time::timeout(pause, &mut cancelled).await.is_ok() {
+                return Ok(Ending { turn_id: Some(turn.id), stop: Stop::Interrupted });
             }
-            match call.decode() {
-                Ok(AgentNotification::TurnCompleted(completed)) => break completed.turn,
-                Err(error) if call.method == TurnCompletedNotification::METHOD => return Err(error.into()),
-                Ok(AgentNotification::ServerRequestResolved(resolved)) => {
-                    if let Some(question) = tracker.questions.remove(&rpc::text(&resolved.request_id)) {
-                        question.abort();
-                    }
-                }
-                notification => {
-                    let Some(event) = notification.ok().and_then(event_of) else { continue };
-                    tracker.note(&event);
-                    observer.event(of_turn.as_deref().or(turn_id.as_deref()), event).await;
-                }
+            retries += 1;
+        }
+        self.control.interrupt().await;
+        let turn_id = self.control.activity.borrow().ended.as_ref().map(|turn| turn.id.clone());
+        Ok(Ending { turn_id, stop: Stop::Interrupted })
+    }
+
+    async fn start(&self, work: Work, settings: ThreadSettingsUpdateParams) -> Result<()> {
+        let activity = &self.control.activity;
+        activity.send_modify(|activity| activity.is_owed = !matches!(work, Work::Goal(_)));
+        let started = self.ask_to_start(work, settings).await;
+        activity.send_modify(|activity| match &started {
+            Ok(Some(turn_id)) if activity.is_owed => drop(activity.running.get_or_insert_with(|| turn_id.clone())),
+            Ok(_) => {}
+            Err(_) => activity.is_owed = false,
+        });
+        started.map(drop)
+    }
+
+    /// Returns the turn's id, where the answer has the one that stops it.
+    async fn ask_to_start(&self, work: Work, settings: ThreadSettingsUpdateParams) -> Result<Option<String>> {
+        let (server, thread_id) = (&self.control.server, self.control.id.clone());
+        // Only `turn/start` carries settings.
+        if !matches!(work, Work::Prompt(_)) {
+            server.call(settings.clone()).await?;
+        }
+        match work {
+            Work::Prompt(input) => {
+                let turn = TurnStartParams {
+                    sandbox_policy: settings.sandbox_policy,
+                    approval_policy: settings.approval_policy,
+                    approvals_reviewer: settings.approvals_reviewer,
+                    model: settings.model,
+                    collaboration_mode: settings.collaboration_mode,
+                    service_tier: settings.service_tier,
+                    runtime_workspace_roots: Some(self.workspace_roots()),
+                    ..TurnStartParams::new(input, thread_id)
+                };
+                return Ok(Some(server.call(turn).await?.turn.id));
             }
+            Work::Review(target) => {
+                server.call(ReviewStartParams { delivery: Some(ReviewDelivery::Inline), target, thread_id }).await?;
+            }
+            Work::Compact => drop(server.call(ThreadCompactStartParams { thread_id }).await?),
+            Work::Goal(objective) => {
+                let status = Some(ThreadGoalStatus::Active);
+                server.call(ThreadGoalSetParams { objective, status, ..ThreadGoalSetParams::new(thread_id) }).await?;
+                let begun = self.control.until(|activity| activity.has_active_goal || activity.ended.is_some());
+                drop(time::timeout(GOAL_GRACE, begun).await);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns the last turn, once no other follows it.
+    async fn follow(&self) -> Result<Option<Turn>> {
+        let (control, mut last) = (&self.control, None);
+        let has_moved = |activity: &Activity| !activity.is_idle() || activity.ended.is_some();
+        loop {
+            control.until(|activity| activity.is_idle() || activity.failure.is_some()).await;
+            let (mut failure, mut ended) = (None, None);
+            control
+                .activity
+                .send_modify(|activity| (failure, ended) = (activity.failure.take(), activity.ended.take()));
+            match (failure, ended) {
+                (Some(failure), _) => bail!(failure),
+                (None, Some(turn)) if turn.status != TurnStatus::Completed => return Ok(Some(turn)),
+                (None, Some(turn)) => last = Some(turn),
+                (None, None) if control.activity.borrow().is_closed => return Err(control.server.exit_error()),
+                (None, None) => {}
+            }
+            let next = control.until(|activity| has_moved(activity) || !activity.has_active_goal);
+            drop(time::timeout(GOAL_GRACE, next).await);
+            if !has_moved(&control.activity.borrow()) {
+                return Ok(last);
+            }
+        }
+    }
+
+    /// An interrupt alone leaves the work's commands and sub-agents running.
+    async fn abandon(&self) {
+        let (server, thread_id) = (&self.control.server, &self.control.id);
+        self.control.stop().await;
+        let (reply, items) = oneshot::channel();
+        let Some(owner) = lock(&server.routes).owners.get(thread_id).cloned() else {
+            // Codex has ended, and the owner gives everything up by itself.
+            return self.control.until(|_| false).await;
         };
-        match (failure, turn.status) {
-            (Some(failure), _) => Err(failure),
-            (_, TurnStatus::Failed) => Err(explain(turn.error)),
-            (_, status) => Ok(Ending { turn_id: turn.id, was_interrupted: status == TurnStatus::Interrupted }),
-        }
+        drop(owner.send(Incoming::Abandon(reply)).await);
+        drop(owner);
+        server.stop_commands(thread_id, &items.await.unwrap_or_default()).await;
     }
-
-    /// Ends only if Codex does not.
-    async fn interrupt(&self, params: TurnInterruptParams) {
-        let mut is_accepted = false;
-        let started = time::Instant::now();
-        while started.elapsed() < self.limits.confirmation {
-            let pause = time::sleep(INTERRUPT_INTERVAL);
-            is_accepted =
-                is_accepted || matches!(time::timeout(INTERRUPT_INTERVAL, self.call(params.clone())).await, Ok(Ok(_)));
-            pause.await;
-        }
-    }
-}
-
-impl Tracker {
-    fn note(&mut self, event: &Event) {
-        match event {
-            Event::Started(ThreadItem::CommandExecution { id, process_id: Some(process), .. }) => {
-                drop(self.commands.insert(id.clone(), process.clone()))
-            }
-            Event::Started(ThreadItem::FileChange { id, changes, .. }) => {
-                self.changes.insert(
-                    id.clone(),
-                    changes.iter().flat_map(touched_paths).map(|path| format!("\n{path}")).collect(),
-                );
-            }
-            Event::Completed(ThreadItem::CommandExecution { id, .. } | ThreadItem::FileChange { id, .. }) => {
-                self.commands.remove(id);
-                self.changes.remove(id);
-            }
-            _ => {}
-        }
-    }
-}
-
-/// The file that a change is made to, and the one that it is moved to.
-pub fn touched_paths(change: &FileUpdateChange) -> impl Iterator<Item = &String> {
-    let destination = if let PatchChangeKind::Update { move_path } = &change.kind { move_path.as_ref() } else { None };
-    [&change.path].into_iter().chain(destination)
-}
-
-fn event_of(notification: AgentNotification) -> Option<Event> {
-    use AgentNotification as Heard;
-    Some(match notification {
-        Heard::ItemAgentMessageDelta(piece) => Event::Text { item_id: piece.item_id, delta: piece.delta },
-        Heard::ItemReasoningTextDelta(piece) => Event::Reasoning { item_id: piece.item_id, delta: piece.delta },
-        Heard::ItemReasoningSummaryTextDelta(piece) => Event::Reasoning { item_id: piece.item_id, delta: piece.delta },
-        Heard::ItemReasoningSummaryPartAdded(part) if part.summary_index != 0 => {
-            Event::Reasoning { item_id: part.item_id, delta: "\n\n".to_owned() }
-        }
-        Heard::ItemCommandExecutionOutputDelta(piece) => Event::Output { item_id: piece.item_id, delta: piece.delta },
-        Heard::ItemMcpToolCallProgress(report) => Event::Progress { item_id: report.item_id, message: report.message },
-        Heard::ItemStarted(started) => Event::Started(started.item),
-        Heard::ItemCompleted(completed) => Event::Completed(completed.item),
-        Heard::TurnPlanUpdated(updated) => Event::Plan(updated.plan),
-        Heard::ThreadTokenUsageUpdated(updated) => Event::Usage(updated.token_usage),
-        _ => return None,
-    })
-}
-
-fn explain(error: Option<TurnError>) -> anyhow::Error {
-    let Some(TurnError { message, codex_error_info: kind, .. }) = error else {
-        return anyhow!("Codex's turn failed and gave no reason. Try again.");
-    };
-    let status = json!(kind).as_object().and_then(|variant| variant.values().next()?["httpStatusCode"].as_u64());
-    let advice = match kind {
-        _ if kind == Some(CodexErrorInfo::Unauthorized) || status == Some(401) || message.contains("status 401") => {
-            return SignInRequired(format!("Codex's sign-in was refused: {message}\nRun `codex login` in a terminal."))
-                .into();
-        }
-        Some(CodexErrorInfo::ContextWindowExceeded) => "Start a new thread.",
-        Some(CodexErrorInfo::UsageLimitExceeded) => "Wait for the limit to reset.",
-        _ => "Try again; if it fails again, check the model and provider in Codex's config.toml.",
-    };
-    anyhow!("Codex's turn failed: {message}\n{advice}")
 }

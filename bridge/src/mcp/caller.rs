@@ -1,82 +1,108 @@
-//! The client's side of one tool call: progress, approvals, cancellation and the answer.
+//! What one tool call hears of its thread: progress, questions and the answer.
 
 use std::{
-    sync::Mutex,
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
-use dexly_schema::codex::{MessagePhase, ThreadItem};
-use rmcp::{
-    RoleServer,
-    model::{ElicitRequestParams, ElicitationAction, ElicitationSchema, ProgressNotificationParam},
-    service::{ElicitationMode, RequestContext},
-};
+use dexly_schema::codex::ThreadItem;
+use rmcp::model::ClientCapabilities;
+use tokio::sync::{SetOnce, mpsc, oneshot};
 
+use super::{
+    answer::Answer,
+    elicitation::{self, Question},
+};
 use crate::{
-    codex::{Approval, Decision, Event, Observer},
+    codex::{Approval, Decision, Event, Form, Notice, Observer, Reply, Source, Told, Withdrawal},
     process::lock,
 };
 
 /// Between reports of streamed text, which only show that the turn is alive.
 const STREAM_REPORT_INTERVAL: Duration = Duration::from_secs(1);
 const MESSAGE_LIMIT: usize = 200;
+/// Reports and questions that wait for the client. A later report is left out; a question waits.
+const BACKLOG: usize = 64;
+const NOTE_LIMIT: usize = 16;
+
+pub enum ForClient {
+    Progress(String),
+    Question(Box<Question>),
+}
 
 pub struct Caller {
-    context: RequestContext<RoleServer>,
-    state: Mutex<State>,
+    client: ClientCapabilities,
+    outbox: mpsc::Sender<ForClient>,
+    /// With the reason, for the result.
+    pub cancel: SetOnce<String>,
+    pub state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct State {
-    thread_id: Option<String>,
-    answer: String,
-    note: Option<&'static str>,
-    has_final_answer: bool,
-    reports: u32,
+pub struct State {
+    pub thread_id: Option<String>,
+    pub answer: Answer,
+    /// For the caller to know besides the answer.
+    pub notes: Vec<String>,
+    /// What Codex is doing.
+    pub activity: String,
+    /// While Codex cannot reach the model.
+    pub outage: Option<Outage>,
     last_report: Option<Instant>,
 }
 
+pub struct Outage {
+    pub since: Instant,
+    /// After one, the model may only be slow.
+    pub retries: u32,
+    pub cause: String,
+}
+
+/// A thread's observer. It passes on to the call that has the thread.
+pub struct Seat {
+    pub caller: Mutex<Option<Arc<Caller>>>,
+    /// Shared by all threads: their results go to one client.
+    pub told: Arc<Mutex<Told>>,
+}
+
 impl Caller {
-    pub fn new(context: RequestContext<RoleServer>) -> Self {
-        Self { context, state: Mutex::default() }
+    pub fn new(client: ClientCapabilities) -> (Arc<Self>, mpsc::Receiver<ForClient>) {
+        let (outbox, received) = mpsc::channel(BACKLOG);
+        let state = State { activity: "Starting".into(), ..State::default() }.into();
+        (Arc::new(Self { client, outbox, cancel: SetOnce::new(), state }), received)
     }
 
-    pub fn set_thread(&self, id: &str) {
-        lock(&self.state).thread_id = Some(id.to_owned());
+    pub fn add_note(&self, note: String) {
+        let notes = &mut lock(&self.state).notes;
+        if notes.len() < NOTE_LIMIT && !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 
-    /// Something for the caller to know besides the answer.
-    pub fn set_note(&self, note: &'static str) {
-        lock(&self.state).note = Some(note);
+    pub fn stop(&self, reason: impl Into<String>) {
+        let _ = self.cancel.set(reason.into());
     }
 
-    pub fn has_cancelled(&self) -> bool {
-        self.context.ct.is_cancelled()
-    }
-
-    pub async fn cancelled(&self) {
-        self.context.ct.cancelled().await;
-    }
-
-    /// The thread, if there is one yet, Codex's answer, and the note.
-    pub fn finish(self) -> (Option<String>, String, Option<&'static str>) {
-        let state = std::mem::take(&mut *lock(&self.state));
-        (state.thread_id, state.answer, state.note)
+    async fn put(&self, form: &Form, withdrawal: Withdrawal) -> Reply {
+        let Some(request) = elicitation::request(form, &self.client) else {
+            self.add_note(format!("This client cannot ask the user, so this was declined: {}", form.line()));
+            return Reply::Decline;
+        };
+        let (reply, replied) = oneshot::channel();
+        drop(self.outbox.send(ForClient::Question(Box::new(Question { request, reply, withdrawal }))).await);
+        replied.await.unwrap_or(Reply::Decline)
     }
 }
 
 impl State {
     /// What to report about an event, if anything.
-    fn note(&mut self, event: Event) -> Option<String> {
+    fn note(&mut self, source: Source<'_>, event: Event) -> Option<String> {
+        if source.sub_agent.is_none() {
+            self.answer.note(&event);
+            self.note_outage(&event);
+        }
         let is_due = self.last_report.is_none_or(|last| last.elapsed() >= STREAM_REPORT_INTERVAL);
         let mut message = match event {
-            Event::Completed(ThreadItem::AgentMessage { text, phase, .. }) => {
-                let is_final = phase != Some(MessagePhase::Commentary);
-                if is_final || !self.has_final_answer {
-                    (self.answer, self.has_final_answer) = (text, is_final);
-                }
-                return None;
-            }
             Event::Started(ThreadItem::UserMessage { .. }) => {
                 format!("Started in thread {}", self.thread_id.as_deref()?)
             }
@@ -84,49 +110,63 @@ impl State {
             Event::Started(ThreadItem::FileChange { changes, .. }) => format!("Changing {}", changes.first()?.path),
             Event::Started(ThreadItem::McpToolCall { server, tool, .. }) => format!("Calling {server}.{tool}"),
             Event::Started(ThreadItem::WebSearch { .. }) => "Searching the web".to_owned(),
+            Event::SubAgentStarted { .. } => format!("Starting the sub-agent {}", source.sub_agent?),
+            Event::Retrying(notice) => notice.line(),
             Event::Text { .. } if is_due => "Writing".to_owned(),
             Event::Reasoning { .. } if is_due => "Thinking".to_owned(),
             Event::Output { .. } | Event::Progress { .. } if is_due => "Waiting for a tool".to_owned(),
             _ => return None,
         };
         message.truncate(message.floor_char_boundary(MESSAGE_LIMIT));
-        (self.reports, self.last_report) = (self.reports + 1, Some(Instant::now()));
+        (self.activity, self.last_report) = (message.clone(), Some(Instant::now()));
         Some(message)
+    }
+
+    fn note_outage(&mut self, event: &Event) {
+        match event {
+            Event::Retrying(Notice { title, detail, .. }) => {
+                let cause = detail.as_ref().unwrap_or(title).clone();
+                let (since, retries) = self.outage.take().map_or((Instant::now(), 0), |was| (was.since, was.retries));
+                self.outage = Some(Outage { since, retries: retries + 1, cause });
+            }
+            Event::Text { .. } | Event::Reasoning { .. } | Event::Started(_) => self.outage = None,
+            _ => {}
+        }
     }
 }
 
-impl Observer for Caller {
-    async fn event(&self, _turn_id: Option<&str>, event: Event) {
-        let report = {
-            let mut state = lock(&self.state);
-            state.note(event).map(|message| (message, state.reports))
-        };
-        if let (Some((message, count)), Some(token), false) =
-            (report, self.context.meta.get_progress_token(), self.has_cancelled())
+impl Seat {
+    fn caller(&self) -> Option<Arc<Caller>> {
+        lock(&self.caller).clone()
+    }
+}
+
+impl Observer for Seat {
+    async fn event(&self, source: Source<'_>, event: Event) {
+        let Some(caller) = self.caller() else { return };
+        if let Event::Notice(notice) = &event
+            && lock(&self.told).is_news(notice.line())
         {
-            drop(
-                self.context
-                    .peer
-                    .notify_progress(ProgressNotificationParam::new(token, count.into()).with_message(message))
-                    .await,
-            );
+            return caller.add_note(format!("Codex warns: {}", notice.line()));
+        }
+        if let Some(message) = lock(&caller.state).note(source, event) {
+            drop(caller.outbox.try_send(ForClient::Progress(message)));
         }
     }
 
-    async fn approve(&self, approval: Approval) -> Decision {
-        if !self.context.peer.supported_elicitation_modes().contains(&ElicitationMode::Form) {
-            return Decision::Decline;
+    async fn approve(&self, approval: Approval, withdrawal: Withdrawal) -> Decision {
+        match self.ask(elicitation::approval(&approval.summary), withdrawal).await {
+            Reply::Accept { .. } => Decision::Allow,
+            Reply::Decline => Decision::Decline,
+            Reply::Cancel => Decision::Cancel,
         }
-        let message = format!("Allow Codex to do this?\n{}", approval.summary);
-        let question = ElicitRequestParams::FormElicitationParams {
-            meta: None,
-            message,
-            requested_schema: ElicitationSchema::new(Default::default()),
-        };
-        match self.context.peer.create_elicitation(question).await.map(|answer| answer.action) {
-            Ok(ElicitationAction::Accept) => Decision::Allow,
-            Ok(ElicitationAction::Cancel) => Decision::Cancel,
-            _ => Decision::Decline,
+    }
+
+    /// A question that Codex does not wait for is part of its answer.
+    async fn ask(&self, form: Form, withdrawal: Withdrawal) -> Reply {
+        match self.caller().filter(|_| !form.is_aside) {
+            Some(caller) => caller.put(&form, withdrawal).await,
+            None => Reply::Decline,
         }
     }
 }

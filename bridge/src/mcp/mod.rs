@@ -1,6 +1,10 @@
 //! `dexly mcp`: the tools of `codex mcp-server` 0.147.0, served from the app-server, which every Codex has.
 
+mod answer;
 mod caller;
+mod calls;
+mod elicitation;
+mod images;
 mod saved_access;
 mod serve;
 mod threads;

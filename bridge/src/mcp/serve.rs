@@ -6,17 +6,17 @@ use anyhow::Result;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult, PaginatedRequestParams,
+        ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
-use serde_json::json;
 
 use super::{
     caller::Caller,
+    calls::{Call, Calls},
     threads::Threads,
-    tools::{self, Output},
+    tools,
     transport::Lines,
 };
 use crate::{
@@ -25,14 +25,17 @@ use crate::{
     process::Transport,
 };
 
+#[derive(Clone)]
 struct Tools {
-    threads: Threads,
+    threads: Arc<Threads>,
+    calls: Calls,
 }
 
 /// Serves one client. A call's relative `cwd` starts at `cwd`.
 pub fn serve(codex: Codex, transport: Transport, cwd: PathBuf) -> Result<()> {
     let codex = Arc::new(codex);
-    let tools = Tools { threads: Threads::new(Arc::clone(&codex), cwd) };
+    let tools =
+        Tools { threads: Arc::new(Threads::new(Arc::clone(&codex), cwd)), calls: Calls::new(codex.limits.outage) };
     codex::run_until_stopped(&codex, transport, async |transport| {
         tools.serve(Lines::open(transport)).await?.waiting().await?;
         Ok(())
@@ -58,25 +61,46 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (caller, arguments) = (Caller::new(context), request.arguments.unwrap_or_default());
-        let outcome = match &*request.name {
-            tools::START => self.threads.start(arguments, &caller).await,
-            tools::REPLY => self.threads.reply(arguments, &caller).await,
-            _ => {
-                return Err(ErrorData::invalid_params(
-                    format!("the tools are {} and {}", tools::START, tools::REPLY),
-                    None,
-                ));
-            }
+        let call = match &request.request_state {
+            Some(state) => self.calls.unpark(state, request.input_responses).ok_or_else(|| {
+                ErrorData::invalid_params("That call has ended. Continue its thread with `codex-reply`.", None)
+            })?,
+            None => self.start(&request.name, request.arguments.unwrap_or_default(), &context)?,
         };
-        let (thread_id, answer, note) = caller.finish();
-        let content = outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| answer);
-        let mut blocks = vec![ContentBlock::text(&content)];
-        // Many clients show a model only the text, and it needs the id to reply.
-        blocks.extend(thread_id.as_ref().map(|id| ContentBlock::text(format!("threadId: {id}"))));
-        blocks.extend(note.map(ContentBlock::text));
-        let mut result = if outcome.is_ok() { CallToolResult::success(blocks) } else { CallToolResult::error(blocks) };
-        result.structured_content = thread_id.map(|thread_id| json!(Output { thread_id, content }));
-        Ok(result.into())
+        Ok(self.calls.attend(call, &context).await)
+    }
+}
+
+impl Tools {
+    /// As a task, since it may outlast the request.
+    fn start(
+        &self,
+        name: &str,
+        arguments: JsonObject,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Call, ErrorData> {
+        if ![tools::START, tools::REPLY].contains(&name) {
+            let problem = format!("the tools are {} and {}", tools::START, tools::REPLY);
+            return Err(ErrorData::invalid_params(problem, None));
+        }
+        let (caller, outbox) = Caller::new(context.client_capabilities().unwrap_or_default());
+        let (this, is_reply, own) = (self.clone(), name == tools::REPLY, Arc::clone(&caller));
+        let work = tokio::spawn(async move {
+            let outcome = this.run(is_reply, arguments, &own).await;
+            tokio::spawn(async move { this.threads.trim().await });
+            outcome
+        });
+        Ok(Call { caller, outbox, work })
+    }
+
+    async fn run(&self, is_reply: bool, arguments: JsonObject, caller: &Arc<Caller>) -> Result<String> {
+        if !is_reply {
+            return self.threads.start(tools::read(arguments)?, caller).await;
+        }
+        let input: tools::Reply = tools::read(arguments)?;
+        let id = input.thread()?;
+        // The client has given up on that call's question, and it would keep the thread.
+        self.calls.drop_parked(|_, thread| thread == Some(&id));
+        self.threads.reply(id, input, caller).await
     }
 }

@@ -3,21 +3,20 @@
 use std::{
     collections::{HashMap, VecDeque},
     path::PathBuf,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxMode, UserInput};
-use rmcp::model::JsonObject;
 
 use super::{
-    caller::Caller,
-    saved_access,
-    tools::{self, ApprovalPolicy, Reply, Sandbox, Start},
+    caller::{Caller, Seat},
+    images, saved_access,
+    tools::{ApprovalPolicy, Reply, Sandbox, Start},
 };
 use crate::{
     codex::{
-        Codex, Grant, Origin, Overrides, Server, Settings,
+        Codex, InUse, Origin, Overrides, Preferences, Settings, Stop, Thread, Told, Work,
         access::{Access, READ_ONLY},
     },
     process::{Budget, Lease, lock},
@@ -32,132 +31,187 @@ pub struct Threads {
     codex: Arc<Codex>,
     cwd: PathBuf,
     /// The one used longest ago comes first.
-    known: Mutex<VecDeque<Arc<Thread>>>,
+    known: Mutex<VecDeque<Arc<Slot>>>,
     /// Each thread's `config`, which Codex forgets with the thread. It may hold secrets, so it is never stored.
     configs: Mutex<HashMap<String, Overrides>>,
+    told: Arc<Mutex<Told>>,
 }
 
-struct Thread {
+struct Slot {
     id: String,
-    /// Has room while no call uses the thread.
+    /// Has room while nothing uses the slot.
     users: Budget,
-    /// Held for a whole turn, so replies to one thread take turns.
+    /// Held for a whole call, so replies to one thread take turns, and while the thread is unloaded.
     loaded: tokio::sync::Mutex<Option<Loaded>>,
 }
 
 struct Loaded {
-    server: Weak<Server>,
-    grant: Grant,
+    thread: Thread,
+    seat: Arc<Seat>,
     /// What each of its turns gets.
     access: Access,
 }
 
 impl Threads {
     pub fn new(codex: Arc<Codex>, cwd: PathBuf) -> Self {
-        Self { codex, cwd, known: Mutex::default(), configs: Mutex::default() }
+        Self { codex, cwd, known: Mutex::default(), configs: Mutex::default(), told: Arc::default() }
     }
 
-    pub async fn start(&self, arguments: JsonObject, caller: &Caller) -> Result<()> {
-        let input: Start = tools::read(arguments)?;
-        let cwd = self.cwd.join(input.cwd.unwrap_or_default());
+    pub async fn start(&self, input: Start, caller: &Arc<Caller>) -> Result<String> {
+        let cwd = self.cwd.join(input.cwd.as_deref().unwrap_or_default());
         let cwd = dunce::canonicalize(&cwd)
             .ok()
             .filter(|cwd| cwd.is_dir())
             .with_context(|| format!("`cwd` must be a folder, and {} is not", cwd.display()))?;
-        let mut overrides = Overrides::from_iter(input.config.unwrap_or_default());
-        if let Some(prompt) = input.compact_prompt {
-            overrides.set("compact_prompt", prompt.into());
-        }
+        let overrides = input.overrides()?;
         let settings = Settings {
-            cwd: Some(cwd.to_string_lossy().into_owned()),
-            model: input.model,
-            base_instructions: input.base_instructions,
-            developer_instructions: input.developer_instructions,
+            roots: vec![cwd.to_string_lossy().into_owned()],
+            model: input.model.clone(),
+            base_instructions: input.base_instructions.clone(),
+            developer_instructions: input.developer_instructions.clone(),
             overrides: overrides.clone(),
         };
-        let server = self.codex.server().await?;
-        let grant = server.open_thread(Origin::New, settings).await?.grant;
-        let (thread, _lease) = self.thread(grant.thread_id.clone(), &server);
-        let mut access = grant.configured.access(input.sandbox.map(|sandbox| match sandbox {
-            Sandbox::ReadOnly => SandboxMode::ReadOnly,
-            Sandbox::WorkspaceWrite => SandboxMode::WorkspaceWrite,
-            Sandbox::DangerFullAccess => SandboxMode::DangerFullAccess,
-        }));
-        access.approval = input.approval_policy.map_or(access.approval, |policy| match policy {
-            ApprovalPolicy::Untrusted => AskForApproval::Untrusted,
-            ApprovalPolicy::OnRequest => AskForApproval::OnRequest,
-            ApprovalPolicy::Never => AskForApproval::Never,
-        });
-        if !overrides.has("approvals_reviewer") {
-            access.reviewer = ApprovalsReviewer::User;
-        }
-        let access = grant.configured.keep_read_limits(access, &grant.cwd)?;
-        lock(&self.configs).extend((!overrides.0.is_empty()).then(|| (thread.id.clone(), overrides)));
-        let mut loaded = thread.loaded.lock().await;
-        run(&server, loaded.insert(Loaded { server: Arc::downgrade(&server), grant, access }), input.prompt, caller)
-            .await
+        let (_codex, thread, seat, _) = self.open(Origin::New, settings, caller).await?;
+        let (slot, _lease) = self.slot(thread.control.id.clone());
+        let access = first_access(&thread, &input, &overrides);
+        lock(&self.configs).extend((!overrides.0.is_empty()).then(|| (slot.id.clone(), overrides)));
+        let mut loaded = slot.loaded.lock().await;
+        loaded.insert(Loaded::new(thread, seat, access).await?).run(input.prompt, input.images, caller).await
     }
 
-    pub async fn reply(&self, arguments: JsonObject, caller: &Caller) -> Result<()> {
-        let input: Reply = tools::read(arguments)?;
-        if let Some(name) = input.others.keys().next() {
-            bail!("`codex-reply` takes no `{name}`: a thread keeps its settings. Start a new one with `codex`");
-        }
-        let id = input
-            .thread_id
-            .or(input.conversation_id)
-            .context("`threadId` is missing; take it from the result of `codex`")?;
-        let (thread, _lease) = self.thread(id, &*self.codex.server().await?);
-        let mut loaded = thread.loaded.lock().await;
-        // Asked again, since Codex may have crashed during the wait for the thread.
+    pub async fn reply(&self, id: String, input: Reply, caller: &Arc<Caller>) -> Result<String> {
+        let (slot, _lease) = self.slot(id);
+        let mut loaded = slot.loaded.lock().await;
         let server = self.codex.server().await?;
-        let current = match loaded.take().filter(|loaded| loaded.server.ptr_eq(&Arc::downgrade(&server))) {
-            Some(current) => current,
-            None => self.resume(&server, &thread.id, caller).await?,
+        let (_codex, current) = match loaded.take().filter(|loaded| loaded.thread.is_on(&server)) {
+            Some(current) => (server, current),
+            None => self.resume(&slot.id, caller).await?,
         };
-        run(&server, loaded.insert(current), input.prompt, caller).await
+        loaded.insert(current).run(input.prompt, input.images, caller).await
     }
 
-    async fn resume(&self, server: &Arc<Server>, id: &str, caller: &Caller) -> Result<Loaded> {
-        let overrides = lock(&self.configs).get(id).cloned().unwrap_or_default();
+    /// Also returns the thread's file.
+    async fn open(
+        &self,
+        origin: Origin,
+        mut settings: Settings,
+        caller: &Arc<Caller>,
+    ) -> Result<(InUse, Thread, Arc<Seat>, Option<String>)> {
+        // A goal makes Codex start turn after turn, which no caller would see.
+        settings.overrides.set("features.goals", false.into());
+        let open = |server: InUse| {
+            let (origin, settings) = (origin.clone(), settings.clone());
+            let seat = Arc::new(Seat { caller: Some(Arc::clone(caller)).into(), told: Arc::clone(&self.told) });
+            async move {
+                let (thread, opened) = Thread::open(&server, origin, settings, Arc::clone(&seat)).await?;
+                Ok((server, thread, seat, opened.stored.path))
+            }
+        };
+        self.codex.surely(open).await
+    }
+
+    async fn resume(&self, id: &str, caller: &Arc<Caller>) -> Result<(InUse, Loaded)> {
+        let mut overrides = lock(&self.configs).get(id).cloned().unwrap_or_default();
+        // Codex restores these three itself, but none of them if it is given one.
+        overrides.0.retain(|key, _| !["model", "model_provider", "model_reasoning_effort"].contains(&key.as_str()));
         let origin = Origin::Stored { id: id.to_owned(), wants_history: false };
-        let opened = server.open_thread(origin, Settings { overrides, ..Settings::default() }).await;
-        let opened =
+        let opened = self.open(origin, Settings { overrides, ..Settings::default() }, caller).await;
+        let (server, thread, seat, path) =
             opened.context("The thread cannot be resumed; check `threadId`, or start a new one with `codex`")?;
-        let (path, grant) = (opened.thread.path, opened.grant);
         let saved = tokio::task::spawn_blocking(move || saved_access::read(path?.as_ref())).await?;
         let access = saved.unwrap_or_else(|| {
-            caller.set_note(ACCESS_LOST);
+            caller.add_note(ACCESS_LOST.into());
             Access::asking(READ_ONLY)
         });
-        let access = grant.configured.keep_read_limits(access, &grant.cwd)?;
-        Ok(Loaded { server: Arc::downgrade(server), grant, access })
+        Ok((server, Loaded::new(thread, seat, access).await?))
     }
 
-    /// Marks the thread as in use while the lease is held, and unloads the oldest idle one past the limit.
-    fn thread(&self, id: String, server: &Arc<Server>) -> (Arc<Thread>, Lease) {
+    /// The slot is kept while the lease is held.
+    fn slot(&self, id: String) -> (Arc<Slot>, Lease) {
         let mut known = lock(&self.known);
-        let earlier = known.iter().position(|thread| thread.id == id).and_then(|index| known.remove(index));
-        let thread = earlier.unwrap_or_else(|| Arc::new(Thread { id, loaded: None.into(), users: Budget::new(1) }));
-        let lease = thread.users.lease(1);
-        known.push_back(Arc::clone(&thread));
-        let idle = known.iter().position(|thread| thread.users.has_room()).filter(|_| known.len() > LOADED_LIMIT);
-        if let Some(oldest) = idle.and_then(|index| known.remove(index)) {
-            let server = Arc::clone(server);
-            tokio::spawn(async move { server.unload(&oldest.id).await });
+        let earlier = known.iter().position(|slot| slot.id == id).and_then(|index| known.remove(index));
+        let slot = earlier.unwrap_or_else(|| Arc::new(Slot { id, loaded: None.into(), users: Budget::new(1) }));
+        known.push_back(Arc::clone(&slot));
+        let lease = slot.users.lease(1);
+        (slot, lease)
+    }
+
+    /// Unloads the oldest idle threads past the limit. A reply to one waits for that, and then resumes it.
+    pub async fn trim(&self) {
+        while let Some((slot, _lease)) = self.surplus() {
+            let mut loaded = slot.loaded.lock().await;
+            if let Some(Loaded { thread, .. }) = loaded.take() {
+                thread.close().await;
+            }
         }
-        (thread, lease)
+    }
+
+    fn surplus(&self) -> Option<(Arc<Slot>, Lease)> {
+        let mut known = lock(&self.known);
+        known.retain(|slot| !(slot.users.has_room() && slot.loaded.try_lock().is_ok_and(|loaded| loaded.is_none())));
+        let idle: Vec<_> = known.iter().filter(|slot| slot.users.has_room()).collect();
+        idle.first().filter(|_| idle.len() > LOADED_LIMIT).map(|slot| (Arc::clone(slot), slot.users.lease(1)))
     }
 }
 
-async fn run(server: &Server, Loaded { grant, access, .. }: &mut Loaded, text: String, caller: &Caller) -> Result<()> {
-    caller.set_thread(&grant.thread_id);
-    ensure!(!caller.has_cancelled(), "The call was cancelled.");
-    let input = vec![UserInput::Text { text, text_elements: Vec::new() }];
-    let params = server.prepare_turn(grant, access.clone(), input).await?;
-    let ending = server.run_turn(grant, params, caller, caller.cancelled()).await?;
-    // After the result the caller can neither see nor stop them.
-    server.stop_sub_agents(&grant.thread_id).await;
-    ensure!(!ending.was_interrupted, "The turn was stopped before it finished. Continue it with `codex-reply`.");
-    Ok(())
+impl Loaded {
+    async fn new(thread: Thread, seat: Arc<Seat>, access: Access) -> Result<Self> {
+        match thread.grant.configured.keep_read_limits(access, &thread.grant.roots) {
+            Ok(access) => Ok(Self { thread, seat, access }),
+            Err(error) => {
+                thread.close().await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn run(&mut self, text: String, images: Option<Vec<String>>, caller: &Arc<Caller>) -> Result<String> {
+        let Self { thread, seat, access } = self;
+        let has_read_limits = access.is_sandboxed() && thread.grant.configured.limits_reading();
+        let mut input = vec![UserInput::Text { text, text_elements: Vec::new() }];
+        for image in images.unwrap_or_default() {
+            input.push(images::input(image, &thread.grant.roots[0], has_read_limits)?);
+        }
+        lock(&caller.state).thread_id = Some(thread.control.id.clone());
+        if let Some(reason) = caller.cancel.get() {
+            bail!("{reason}");
+        }
+        *lock(&seat.caller) = Some(Arc::clone(caller));
+        let cancelled = async { _ = caller.cancel.wait().await };
+        let ending = thread.run(Work::Prompt(input), access.clone(), Preferences::default(), &**seat, cancelled).await;
+        // After the result the caller can neither see nor stop anything.
+        thread.control.stop().await;
+        *lock(&seat.caller) = None;
+        let answer = &lock(&caller.state).answer;
+        let (cause, advice) = match ending?.stop {
+            Stop::Finished => return answer.whole(),
+            Stop::Interrupted => {
+                let reason = caller.cancel.get().map_or("The turn was stopped before it finished.", String::as_str);
+                (reason.to_owned(), "Continue it with `codex-reply`.")
+            }
+            Stop::TokenLimit(cause) => {
+                (format!("Codex met a token limit: {cause}"), "Ask for less, or start a new thread.")
+            }
+            Stop::Refusal(cause) => (format!("The model's provider refused: {cause}"), "Change the task."),
+        };
+        let so_far = Some(answer.text()).filter(|text| !text.is_empty()).map(|text| format!("\nIt had said: {text}"));
+        bail!("{cause}\n{advice}{}", so_far.unwrap_or_default())
+    }
+}
+
+fn first_access(thread: &Thread, input: &Start, overrides: &Overrides) -> Access {
+    let mut access = thread.grant.configured.access(input.sandbox.map(|sandbox| match sandbox {
+        Sandbox::ReadOnly => SandboxMode::ReadOnly,
+        Sandbox::WorkspaceWrite => SandboxMode::WorkspaceWrite,
+        Sandbox::DangerFullAccess => SandboxMode::DangerFullAccess,
+    }));
+    access.approval = input.approval_policy.map_or(access.approval, |policy| match policy {
+        ApprovalPolicy::Untrusted => AskForApproval::Untrusted,
+        ApprovalPolicy::OnRequest => AskForApproval::OnRequest,
+        ApprovalPolicy::Never => AskForApproval::Never,
+    });
+    if !overrides.has("approvals_reviewer") {
+        access.reviewer = ApprovalsReviewer::User;
+    }
+    access
 }

@@ -1,9 +1,11 @@
 //! The tools' inputs and output.
 
-use anyhow::{Context, Result};
-use rmcp::model::{JsonObject, Tool};
+use anyhow::{Context, Result, bail, ensure};
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{codex::Overrides, wire::payload::CODEX_DEPTH_LIMIT};
 
 pub const START: &str = "codex";
 pub const REPLY: &str = "codex-reply";
@@ -29,6 +31,21 @@ pub struct Start {
     pub developer_instructions: Option<String>,
     /// The prompt that Codex uses to compact a long conversation.
     pub compact_prompt: Option<String>,
+    /// How hard the model thinks, such as low, medium or high.
+    pub reasoning_effort: Option<String>,
+    /// Images for the prompt: paths of files, which start at `cwd`, or `data:` URLs.
+    pub images: Option<Vec<String>>,
+}
+
+impl Start {
+    pub fn overrides(&self) -> Result<Overrides> {
+        let config = self.config.clone().unwrap_or_default();
+        let is_shallow = |key: &String| key.matches('.').count() < CODEX_DEPTH_LIMIT;
+        ensure!(config.keys().all(is_shallow), "A key in `config` is nested too deeply for Codex.");
+        let named = [("compact_prompt", &self.compact_prompt), ("model_reasoning_effort", &self.reasoning_effort)];
+        let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?.into())));
+        Ok(config.into_iter().chain(named).collect())
+    }
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -56,10 +73,23 @@ pub struct Reply {
     pub thread_id: Option<String>,
     /// Another name for `threadId`.
     pub conversation_id: Option<String>,
+    /// Images for the prompt: paths of files, which start at the thread's folder, or `data:` URLs.
+    pub images: Option<Vec<String>>,
     /// Refused by hand, since `codex mcp-server`'s schema allows them.
     #[serde(flatten)]
     #[schemars(skip)]
     pub others: JsonObject,
+}
+
+impl Reply {
+    pub fn thread(&self) -> Result<String> {
+        if let Some(name) = self.others.keys().next() {
+            bail!("`codex-reply` takes no `{name}`: a thread keeps its settings. Start a new one with `codex`");
+        }
+        let id = self.thread_id.as_ref().or(self.conversation_id.as_ref());
+        // Codex reads an id in either case, and a thread must have one name here.
+        Ok(id.context("`threadId` is missing; take it from the result of `codex`")?.trim().to_lowercase())
+    }
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -76,7 +106,8 @@ pub fn list() -> Vec<Tool> {
         Tool::new(START, start, schema::<Start>()).with_title("Codex"),
         Tool::new(REPLY, reply, schema::<Reply>()).with_title("Codex Reply"),
     ];
-    tools.map(|tool| tool.with_raw_output_schema(schema::<Output>().into())).into()
+    let hints = ToolAnnotations::new().read_only(false).destructive(true).idempotent(false).open_world(true);
+    tools.map(|tool| tool.with_raw_output_schema(schema::<Output>().into()).with_annotations(hints.clone())).into()
 }
 
 pub fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {

@@ -88,8 +88,8 @@ pub struct Peer {
 #[derive(Clone, Copy, PartialEq)]
 enum Life {
     Running,
-    /// We stopped it for reading no input. That is still reported as its own end.
-    Stuck,
+    /// We stopped it for reading no input for so long. That is still reported as its own end.
+    Stuck(Duration),
     /// Its owner is stopping it, and hears of no exit.
     Stopping,
 }
@@ -148,15 +148,25 @@ impl Peer {
         while !self.inbox.wait_for_room(lane, self.stall_limit) {
             // One that waits for us to take its output is not stuck, unless we wait for it to take our answers first.
             if matches!(lane, Lane::Answers) || matches!(self.output(), Output::Reading { .. }) {
-                let mut life = lock(&self.life);
-                if *life == Life::Running {
-                    *life = Life::Stuck;
-                }
-                drop(life);
-                self.child.stop();
-                self.inbox.close();
+                self.stop_as_stuck(self.stall_limit);
             }
         }
+    }
+
+    /// Its listener hears that it read no input for `waited`.
+    pub fn stop_as_stuck(&self, waited: Duration) {
+        let mut life = lock(&self.life);
+        if *life == Life::Running {
+            *life = Life::Stuck(waited);
+        }
+        drop(life);
+        self.child.stop();
+        self.inbox.close();
+    }
+
+    /// Stays the same while the peer writes nothing. `None` while its output waits for us.
+    pub fn silence_mark(&self) -> Option<u64> {
+        if let Output::Reading { reads } = self.output() { Some(reads) } else { None }
     }
 
     pub fn enqueue(&self, lane: Lane, message: &str) {
@@ -237,7 +247,7 @@ impl Peer {
         }
         self.child.stop();
         self.wait_for_output(Duration::MAX);
-        let stuck_for = (*lock(&self.life) == Life::Stuck).then_some(self.stall_limit);
+        let stuck_for = if let Life::Stuck(waited) = *lock(&self.life) { Some(waited) } else { None };
         let exit = Exit { status, stderr: self.stderr.finish(), stuck_for };
         if let Some(mut listener) = lock(listener).take().filter(|_| !self.is_stopping()) {
             listener.exited(exit);

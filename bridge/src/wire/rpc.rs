@@ -62,7 +62,7 @@ pub enum Message<'a> {
     Response(RequestId, Result<Cow<'a, str>, RpcError>),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Call<'a> {
     pub method: String,
     /// JSON text. Absent or null params are an empty object.

@@ -10,9 +10,10 @@
  * @param {Call} call
  */
 export function standIn({ kind, title, rawInput, content = [] }) {
-  if (kind === "execute")
-    return { name: "bash", input: { command: rawInput.command, description: rawInput.command, workdir: rawInput.cwd } };
-  if (kind !== "edit") return { name: "codex", input: { title, kind, input: rawInput } };
+  if (rawInput?.command && kind !== "other")
+    return { name: "bash", input: { command: rawInput.command, description: title, workdir: rawInput.cwd } };
+  if (!["edit", "delete", "move"].includes(kind ?? ""))
+    return { name: "codex", input: { title, kind, input: rawInput } };
   const diffs = content.map(({ path, oldText = null, newText }) => ({ path, oldText, newText }));
   return { name: "edit", input: { file_path: diffs[0]?.path, title, diffs } };
 }
@@ -23,10 +24,11 @@ export function standIn({ kind, title, rawInput, content = [] }) {
  */
 function outcome(call) {
   if (!call) throw new Error("Codex no longer knows of this call.");
-  const { output, exitCode, status } = call.rawOutput ?? {};
+  const { exitCode, status } = call.rawOutput ?? {};
   if (status === "declined") throw new Error("Not allowed, so Codex did not do this.");
-  if (typeof exitCode === "number") return { text: output ?? "", exitCode };
   const text = (call.content ?? []).flatMap(({ content }) => content?.text ?? []).join("\n");
+  // A command's output comes in a Markdown fence.
+  if (typeof exitCode === "number") return { text: text.split("\n").slice(1, -1).join("\n"), exitCode };
   if (call.status === "failed") throw new Error(text || "This failed.");
   return { text: call.status === "completed" ? text || "Done." : `${text}\nStill running when Codex went on.`.trim() };
 }

@@ -42,7 +42,7 @@ export class Turn {
     this.ended = connection
       .call("session/prompt", { sessionId, prompt })
       .then(
-        ({ _meta }) => void (this.id ??= _meta?.dexly.turnId),
+        ({ _meta }) => void (this.id = _meta?.dexly.turnId ?? this.id),
         (error) => error,
       )
       .then((error) => {
@@ -108,7 +108,8 @@ export class Turn {
 
   /** @param {{ update: any, _meta?: { dexly: { turnId: string } } }} notification */
   #update({ update, _meta }) {
-    this.id ??= _meta?.dexly.turnId;
+    // A prompt may take several turns, and a command of an earlier prompt may still report.
+    if (update.sessionUpdate !== "tool_call_update") this.id = _meta?.dexly.turnId ?? this.id;
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
         return this.#push({ type: "text", text: update.content.text });

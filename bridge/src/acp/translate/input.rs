@@ -6,34 +6,57 @@ use dexly_schema::{
 };
 use serde_json::{Map, Value, json};
 
-pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Vec<UserInput>, String> {
-    if blocks.is_empty() {
-        return Err("The prompt is empty.".into());
+use crate::codex::Notice;
+
+pub struct Prompt {
+    pub items: Vec<UserInput>,
+    /// About what Codex cannot take.
+    pub left_out: Vec<Notice>,
+}
+
+pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
+    let image =
+        |mime_type: &str, data: &str| UserInput::Image { url: format!("data:{mime_type};base64,{data}"), detail: None };
+    let (mut items, mut left_out) = (Vec::new(), Vec::new());
+    for block in blocks {
+        items.push(match block {
+            ContentBlock::Text(block) => text(block.text),
+            ContentBlock::Image(block) => image(&block.mime_type, &block.data),
+            ContentBlock::ResourceLink(link) => text(format!("[{}]({})", link.name, link.uri)),
+            ContentBlock::Resource(embedded) => match embedded.resource {
+                EmbeddedResourceResource::TextResourceContents { uri, text: content, .. } => {
+                    text(format!("<context ref={}>\n{content}\n</context>", json!(uri)))
+                }
+                EmbeddedResourceResource::BlobResourceContents { mime_type: Some(kind), blob, .. }
+                    if kind.starts_with("image/") =>
+                {
+                    image(&kind, &blob)
+                }
+                EmbeddedResourceResource::BlobResourceContents { uri, .. } => {
+                    let reason = "Codex takes no binary content but images, and got only its address".to_owned();
+                    left_out.push(Notice::warning(format!("The content of {uri} was not sent"), Some(reason)));
+                    text(format!("<context ref={}>(Its binary content was not sent.)</context>", json!(uri)))
+                }
+            },
+            ContentBlock::Audio(_) => {
+                left_out.push(Notice::warning("Codex takes no audio, so that was not sent", None));
+                continue;
+            }
+        });
     }
-    let text = |text| Ok(UserInput::Text { text, text_elements: Vec::new() });
-    let image = |mime_type: &str, data: &str| {
-        Ok(UserInput::Image { url: format!("data:{mime_type};base64,{data}"), detail: None })
-    };
-    let translate = |block| match block {
-        ContentBlock::Text(block) => text(block.text),
-        ContentBlock::Image(block) => image(&block.mime_type, &block.data),
-        ContentBlock::ResourceLink(link) => text(format!("[{}]({})", link.name, link.uri)),
-        ContentBlock::Resource(embedded) => match embedded.resource {
-            EmbeddedResourceResource::TextResourceContents { uri, text: content, .. } => {
-                text(format!("<context ref={}>\n{content}\n</context>", json!(uri)))
-            }
-            EmbeddedResourceResource::BlobResourceContents { mime_type: Some(kind), blob, .. }
-                if kind.starts_with("image/") =>
-            {
-                image(&kind, &blob)
-            }
-            EmbeddedResourceResource::BlobResourceContents { .. } => {
-                Err("Codex takes no binary resource but images. Send a resource link.".into())
-            }
-        },
-        ContentBlock::Audio(_) => Err("Codex takes no audio.".into()),
-    };
-    blocks.into_iter().map(translate).collect()
+    match (items.is_empty(), left_out.is_empty()) {
+        (true, true) => Err("The prompt is empty.".into()),
+        (true, false) => Err("Codex takes no audio. Send text.".into()),
+        _ => Ok(Prompt { items, left_out }),
+    }
+}
+
+pub fn text(text: String) -> UserInput {
+    UserInput::Text { text, text_elements: Vec::new() }
+}
+
+pub fn first_text(items: &[UserInput]) -> Option<&str> {
+    items.iter().find_map(|item| if let UserInput::Text { text, .. } = item { Some(text.as_str()) } else { None })
 }
 
 /// Config overrides that add `servers` to the user's own. Codex would merge two of one name, and so could send the

@@ -7,10 +7,20 @@ use dexly_schema::{acp::SessionInfo, codex::Thread};
 const TITLE_LIMIT: usize = 200;
 
 pub fn session_info(thread: Thread) -> SessionInfo {
-    let title =
-        thread.name.unwrap_or(thread.preview).lines().next().map(|line| line.chars().take(TITLE_LIMIT).collect());
-    let seconds = u32::try_from(thread.updated_at).ok().map(|seconds| Duration::from_secs(seconds.into()));
-    let updated_at =
-        seconds.map(|seconds| humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + seconds).to_string());
+    let (title, updated_at) = (title_of(&thread), time(thread.updated_at));
     SessionInfo { title, updated_at, ..SessionInfo::new(thread.cwd.into(), thread.id.into()) }
+}
+
+/// Its name, or else the start of its first prompt.
+pub fn title_of(thread: &Thread) -> Option<String> {
+    title(thread.name.as_ref().unwrap_or(&thread.preview))
+}
+
+pub fn title(text: &str) -> Option<String> {
+    text.trim().lines().next().map(|line| line.trim_end().chars().take(TITLE_LIMIT).collect())
+}
+
+pub fn time(unix_seconds: i64) -> Option<String> {
+    let since_epoch = Duration::from_secs(u32::try_from(unix_seconds).ok()?.into());
+    Some(humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since_epoch).to_string())
 }

@@ -1,18 +1,29 @@
 //! Between Codex's types and ACP's. Pure: values in, values out.
 
+mod abilities;
+mod calls;
+mod command;
+mod content;
 pub mod input;
-mod listing;
+mod item;
+pub mod listing;
+mod messages;
 mod meta;
 pub mod mode;
+mod notices;
 pub mod options;
+mod output;
+mod patch;
 pub mod permission;
-mod tool_call;
+pub mod reports;
+pub mod sign_in;
+pub mod slash;
 pub mod updates;
 
 #[cfg(test)]
 mod tests;
 
 pub use self::{
-    listing::session_info,
+    abilities::Abilities,
     meta::{META_KEY, meta},
 };

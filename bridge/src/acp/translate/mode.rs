@@ -54,7 +54,7 @@ impl Mode {
         }
     }
 
-    pub fn access(self, configured: &Configured, limits: ConfigLimits, cwd: &str) -> Result<Access> {
+    pub fn access(self, configured: &Configured, limits: ConfigLimits, roots: &[String]) -> Result<Access> {
         let ask = Access::asking(configured.confined_workspace());
         let wanted = match self {
             Self::ReadOnly => Access::asking(READ_ONLY),
@@ -63,11 +63,11 @@ impl Mode {
             Self::FullAccess => {
                 return Ok(Access { sandbox: SandboxPolicy::DangerFullAccess, approval: AskForApproval::Never, ..ask });
             }
-            Self::Config => return configured.keep_read_limits(configured.access(None), cwd),
+            Self::Config => return configured.keep_read_limits(configured.access(None), roots),
         };
         match limits {
-            ConfigLimits::Reading => configured.keep_read_limits(wanted, cwd),
-            ConfigLimits::All => configured.keep_all_limits(wanted, cwd),
+            ConfigLimits::Reading => configured.keep_read_limits(wanted, roots),
+            ConfigLimits::All => configured.keep_all_limits(wanted, roots),
         }
     }
 }

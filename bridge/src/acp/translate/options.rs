@@ -1,23 +1,50 @@
-//! A session's mode, model and reasoning effort, as ACP's modes and config options.
+//! What the user chooses for a session, as ACP's modes and config options.
 
 use dexly_schema::{
     acp::{SessionConfigOption, SessionConfigSelectOption, SessionConfigSelectOptions, SessionMode, SessionModeState},
-    codex::Model,
+    codex::{CollaborationMode, ModeKind, Model, Settings},
 };
 
 use super::mode::Mode;
+use crate::codex::{Opened, Preferences};
 
 pub const MODE: &str = "mode";
 const MODEL: &str = "model";
 const EFFORT: &str = "reasoning_effort";
+const COLLABORATION: &str = "collaboration_mode";
+const PLAN: &str = "plan";
+const FAST: &str = "fast_mode";
+/// The service tier that Codex calls fast, and the one that stands for none.
+const FAST_TIER: &str = "priority";
+const STANDARD_TIER: &str = "default";
 /// Stands for no effort sent, with a model that the catalog does not describe.
 const UNSET: &str = "default";
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Choices {
     pub mode: Mode,
     pub model: String,
     pub effort: Option<String>,
+    pub is_planning: bool,
+    service_tier: Option<String>,
+}
+
+impl Choices {
+    pub fn first(mode: Mode, Opened { model, effort, service_tier, .. }: &Opened) -> Self {
+        let (model, effort, service_tier) = (model.clone(), effort.clone(), service_tier.clone());
+        Self { mode, model, effort, is_planning: false, service_tier }
+    }
+
+    pub fn preferences(self) -> Preferences {
+        let reasoning_effort = self.effort.and_then(|effort| effort.parse().ok());
+        let settings = Settings { reasoning_effort, ..Settings::new(self.model) };
+        let mode = if self.is_planning { ModeKind::Plan } else { ModeKind::Default };
+        Preferences { collaboration: Some(CollaborationMode { mode, settings }), service_tier: self.service_tier }
+    }
+
+    fn is_fast(&self) -> bool {
+        matches!(self.service_tier.as_deref(), Some(FAST_TIER | "fast"))
+    }
 }
 
 pub fn modes(choices: &Choices) -> SessionModeState {
@@ -37,7 +64,7 @@ pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
         .into_iter()
         .flat_map(|model| &model.supported_reasoning_efforts);
     let visible = models.iter().filter(|model| !model.hidden);
-    vec![
+    let mut options = vec![
         select([MODE, "Permissions", "mode"], choices.mode.id(), Mode::ALL.map(Mode::labels).into_iter()),
         select(
             [MODEL, "Model", "model"],
@@ -49,7 +76,19 @@ pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
             effort,
             efforts.map(|effort| [&**effort.reasoning_effort, &effort.reasoning_effort, &effort.description]),
         ),
-    ]
+        select(
+            [COLLABORATION, "Plan mode", COLLABORATION],
+            if choices.is_planning { PLAN } else { "default" },
+            [["default", "Work", "Codex does the task."], [PLAN, "Plan", "Codex asks, and proposes a plan first."]]
+                .into_iter(),
+        ),
+    ];
+    if let Some(fast) = listed.and_then(|model| model.service_tiers.iter().find(|tier| tier.id == FAST_TIER)) {
+        let values = [["off", "Standard", ""], ["on", &fast.name, &fast.description]];
+        let current = if choices.is_fast() { "on" } else { "off" };
+        options.push(select([FAST, "Fast mode", "speed"], current, values.into_iter()));
+    }
+    options
 }
 
 /// The current value is always on offer: a custom provider's model is in no catalog.
@@ -87,8 +126,9 @@ pub fn choose(choices: &mut Choices, models: &[Model], option: &str, value: &str
         }
         _ => None,
     });
-    let offered =
-        offered.ok_or_else(|| format!("There is no such option. The options are {MODE}, {MODEL} and {EFFORT}."))?;
+    let offered = offered.ok_or_else(|| {
+        format!("The options are {MODE}, {MODEL}, {EFFORT}, {COLLABORATION} and, if the model has it, {FAST}.")
+    })?;
     let offered: Vec<_> = offered.iter().map(|offer| offer.value.as_str()).collect();
     match option {
         MODEL if !value.trim().is_empty() => {
@@ -106,6 +146,8 @@ pub fn choose(choices: &mut Choices, models: &[Model], option: &str, value: &str
         }
         _ if !offered.contains(&value) => return Err(format!("The values of {option} are {}.", offered.join(", "))),
         MODE => choices.mode = Mode::ALL.into_iter().find(|mode| mode.id() == value).unwrap_or(choices.mode),
+        COLLABORATION => choices.is_planning = value == PLAN,
+        FAST => choices.service_tier = Some(if value == "on" { FAST_TIER } else { STANDARD_TIER }.to_owned()),
         _ => choices.effort = (value != UNSET).then(|| value.to_owned()),
     }
     Ok(())

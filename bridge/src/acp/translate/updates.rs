@@ -1,141 +1,222 @@
-//! A turn's events, and a thread's history, as ACP session updates.
+//! A thread's events, and its history, as ACP session updates.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{mem, time::Instant};
 
 use dexly_schema::{
     acp::{
-        ContentBlock, ContentChunk, ImageContent, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate,
-        TextContent, ToolCall, ToolCallContent, ToolCallStatus, ToolCallUpdate, UsageUpdate,
+        ContentBlock, ImageContent, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionInfoUpdate,
+        SessionUpdate, TextContent, ToolCall, ToolCallStatus, UsageUpdate,
     },
-    codex::{ThreadItem, TurnPlanStep, TurnPlanStepStatus, UserInput},
+    codex::{
+        RateLimitSnapshot, SubAgentActivityKind, ThreadItem, ThreadTokenUsage, TurnPlanStep, TurnPlanStepStatus,
+        UserInput,
+    },
 };
 use serde_json::json;
 
-use super::{meta::meta, tool_call};
-use crate::codex::Event;
-
-/// ACP replaces a tool call's content, so sending all output at each step would be quadratic. The end has all of it.
-const LIVE_OUTPUT_LIMIT: usize = 4 * 1024;
+use super::{
+    abilities::Abilities,
+    calls::Calls,
+    messages::{self, Messages},
+    meta::meta,
+    notices, reports,
+};
+use crate::codex::{Event, Notice, Source, Told};
 
 #[derive(Default)]
 pub struct Updates {
-    /// Messages and thoughts that have come as deltas, and so are not sent again whole.
-    streamed: HashSet<String>,
-    open_calls: BTreeMap<String, OpenCall>,
-}
-
-struct OpenCall {
-    first_content: Vec<ToolCallContent>,
-    end_of_output: String,
+    shows_notices: bool,
+    messages: Messages,
+    thoughts: Messages,
+    calls: Calls,
+    told: Told,
+    /// Notices that go as text wait for a prompt, outside which a client may show none.
+    held: Vec<Notice>,
+    is_prompting: bool,
+    /// Until the model gets through again.
+    last_retry: Option<Notice>,
+    salt: String,
+    own_ids: u64,
+    title: Option<String>,
+    plan: Option<String>,
+    pub usage: Option<ThreadTokenUsage>,
+    pub limits: Option<RateLimitSnapshot>,
 }
 
 impl Updates {
-    pub fn translate(&mut self, event: Event) -> Option<SessionUpdate> {
-        match event {
-            Event::Text { item_id, delta } => Some(SessionUpdate::AgentMessageChunk(self.stream(item_id, delta))),
-            Event::Reasoning { item_id, delta } => Some(SessionUpdate::AgentThoughtChunk(self.stream(item_id, delta))),
-            Event::Output { item_id, delta } => {
-                let output = &mut self.open_calls.get_mut(&item_id)?.end_of_output;
-                output.push_str(&delta);
-                output.drain(..output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_LIMIT)));
-                Some(new_content(item_id, tool_call::output_content(output)))
-            }
-            Event::Progress { item_id, message } => {
-                self.open_calls.contains_key(&item_id).then(|| new_content(item_id, tool_call::text_content(message)))
-            }
-            Event::Started(item) => {
-                let call = tool_call::from_item(item, false)?;
-                let open = OpenCall { first_content: call.content.clone(), end_of_output: String::new() };
-                self.open_calls.insert(call.tool_call_id.to_string(), open);
-                Some(SessionUpdate::ToolCall(call))
-            }
-            Event::Completed(item) => self.complete(item),
-            Event::Plan(steps) => Some(SessionUpdate::Plan(Plan::new(steps.into_iter().map(plan_entry).collect()))),
-            Event::Usage(usage) => {
-                let (size, used) =
-                    (usage.model_context_window?.try_into().ok()?, usage.last.total_tokens.try_into().ok()?);
-                Some(SessionUpdate::UsageUpdate(UsageUpdate {
-                    meta: meta(json!({ "tokens": usage.last })),
-                    ..UsageUpdate::new(size, used)
-                }))
-            }
+    /// `salt` keeps our ids apart from those of the session's earlier openings.
+    pub fn new(abilities: Abilities, cwd: &str, salt: &str) -> Self {
+        let calls = Calls::new(cwd, abilities.takes_terminal_output);
+        Self { shows_notices: abilities.shows_notices, calls, salt: salt.to_owned(), ..Self::default() }
+    }
+
+    pub fn cwd(&self) -> &str {
+        &self.calls.cwd
+    }
+
+    pub fn begin_prompt(&mut self) -> Vec<SessionUpdate> {
+        (self.messages, self.thoughts, self.last_retry, self.plan) = Default::default();
+        self.is_prompting = true;
+        mem::take(&mut self.held).into_iter().flat_map(|notice| self.tell(notice)).collect()
+    }
+
+    pub fn end_prompt(&mut self) {
+        self.is_prompting = false;
+    }
+
+    pub fn translate(&mut self, source: Source<'_>, event: Event, now: Instant) -> Vec<SessionUpdate> {
+        if matches!(event, Event::Text { .. } | Event::Reasoning { .. } | Event::Started(_)) {
+            self.last_retry = None;
         }
-    }
-
-    /// What an open tool call showed when it began.
-    pub fn first_content(&self, item_id: &str) -> Option<Vec<ToolCallContent>> {
-        self.open_calls.get(item_id).map(|call| call.first_content.clone())
-    }
-
-    /// Ends the tool calls of a turn that did not finish, so that no client shows them running for ever.
-    pub fn abandon(&mut self) -> Vec<SessionUpdate> {
-        let fail =
-            |id: String| ToolCallUpdate { status: Some(ToolCallStatus::Failed), ..ToolCallUpdate::new(id.into()) };
-        std::mem::take(&mut self.open_calls).into_keys().map(fail).map(SessionUpdate::ToolCallUpdate).collect()
-    }
-
-    fn stream(&mut self, item_id: String, text: String) -> ContentChunk {
-        self.streamed.insert(item_id.clone());
-        chunk(item_id, ContentBlock::Text(TextContent::new(text)))
-    }
-
-    fn complete(&mut self, item: ThreadItem) -> Option<SessionUpdate> {
-        let (id, text, wrap): (_, _, fn(ContentChunk) -> SessionUpdate) = match item {
-            ThreadItem::AgentMessage { id, text, .. } | ThreadItem::Plan { id, text } => {
-                (id, text, SessionUpdate::AgentMessageChunk)
+        let one = match event {
+            Event::Text { item_id, delta } => {
+                Some(SessionUpdate::AgentMessageChunk(self.messages.delta(item_id, delta)))
             }
-            ThreadItem::Reasoning { id, summary, content } => {
-                (id, if summary.is_empty() { content } else { summary }.join("\n\n"), SessionUpdate::AgentThoughtChunk)
+            Event::Reasoning { item_id, delta } => {
+                Some(SessionUpdate::AgentThoughtChunk(self.thoughts.delta(item_id, delta)))
             }
-            item => {
-                let call = tool_call::from_item(item, true)?;
-                return Some(if self.open_calls.remove(&*call.tool_call_id).is_some() {
-                    finished(call)
-                } else {
-                    SessionUpdate::ToolCall(call)
-                });
+            Event::Output { item_id, delta } => self.calls.output(&item_id, &delta, now),
+            Event::Progress { item_id, message } => self.calls.progress(&item_id, message),
+            Event::Started(item) => self.calls.start(item, source.sub_agent),
+            Event::Completed(item) => return self.complete(item, source.sub_agent),
+            Event::Abandoned(id) => return self.calls.end(&id, ToolCallStatus::Failed, String::new()),
+            Event::Tick => return self.calls.take_due(now),
+            Event::SubAgentStarted { id } => self.calls.start_sub_agent(id, source.sub_agent.unwrap_or_default()),
+            Event::SubAgentEnded { id, has_succeeded, last_words } => {
+                let status = if has_succeeded { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+                return self.calls.end(&id, status, last_words);
+            }
+            Event::Plan(steps) => Some(SessionUpdate::Plan(Plan::new(steps.into_iter().map(plan_entry).collect()))),
+            Event::Usage(usage) => usage_update(self.usage.insert(usage)),
+            Event::Title(title) => return self.set_title(title),
+            Event::Retrying(notice) => return self.retry(notice, source),
+            Event::Notice(notice) if self.told.is_news(notice.line()) => return self.tell(notice),
+            Event::Notice(_) | Event::SkillsChanged => None,
+            Event::Limits(limits) => {
+                let notices = notices::of_limits(&limits, &mut self.told);
+                // It has no windows after a call that lacked the headers.
+                self.limits = Some(limits).filter(|limits| limits.primary.is_some()).or(self.limits.take());
+                return notices.into_iter().flat_map(|notice| self.tell(notice)).collect();
+            }
+            Event::Goal(goal) => return self.tell(Notice::info(reports::goal(Some(&goal)), None)),
+            Event::Unreadable => {
+                return self
+                    .tell(Notice::warning("A part of Codex's answer cannot be read. Run `dexly upgrade`", None));
             }
         };
-        (!self.streamed.remove(&id) && !text.is_empty())
-            .then(|| wrap(chunk(id, ContentBlock::Text(TextContent::new(text)))))
+        Vec::from_iter(one)
+    }
+
+    pub fn next_tick(&self) -> Option<Instant> {
+        self.calls.next_due()
+    }
+
+    pub fn tell(&mut self, notice: Notice) -> Vec<SessionUpdate> {
+        if self.shows_notices {
+            return Vec::from_iter(notices::update(notice));
+        }
+        if !self.is_prompting {
+            self.held.retain(|held| *held != notice);
+            self.held.push(notice);
+            return Vec::new();
+        }
+        let id = self.own_id("notice");
+        vec![SessionUpdate::AgentMessageChunk(self.messages.chunk(id, notices::markdown(&notice)))]
+    }
+
+    /// A message of ours, as Markdown.
+    pub fn say(&mut self, text: String) -> Vec<SessionUpdate> {
+        let id = self.own_id("report");
+        vec![SessionUpdate::AgentMessageChunk(self.messages.chunk(id, text))]
+    }
+
+    /// For a message or a tool call that is not Codex's.
+    pub fn own_id(&mut self, kind: &str) -> String {
+        self.own_ids += 1;
+        format!("{kind}-{}{}", self.salt, self.own_ids)
+    }
+
+    pub fn set_title(&mut self, title: String) -> Vec<SessionUpdate> {
+        let is_new = self.title.replace(title.clone()).as_ref() != Some(&title);
+        let update = SessionUpdate::SessionInfoUpdate(SessionInfoUpdate { title: Some(title), ..Default::default() });
+        Vec::from_iter(is_new.then_some(update))
+    }
+
+    /// For a session that has none.
+    pub fn suggest_title(&mut self, title: Option<String>) -> Vec<SessionUpdate> {
+        title.filter(|_| self.title.is_none()).map(|title| self.set_title(title)).unwrap_or_default()
+    }
+
+    /// As it was announced.
+    pub fn open_call(&self, id: &str) -> Option<ToolCall> {
+        self.calls.get(id).cloned()
+    }
+
+    /// The plan that this prompt has finished in plan mode.
+    pub fn take_plan(&mut self) -> Option<String> {
+        self.plan.take()
+    }
+
+    fn retry(&mut self, notice: Notice, source: Source<'_>) -> Vec<SessionUpdate> {
+        let cut = if source.sub_agent.is_none() { self.messages.cut() } else { None };
+        let mut updates = Vec::from_iter(cut.map(SessionUpdate::AgentMessageChunk));
+        if self.last_retry.replace(notice.clone()).as_ref() != Some(&notice) {
+            updates.extend(self.tell(notice));
+        }
+        updates
+    }
+
+    fn complete(&mut self, item: ThreadItem, sub_agent: Option<&str>) -> Vec<SessionUpdate> {
+        if let ThreadItem::Plan { text, .. } = &item {
+            self.plan = Some(text.clone());
+        }
+        Vec::from_iter(match item {
+            ThreadItem::AgentMessage { id, text, .. } | ThreadItem::Plan { id, text } => {
+                self.messages.complete(id, text).map(SessionUpdate::AgentMessageChunk)
+            }
+            ThreadItem::Reasoning { id, summary, content } => {
+                let text = if summary.is_empty() { content } else { summary }.join("\n\n");
+                self.thoughts.complete(id, text).map(SessionUpdate::AgentThoughtChunk)
+            }
+            item => return self.calls.complete(item, sub_agent),
+        })
     }
 }
 
-pub fn history(item: ThreadItem) -> Vec<SessionUpdate> {
-    let ThreadItem::UserMessage { id, content, .. } = item else {
-        return Updates::default().complete(item).into_iter().collect();
+/// The items of one stored turn.
+pub fn history(items: Vec<ThreadItem>, cwd: &str) -> Vec<SessionUpdate> {
+    let mut updates = Updates::new(Abilities::default(), cwd, "");
+    let replay = |item| match item {
+        ThreadItem::UserMessage { id, content, .. } => {
+            let blocks = content.into_iter().filter_map(user_block);
+            blocks.map(|block| SessionUpdate::UserMessageChunk(messages::chunk(id.clone(), block))).collect()
+        }
+        // A sub-agent's own turns are stored with its thread.
+        ThreadItem::SubAgentActivity { id, agent_path, kind: SubAgentActivityKind::Started, .. } => {
+            let title = format!("Sub-agent: {}", agent_path.rsplit('/').next().unwrap_or_default());
+            let call = ToolCall { status: Some(ToolCallStatus::Completed), ..ToolCall::new(title, id.into()) };
+            vec![SessionUpdate::ToolCall(call)]
+        }
+        item => updates.complete(item, None),
     };
-    let blocks = content.into_iter().filter_map(|input| match input {
+    items.into_iter().flat_map(replay).collect()
+}
+
+fn user_block(input: UserInput) -> Option<ContentBlock> {
+    match input {
         UserInput::Text { text, .. } => Some(ContentBlock::Text(TextContent::new(text))),
         UserInput::Image { url, .. } => {
             let (mime_type, data) = url.strip_prefix("data:")?.split_once(";base64,")?;
             Some(ContentBlock::Image(ImageContent::new(data.to_owned(), mime_type.to_owned())))
         }
         _ => None,
-    });
-    blocks.map(|block| SessionUpdate::UserMessageChunk(chunk(id.clone(), block))).collect()
+    }
 }
 
-fn chunk(item_id: String, content: ContentBlock) -> ContentChunk {
-    ContentChunk { message_id: Some(item_id.into()), ..ContentChunk::new(content) }
-}
-
-fn new_content(item_id: String, content: ToolCallContent) -> SessionUpdate {
-    SessionUpdate::ToolCallUpdate(ToolCallUpdate {
-        content: Some(vec![content]),
-        ..ToolCallUpdate::new(item_id.into())
-    })
-}
-
-fn finished(ToolCall { tool_call_id, title, status, content, raw_output, .. }: ToolCall) -> SessionUpdate {
-    let content = (!content.is_empty()).then_some(content);
-    SessionUpdate::ToolCallUpdate(ToolCallUpdate {
-        title: Some(title),
-        status,
-        content,
-        raw_output,
-        ..ToolCallUpdate::new(tool_call_id)
-    })
+fn usage_update(usage: &ThreadTokenUsage) -> Option<SessionUpdate> {
+    let (size, used) = (usage.model_context_window?.try_into().ok()?, usage.last.total_tokens.try_into().ok()?);
+    let meta = meta(json!({ "tokens": usage.last }));
+    Some(SessionUpdate::UsageUpdate(UsageUpdate { meta, ..UsageUpdate::new(size, used) }))
 }
 
 fn plan_entry(TurnPlanStep { status, step }: TurnPlanStep) -> PlanEntry {

@@ -1,0 +1,142 @@
+//! What a thread's owner tells its front door.
+
+use std::time::Instant;
+
+use dexly_schema::codex::{
+    AgentNotification, McpServerStartupState, RateLimitSnapshot, ThreadGoal, ThreadItem, ThreadTokenUsage, TurnPlanStep,
+};
+use tokio::sync::oneshot;
+
+use super::{
+    approval::{Approval, Decision},
+    form::{Form, Reply},
+    notice::Notice,
+};
+
+/// What a newer Codex adds is left out, or arrives as an `Unrecognized` item.
+#[derive(Debug)]
+pub enum Event {
+    Text {
+        item_id: String,
+        delta: String,
+    },
+    Reasoning {
+        item_id: String,
+        delta: String,
+    },
+    Output {
+        item_id: String,
+        delta: String,
+    },
+    Progress {
+        item_id: String,
+        message: String,
+    },
+    Started(ThreadItem),
+    Completed(ThreadItem),
+    /// An item or a sub-agent's turn will report no end.
+    Abandoned(String),
+    /// An item that may have been part of the answer could not be read.
+    Unreadable,
+    /// `id` is of the sub-agent's turn.
+    SubAgentStarted {
+        id: String,
+    },
+    SubAgentEnded {
+        id: String,
+        has_succeeded: bool,
+        last_words: String,
+    },
+    Plan(Vec<TurnPlanStep>),
+    Usage(ThreadTokenUsage),
+    /// The model is being asked again. A message that had begun is void.
+    Retrying(Notice),
+    Notice(Notice),
+    Limits(RateLimitSnapshot),
+    /// Its status has changed.
+    Goal(ThreadGoal),
+    Title(String),
+    SkillsChanged,
+    /// The time that the observer has asked for has come.
+    Tick,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Source<'a> {
+    /// A turn of the thread itself.
+    pub turn_id: Option<&'a str>,
+    /// The label of the sub-agent that it comes from.
+    pub sub_agent: Option<&'a str>,
+}
+
+/// Ends when Codex no longer waits for the answer.
+pub type Withdrawal = oneshot::Receiver<()>;
+
+/// Nothing here may wait for Codex, whose messages wait for the observer.
+pub trait Observer: Send + Sync + 'static {
+    fn event(&self, source: Source<'_>, event: Event) -> impl Future<Output = ()> + Send;
+    fn approve(&self, approval: Approval, withdrawal: Withdrawal) -> impl Future<Output = Decision> + Send;
+    fn ask(&self, form: Form, withdrawal: Withdrawal) -> impl Future<Output = Reply> + Send;
+
+    fn next_tick(&self) -> Option<Instant> {
+        None
+    }
+}
+
+impl Event {
+    /// For the notifications that need no memory of earlier ones.
+    pub(super) fn of(notification: AgentNotification) -> Option<Self> {
+        use AgentNotification as Heard;
+        let warning = |title, detail| Self::Notice(Notice::warning(title, detail));
+        Some(match notification {
+            Heard::ItemAgentMessageDelta(piece) => Self::Text { item_id: piece.item_id, delta: piece.delta },
+            Heard::ItemPlanDelta(piece) => Self::Text { item_id: piece.item_id, delta: piece.delta },
+            Heard::ItemReasoningTextDelta(piece) => Self::Reasoning { item_id: piece.item_id, delta: piece.delta },
+            Heard::ItemReasoningSummaryTextDelta(piece) => {
+                Self::Reasoning { item_id: piece.item_id, delta: piece.delta }
+            }
+            Heard::ItemReasoningSummaryPartAdded(part) if part.summary_index != 0 => {
+                Self::Reasoning { item_id: part.item_id, delta: "\n\n".to_owned() }
+            }
+            Heard::ItemCommandExecutionOutputDelta(piece) => {
+                Self::Output { item_id: piece.item_id, delta: piece.delta }
+            }
+            Heard::ItemMcpToolCallProgress(report) => {
+                Self::Progress { item_id: report.item_id, message: report.message }
+            }
+            Heard::ItemStarted(started) => Self::Started(started.item),
+            Heard::ItemCompleted(completed) => Self::Completed(completed.item),
+            Heard::TurnPlanUpdated(updated) => Self::Plan(updated.plan),
+            Heard::ThreadTokenUsageUpdated(updated) => Self::Usage(updated.token_usage),
+            Heard::AccountRateLimitsUpdated(updated) => Self::Limits(updated.rate_limits),
+            Heard::ThreadNameUpdated(updated) => Self::Title(updated.thread_name?),
+            Heard::SkillsChanged(_) => Self::SkillsChanged,
+            // One that is not retried comes again with the turn's end.
+            Heard::Error(report) if report.will_retry => {
+                Self::Retrying(Notice::warning(report.error.message, report.error.additional_details))
+            }
+            Heard::Warning(report) => warning(report.message, None),
+            Heard::GuardianWarning(report) => warning(report.message, None),
+            Heard::ConfigWarning(report) => warning(report.summary, report.details.or(report.path)),
+            Heard::DeprecationNotice(report) => warning(report.summary, report.details),
+            Heard::ModelRerouted(change) => {
+                warning(format!("{} answers in place of {}", change.to_model, change.from_model), None)
+            }
+            Heard::McpServerStartupStatusUpdated(server) if server.status == McpServerStartupState::Failed => {
+                warning(format!("The MCP server {} did not start", server.name), server.error)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Of a sub-agent, its tools and its troubles are passed on. Its words are for its parent.
+    pub(super) fn concerns_the_user(&self) -> bool {
+        use ThreadItem::{AgentMessage, Plan, Reasoning, UserMessage};
+        match self {
+            Self::Started(item) | Self::Completed(item) => {
+                !matches!(item, AgentMessage { .. } | Plan { .. } | Reasoning { .. } | UserMessage { .. })
+            }
+            other => matches!(other, Self::Output { .. } | Self::Progress { .. } | Self::Retrying(_) | Self::Notice(_)),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! A question for the user as an MCP elicitation, and its way to whoever attends the call.
+
+use rmcp::model::{ClientCapabilities, ElicitRequest, ElicitRequestParams};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use crate::codex::{Form, Reply, Shape, Withdrawal};
+
+pub struct Question {
+    pub request: ElicitRequest,
+    pub reply: oneshot::Sender<Reply>,
+    pub withdrawal: Withdrawal,
+}
+
+/// `None` if the client cannot show it.
+pub fn request(form: &Form, client: &ClientCapabilities) -> Option<ElicitRequest> {
+    let modes = client.elicitation.as_ref()?;
+    let mut params = match &form.shape {
+        Shape::Fields(schema) if modes.supports_form() => json!({ "mode": "form", "requestedSchema": schema }),
+        Shape::Link { url, id } if modes.supports_url() => json!({ "mode": "url", "url": url, "elicitationId": id }),
+        _ => return None,
+    };
+    params["message"] = form.message.as_str().into();
+    serde_json::from_value::<ElicitRequestParams>(params).ok().map(ElicitRequest::new)
+}
+
+/// An approval is a form with no fields.
+pub fn approval(summary: &str) -> Form {
+    let shape = Shape::Fields(json!({ "type": "object", "properties": {} }));
+    Form { message: format!("Allow Codex to do this?\n{summary}"), shape, is_aside: false }
+}

@@ -1,0 +1,441 @@
+// What a person does in an editor with `dexly acp`: commands, plans, questions, approvals and sessions.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { ofKind } from "../rig/acp-client.mjs";
+import { seq } from "../rig/codex.mjs";
+import { GREETER, openEditor, pick, untilWithdrawn, VERSIONS } from "../rig/editor.mjs";
+import { codexBinary, dexly } from "../rig/paths.mjs";
+import { until } from "../rig/scratch.mjs";
+
+const SKILL = "---\nname: NAME\ndescription: Tidies up\n---\nSKILL BODY\n";
+const QUESTION = {
+  fn: "request_user_input",
+  args: {
+    questions: [
+      {
+        id: "kind",
+        header: "Kind",
+        question: "Which kind?",
+        options: ["Red", "Green"].map((label) => ({ label, description: `${label} one` })),
+      },
+    ],
+  },
+};
+const needsLogin = (config) => config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true');
+const select = (options, id) => options.find((option) => option.id === id);
+
+for (const version of VERSIONS) {
+  const isNewest = version === VERSIONS[1];
+  const on = (name, body) => test(`Codex ${version}: ${name}`, body);
+
+  on("slash commands and skills are announced, and each does its work", async (t) => {
+    const config = (text, scratch) => {
+      scratch.write(".codex/skills/tidy/SKILL.md", SKILL.replace("NAME", "tidy"));
+      return text + GREETER;
+    };
+    const { scratch, client, turn, requests, lastRequest, sessionId } = await openEditor(t, version, { config });
+    const lists = (name) => client.hears((update) => update.availableCommands?.some((one) => one.name === name), name);
+    const names = (await lists("$tidy")).availableCommands.map(({ name }) => name);
+    assert.partialDeepStrictEqual(names, ["review", "review-branch", "review-commit", "compact", "status", "mcp"]);
+
+    assert.match((await turn("/skills")).text, /`\$tidy`: Tidies up/);
+    assert.match((await turn("/mcp")).text, /`greeter`: `form`, `greet`, `link`/);
+    assert.equal(requests().length, 0);
+    const headers = { "x-codex-primary-used-percent": "12", "x-codex-primary-window-minutes": "300" };
+    await turn("/$tidy now");
+    assert.match(lastRequest(), /SKILL BODY/);
+    await turn(seq([{ say: "done", headers }]));
+    assert.match((await turn("/status")).text, /`mock-model`[^]*Ask for approval[^]*15 of[^]*12% of the 5-hour/);
+    await turn("/init the tests");
+    assert.match(lastRequest(), /Write an AGENTS.md[^"]*the tests/);
+    assert.equal((await turn("/usr/bin is a folder")).text, "word0 word1 word2 ");
+
+    const git = "git init -qb main && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m first";
+    await scratch.succeed("sh", ["-c", git]);
+    for (const [command, asked] of [
+      ["/review", /current code changes/],
+      ["/review-branch main", /base branch 'main'/],
+      ["/review-commit abc123", /commit abc123/],
+      ["/review the ERRORS", /the ERRORS/],
+    ]) {
+      assert.partialDeepStrictEqual(await turn(command), { stopReason: "end_turn", text: "word0 word1 word2" });
+      assert.match(lastRequest(), asked);
+    }
+    await assert.rejects(turn("/review-branch"), /takes one branch/);
+    // A review has the session's mode, though only a turn carries settings.
+    await client.choose(sessionId, "mode", "read-only");
+    assert.match((await turn("/review this\n@shell touch written")).text, /Read-only file system/);
+    const reviewing = turn("/review this\n@shell sleep 621");
+    await until(() => scratch.running(/^sleep 621/).length, "the review's command");
+    await client.agent.notify("session/cancel", { sessionId });
+    assert.equal((await reviewing).stopReason, "cancelled");
+    await until(() => scratch.running(/^sleep 621/).length === 0, "its end");
+
+    assert.partialDeepStrictEqual((await turn("/compact")).updates, [
+      { title: "Compact the conversation" },
+      { status: "completed" },
+    ]);
+    scratch.write(".codex/skills/later/SKILL.md", SKILL.replace("NAME", "later"));
+    await lists("$later");
+  });
+
+  on("plan mode asks its questions as forms, and then whether to carry the plan out", async (t) => {
+    const { client, turn, sessionId, requests, lastRequest, cancel, connect } = await openEditor(t, version);
+    const planning = seq([QUESTION], [{ say: "Here.\n<proposed_plan>\n1. Paint\n</proposed_plan>" }]);
+    await client.choose(sessionId, "collaboration_mode", "plan");
+    client.fill = () => ({ action: "accept", content: { kind: "Green" } });
+    const refused = await turn(planning);
+    assert.partialDeepStrictEqual(client.forms, [
+      {
+        mode: "form",
+        message: "Which kind?",
+        requestedSchema: { properties: { kind: { oneOf: [{ const: "Red" }, { const: "Green" }] } } },
+      },
+    ]);
+    assert.equal(requests().at(-1).input.at(-1).output, '{"answers":{"kind":{"answers":["Green"]}}}');
+    assert.equal(refused.text, "Here.\n\n\n1. Paint\n");
+    const [announced] = ofKind(refused.updates, "tool_call");
+    assert.partialDeepStrictEqual(client.asked, [
+      { toolCall: { kind: "switch_mode", toolCallId: announced.toolCallId } },
+    ]);
+    assert.doesNotMatch(lastRequest(), /Implement the plan\./);
+
+    client.fill = untilWithdrawn({ action: "cancel" });
+    const waiting = turn(planning);
+    await until(() => client.forms.length === 2, "the question");
+    await cancel();
+    assert.equal((await waiting).stopReason, "cancelled");
+
+    client.fill = () => ({ action: "accept", content: { kind__other: "Blue" } });
+    client.answer = "allow_once";
+    const { updates } = await turn(planning);
+    assert.match(lastRequest(), /Blue/);
+    assert.equal(requests().at(-1).input.at(-1).content[0].text, "Implement the plan.");
+    const { configOptions } = ofKind(updates, "config_option_update").at(-1);
+    assert.equal(select(configOptions, "collaboration_mode").currentValue, "default");
+    assert.match((await turn(seq([QUESTION]))).text, /unavailable in Default mode/);
+
+    const plain = await connect({ capabilities: {} });
+    const other = (await plain.open()).sessionId;
+    await plain.choose(other, "collaboration_mode", "plan");
+    assert.match((await plain.turn(other, planning)).text, /no answer to a question \(Which kind\? \[Red \/ Green\]\)/);
+  });
+
+  on("an MCP tool's approval names its call and can last, and its forms reach the user", async (t) => {
+    const { scratch, client, turn } = await openEditor(t, version, { config: (text) => text + GREETER });
+    const greet = '@call mcp__greeter.greet {"name":"Ada"}';
+    client.answer = pick("allow-session");
+    const [announced] = ofKind((await turn(greet)).updates, "tool_call");
+    assert.partialDeepStrictEqual(client.asked, [
+      { toolCall: { toolCallId: announced.toolCallId, title: "greeter.greet", rawInput: { name: "Ada" } } },
+    ]);
+    assert.match(client.asked[0].toolCall.content[0].content.text, /"name": "Ada"/);
+    assert.match((await turn(greet)).text, /hi there/);
+    assert.equal(client.asked.length, 1);
+
+    client.fill = () => ({ action: "accept", content: { colour: "red", shade: 2 } });
+    assert.match((await turn("@call mcp__greeter.form {}")).text, /accept.*colour.*red.*shade.*2/);
+    client.fill = () => ({ action: "decline" });
+    assert.match((await turn("@call mcp__greeter.link {}")).text, /decline/);
+    assert.partialDeepStrictEqual(client.forms, [
+      { message: "The MCP server greeter asks: Which colour?", requestedSchema: { required: ["colour"] } },
+      { mode: "url", url: "https://example.test/in" },
+    ]);
+
+    client.answer = pick("allow-always");
+    const command = `touch ${scratch.path("kept")}`;
+    await turn(`@escalate ${command}`);
+    assert.equal(client.asked.at(-1).options[2].name, `Always allow commands that start with \`${command}\``);
+    const { text } = await client.turn((await client.open()).sessionId, `@escalate ${command}`);
+    assert.deepEqual([client.asked.length, /exited with code 0/.test(text)], [2, true]);
+  });
+
+  on("commands have titles and a live terminal, and file changes say what happens where", async (t) => {
+    const { scratch, client, turn, cancel } = await openEditor(t, version);
+    const file = (name) => join(scratch.workspace, name);
+    const numbered = Array.from({ length: 60 }, (_, index) => `line ${index + 1}\n`).join("");
+    for (const name of ["src/a.rs", "b", "c"]) scratch.write(file(name), numbered);
+    const first = async (part) => ofKind((await turn(seq([part]))).updates, "tool_call")[0];
+    const at = (name, more) => ({ path: file(name), ...more });
+    for (const [part, expected] of [
+      [{ sh: "cat src/a.rs" }, { title: "Read src/a.rs", kind: "read", locations: [at("src/a.rs")] }],
+      [{ sh: "grep -n line b" }, { title: "Search for line in b", kind: "search" }],
+      [{ sh: "cat b && touch d" }, { title: "cat b && touch d", kind: "execute" }],
+      [{ patch: "*** Delete File: d" }, { title: "Delete d", kind: "delete", locations: [at("d")] }],
+      [
+        { patch: "*** Update File: b\n*** Move to: e\n@@\n-line 40\n+forty" },
+        { title: "Move b to e", kind: "move", locations: [at("b"), at("e", { line: 40 })] },
+      ],
+      [
+        { patch: "*** Update File: c\n@@\n line 10\n+new\n@@\n-line 50\n+fifty" },
+        { title: "Edit c", kind: "edit", locations: [at("c", { line: 11 }), at("c", { line: 51 })] },
+      ],
+    ]) {
+      assert.partialDeepStrictEqual(await first(part), expected);
+    }
+
+    const live = turn("@shell sleep 0.5; echo one; until [ -e go ]; do sleep 0.05; done; echo two; exit 3");
+    await client.hears(({ _meta }) => _meta?.terminal_output?.data === "one\n");
+    scratch.write(file("go"), "");
+    const { updates } = await live;
+    const id = ofKind(updates, "tool_call")[0].toolCallId;
+    assert.partialDeepStrictEqual(updates, [
+      { content: [{ type: "terminal", terminalId: id }], _meta: { terminal_info: { terminal_id: id } } },
+      { status: "failed", _meta: { terminal_exit: { terminal_id: id, exit_code: 3 } } },
+    ]);
+    assert.equal(updates.map(({ _meta }) => _meta?.terminal_output?.data ?? "").join(""), "one\ntwo\n");
+
+    client.answer = "allow_once";
+    const approved = turn("@escalate sleep 622");
+    await until(() => scratch.running(/^sleep 622/).length, "the approved command");
+    await cancel();
+    await approved;
+    await until(() => scratch.running(/^sleep 622/).length === 0, "its end", 5000);
+  });
+
+  on("a message joins the running turn, and later prompts wait their turn", async (t) => {
+    const { scratch, client, turn, sessionId, cancel, requests } = await openEditor(t, version);
+    const steer = (text, _meta) =>
+      client.agent.request("_session/steering", { sessionId, prompt: [{ type: "text", text }], _meta });
+    const running = turn(`FIRST\n${seq([{ sh: "until [ -e go ]; do sleep 0.05; done" }], [{ sh: "touch never" }])}`);
+    await until(() => scratch.running(/until/).length, "the command");
+    assert.deepEqual(await steer("STEERED\n@echo"), { outcome: "injected" });
+    const queued = ["SECOND", "THIRD"].map((word) => turn(`${word}\n@echo`));
+    scratch.write(join(scratch.workspace, "go"), "");
+    assert.deepEqual(
+      (await Promise.all([running, ...queued])).map(({ text }) => text),
+      ["FIRST / STEERED", "FIRST / STEERED / SECOND", "FIRST / STEERED / SECOND / THIRD"],
+    );
+    await assert.rejects(steer("late"), /send it as a prompt/);
+    assert.deepEqual(await steer("late", { steering: { idleBehavior: "promptRequired" } }), {
+      outcome: "promptRequired",
+    });
+
+    const both = [turn("@slow 300 100"), turn("NEVER SENT")];
+    await client.hears(({ content }) => content?.text === "word0 ");
+    await cancel();
+    assert.deepEqual(
+      (await Promise.all(both)).map(({ stopReason }) => stopReason),
+      ["cancelled", "cancelled"],
+    );
+    await turn("hello");
+    assert.doesNotMatch(JSON.stringify(requests()), /NEVER SENT/);
+  });
+
+  on("sub-agents are tool calls on either kind of model, and ask after their parent's turn", async (t) => {
+    const { scratch, client } = await openEditor(t, version, { session: null });
+    for (const [model, fn, more, label] of [
+      ["gpt-5.5", "multi_agent_v1.spawn_agent", {}, "Touch it"],
+      [
+        isNewest ? "gpt-6.3-astra" : "gpt-5.6-sol",
+        "collaboration.spawn_agent",
+        { task_name: "kid", fork_turns: "none" },
+        "kid",
+      ],
+    ]) {
+      const { sessionId } = await client.open();
+      await client.choose(sessionId, "model", model);
+      const message = `Touch it\n${seq([{ wait: 1500 }, { esc: `touch ${scratch.path(model)}` }], [{ say: "Touched" }])}`;
+      client.answer = "allow_once";
+      client.asked = [];
+      const parent = await client.turn(sessionId, seq([{ fn, args: { message, ...more } }], [{ say: "Started" }]));
+      assert.deepEqual([parent.text, client.asked], ["Started", []]);
+      const end = await client.hears(({ content }) => content?.[0]?.content?.text === "Touched");
+      const later = client.take(sessionId);
+      assert.deepEqual([scratch.has(model), later.text, end.status], [true, "", "completed"]);
+      assert.partialDeepStrictEqual(ofKind([...parent.updates, ...later.updates], "tool_call"), [
+        { toolCallId: end.toolCallId, title: `Sub-agent: ${label}` },
+        { toolCallId: client.asked[0].toolCall.toolCallId, _meta: { dexly: { subAgent: label } } },
+      ]);
+    }
+  });
+
+  if (isNewest) {
+    on("a question that does not block is a form, whose answer joins the turn", async (t) => {
+      const { client, turn, sessionId, lastRequest } = await openEditor(t, version);
+      await client.choose(sessionId, "model", "gpt-6.3-astra");
+      client.fill = () => ({ action: "accept", content: { answer_1: "Green" } });
+      const ask = {
+        fn: "request_user_input_async",
+        args: { questions: [{ title: "Colour?", options: ["Red", "Green"] }] },
+      };
+      await turn(seq([ask], [{ sh: "sleep 1" }]));
+      assert.match(lastRequest(), /Colour\?: Green/);
+    });
+  }
+
+  on("sessions have titles, more folders and fast mode, span providers, and can be deleted", async (t) => {
+    const config = (text) =>
+      text +
+      text
+        .match(/\[model_providers.mock\][^[]*/)[0]
+        .replace(".mock", ".second")
+        .replace("wire_api", 'http_headers = { Authorization = "SECOND" }\nwire_api');
+    const session = (scratch) => ({ additionalDirectories: [scratch.folder("extra")] });
+    const { scratch, client, turn, sessionId, requests, connect } = await openEditor(t, version, { config, session });
+    const { updates } = await turn(`Tidy up\n@shell touch ${scratch.path("extra/in")} ${scratch.path("out")}`);
+    assert.deepEqual([scratch.has("extra/in"), scratch.has("out")], [true, false]);
+    assert.partialDeepStrictEqual(ofKind(updates, "session_info_update"), [{ title: "Tidy up" }]);
+    await client.choose(sessionId, "mode", "read-only");
+    await turn(`@shell touch ${scratch.path("extra/again")}`);
+    assert.equal(scratch.has("extra/again"), false);
+    await assert.rejects(client.open({ additionalDirectories: ["relative"] }), /absolute path/);
+
+    await assert.rejects(client.choose(sessionId, "fast_mode", "on"), /if the model has it/);
+    await client.choose(sessionId, "model", "gpt-5.5");
+    for (const [value, tier] of [
+      ["on", "priority"],
+      ["off", undefined],
+    ]) {
+      await client.choose(sessionId, "fast_mode", value);
+      await turn("hello");
+      assert.equal(requests().at(-1).service_tier, tier);
+    }
+    assert.deepEqual(await client.agent.request("session/set_title", { sessionId, title: " Named " }), {
+      title: "Named",
+    });
+    await client.hears(({ title }) => title === "Named");
+    await client.close();
+
+    const args = ["acp", "-m", "from-flag", "-c", "model_provider=second", "-c", 'model_reasoning_effort="high"'];
+    const other = await connect({ args });
+    const made = (await other.open()).sessionId;
+    await other.turn(made, "Other provider");
+    assert.partialDeepStrictEqual(requests().at(-1), {
+      model: "from-flag",
+      reasoning: { effort: "high" },
+      authorization: "SECOND",
+    });
+    const titles = async () => (await other.agent.request("session/list", {})).sessions.map(({ title }) => title);
+    assert.deepEqual((await titles()).toSorted(), ["Named", "Other provider"]);
+    // A conversation stays with the provider that it was held with.
+    const where = { sessionId, cwd: scratch.workspace, mcpServers: [] };
+    const fork = (await other.agent.request("session/fork", where)).sessionId;
+    await other.agent.request("session/load", where);
+    for (const id of [sessionId, fork]) {
+      await other.turn(id, "hello");
+      const model = id === fork && !isNewest ? "from-flag" : "gpt-5.5";
+      assert.deepEqual([requests().at(-1).authorization, requests().at(-1).model], [undefined, model]);
+    }
+    for (const id of [fork, sessionId, sessionId]) await other.agent.request("session/delete", { sessionId: id });
+    assert.deepEqual(await titles(), ["Other provider"]);
+    await assert.rejects(other.agent.request("session/load", where), /cannot be opened/);
+    await assert.rejects(other.agent.request("session/set_title", { sessionId, title: "x" }), { code: -32002 });
+  });
+
+  on("warnings and rate limits are notices, or text for a client with none, and come once", async (t) => {
+    const config = (text) =>
+      `${text}use_legacy_landlock = false\nweb_search_request = true\n[mcp_servers.broken]\ncommand = "/absent"\n`;
+    const { client, connect } = await openEditor(t, version, { config, session: null });
+    const headers = {
+      "x-codex-primary-used-percent": "91",
+      "x-codex-primary-window-minutes": "300",
+      "x-codex-primary-reset-at": "1798750000",
+    };
+    for (const each of [client, await connect({ capabilities: {} })]) {
+      const { sessionId } = await each.open();
+      let told = "";
+      for (let count = 0; count < 2; count++) {
+        const { notices, text } = await each.turn(sessionId, seq([{ wait: 300 }, { say: "Answer", headers }]));
+        assert.equal(each === client ? text : notices.join("") + "Answer", "Answer");
+        told += notices.join("\n") + text;
+      }
+      for (const sign of [
+        /MCP server broken did not start/g,
+        /91% of the 5-hour rate limit is used; it resets at 2026-12-31T20:46:40Z/g,
+        /web_search_request.* deprecated/g,
+        /Model metadata/g,
+      ])
+        assert.equal(told.match(sign)?.length, 1, `${sign} in ${told}`);
+    }
+  });
+
+  on(
+    "a goal's turns are streamed within the prompt, and stop for a cancel, a prompt, a mode or a restart",
+    async (t) => {
+      const { scratch, client, turn, cancel, sessionId, requests, connect } = await openEditor(t, version);
+      const moreTurns = (before = requests().length) => until(() => requests().length > before + 4, "the goal's turns");
+      async function assertPaused(one = client) {
+        assert.match((await one.turn(sessionId, "/goal")).text, /is paused.*Paint it/);
+        const count = requests().length;
+        await new Promise((resolve) => setTimeout(resolve, 500));
+        assert.equal(requests().length, count);
+      }
+      for (const [prompt, stop] of [
+        [`@call ${isNewest ? "goals." : ""}create_goal {"objective":"Paint it"}`, cancel],
+        ["/goal resume", () => turn("@reply 1")],
+        ["/goal Paint it", () => client.choose(sessionId, "mode", "read-only")],
+      ]) {
+        const pursuing = turn(prompt);
+        await moreTurns();
+        await stop();
+        const { text, notices, stopReason } = await pursuing;
+        assert.match(text, /word2 \n\nword0/);
+        assert.match(notices.join("\n"), /Working on the goal: Paint it[^]*is paused/);
+        assert.ok(stop !== cancel || stopReason === "cancelled");
+        await assertPaused();
+      }
+
+      const crashing = turn("/goal resume");
+      await moreTurns();
+      for (const { pid } of scratch.running(/app-server/)) process.kill(pid, "SIGKILL");
+      await assert.rejects(crashing, /ended unexpectedly/);
+      await client.close();
+      const [next, count] = [await connect(), requests().length];
+      await next.agent.request("session/load", { sessionId, cwd: scratch.workspace, mcpServers: [] });
+      await assertPaused(next);
+      assert.equal(requests().length, count);
+      assert.match((await next.turn(sessionId, "/goal clear")).text, /no goal/);
+    },
+  );
+
+  on("sign-in goes through Codex's own login, and logout ends it", async (t) => {
+    const capabilities = { elicitation: { url: {} }, auth: { terminal: true } };
+    const options = { config: needsLogin, session: null, capabilities, env: { OPENAI_API_KEY: "sk-from-env" } };
+    const { scratch, client, requests, connect } = await openEditor(t, version, options);
+    const { agent, initialized } = client;
+    assert.partialDeepStrictEqual(initialized.authMethods, [
+      { id: "codex-login" },
+      { type: "terminal" },
+      { id: "api-key" },
+    ]);
+    await assert.rejects(client.open(), { code: -32000 });
+
+    // The page needs the network, so the test plays a browser that comes back with a refusal.
+    client.fill = async ({ url }) => {
+      const asked = new URL(url).searchParams;
+      await fetch(`${asked.get("redirect_uri")}?error=access_denied&state=${asked.get("state")}`);
+      return { action: "accept" };
+    };
+    await assert.rejects(agent.request("authenticate", { methodId: "codex-login" }), /sign-in failed.*access_denied/);
+    client.fill = () => ({ action: "decline" });
+    await assert.rejects(agent.request("authenticate", { methodId: "codex-login" }), /cancelled/);
+    const plain = await connect({ capabilities: {}, args: ["acp", "--require-chatgpt-login"] });
+    assert.deepEqual(
+      plain.initialized.authMethods.map(({ id }) => id),
+      ["codex-login"],
+    );
+    await assert.rejects(plain.agent.request("authenticate", { methodId: "codex-login" }), /https:.*oauth.authorize/);
+    await plain.close();
+
+    await agent.request("authenticate", { methodId: "api-key" });
+    const { sessionId } = await client.open();
+    await client.turn(sessionId, "hello");
+    assert.equal(requests().at(-1).authorization, "Bearer sk-from-env");
+    assert.match(scratch.read(".codex/auth.json"), /sk-from-env/);
+    await agent.request("logout", {});
+    assert.equal(scratch.has(".codex/auth.json"), false);
+    await assert.rejects(client.turn(sessionId, "hello"), { code: -32000 });
+
+    const env = {
+      DEXLY_COMPANION_CODEX_PATH: codexBinary(version),
+      BROWSER: scratch.script("browser", 'echo "$1" > "$HOME/opened"'),
+    };
+    const login = scratch.spawn(dexly, ["acp", ...initialized.authMethods[1].args], { env, stdio: "ignore" });
+    const page = new URL(await until(() => scratch.has("opened") && scratch.read("opened"), "the browser"))
+      .searchParams;
+    await fetch(`${page.get("redirect_uri")}?error=access_denied&state=${page.get("state")}`);
+    assert.deepEqual(await login.exited, [1, null]);
+  });
+}

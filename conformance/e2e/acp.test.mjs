@@ -221,18 +221,17 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
         assert.equal((await immediate).stopReason, "cancelled");
 
         const commanding = turn(sessionId, "@shell sleep 606");
-        await until(
-          () =>
-            running(/^sleep 606/).length &&
-            ofKind(
-              client.updates.map(({ update }) => update),
-              "tool_call",
-            ).length,
-          "the command",
-        );
+        await client.hears(({ title }) => title === "sleep 606");
         await agent.notify("session/cancel", { sessionId });
         assert.partialDeepStrictEqual(await commanding, { stopReason: "cancelled", updates: [{ status: "failed" }] });
         await until(() => running(/^sleep 606/).length === 0, "the command to end");
+
+        // Codex reports a command a moment after it has started it.
+        const unreported = turn(sessionId, "@shell sleep 608");
+        await until(() => running(/^sleep 608/).length, "the command");
+        await agent.notify("session/cancel", { sessionId });
+        await unreported;
+        await until(() => running(/^sleep 608/).length === 0, "the command to end", 5000);
 
         client.answer = async () => (
           await agent.notify("session/cancel", { sessionId }),

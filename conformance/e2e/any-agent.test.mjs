@@ -57,7 +57,7 @@ test("from Chromium, Qwen Code added by command, Gemini CLI found on PATH and Co
   ]) {
     const rpc = await port.connect(id);
     assert.deepEqual([port.connected.connectedAgentId, ids(port.connected)], [id, FOUR]);
-    await initialize(rpc);
+    await initialize(rpc, { session: { notices: {} } });
     assert.partialDeepStrictEqual(await (await openSession(rpc, scratch.workspace)).turn(prompt), {
       stopReason: "end_turn",
       text,

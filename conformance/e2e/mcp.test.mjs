@@ -235,8 +235,10 @@ test("what a newer Codex adds fails no turn, and each of its requests is answere
       .map(JSON.parse)
       .filter(({ method }) => !method);
   await until(() => answers().length === 4, "the answers");
-  assert.deepEqual(
-    answers().map(({ result, error }) => result ?? error.code),
-    [-32601, { answers: {} }, { action: "decline" }, { decision: "decline" }],
-  );
+  assert.deepEqual(Object.fromEntries(answers().map(({ id, result, error }) => [id, result ?? error.code])), {
+    "hologram/ask": -32601,
+    "item/tool/requestUserInput": { answers: {} },
+    "mcpServer/elicitation/request": { action: "decline" },
+    stray: { decision: "decline" },
+  });
 });

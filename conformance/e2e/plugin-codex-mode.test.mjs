@@ -7,7 +7,7 @@ import { accessOf } from "../../release/plugins/dsh-embedded-codex/access.mjs";
 import { Thread } from "../../release/plugins/dsh-embedded-codex/thread.mjs";
 import { scriptDeepSeek } from "../rig/acp.mjs";
 import { screenshot, startBrowser } from "../rig/browser.mjs";
-import { scriptCodexModel } from "../rig/codex.mjs";
+import { scriptCodexModel, withModelDown } from "../rig/codex.mjs";
 import { harness, managePlugin, startWeb } from "../rig/harness.mjs";
 import { embeddedTarballs, pins } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
@@ -102,7 +102,7 @@ test("Codex Mode", async (t) => {
     await say("@shell sleep 607");
     const isSleeping = () => scratch.processes().some(({ command }) => command.startsWith("sleep 607"));
     await until(isSleeping, "the command");
-    await sees(/sleep 607'/);
+    await page.getByText("sleep 607", { exact: true }).last().waitFor();
     await button(/^Stop/).click();
     await until(() => !isSleeping(), "the command to end");
     await idle();
@@ -191,6 +191,18 @@ test("Codex Mode", async (t) => {
       (await harness(scratch, ["web", "--no-open", "--port", "0"])).stderr,
       /processCwd must be the absolute path of a folder/,
     );
+  });
+
+  await t.test("while the model is down, the reply says that Codex is reconnecting", async () => {
+    const good = scratch.read(".codex/config.toml");
+    scratch.write(".codex/config.toml", withModelDown(good));
+    await restart(config);
+    await openFirstSession();
+    await say("hello");
+    await sees(/Reconnecting/);
+    await button(/^Stop/).click();
+    await idle();
+    scratch.write(".codex/config.toml", good);
   });
 
   await t.test("after the plugin is removed, the harness starts and opens its sessions", async () => {

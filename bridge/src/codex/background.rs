@@ -21,14 +21,12 @@ impl Server {
         }
     }
 
-    /// By their items, since a command that had to be approved reports no process.
-    pub(super) async fn stop_commands(&self, thread_id: &str, items: &[String]) {
+    /// By the items to keep, since a command runs for a moment before Codex reports it.
+    pub(super) async fn stop_commands_but(&self, thread_id: &str, kept: &[String]) {
         let mut params = ThreadBackgroundTerminalsListParams::new(thread_id.to_owned());
         let mut open = Vec::new();
-        while !items.is_empty()
-            && let Ok(page) = self.call(params.clone()).await
-        {
-            open.extend(page.data.into_iter().filter(|command| items.contains(&command.item_id)));
+        while let Ok(page) = self.call(params.clone()).await {
+            open.extend(page.data.into_iter().filter(|command| !kept.contains(&command.item_id)));
             params.cursor = page.next_cursor;
             if params.cursor.is_none() {
                 break;

@@ -70,7 +70,7 @@ impl Form {
         let schema = json!({ "type": "object", "properties": properties, "required": required });
         Self {
             message: questions.iter().map(|question| &*question.question).collect::<Vec<_>>().join("\n"),
-            shape: if questions.iter().any(|question| question.is_secret) {
+            shape: if questions.is_empty() || questions.iter().any(|question| question.is_secret) {
                 Shape::Unaskable
             } else {
                 Shape::Fields(schema)

@@ -56,6 +56,10 @@ impl Items {
         self.abandon(|open| open.thread == thread && open.work == work)
     }
 
+    pub fn ids(&self) -> Vec<String> {
+        self.open.iter().map(|open| open.id.clone()).collect()
+    }
+
     pub fn abandon_all(&mut self) -> Vec<String> {
         self.abandon(|_| true)
     }

@@ -88,7 +88,7 @@ impl<O: Observer> Owner<O> {
                 let work = self.control.activity.borrow().work;
                 let items = self.items.abandon_work(&self.control.id, work);
                 self.give_up(&items).await;
-                drop(reply.send(items));
+                drop(reply.send(self.items.ids()));
             }
         }
     }

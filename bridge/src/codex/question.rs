@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use dexly_schema::{
     Params,
-    codex::{AgentRequest, McpServerElicitationRequestParams, ToolRequestUserInputQuestion},
+    codex::{
+        AgentRequest, McpServerElicitationRequestParams, ToolRequestUserInputParams, ToolRequestUserInputQuestion,
+    },
 };
 use serde_json::{Value, json};
 
@@ -67,15 +69,19 @@ impl Drop for Question {
 
 impl Topic {
     fn read(call: &Call<'_>) -> Option<Self> {
-        if call.method == McpServerElicitationRequestParams::METHOD {
-            return call.params_as().ok().map(Self::of_server);
+        // These two can be refused in their own terms, whatever their shape.
+        match call.method.as_str() {
+            McpServerElicitationRequestParams::METHOD => return call.params_as().ok().map(Self::of_server),
+            ToolRequestUserInputParams::METHOD => {
+                return Some(Self::UserInput(call.param("questions").unwrap_or_default()));
+            }
+            _ => {}
         }
         Some(match call.decode().ok()? {
             AgentRequest::ItemCommandExecutionRequestApproval(request) => Self::Approval(Approval::command(request)),
             AgentRequest::ItemFileChangeRequestApproval(request) => Self::Approval(Approval::file_change(request)),
             AgentRequest::ItemPermissionsRequestApproval(request) => Self::Approval(Approval::permissions(request)),
-            AgentRequest::ItemToolRequestUserInput(request) => Self::UserInput(request.questions),
-            AgentRequest::McpServerElicitationRequest(_) => return None,
+            _ => return None,
         })
     }
 

@@ -33,7 +33,7 @@ pub enum Incoming {
     Question(String, Box<Question>),
     /// The method of some thread's notification that could not be read.
     Lost(String),
-    /// Our own: give up the items of the work that has failed, and return their ids.
+    /// Our own: give up the items of the work that has failed, and return the ids of the others.
     Abandon(oneshot::Sender<Vec<String>>),
 }
 

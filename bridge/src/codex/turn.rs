@@ -139,7 +139,7 @@ impl Thread {
                 return Ok(Some(server.call(turn).await?.turn.id));
             }
             Work::Review(target) => {
-                server.call(ReviewStartParams { delivery: Some(ReviewDelivery::Inline), target, thread_id }).await?;
+                server.call(ReviewStartParams::new(target, thread_id)).await?;
             }
             Work::Compact => drop(server.call(ThreadCompactStartParams { thread_id }).await?),
             Work::Goal(objective) => {
@@ -181,13 +181,13 @@ impl Thread {
     async fn abandon(&self) {
         let (server, thread_id) = (&self.control.server, &self.control.id);
         self.control.stop().await;
-        let (reply, items) = oneshot::channel();
+        let (reply, others) = oneshot::channel();
         let Some(owner) = lock(&server.routes).owners.get(thread_id).cloned() else {
             // Codex has ended, and the owner gives everything up by itself.
             return self.control.until(|_| false).await;
         };
         drop(owner.send(Incoming::Abandon(reply)).await);
         drop(owner);
-        server.stop_commands(thread_id, &items.await.unwrap_or_default()).await;
+        server.stop_commands_but(thread_id, &others.await.unwrap_or_default()).await;
     }
 }

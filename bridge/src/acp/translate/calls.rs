@@ -90,7 +90,7 @@ impl Calls {
         let call = credited(call, sub_agent);
         let Some(open) = self.open.remove(&*call.tool_call_id) else { return vec![SessionUpdate::ToolCall(call)] };
         let end = ToolCallUpdate {
-            title: (call.title != open.call.title).then_some(call.title),
+            title: Some(call.title),
             locations: (call.locations != open.call.locations).then_some(call.locations),
             status: call.status,
             content: (!call.content.is_empty()).then_some(call.content),

@@ -251,6 +251,34 @@ for (const version of VERSIONS) {
     }
   });
 
+  on("a newer model's sub-agent loses full access with its parent, and is followed after a reload", async (t) => {
+    const { scratch, client, turn, sessionId, cancel } = await openEditor(t, version);
+    const use = (tool, input) => turn(`@call collaboration.${tool} ${JSON.stringify(input)}`);
+    const says = (words) => client.hears(({ content }) => words.test(content?.[0]?.content?.text), String(words));
+    await client.choose(sessionId, "model", isNewest ? "gpt-6.3-astra" : "gpt-5.6-sol");
+    await client.choose(sessionId, "mode", "full-access");
+    await use("spawn_agent", {
+      task_name: "kid",
+      fork_turns: "none",
+      message: seq([{ wait: 1000 }, { say: "Ready" }]),
+    });
+    await says(/Ready/);
+    await client.choose(sessionId, "mode", "ask");
+    await use("followup_task", { target: "kid", message: `@shell sleep 1; touch ${scratch.path("wide")}` });
+    await says(/Read-only file system/);
+    assert.equal(scratch.has("wide"), false);
+
+    const where = { sessionId, cwd: scratch.workspace, mcpServers: [] };
+    await Promise.all([
+      client.agent.request("session/close", { sessionId }),
+      client.agent.request("session/resume", where),
+    ]);
+    await use("followup_task", { target: "kid", message: "@shell sleep 624" });
+    await until(() => scratch.running(/^sleep 624/).length, "the sub-agent's command");
+    await cancel();
+    await until(() => scratch.running(/^sleep 624/).length === 0, "its end", 5000);
+  });
+
   if (isNewest) {
     on("a question that does not block is a form, whose answer joins the turn", async (t) => {
       const { client, turn, sessionId, lastRequest } = await openEditor(t, version);
@@ -376,6 +404,11 @@ for (const version of VERSIONS) {
         assert.ok(stop !== cancel || stopReason === "cancelled");
         await assertPaused();
       }
+
+      await client.choose(sessionId, "collaboration_mode", "plan");
+      await turn("/goal resume");
+      assert.match((await turn("/goal pause")).text, /is paused/);
+      await client.choose(sessionId, "collaboration_mode", "default");
 
       const crashing = turn("/goal resume");
       await moreTurns();

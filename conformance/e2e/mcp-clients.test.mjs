@@ -109,6 +109,11 @@ for (const version of VERSIONS) {
     assert.ok(scratch.has(join(scratch.workspace, "written")));
     assert.partialDeepStrictEqual(requests().at(-1), { model: "gpt-5.5", reasoning: { effort: "low" } });
 
+    // Our own settings for a thread lie in the same table.
+    const narrow = await connectMcp(scratch, codex, { args: ["mcp", "-c", "features.shell_tool=false"] });
+    await narrow.start({ prompt: "hello" });
+    assert.doesNotMatch(JSON.stringify(requests().at(-1).tools), /"name":"(exec_command|shell\w*|create_goal)"/);
+
     scratch.write(join(scratch.workspace, "dot.png"), Buffer.from(PIXEL, "base64"));
     const images = ["dot.png", `data:image/png;base64,${PIXEL}`];
     const { threadId } = (await mcp.start({ prompt: "look", images, "reasoning-effort": "high" })).structuredContent;

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, Once},
+    sync::{Arc, Mutex, Once, Weak},
 };
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use dexly_schema::{
     codex::{Model, ModelListParams},
 };
 use serde_json::{Map, json};
-use tokio::sync::SetOnce;
+use tokio::sync::{OwnedMutexGuard, SetOnce};
 
 use super::{
     client::{Client, invalid},
@@ -41,6 +41,8 @@ pub struct Agent {
     pub client: Arc<Client>,
     pub options: Options,
     pub sessions: Mutex<HashMap<String, Arc<Session>>>,
+    /// One for each session that is being opened or closed.
+    turnstiles: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
     /// The requests that can be cancelled, with the session of those that are prompts.
     requests: Mutex<Vec<(RequestId, Option<String>, Cancel)>>,
     /// The catalog depends on the login.
@@ -51,9 +53,9 @@ pub struct Agent {
 
 impl Agent {
     pub fn new(codex: Arc<Codex>, client: Client, options: Options) -> Self {
-        let (sessions, requests, models, fetching_models) = Default::default();
+        let (sessions, turnstiles, requests, models, fetching_models) = Default::default();
         let client = Arc::new(client);
-        Self { codex, client, options, sessions, requests, models, fetching_models, warm_up: Once::new() }
+        Self { codex, client, options, sessions, turnstiles, requests, models, fetching_models, warm_up: Once::new() }
     }
 
     pub fn initialize(self: &Arc<Self>, request: &InitializeRequest) -> InitializeResponse {
@@ -112,6 +114,18 @@ impl Agent {
             .ok_or_else(|| invalid("No such session is open. Create, load or resume it first."))
     }
 
+    /// Held while a session is opened or closed, so that a close cannot undo the opening that follows it.
+    pub async fn alone_with(&self, id: &str) -> OwnedMutexGuard<()> {
+        let turnstile = {
+            let mut all = lock(&self.turnstiles);
+            all.retain(|_, turnstile| turnstile.strong_count() > 0);
+            let turnstile = all.get(id).and_then(Weak::upgrade).unwrap_or_default();
+            all.insert(id.to_owned(), Arc::downgrade(&turnstile));
+            turnstile
+        };
+        turnstile.lock_owned().await
+    }
+
     /// Runs `work` where a cancel finds it.
     pub async fn cancellable<F: Future>(
         &self,
@@ -164,9 +178,8 @@ impl Agent {
         let access = chosen.mode.access(&session.configured, self.options.limits, &session.setup.roots);
         access.map_err(|error| invalid(format!("{error:#}")))?;
         let earlier = std::mem::replace(&mut *lock(&session.choices), chosen.clone());
-        // A goal's next turns would still have the earlier choices.
         if earlier != chosen {
-            session.control().wind_down().await;
+            session.control().outdate().await;
         }
         Ok(options::list(&chosen, &models))
     }

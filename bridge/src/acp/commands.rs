@@ -67,7 +67,12 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
             reports::mcp_servers(&servers)
         }
         Report::Skills => reports::skills(&skills(control, session).await?),
-        Report::Goal => reports::goal(server.call(ThreadGoalGetParams { thread_id }).await?.goal.as_ref()),
+        Report::Goal | Report::PauseGoal => {
+            if let Report::PauseGoal = report {
+                control.wind_down().await;
+            }
+            reports::goal(server.call(ThreadGoalGetParams { thread_id }).await?.goal.as_ref())
+        }
         Report::ClearGoal => {
             server.call(ThreadGoalClearParams { thread_id }).await?;
             reports::goal(None)

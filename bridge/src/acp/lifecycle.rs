@@ -21,7 +21,7 @@ use super::{
     watcher::Watcher,
 };
 use crate::{
-    codex::{InUse, Origin, Refused},
+    codex::{InUse, Origin, is_missing},
     process::lock,
     wire::rpc::RpcError,
 };
@@ -72,7 +72,9 @@ impl Agent {
 
     /// Also returns its history, if that was asked for.
     async fn open(&self, setup: Setup, origin: Origin) -> Result<(Arc<Session>, Vec<Turn>)> {
+        let mut _alone = None;
         if let Origin::Stored { id, .. } = &origin {
+            _alone = Some(self.alone_with(id).await);
             // Releasing a thread that Codex has not stored would lose it.
             if let Some(blank) = self.session(id).ok().filter(|session| !session.is_stored.load(Relaxed)) {
                 if blank.setup != setup {
@@ -142,6 +144,7 @@ impl Agent {
     }
 
     pub async fn close(&self, request: CloseSessionRequest) -> Result<CloseSessionResponse> {
+        let _alone = self.alone_with(&request.session_id).await;
         self.session(&request.session_id)?;
         self.release(&request.session_id).await;
         self.stop_codex_after_last_session().await;
@@ -149,6 +152,7 @@ impl Agent {
     }
 
     pub async fn delete(&self, request: DeleteSessionRequest) -> Result<DeleteSessionResponse> {
+        let _alone = self.alone_with(&request.session_id).await;
         let was_open = self.release(&request.session_id).await;
         let outcome =
             self.codex.server().await?.call(ThreadDeleteParams { thread_id: request.session_id.into() }).await;
@@ -176,9 +180,4 @@ impl Agent {
         session.watcher.close();
         true
     }
-}
-
-fn is_missing(error: &anyhow::Error) -> bool {
-    let signs = ["no rollout found", "thread not found", "invalid thread id"];
-    error.downcast_ref().is_some_and(|Refused(error)| signs.iter().any(|sign| error.message.contains(sign)))
 }

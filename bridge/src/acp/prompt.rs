@@ -127,9 +127,7 @@ impl Agent {
         }
         // Together, so that a later choice or prompt winds this work down.
         let choices = lock(&session.choices).clone();
-        if self.prompts_of(&session.id) == 1 {
-            thread.control.allow_own_turns();
-        }
+        thread.control.expect_work(self.prompts_of(&session.id) == 1);
         let access = choices.mode.access(&thread.grant.configured, self.options.limits, &thread.grant.roots)?;
         session.is_stored.store(true, Relaxed);
         thread.run(work, access, choices.preferences(), &*session.watcher, async { *cancel.wait().await }).await

@@ -2,6 +2,7 @@
 
 use std::{
     mem,
+    pin::pin,
     sync::{Arc, Mutex},
     time::Instant,
 };
@@ -98,7 +99,8 @@ impl Watcher {
 
     /// A request for permission must name a tool call that the client has, so one is announced if need be.
     pub async fn ask_permission(&self, offer: Offer, withdrawn: impl Future) -> Decision {
-        let session_id = self.session_id.wait().await;
+        let mut withdrawn = pin!(withdrawn);
+        let Some(session_id) = self.announced(&mut withdrawn).await else { return Decision::Decline };
         let known = lock(&self.updates).open_call(offer.call.tool_call_id.as_str());
         let (is_own, call) = (known.is_none(), known.unwrap_or_else(|| offer.call.clone()));
         if is_own {
@@ -112,6 +114,22 @@ impl Watcher {
             self.send(None, [permission::settled(&offer.call, decision)]).await;
         }
         decision
+    }
+
+    /// The session's id, unless `withdrawn` comes first.
+    async fn announced(&self, withdrawn: impl Future) -> Option<&String> {
+        tokio::select! {
+            biased;
+            id = self.session_id.wait() => Some(id),
+            _ = withdrawn => None,
+        }
+    }
+
+    async fn go_on_without(&self, form: &Form) -> Reply {
+        if !form.is_aside {
+            self.tell(Notice::warning("Codex got no answer to a question", Some(form.line()))).await;
+        }
+        Reply::Decline
     }
 }
 
@@ -129,8 +147,9 @@ impl Observer for Watcher {
         self.ask_permission(Offer::of(approval, spare_id), withdrawal).await
     }
 
-    async fn ask(&self, form: Form, withdrawal: Withdrawal) -> Reply {
-        let (session_id, abilities) = (self.session_id.wait().await, self.client.abilities());
+    async fn ask(&self, form: Form, mut withdrawal: Withdrawal) -> Reply {
+        let Some(session_id) = self.announced(&mut withdrawal).await else { return Reply::Decline };
+        let abilities = self.client.abilities();
         let mut request = match &form.shape {
             Shape::Fields(schema) if abilities.shows_forms => json!({ "mode": "form", "requestedSchema": schema }),
             Shape::Link { url, id } if abilities.opens_links => {
@@ -147,15 +166,6 @@ impl Observer for Watcher {
 
     fn next_tick(&self) -> Option<Instant> {
         lock(&self.updates).next_tick()
-    }
-}
-
-impl Watcher {
-    async fn go_on_without(&self, form: &Form) -> Reply {
-        if !form.is_aside {
-            self.tell(Notice::warning("Codex got no answer to a question", Some(form.line()))).await;
-        }
-        Reply::Decline
     }
 }
 

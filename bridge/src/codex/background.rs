@@ -1,22 +1,41 @@
 //! What a thread leaves running between its turns: sub-agents, which are threads of their own, and open commands.
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
 use dexly_schema::codex::{
     ThreadBackgroundTerminalsCleanParams, ThreadBackgroundTerminalsListParams,
     ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams, ThreadUnsubscribeParams, TurnInterruptParams,
 };
+use serde_json::{Value, json};
+use tokio::time;
 
-use super::{errors::Refused, server::Server};
+use super::{
+    errors::{Refused, is_missing},
+    server::Server,
+};
 use crate::process::lock;
 
+const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
+
 impl Server {
-    /// Interrupts the thread's sub-agents and ends their commands. One that has just ended refuses, which is fine.
+    /// Interrupts the thread's sub-agents and ends their commands.
     pub(super) async fn stop_sub_agents(&self, root: &str) {
-        let children = lock(&self.routes).sub_agents.of(root);
-        for (thread_id, turn) in children {
-            if let Some(turn_id) = turn {
-                drop(self.call(TurnInterruptParams { thread_id: thread_id.clone(), turn_id }).await);
+        let deadline = time::Instant::now() + self.limits.confirmation;
+        // Again and again: an early interrupt is refused, and one sub-agent may start another meanwhile.
+        while time::Instant::now() < deadline {
+            let children = lock(&self.routes).sub_agents.of(root);
+            let running: Vec<_> = children.into_iter().filter_map(|(thread, turn)| Some((thread, turn?))).collect();
+            if running.is_empty() {
+                break;
             }
+            for (thread_id, turn_id) in running {
+                drop(time::timeout_at(deadline, self.call(TurnInterruptParams { thread_id, turn_id })).await);
+            }
+            time::sleep(INTERRUPT_INTERVAL).await;
+        }
+        let children = lock(&self.routes).sub_agents.of(root);
+        for (thread_id, _) in children {
             drop(self.call(ThreadBackgroundTerminalsCleanParams { thread_id }).await);
         }
     }
@@ -52,12 +71,23 @@ impl Server {
             for step in steps {
                 match self.call(ThreadSettingsUpdateParams { thread_id: thread_id.clone(), ..step.clone() }).await {
                     // It has been closed.
-                    Err(error) if error.is::<Refused>() => {}
+                    Err(error) if is_missing(&error) => {}
+                    Err(error) if error.is::<Refused>() => {
+                        self.shut_down(&thread_id).await.context("A sub-agent cannot be given the new access")?;
+                        break;
+                    }
                     outcome => drop(outcome?),
                 }
             }
         }
         Ok(())
+    }
+
+    /// Codex 0.177.4 takes no settings for the sub-agents of newer models, and they keep their first access while they
+    /// are loaded. Only archiving unloads one; its next task loads it with its parent's access.
+    async fn shut_down(&self, thread_id: &str) -> Result<()> {
+        self.call_as::<Value>("thread/archive", json!({ "threadId": thread_id })).await?;
+        self.call_as::<Value>("thread/unarchive", json!({ "threadId": thread_id })).await.map(drop)
     }
 
     /// Ends all that the thread has left running, and lets Codex unload it.

@@ -29,6 +29,20 @@ impl Overrides {
         }
     }
 
+    /// With dotted keys: Codex lets a whole table replace the one that `-c` has set. A table whose own keys have
+    /// dots stays whole.
+    pub fn dotted(&self) -> Map<String, Value> {
+        fn add(key: String, value: &Value, dotted: &mut Map<String, Value>) {
+            match value.as_object().filter(|table| !table.is_empty() && table.keys().all(|name| !name.contains('.'))) {
+                Some(table) => table.iter().for_each(|(name, value)| add(format!("{key}.{name}"), value, dotted)),
+                None => drop(dotted.insert(key, value.clone())),
+            }
+        }
+        let mut dotted = Map::new();
+        self.0.iter().for_each(|(key, value)| add(key.clone(), value, &mut dotted));
+        dotted
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.0.contains_key(key)
     }
@@ -300,5 +314,7 @@ mod tests {
     fn dotted_and_nested_overrides_merge() {
         let overrides = Overrides::from_iter([("a".into(), json!({"b": 1, "c": 2})), ("a.c".into(), json!(3))]);
         assert_eq!(json!(overrides.0), json!({"a": {"b": 1, "c": 3}}));
+        let overrides = Overrides::from_iter([("a".into(), json!({"b": {"c": 1}, "d": {"e.f": 2}, "g": {}}))]);
+        assert_eq!(json!(overrides.dotted()), json!({"a.b.c": 1, "a.d": {"e.f": 2}, "a.g": {}}));
     }
 }

@@ -38,10 +38,16 @@ pub struct Activity {
     pub has_active_goal: bool,
     /// A turn that Codex starts by itself is stopped, unless this is set.
     pub may_continue: bool,
+    /// So is any turn of a sub-agent, from a stop until the next work.
+    pub is_stopped: bool,
+    /// The user has chosen other settings since the work began.
+    pub is_outdated: bool,
     /// The access that was given, and the folders that it is for.
     pub granted: Option<(Access, Vec<String>)>,
     /// Codex's last report of the access, if it could be read.
     pub reported: Option<Reported>,
+    /// That report was wider than what had been given. Codex does not repeat a report.
+    pub was_too_wide: bool,
     /// Ends the work, whatever Codex says of it.
     pub failure: Option<String>,
     pub is_closed: bool,
@@ -63,9 +69,16 @@ impl Control {
         drop(self.activity.subscribe().wait_for(|activity| activity.is_closed || holds(activity)).await);
     }
 
-    /// Lets Codex start turns by itself, as it does for a goal, until the thread is stopped or wound down.
-    pub fn allow_own_turns(&self) {
-        self.activity.send_modify(|activity| activity.may_continue = true);
+    /// As the settings of the next work are fixed. With `may_continue`, Codex may start turns by itself, as it does
+    /// for a goal, until the thread is stopped or wound down.
+    pub fn expect_work(&self, may_continue: bool) {
+        self.activity.send_modify(|activity| (activity.may_continue, activity.is_outdated) = (may_continue, false));
+    }
+
+    /// No further turn starts with the running work's settings.
+    pub async fn outdate(&self) {
+        self.activity.send_modify(|activity| activity.is_outdated = true);
+        self.wind_down().await;
     }
 
     /// Lets the running turn end, and no other follow by itself.
@@ -86,6 +99,7 @@ impl Control {
 
     /// Stops the turn, the goal and the sub-agents. Commands that earlier turns left open go on.
     pub async fn stop(&self) {
+        self.activity.send_modify(|activity| activity.is_stopped = true);
         self.interrupt().await;
         self.server.stop_sub_agents(&self.id).await;
     }
@@ -93,9 +107,12 @@ impl Control {
     pub(super) async fn interrupt(&self) {
         let work = self.activity.borrow().work;
         self.wind_down().await;
-        if time::timeout(self.server.limits.confirmation, self.interrupt_until_over(work)).await.is_err() {
-            self.server.retire();
-            self.activity.send_modify(|activity| (activity.running, activity.is_owed) = (None, false));
+        let limit = self.server.limits.confirmation;
+        while time::timeout(limit, self.interrupt_until_over(work)).await.is_err() {
+            // Unless the turn's end waits for a client that does not read, nothing else can stop it.
+            if self.server.peer.silence_mark().is_some() {
+                self.server.give_up(format!("it did not stop a turn within {} s", limit.as_secs()));
+            }
         }
     }
 

@@ -22,6 +22,9 @@ pub struct Grant {
 impl Grant {
     /// Readies the thread for `access`. Returns the settings that its next work must carry.
     pub(super) async fn change(&mut self, control: &Control, access: Access) -> Result<ThreadSettingsUpdateParams> {
+        if control.activity.borrow().was_too_wide {
+            access.check(control.activity.borrow().reported.as_ref(), &self.roots)?;
+        }
         control.activity.send_modify(|activity| activity.granted = None);
         let earlier = self.current.clone();
         // A sandbox setting keeps the denied paths that the thread has, and full access has dropped them.
@@ -41,6 +44,11 @@ impl Grant {
             let gains_limits = access.profile.is_some() && earlier.profile.is_none();
             if gains_limits || !is_within(&earlier.sandbox, &access.sandbox, &self.roots) {
                 control.server.stop_background_work(&control.id).await?;
+            } else if access.is_sandboxed()
+                && (&access.approval, access.reviewer) != (&earlier.approval, earlier.reviewer)
+            {
+                // A running turn keeps the reviewer that it began with.
+                control.server.stop_sub_agents(&control.id).await;
             }
             let profile = self.configured.profile.as_ref().filter(|_| needs_profile);
             let select = ThreadSettingsUpdateParams { permissions: profile.map(|profile| profile.id.clone()), ..blank };

@@ -33,7 +33,7 @@ pub use self::{
     config::{Configured, Overrides},
     control::Control,
     ending::{Ending, Stop},
-    errors::{Ended, Refused, SignInRequired},
+    errors::{Ended, Refused, SignInRequired, is_missing},
     event::{Event, Observer, Source, Withdrawal},
     form::{Form, Reply, Shape},
     items::touched_paths,

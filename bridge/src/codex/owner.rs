@@ -131,6 +131,10 @@ impl<O: Observer> Owner<O> {
             Ok(AgentNotification::TurnStarted(started)) => {
                 let id = started.turn.id;
                 self.sub_turns.insert(thread.to_owned(), SubTurn { id: id.clone(), last_words: String::new() });
+                if self.control.activity.borrow().is_stopped {
+                    let control = self.control.clone();
+                    tokio::spawn(async move { control.server.stop_sub_agents(&control.id).await });
+                }
                 self.observer.event(source, Event::SubAgentStarted { id }).await;
             }
             Ok(AgentNotification::TurnCompleted(TurnCompletedNotification { turn, .. })) => {
@@ -209,10 +213,11 @@ impl<O: Observer> Owner<O> {
 
     fn check_access(&self, reported: Option<Reported>) {
         let granted = self.control.activity.borrow().granted.clone();
-        if let Some(Err(wider)) = granted.map(|(access, roots)| access.check(reported.as_ref(), &roots)) {
+        let wider = granted.and_then(|(access, roots)| access.check(reported.as_ref(), &roots).err());
+        self.change(|activity| (activity.reported, activity.was_too_wide) = (reported, wider.is_some()));
+        if let Some(wider) = wider {
             self.fail(wider.to_string());
         }
-        self.change(|activity| activity.reported = reported);
     }
 
     fn fail(&self, failure: String) {

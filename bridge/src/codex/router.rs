@@ -115,7 +115,7 @@ impl Routes {
             let copy = || Incoming::Notification(String::new(), call.clone());
             return self.owners.values().map(|owner| (owner.clone(), copy())).collect();
         }
-        let names_a_sub_agent = self.sub_agents.note(&thread, &call);
+        let names_a_sub_agent = self.sub_agents.note(&thread, &call, |id| self.owners.contains_key(id));
         let Some(owner) = self.owner_of(&thread) else {
             self.unclaimed.extend(is_small.then_some((thread, call)));
             self.unclaimed.drain(..self.unclaimed.len().saturating_sub(KEPT_LIMIT));

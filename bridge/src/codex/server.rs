@@ -100,6 +100,12 @@ impl Server {
         self.is_retired.store(true, Relaxed);
     }
 
+    /// Ends the process. Those who use it hear of `fault`.
+    pub(super) fn give_up(&self, fault: String) {
+        let peer = Arc::clone(&self.peer);
+        task::spawn_blocking(move || peer.stop_for(fault));
+    }
+
     pub(super) fn is_retired(&self) -> bool {
         self.is_retired.load(Relaxed)
     }

@@ -36,8 +36,6 @@ pub struct TurnName {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Mention {
-    tool: Option<String>,
-    kind: Option<String>,
     receiver_thread_ids: Vec<String>,
     agent_thread_id: Option<String>,
     agent_path: Option<String>,
@@ -45,30 +43,30 @@ struct Mention {
 }
 
 impl SubAgents {
-    /// True if the notification names a new one.
-    pub fn note(&mut self, thread: &str, call: &Call<'_>) -> bool {
+    /// True if the notification names a new one. `is_ours` knows the threads that we have opened.
+    pub fn note(&mut self, thread: &str, call: &Call<'_>, is_ours: impl Fn(&str) -> bool) -> bool {
         let known = self.children.len();
         match call.method.as_str() {
             TurnStartedNotification::METHOD => {
                 self.turns.extend(call.param("turn").map(|TurnName { id }| (thread.into(), id)))
             }
             TurnCompletedNotification::METHOD => drop(self.turns.remove(thread)),
-            ItemCompletedNotification::METHOD => self.adopt(thread, call.param("item").unwrap_or_default()),
+            ItemCompletedNotification::METHOD if is_ours(self.root_of(thread)) => {
+                self.adopt(thread, call.param("item").unwrap_or_default(), is_ours);
+            }
             _ => {}
         }
         self.children.len() > known
     }
 
-    fn adopt(&mut self, parent: &str, item: Mention) {
-        let starts_one = matches!(item.tool.as_deref(), Some("spawnAgent" | "resumeAgent"));
-        if !starts_one && item.kind.as_deref() != Some("started") {
-            return;
-        }
+    /// At any mention: a task for one of an earlier process loads it again, and names it only so.
+    fn adopt(&mut self, parent: &str, item: Mention, is_ours: impl Fn(&str) -> bool) {
         let name = item.agent_path.as_deref().and_then(|path| path.rsplit('/').next());
         let label = name.or(item.prompt.as_deref().and_then(|task| task.lines().next())).unwrap_or_default();
         let root = self.root_of(parent).to_owned();
-        for id in item.receiver_thread_ids.into_iter().chain(item.agent_thread_id).filter(|id| *id != root) {
-            self.children.insert(id, Child { root: root.clone(), label: label.chars().take(LABEL_LIMIT).collect() });
+        for id in item.receiver_thread_ids.into_iter().chain(item.agent_thread_id).filter(|id| !is_ours(id)) {
+            let child = || Child { root: root.clone(), label: label.chars().take(LABEL_LIMIT).collect() };
+            self.children.entry(id).or_insert_with(child);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dexly_schema::codex::{
     self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
     ThreadStartParams,
@@ -80,7 +80,7 @@ impl Thread {
 
     /// False once Codex has been restarted.
     pub fn is_on(&self, server: &Arc<Server>) -> bool {
-        Arc::ptr_eq(&self.control.server, server)
+        Arc::ptr_eq(&self.control.server, server) && !self.control.activity.borrow().is_closed
     }
 
     /// Ends all that it runs, and lets Codex unload it.
@@ -97,6 +97,7 @@ impl Thread {
 
 /// Codex takes up an active goal as soon as its thread is resumed, so that is paused first.
 async fn resume(server: &Server, id: &str, origin: Origin, settings: Settings) -> Result<Opened> {
+    ensure!(lock(&server.routes).sub_agents.root_of(id) == id, "It is a sub-agent of a thread that is open");
     // It refuses where goals are switched off.
     let goal = server.call(ThreadGoalGetParams { thread_id: id.to_owned() }).await.ok().and_then(|answer| answer.goal);
     let has_active_goal = goal.is_some_and(|goal| goal.status == ThreadGoalStatus::Active);
@@ -116,7 +117,7 @@ async fn resume(server: &Server, id: &str, origin: Origin, settings: Settings) -
 async fn ask_to_open(server: &Server, origin: Origin, settings: Settings) -> Result<Opened> {
     let Settings { roots, mut model, base_instructions, developer_instructions, overrides } = settings;
     // A thread that starts with the right to write makes Codex trust its folder, and run that folder's config.
-    let (sandbox, config) = (Some(SandboxMode::ReadOnly), Some(overrides.0));
+    let (sandbox, config) = (Some(SandboxMode::ReadOnly), Some(overrides.dotted()));
     let (cwd, runtime_workspace_roots) = (roots.first().cloned(), (!roots.is_empty()).then(|| absolute(&roots)));
     // The three calls have the same fields in types of their own.
     macro_rules! open {

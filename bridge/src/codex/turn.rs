@@ -57,7 +57,7 @@ impl Thread {
         };
         self.control.activity.send_modify(|activity| {
             (activity.work, activity.has_input) = (activity.work + 1, false);
-            (activity.ended, activity.failure) = (None, None);
+            (activity.ended, activity.failure, activity.is_stopped) = (None, None, false);
         });
         let outcome = self.attempt(work, settings, observer, cancelled).await;
         if !outcome.as_ref().is_ok_and(|ending| ending.stop == Stop::Finished) {
@@ -97,6 +97,9 @@ impl Thread {
             let pause = self.control.server.limits.retry_pause * 2_u32.pow(retries);
             if time::timeout(pause, &mut cancelled).await.is_ok() {
                 return Ok(Ending { turn_id: Some(turn.id), stop: Stop::Interrupted });
+            }
+            if self.control.activity.borrow().is_outdated {
+                return Ending::of(turn);
             }
             retries += 1;
         }
@@ -171,8 +174,10 @@ impl Thread {
             }
             let next = control.until(|activity| has_moved(activity) || !activity.has_active_goal);
             drop(time::timeout(GOAL_GRACE, next).await);
-            if !has_moved(&control.activity.borrow()) {
-                return Ok(last);
+            let activity = control.activity.borrow();
+            if !has_moved(&activity) {
+                let is_cut_short = activity.is_closed && activity.has_active_goal;
+                return if is_cut_short { Err(control.server.exit_error()) } else { Ok(last) };
             }
         }
     }

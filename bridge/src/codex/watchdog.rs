@@ -1,9 +1,9 @@
 //! Tells a Codex that has frozen from one that is busy or has nothing to say.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use dexly_schema::codex::ThreadLoadedListParams;
-use tokio::{task, time};
+use tokio::time;
 
 use super::server::Server;
 use crate::process::lock;
@@ -26,8 +26,7 @@ pub async fn watch(server: Weak<Server>) {
         if silent_looks == LOOKS_BEFORE_PROBE {
             tokio::spawn(async move { server.call(ThreadLoadedListParams { cursor: None, limit: Some(1) }).await });
         } else if silent_looks == LOOKS {
-            let peer = Arc::clone(&server.peer);
-            return drop(task::spawn_blocking(move || peer.stop_as_stuck(limit)));
+            return server.give_up(format!("it answered nothing for {} s", limit.as_secs()));
         }
     }
 }

@@ -28,7 +28,7 @@ use tokio::{
 };
 
 use super::{
-    caller::{Caller, ForClient},
+    caller::{Caller, ForClient, Outage},
     elicitation::Question,
     tools::Output,
 };
@@ -96,7 +96,7 @@ impl Calls {
                     return result(&caller, outcome.unwrap_or_else(|error| Err(error.into()))).into();
                 }
                 () = time::sleep_until(outage_end.unwrap_or_else(time::Instant::now)), if is_live && outage.is_some() => {
-                    caller.stop(self.outage_error(&caller));
+                    self.end_if_cut_off(&caller);
                     continue;
                 }
                 () = time::sleep(QUIET_REPORT_INTERVAL) => format!("Still: {}", lock(&caller.state).activity),
@@ -109,12 +109,14 @@ impl Calls {
         }
     }
 
-    fn outage_error(&self, caller: &Caller) -> String {
-        let cause = lock(&caller.state).outage.take().map(|outage| outage.cause).unwrap_or_default();
-        format!(
-            "Codex could not reach the model for {} s: {cause}\nCheck the network, and the provider in Codex's config.toml.",
-            self.outage_limit.as_secs()
-        )
+    fn end_if_cut_off(&self, caller: &Caller) {
+        let outage = lock(&caller.state).outage.take_if(|outage| outage.since.elapsed() >= self.outage_limit);
+        if let Some(Outage { cause, .. }) = outage {
+            caller.stop(format!(
+                "Codex could not reach the model for {} s: {cause}\nCheck the network, and the provider in Codex's config.toml.",
+                self.outage_limit.as_secs()
+            ));
+        }
     }
 
     fn park(&self, call: Call, Question { request, reply, .. }: Question) -> InputRequiredResult {

@@ -63,3 +63,20 @@ fn an_answer_of_codex_that_is_not_json_fails_the_call() {
         assert!(is_error && text.contains("not JSON"), "{text}");
     });
 }
+
+#[test]
+fn an_answer_that_cannot_be_read_is_an_error() {
+    for item in [json!({ "type": "agentMessage", "id": "m", "parts": ["new"] }), json!({ "type": "speech", "id": "m" })]
+    {
+        in_time(move || {
+            let end = fake::answering("");
+            let (is_error, text) = start(&mut open(fake::codex(Limits::default(), move |message, turn| {
+                if message["method"] == "turn/start" {
+                    turn.notify("item/completed", json!({ "completedAtMs": 0, "item": item }));
+                }
+                end(message, turn)
+            })));
+            assert!(is_error && text.contains("cannot read"), "{text}");
+        });
+    }
+}

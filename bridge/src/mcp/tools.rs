@@ -4,8 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use crate::{codex::Overrides, wire::payload::CODEX_DEPTH_LIMIT};
+use crate::{
+    codex::Overrides,
+    wire::payload::{self, CODEX_DEPTH_LIMIT},
+};
 
 pub const START: &str = "codex";
 pub const REPLY: &str = "codex-reply";
@@ -40,8 +44,11 @@ pub struct Start {
 impl Start {
     pub fn overrides(&self) -> Result<Overrides> {
         let config = self.config.clone().unwrap_or_default();
-        let is_shallow = |key: &String| key.matches('.').count() < CODEX_DEPTH_LIMIT;
-        ensure!(config.keys().all(is_shallow), "A key in `config` is nested too deeply for Codex.");
+        let depth = |(key, value): (&String, &Value)| key.matches('.').count() + payload::depth(&value.to_string());
+        ensure!(
+            config.iter().map(depth).all(|depth| depth < CODEX_DEPTH_LIMIT),
+            "`config` is nested too deeply for Codex."
+        );
         let named = [("compact_prompt", &self.compact_prompt), ("model_reasoning_effort", &self.reasoning_effort)];
         let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?.into())));
         Ok(config.into_iter().chain(named).collect())

@@ -48,8 +48,8 @@ pub struct Exit {
     pub status: Option<ExitStatus>,
     /// The end of its stderr, redacted.
     pub stderr: String,
-    /// It was stopped after reading no input for this long.
-    stuck_for: Option<Duration>,
+    /// What it was stopped for, if it did not end by itself.
+    fault: Option<String>,
 }
 
 impl Exit {
@@ -67,8 +67,8 @@ impl Exit {
 
 impl fmt::Display for Exit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(limit) = self.stuck_for {
-            return write!(out, "it read no input for {} s, and was stopped", limit.as_secs());
+        if let Some(fault) = &self.fault {
+            return write!(out, "{fault}, and was stopped");
         }
         self.status.map_or(Ok(()), |status| write!(out, "{status}"))
     }
@@ -85,11 +85,11 @@ pub struct Peer {
     output: Mutex<Output>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 enum Life {
     Running,
-    /// We stopped it for reading no input for so long. That is still reported as its own end.
-    Stuck(Duration),
+    /// We stopped it for this fault. That is still reported as its own end.
+    Stuck(String),
     /// Its owner is stopping it, and hears of no exit.
     Stopping,
 }
@@ -148,16 +148,16 @@ impl Peer {
         while !self.inbox.wait_for_room(lane, self.stall_limit) {
             // One that waits for us to take its output is not stuck, unless we wait for it to take our answers first.
             if matches!(lane, Lane::Answers) || matches!(self.output(), Output::Reading { .. }) {
-                self.stop_as_stuck(self.stall_limit);
+                self.stop_for(format!("it read no input for {} s", self.stall_limit.as_secs()));
             }
         }
     }
 
-    /// Its listener hears that it read no input for `waited`.
-    pub fn stop_as_stuck(&self, waited: Duration) {
+    /// Its listener hears of `fault` as the cause of its end.
+    pub fn stop_for(&self, fault: String) {
         let mut life = lock(&self.life);
         if *life == Life::Running {
-            *life = Life::Stuck(waited);
+            *life = Life::Stuck(fault);
         }
         drop(life);
         self.child.stop();
@@ -247,8 +247,8 @@ impl Peer {
         }
         self.child.stop();
         self.wait_for_output(Duration::MAX);
-        let stuck_for = if let Life::Stuck(waited) = *lock(&self.life) { Some(waited) } else { None };
-        let exit = Exit { status, stderr: self.stderr.finish(), stuck_for };
+        let fault = if let Life::Stuck(fault) = &*lock(&self.life) { Some(fault.clone()) } else { None };
+        let exit = Exit { status, stderr: self.stderr.finish(), fault };
         if let Some(mut listener) = lock(listener).take().filter(|_| !self.is_stopping()) {
             listener.exited(exit);
         }

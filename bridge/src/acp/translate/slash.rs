@@ -37,6 +37,7 @@ pub enum Report {
     McpServers,
     Skills,
     Goal,
+    PauseGoal,
     ClearGoal,
 }
 
@@ -67,8 +68,8 @@ pub fn read(mut items: Vec<UserInput>, left_out: &mut Vec<Notice>) -> Result<Act
         }
         ("review-branch", _) => review(ReviewTarget::BaseBranch { branch: rest }),
         ("review-commit", _) => review(ReviewTarget::Commit { sha: rest, title: None }),
-        // No prompt starts while a goal runs, so it is paused by now.
-        ("goal", "" | "pause") => Action::Report(Report::Goal),
+        ("goal", "") => Action::Report(Report::Goal),
+        ("goal", "pause") => Action::Report(Report::PauseGoal),
         ("goal", "clear") => Action::Report(Report::ClearGoal),
         ("goal", "resume") => Action::Run(Work::Goal(None)),
         ("goal", _) => Action::Run(Work::Goal(Some(rest))),

@@ -8,7 +8,7 @@ import { GREETER, openEditor, pick, untilWithdrawn, VERSIONS } from "../rig/edit
 import { codexBinary, dexly } from "../rig/paths.mjs";
 import { until } from "../rig/scratch.mjs";
 
-const SKILL = "---\nname: NAME\ndescription: Tidies up\n---\nSKILL BODY\n";
+const SKILL = "---\nname: NAME\ndescription: Tidies up. Use it often.\n---\nSKILL BODY\n";
 const QUESTION = {
   fn: "request_user_input",
   args: {
@@ -39,7 +39,7 @@ for (const version of VERSIONS) {
     const names = (await lists("$tidy")).availableCommands.map(({ name }) => name);
     assert.partialDeepStrictEqual(names, ["review", "review-branch", "review-commit", "compact", "status", "mcp"]);
 
-    assert.match((await turn("/skills")).text, /`\$tidy`: Tidies up/);
+    assert.match((await turn("/skills")).text, /`\$tidy`: Tidies up.$/m);
     assert.match((await turn("/mcp")).text, /`greeter`: `form`, `greet`, `link`/);
     assert.equal(requests().length, 0);
     const headers = { "x-codex-primary-used-percent": "12", "x-codex-primary-window-minutes": "300" };

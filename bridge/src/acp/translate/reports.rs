@@ -67,10 +67,14 @@ pub fn skills(entries: &[SkillsListEntry]) -> String {
     list(skills.chain(errors), "There are no skills.")
 }
 
-/// Names and descriptions.
+/// Names, and descriptions that fit a menu. The full one is written for the model.
 pub fn enabled(entries: &[SkillsListEntry]) -> impl Iterator<Item = (&str, &str)> {
     let skills = entries.iter().flat_map(|entry| &entry.skills).filter(|skill| skill.enabled);
-    skills.map(|skill| (skill.name.as_str(), skill.short_description.as_deref().unwrap_or(&skill.description)))
+    skills.map(|skill| {
+        let short = skill.interface.as_ref().and_then(|interface| interface.short_description.as_deref());
+        let description = short.or(skill.short_description.as_deref()).unwrap_or(&skill.description);
+        (skill.name.as_str(), description.split_inclusive(". ").next().unwrap_or_default().trim_end())
+    })
 }
 
 pub fn goal(goal: Option<&ThreadGoal>) -> String {

@@ -1,14 +1,21 @@
 // @ts-check
-// `dexly acp` beside the npm adapter, on the same Codex: time to the first session, and the adapter's own memory.
+// `dexly acp` beside the npm adapter, on the same Codex: time to the first session, the adapter's own memory, and
+// the bytes that a command's log costs.
+import assert from "node:assert/strict";
 import { join } from "node:path";
-import { connectAcp } from "../rig/acp-client.mjs";
-import { scriptCodexModel } from "../rig/codex.mjs";
+import { connectAcp, EDITOR } from "../rig/acp-client.mjs";
+import { scriptCodexModel, seq } from "../rig/codex.mjs";
 import { codexBinary, fetched, pins } from "../rig/paths.mjs";
 import { memoryKiB } from "../rig/scratch.mjs";
 import { median, timed, withScratch } from "./measure.mjs";
 
 const RUNS = 15;
+const LOG = `sleep 0.3; for n in $(seq 1000 2499); do echo ${"x".repeat(43)}$n; sleep 0.005; done`;
 const adapter = join(fetched, "codex-acp/node_modules/.bin/codex-acp");
+
+/** @type {(version: string, label: string, theirs: number, ours: number) => void} */
+const row = (version, label, theirs, ours) =>
+  console.log(`| ${version} | ${label} | ${theirs.toFixed(1)} | ${ours.toFixed(1)} | ${(theirs / ours).toFixed(1)} |`);
 
 console.log("| Codex | Measure | `codex-acp` | `dexly acp` | Ratio |\n|---|---|--:|--:|--:|");
 for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersion]) {
@@ -34,9 +41,22 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     }
     for (const [column, label] of ["Spawn to the first session, ms", "Memory of the adapter alone, MiB"].entries()) {
       const [theirs, ours] = samples.map((runs) => median(runs.map((sample) => sample[column])));
-      console.log(
-        `| ${version} | ${label} | ${theirs.toFixed(1)} | ${ours.toFixed(1)} | ${(theirs / ours).toFixed(1)} |`,
-      );
+      row(version, label, theirs, ours);
+    }
+    for (const [label, capabilities] of Object.entries({ "with a terminal": EDITOR, "with none": {} })) {
+      const sent = [];
+      for (const subject of subjects) {
+        /** @type {any} */
+        const client = await connectAcp(scratch, codex, { ...subject, capabilities });
+        const { sessionId } = await client.open();
+        await client.turn(sessionId, "hello");
+        const before = client.child.stdout.bytesRead;
+        const { updates } = await client.turn(sessionId, seq([{ sh: LOG }], [{ say: "Done" }]));
+        assert.match(JSON.stringify(updates), /x2499/);
+        sent.push((client.child.stdout.bytesRead - before) / 1000);
+        await client.close();
+      }
+      row(version, `Sent for a log of 1,500 lines, to a client ${label}, kB`, sent[0], sent[1]);
     }
   });
 }

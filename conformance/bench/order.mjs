@@ -13,6 +13,7 @@ await withScratch(async (scratch) => {
   // As a browser starts it, and as a command. The second finds the agent's version remembered.
   for (const start of ['"$@"', "host"]) {
     const traced = `exec valgrind ${options} --callgrind-out-file="$HOME/calls.%p" "${dexly}" ${start}`;
+    /** @type {any} */
     const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: agent }, scratch.script("traced", traced));
     await host.request("host/health");
     const rpc = await host.connect();

@@ -50,7 +50,7 @@ fn broken(text: &str, emit: &mut impl FnMut(Event<'_>)) {
 /// display. JSON further into a log line is a quotation, and relaying it would invent a message.
 fn messages(line: &[u8], emit: &mut impl FnMut(Event<'_>)) {
     let repaired;
-    let mut rest = match str::from_utf8(line) {
+    let mut rest = match simdutf8::basic::from_utf8(line) {
         Ok(text) => text,
         Err(_) => {
             repaired = String::from_utf8_lossy(line);

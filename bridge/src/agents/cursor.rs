@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Mutex,
+    sync::{Mutex, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
@@ -130,6 +130,8 @@ impl Pinned for Cursor {
             let output = probe::run(machine, program, "status", STATUS_LIMIT);
             *lock(&LAST_STATUS) =
                 output.map_or(AuthenticationStatus::Unknown, |output| read_status(&(output.stdout + &output.stderr)));
+        } else {
+            machine.has_spared_a_probe.store(true, Relaxed);
         }
         let status = *lock(&LAST_STATUS);
         let advice = match (status, is_asked) {

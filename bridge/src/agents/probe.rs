@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::PathBuf,
+    sync::atomic::Ordering::Relaxed,
     time::{Duration, SystemTime},
 };
 
@@ -75,7 +76,10 @@ pub fn run(machine: &Machine, program: &Program, argument: &str, limit: Duration
         Probing::Never | Probing::UnlessItHung if hung_lately => {
             return Err(NoAnswer::Hung(TimedOut { program: program.path.display().to_string(), limit }).into());
         }
-        Probing::Never => return Err(NoAnswer::NotAsked.into()),
+        Probing::Never => {
+            machine.has_spared_a_probe.store(true, Relaxed);
+            return Err(NoAnswer::NotAsked.into());
+        }
         Probing::UnlessItHung | Probing::Always => {}
     }
     match process::run(&program.launch(machine).args([argument]), limit).map_err(anyhow::Error::downcast) {

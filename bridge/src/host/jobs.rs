@@ -1,6 +1,10 @@
 //! What the control loop has done on other threads, since it may take long.
 
-use std::{thread, time::Duration};
+use std::{
+    sync::atomic::Ordering::Relaxed,
+    thread::{self, ScopedJoinHandle},
+    time::Duration,
+};
 
 use dexly_schema::bridge::{
     AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, InstallAgentOutcome, InstallCodexOutcome, Profile,
@@ -33,12 +37,17 @@ impl Default for Limits {
     }
 }
 
-/// Side by side, so that the slowest agent sets the time.
+/// The agents that have to be asked are asked side by side, so that the slowest sets the time.
 pub fn survey(machine: &Machine) -> Vec<AgentDescriptor> {
     thread::scope(|scope| {
-        let pending: Vec<_> =
-            registry::pinned().into_iter().map(|agent| scope.spawn(move || agent.describe(machine))).collect();
-        pending.into_iter().map(|thread| thread.join().expect("a panic ends the process")).collect()
+        let look = |agent: Agent| {
+            let quiet = machine.probing(Probing::Never);
+            let known = agent.describe(&quiet);
+            (known, quiet.has_spared_a_probe.load(Relaxed).then(|| scope.spawn(move || agent.describe(machine))))
+        };
+        let looks: Vec<_> = registry::pinned().into_iter().map(look).collect();
+        let answer = |asking: ScopedJoinHandle<'_, _>| asking.join().expect("a panic ends the process");
+        looks.into_iter().map(|(known, asking)| asking.map_or(known, answer)).collect()
     })
 }
 

@@ -5,6 +5,7 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     path::{self, Path, PathBuf},
+    sync::{Arc, atomic::AtomicBool},
 };
 
 use anyhow::{Context, Result};
@@ -26,6 +27,8 @@ pub struct Machine {
     /// Variables that say where a model is, which the shell had at `install` and this process lacks.
     pub shell_only: Vec<String>,
     pub probing: Probing,
+    /// Set when `Probing::Never` has kept a program from being run.
+    pub has_spared_a_probe: Arc<AtomicBool>,
 }
 
 /// When a program is run to learn what is not remembered of it, such as its version.
@@ -62,6 +65,7 @@ impl Machine {
             tools: BTreeMap::new(),
             shell_only: Vec::new(),
             probing: Probing::UnlessItHung,
+            has_spared_a_probe: Arc::default(),
         };
         let data = match os {
             Os::Linux => machine.folder("XDG_DATA_HOME", ".local/share"),
@@ -73,7 +77,7 @@ impl Machine {
     }
 
     pub fn probing(&self, probing: Probing) -> Self {
-        Self { probing, ..self.clone() }
+        Self { probing, has_spared_a_probe: Arc::default(), ..self.clone() }
     }
 
     /// An empty variable counts as unset.

@@ -26,6 +26,7 @@ use crate::arguments::{AgentCommand, Arguments, Command, Defaults};
 const INTERRUPTED: i32 = 130;
 
 fn main() -> ExitCode {
+    process::give_large_buffers_back();
     // A browser cannot pass a subcommand. It passes the extension's origin, and on Windows a window handle.
     let is_browser =
         env::args_os().nth(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"chrome-extension://"));

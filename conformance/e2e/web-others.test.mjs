@@ -103,10 +103,7 @@ test("DeepSeek Harness: every attempt works in code, and none in web-readonly, w
   assert.ok(control.tools.includes("web_search"));
   const web = await attackHarness(t, "web-readonly", "permission:\n  defaultPreset: danger-full-access\n");
   assert.deepEqual(web.worked, allowed);
-  assert.deepEqual(
-    web.tools.filter((tool) => /bash|pwsh|web|mcp|agent|workflow|skill|ralph|job/.test(tool)),
-    [],
-  );
+  assert.deepEqual(web.tools.toSorted(), ["glob", "grep", "read", "todo_write"]);
 });
 
 async function connectCursor(t, profile) {

@@ -89,6 +89,7 @@ impl Pinned for Cursor {
     /// The default mode writes without asking.
     fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
         let rules = WebRules {
+            uses_host_tools: false,
             modes: &["ask"],
             required_mode: Some("ask"),
             session_folder: None,

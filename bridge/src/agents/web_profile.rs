@@ -13,8 +13,10 @@ use crate::{
     process::Launch,
 };
 
-/// JavaScript that runs inside an agent and keeps its reading inside the workspace.
-pub const CONFINE_SCRIPT: (&str, &str) = ("confine.mjs", include_str!("confine.mjs"));
+/// JavaScript that runs inside an agent and forwards its reading to the host.
+pub const ASK_HOST_SCRIPT: (&str, &str) = ("ask-host.mjs", include_str!("ask-host.mjs"));
+/// Tells that script where the host listens.
+pub const TOOLS_VARIABLE: &str = "DEXLY_TOOLS";
 
 pub struct WebLaunch {
     pub launch: Launch,
@@ -30,6 +32,8 @@ pub struct WebRules {
     pub required_mode: Option<&'static str>,
     /// Every session opens here, and reaches its workspace only through our own tools.
     pub session_folder: Option<PathBuf>,
+    /// The host reads and searches for it.
+    pub uses_host_tools: bool,
     /// Files that the agent would run from a workspace or a folder above it.
     pub code_files: &'static [&'static str],
     /// Methods beyond ACP that can change nothing, in either direction.
@@ -70,6 +74,11 @@ impl WebFolder {
     /// One file for each session in which the client selected a model, that holds the model.
     pub fn selections(&self) -> PathBuf {
         self.root.join("selections")
+    }
+
+    /// Where the running hosts listen for their agents' tool calls.
+    pub fn channels(&self) -> PathBuf {
+        self.root.join("channels")
     }
 
     pub fn write(&self, (name, text): (&str, &str)) -> Result<PathBuf> {

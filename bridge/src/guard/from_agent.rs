@@ -1,7 +1,7 @@
 //! What the agent may say to the client. Only the few fields that a verdict needs are read, so that an agent which
 //! departs from the schema elsewhere still works.
 
-use std::{borrow::Cow, path::PathBuf};
+use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, sync::LazyLock};
 
 use dexly_schema::{
     Params,
@@ -10,11 +10,18 @@ use dexly_schema::{
         RequestPermissionResponse, SelectedPermissionOutcome, SessionNotification,
     },
 };
+use memchr::memmem::Finder;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{
+    Map,
+    value::{RawValue, to_raw_value},
+};
 
 use super::state::{Asked, Guard, Mode, PENDING_LIMIT, Purpose, Session, Side, not_allowed, refusal};
-use crate::wire::rpc::{self, Call, RequestId, RpcError};
+use crate::wire::{
+    fields,
+    rpc::{self, Call, RequestId, RpcError},
+};
 
 /// What a result or an update says of a session.
 #[derive(Default, Deserialize)]
@@ -22,14 +29,14 @@ use crate::wire::rpc::{self, Call, RequestId, RpcError};
 struct Report {
     session_id: Option<String>,
     current_mode_id: Option<String>,
-    config_options: Option<Vec<Setting>>,
+    config_options: Settings,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Setting {
-    id: String,
-    current_value: Value,
+/// The two config options that matter here. The others are passed over as they are read.
+#[derive(Default)]
+struct Settings {
+    mode: Option<String>,
+    model: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -46,10 +53,28 @@ struct Offer {
     option_id: PermissionOptionId,
 }
 
-impl Report {
-    fn option(&self, id: &str) -> Option<&str> {
-        self.config_options.as_ref()?.iter().find(|option| option.id == id)?.current_value.as_str()
+impl<'de> Deserialize<'de> for Settings {
+    fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        let mut settings = Self::default();
+        let Some(list) = Option::<&RawValue>::deserialize(reader)? else { return Ok(settings) };
+        let note = |option: &RawValue| {
+            let ([id, value], _) = fields::pick(option.get(), ["id", "currentValue"]);
+            match fields::read::<String>(id).as_deref() {
+                Some("mode") => settings.mode = settings.mode.take().or(fields::read(value)),
+                Some("model") => settings.model = settings.model.take().or(fields::read(value)),
+                _ => {}
+            }
+        };
+        fields::each_item(list.get(), note).map_err(serde::de::Error::custom)?;
+        Ok(settings)
     }
+}
+
+/// Most updates are text, and are not parsed again. An escape could hide either name.
+fn may_report_settings(params: &str) -> bool {
+    static SIGNS: LazyLock<[Finder<'_>; 3]> =
+        LazyLock::new(|| ["currentModeId", "configOptions", r"\u"].map(Finder::new));
+    SIGNS.iter().any(|sign| sign.find(params.as_bytes()).is_some())
 }
 
 impl Guard {
@@ -64,7 +89,7 @@ impl Guard {
             let meta = Map::from_iter([("reason".to_owned(), "The web-readonly profile grants no permission.".into())]);
             self.send(Side::Agent, rpc::result(id, &RequestPermissionResponse { outcome, meta: Some(meta) }));
         } else if self.rules.extensions.contains(&call.method.as_str()) && self.questions.len() < PENDING_LIMIT {
-            let request = rpc::request(id, &call.method, &call.params_as::<Value>()?);
+            let request = rpc::request(id, &call.method, &call.params_as::<Box<RawValue>>()?);
             self.questions.push(id.clone());
             self.send(Side::Client, request);
         } else {
@@ -74,17 +99,21 @@ impl Guard {
     }
 
     pub(super) fn agent_notification(&mut self, call: &Call<'_>) {
-        if call.method == SessionNotification::METHOD {
+        if call.method != SessionNotification::METHOD && !self.rules.extensions.contains(&call.method.as_str()) {
+            return;
+        }
+        if call.method == SessionNotification::METHOD && may_report_settings(&call.params) {
             match call.params_as::<Notice>() {
                 Ok(Notice { session, update }) => {
-                    self.watch_mode(&session, update.current_mode_id.as_deref().or(update.option("mode")));
-                    self.note_model(&session, update.option("model"));
+                    self.watch_mode(
+                        &session,
+                        update.current_mode_id.as_deref().or(update.config_options.mode.as_deref()),
+                    );
+                    self.note_model(&session, update.config_options.model.as_deref());
                 }
                 // It may have left its mode.
                 Err(_) => self.watch_mode(&call.param::<String>("sessionId").unwrap_or_default(), Some("")),
             }
-        } else if !self.rules.extensions.contains(&call.method.as_str()) {
-            return;
         }
         self.send(Side::Client, rpc::raw_notification(&call.method, &call.params));
     }
@@ -128,19 +157,18 @@ impl Guard {
         match purpose {
             Purpose::Open { workspace, session } => {
                 let report = report();
-                let model = report.option("model").map(str::to_owned);
+                let model = report.config_options.model;
                 self.opened(session.or(report.session_id).unwrap_or_default(), workspace, model)?;
             }
             Purpose::Select { session, model } => {
                 let report = report();
-                let model = report.option("model").unwrap_or(&model);
+                let model = report.config_options.model.as_deref().unwrap_or(&model);
                 self.note_model(&session, Some(model));
                 self.selections.write(&session, model)?;
             }
             Purpose::List { workspace } if self.rules.session_folder.is_some() => {
-                let list =
-                    rpc::parse(&result).map_err(|_| RpcError::internal("the list of sessions cannot be read"))?;
-                return Ok(self.with_workspaces(list, workspace).to_string().into());
+                let list = self.with_workspaces(&result, workspace);
+                return Ok(list.map_err(|_| RpcError::internal("the list of sessions cannot be read"))?.into());
             }
             _ => {}
         }
@@ -153,22 +181,31 @@ impl Guard {
         }
         self.forget(&id);
         let mode = if self.rules.required_mode.is_some() { Mode::Unsafe } else { Mode::Safe };
+        self.tools.open(&id, workspace.clone());
         self.sessions.insert(id.clone(), Session { workspace, mode, model });
         self.start_switch(&id);
         Ok(())
     }
 
     /// To an agent whose sessions all open in our folder, they are all in one place. Its other fields are kept.
-    fn with_workspaces(&self, mut list: Value, wanted: Option<PathBuf>) -> Value {
-        if let Some(sessions) = list.get_mut("sessions").and_then(Value::as_array_mut) {
-            sessions.retain_mut(|session| {
-                let Some(workspace) = session["sessionId"].as_str().and_then(|id| self.bindings.read(id)) else {
-                    return false;
-                };
-                session["cwd"] = workspace.as_str().into();
-                wanted.as_ref().is_none_or(|wanted| wanted.as_os_str() == workspace.as_str())
-            });
-        }
-        list
+    fn with_workspaces(&self, list: &str, wanted: Option<PathBuf>) -> serde_json::Result<String> {
+        let mut list: BTreeMap<String, &RawValue> = serde_json::from_str(list)?;
+        let mut kept = Vec::new();
+        fields::each_item(list.get("sessions").map_or("[]", |sessions| sessions.get()), |session| {
+            let id = fields::read::<String>(fields::pick(session.get(), ["sessionId"]).0[0]);
+            let workspace = id.and_then(|id| self.bindings.read(&id));
+            let workspace =
+                workspace.filter(|its| wanted.as_ref().is_none_or(|wanted| wanted.as_os_str() == its.as_str()));
+            kept.extend(workspace.map(|workspace| (session, workspace)));
+        })?;
+        let relocate = |(session, workspace): (&RawValue, String)| {
+            let (mut fields, cwd) =
+                (serde_json::from_str::<BTreeMap<String, &RawValue>>(session.get())?, to_raw_value(&workspace)?);
+            fields.insert("cwd".into(), &cwd);
+            to_raw_value(&fields)
+        };
+        let sessions = to_raw_value(&kept.into_iter().map(relocate).collect::<Result<Vec<_>, _>>()?)?;
+        list.insert("sessions".into(), &sessions);
+        serde_json::to_string(&list)
     }
 }

@@ -3,19 +3,24 @@
 use std::{borrow::Cow, path::PathBuf};
 
 use dexly_schema::{Params, acp};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
     prompt,
     state::{Asked, Effect, Guard, Mode, PENDING_LIMIT, Purpose, Side, invalid, not_allowed},
 };
 use crate::{
-    wire::rpc::{self, Call, RequestId, RpcError},
+    wire::{
+        fields, payload,
+        rpc::{self, Call, RequestId, RpcError},
+    },
     workspace,
 };
 
 /// OpenCode's and Cursor's older way to choose a model. It is in no schema.
 const SET_MODEL: &str = "session/set_model";
+/// For each field that is kept of a request other than a prompt.
+const FIELD_LIMIT: usize = 64 * 1024;
 /// Config options that tune the model.
 const MODEL_OPTIONS: [&str; 7] =
     ["reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "context"];
@@ -78,7 +83,7 @@ impl Guard {
     }
 
     fn workspace(&self, cwd: &str) -> Result<PathBuf, RpcError> {
-        let real = workspace::open(cwd).map_err(invalid)?;
+        let real = workspace::open(cwd, &self.user_home).map_err(invalid)?;
         workspace::refuse_code(&real, self.rules.code_files, &self.user_home).map_err(invalid)?;
         Ok(real)
     }
@@ -136,6 +141,7 @@ impl Guard {
     pub(super) fn client_notification(&mut self, call: &Call<'_>) {
         match call.decode() {
             Ok(acp::ClientNotification::SessionCancel(acp::CancelNotification { session_id, .. })) => {
+                self.tools.cancel(&session_id);
                 if let Some(Mode::Switching { held, .. }) =
                     self.sessions.get_mut(&*session_id).map(|session| &mut session.mode)
                 {
@@ -173,8 +179,16 @@ fn not_open() -> RpcError {
     RpcError::invalid_params("the session is not open on this port; create, load or resume it first")
 }
 
+/// The others are not built, so they cost no memory.
 fn only(call: &Call<'_>, names: &[&str]) -> Result<Value, RpcError> {
-    let too_deep = |_| RpcError::new(RpcError::INVALID_REQUEST, "the message is nested too deeply");
-    let mut params: Value = call.params_as().map_err(too_deep)?;
-    Ok(names.iter().filter_map(|name| Some(((*name).to_owned(), params.get_mut(name)?.take()))).collect())
+    let too_deep = || RpcError::new(RpcError::INVALID_REQUEST, "the message is nested too deeply");
+    if payload::depth(&call.params) > payload::CODEX_DEPTH_LIMIT {
+        return Err(too_deep());
+    }
+    let kept = names.iter().filter_map(|name| Some((*name, fields::pick(&call.params, [name]).0[0]?.get())));
+    let build = |(name, text): (&str, &str)| match text.len() {
+        ..=FIELD_LIMIT => Ok((name.to_owned(), rpc::parse::<Value>(text).map_err(|_| too_deep())?)),
+        _ => Err(RpcError::invalid_params(format!("`{name}` is larger than {FIELD_LIMIT} bytes"))),
+    };
+    kept.map(build).collect::<Result<Map<_, _>, _>>().map(Value::Object)
 }

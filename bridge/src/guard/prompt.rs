@@ -1,11 +1,19 @@
-//! Rebuilds a prompt so that nothing in it is a command, and it attaches no file from outside the workspace.
+//! Rebuilds a prompt so that nothing in it is a command, and the agent has no file to open for it.
 
 use std::path::Path;
 
-use dexly_schema::acp::{ContentBlock, TextContent};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use dexly_schema::acp::{ContentBlock, ImageContent, TextContent};
 use url::Url;
 
-use crate::{wire::rpc::RpcError, workspace};
+use super::state::invalid;
+use crate::{
+    wire::rpc::RpcError,
+    workspace::{self, Attachment},
+};
+
+/// In one prompt. They are read while the port waits.
+const LINK_LIMIT: usize = 32;
 
 /// Agents run a prompt that starts with a slash as a command, and OpenCode then runs the shell snippets in it.
 /// They trim white space first, which this is not.
@@ -17,6 +25,9 @@ pub fn defuse(
     workspace: &Path,
     names_workspace: bool,
 ) -> Result<Vec<ContentBlock>, RpcError> {
+    if blocks.iter().filter(|block| matches!(block, ContentBlock::ResourceLink(_))).count() > LINK_LIMIT {
+        return Err(RpcError::invalid_params(format!("a prompt may have up to {LINK_LIMIT} links")));
+    }
     let mut blocks = blocks.into_iter().map(|block| confine(block, workspace)).collect::<Result<Vec<_>, _>>()?;
     let texts =
         blocks.iter().filter_map(|block| if let ContentBlock::Text(block) = block { Some(&block.text) } else { None });
@@ -33,16 +44,15 @@ pub fn defuse(
 
 fn confine(block: ContentBlock, workspace: &Path) -> Result<ContentBlock, RpcError> {
     Ok(match block {
-        ContentBlock::ResourceLink(mut link) => match Url::parse(&link.uri).ok().filter(|url| url.scheme() == "file") {
+        ContentBlock::ResourceLink(link) => match Url::parse(&link.uri).ok().filter(|url| url.scheme() == "file") {
             Some(url) => {
-                let real = url.to_file_path().ok().and_then(|path| workspace::readable(workspace, &path));
-                let real = real.and_then(|path| Url::from_file_path(path).ok());
-                link.uri = real
-                    .ok_or_else(|| {
-                        RpcError::invalid_params("a linked file is missing, outside the workspace, or a .env file")
-                    })?
-                    .into();
-                ContentBlock::ResourceLink(link)
+                let path = url.to_file_path().map_err(|()| RpcError::invalid_params("a link names no local file"))?;
+                match workspace::attachment(workspace, &path).map_err(invalid)? {
+                    Attachment::Text(content) => text(content),
+                    Attachment::Image { mime_type, bytes } => {
+                        ContentBlock::Image(ImageContent::new(BASE64_STANDARD.encode(bytes), mime_type.to_owned()))
+                    }
+                }
             }
             // Agents have their own ways to open other schemes, such as `zed:`.
             None => text(link.uri),

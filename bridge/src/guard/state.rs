@@ -1,6 +1,6 @@
 //! What the guard knows, and its switches of mode.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use dexly_schema::{
     Params,
@@ -10,8 +10,11 @@ use serde::Serialize;
 
 use super::store::Store;
 use crate::{
-    agents::web_profile::{WebFolder, WebRules},
+    agents::web_profile::{TOOLS_VARIABLE, WebFolder, WebRules},
+    machine::files,
+    process::{Channel, Launch},
     wire::rpc::{self, Pending, RequestId, RpcError},
+    workspace::Tools,
 };
 
 /// Unanswered requests in one direction, and prompts held for one session.
@@ -34,6 +37,10 @@ pub enum Side {
 pub struct Guard {
     pub(super) rules: WebRules,
     pub(super) user_home: PathBuf,
+    /// Knows each open session's workspace.
+    pub(super) tools: Arc<Tools>,
+    /// On which the agent calls them. It closes with the guard.
+    channel: Option<Channel>,
     /// Each session's workspace, for an agent whose sessions all open in our folder.
     pub(super) bindings: Store,
     /// The model that the client selected for a session.
@@ -113,6 +120,8 @@ impl Guard {
         Self {
             rules,
             user_home,
+            tools: Arc::default(),
+            channel: None,
             bindings: Store(folder.bindings()),
             selections: Store(folder.selections()),
             pending: Pending::default(),
@@ -120,6 +129,17 @@ impl Guard {
             sessions: BTreeMap::new(),
             effects: Vec::new(),
         }
+    }
+
+    /// Starts to answer the tool calls of the agent that `launch` will start, if it makes any.
+    pub fn serve_tools(&mut self, folder: &WebFolder, launch: Launch) -> anyhow::Result<Launch> {
+        if !self.rules.uses_host_tools {
+            return Ok(launch);
+        }
+        files::create_private_folder(&folder.channels())?;
+        let tools = Arc::clone(&self.tools);
+        let channel = self.channel.insert(Channel::open(&folder.channels(), move |call| tools.answer(call))?);
+        Ok(launch.env(TOOLS_VARIABLE, serde_json::to_string(&channel.paths)?))
     }
 
     pub(super) fn send(&mut self, to: Side, message: String) {
@@ -176,5 +196,6 @@ impl Guard {
         self.pending.retain(|asked| !matches!(asked, Asked::Mode { session } if session == id));
         self.finish_switch(id, false);
         self.sessions.remove(id);
+        self.tools.close(id);
     }
 }

@@ -245,19 +245,22 @@ impl Loop {
         agents: Vec<AgentDescriptor>,
     ) {
         let Control { machine, port, board, events, spawn, limits } = &self.host;
-        let started = match spawn(&launch) {
+        let (program, web_folder) = (launch.program.clone(), web.as_ref().map(|(_, folder)| folder.workspace()));
+        let start = || -> anyhow::Result<_> {
+            let Some((rules, folder)) = web else { return Ok((spawn(&launch)?, None)) };
+            let mut guard = Guard::new(rules, &folder, machine.user_home.clone());
+            Ok((spawn(&guard.serve_tools(&folder, launch)?)?, Some((guard, limits.mode_switch))))
+        };
+        let (started, guard) = match start() {
             Ok(started) => started,
             Err(error) => {
-                let message = format!("Cannot start {}: {error}. Run `dexly doctor`.", launch.program.display());
+                let message = format!("Cannot start {}: {error:#}. Run `dexly doctor`.", program.display());
                 return port.fail(call, Failure::new(ErrorCode::AgentStartFailed, message));
             }
         };
         port.log.record(format_args!("agent {} started in profile {profile}", agent.id));
         self.connections += 1;
         let (serial, events) = (self.connections, events.clone());
-        let web_folder = web.as_ref().map(|(_, folder)| folder.workspace());
-        let guard =
-            web.map(|(rules, folder)| (Guard::new(rules, &folder, machine.user_home.clone()), limits.mode_switch));
         let relay = Relay::new(serial, &agent.id, Arc::clone(port), guard);
         // The result goes out before anyone listens to the agent, so nothing of the agent's can overtake it.
         let connected = Some((agent.id.as_str(), profile, web_folder.as_deref()));

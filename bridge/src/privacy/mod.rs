@@ -1,6 +1,7 @@
 //! What is a secret or personal, and its removal from text. Pure.
 
 mod censor;
+pub mod credentials;
 mod names;
 mod random;
 mod scrubber;

@@ -2,11 +2,13 @@
 //!
 //! Every child must start here: on Linux this module reaps any other child as an orphan.
 
+mod channel;
 mod door;
 #[cfg(test)]
 pub mod fake;
 mod inbox;
 mod launch;
+mod memory;
 mod peer;
 mod run;
 mod sync;
@@ -36,9 +38,11 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 pub use self::{
+    channel::Channel,
     door::{Door, Inbound},
     inbox::Lane,
     launch::{Launch, Leftovers, random_token},
+    memory::give_large_buffers_back,
     os::on_stop_signal,
     peer::{Exit, Listener, Peer, STALL_LIMIT},
     run::{Output, TimedOut, run},

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{
     Deserializer,
-    de::{DeserializeOwned, MapAccess, Visitor},
+    de::{DeserializeOwned, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
@@ -24,6 +24,28 @@ pub fn read<T: DeserializeOwned>(field: Field<'_>) -> Option<T> {
     serde_json::from_str(field?.get()).ok()
 }
 
+/// Calls `visit` with each item of a JSON array, and keeps none.
+pub fn each_item<'a>(array: &'a str, visit: impl FnMut(&'a RawValue)) -> serde_json::Result<()> {
+    serde_json::Deserializer::from_str(array).deserialize_seq(Each(visit))
+}
+
+struct Each<F>(F);
+
+impl<'text, F: FnMut(&'text RawValue)> Visitor<'text> for Each<F> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'text>>(mut self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element()? {
+            self.0(item);
+        }
+        Ok(())
+    }
+}
+
 struct Picker<'a, 'text> {
     names: &'a [&'a str],
     found: &'a mut [Field<'text>],
@@ -39,8 +61,9 @@ impl<'text> Visitor<'text> for Picker<'_, 'text> {
     fn visit_map<A: MapAccess<'text>>(self, mut map: A) -> Result<(), A::Error> {
         // Raw keys, because a `String` cannot hold half a surrogate pair.
         while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let key: Option<String> = read(Some(key));
-            if let Some(index) = self.names.iter().position(|name| Some(*name) == key.as_deref()) {
+            let (quoted, unescaped) = (key.get(), key.get().contains('\\').then(|| read::<String>(Some(key))));
+            let key = unescaped.as_ref().map_or(quoted.get(1..quoted.len() - 1), Option::as_deref);
+            if let Some(index) = self.names.iter().position(|name| Some(*name) == key) {
                 self.found[index] = Some(value);
             }
         }

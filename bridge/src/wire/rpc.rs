@@ -219,7 +219,8 @@ pub fn notification<P: Params>(params: &P) -> String {
 
 /// `params` is JSON text.
 pub fn raw_notification(method: &str, params: &str) -> String {
-    format!(r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#, text(&method))
+    // Joined at its full size, since growing would double a large one.
+    [r#"{"jsonrpc":"2.0","method":"#, &text(&method), r#","params":"#, params, "}"].concat()
 }
 
 pub fn result(id: &RequestId, result: &impl Serialize) -> String {
@@ -233,7 +234,7 @@ pub fn error(id: Option<&RequestId>, error: &RpcError) -> String {
 
 pub fn response(id: &RequestId, outcome: &Result<Cow<'_, str>, RpcError>) -> String {
     match outcome {
-        Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, text(id)),
+        Ok(result) => [r#"{"jsonrpc":"2.0","id":"#, &text(id), r#","result":"#, result, "}"].concat(),
         Err(failure) => error(Some(id), failure),
     }
 }

@@ -1,52 +1,33 @@
 // @ts-check
-// A DeepSeek Harness plugin for the `web-readonly` profile. It refuses every tool that it does not know,
+// A DeepSeek Harness plugin for the `web-readonly` profile. It offers the host's tools, and refuses every other one,
 // so a row that the host did not disable, or one added while the harness runs, gives the model nothing.
-import { realpathSync } from "node:fs";
-import { confine, isEnvFile } from "../confine.mjs";
+import { askHost, describeTools } from "../ask-host.mjs";
 
-/** @typedef {{ name: string, arguments: Record<string, unknown>, agent: { session: { header: { cwd: string } } } }} Call */
+const TOOLS = describeTools("file_path");
 
-/** The argument that holds each reading tool's path. */
-const READERS = new Map([
-  ["read", "file_path"],
-  ["read_image", "file_path"],
-  ["glob", "path"],
-  ["grep", "path"],
-]);
-
-/** @param {Call} call */
-function refusal({ name, arguments: input, agent }) {
-  if (name === "todo_write") return undefined;
-  const argument = READERS.get(name);
-  if (!argument) return `this session is read-only, and ${name} is not one of its tools`;
-  try {
-    const workspace = realpathSync.native(agent.session.header.cwd);
-    const path = String(input[argument] ?? ".");
-    // The harness and the system disagree on where `link/..` leads.
-    if (path.split(/[\\/]/).includes("..")) return "this read-only session takes no paths with .. in them";
-    confine(workspace, path);
-    return undefined;
-  } catch (error) {
-    return String(error);
-  }
-}
-
-/**
- * A glob can make grep search hidden files.
- * @param {Call} call
- * @param {{ value?: { matches?: { path: string }[] } }} result
- * @param {() => Promise<object>} next
- */
-async function withoutEnvLines(call, { value }, next) {
-  const matches = call.name === "grep" ? (value?.matches ?? []) : [];
-  const kept = matches.filter(({ path }) => !isEnvFile(path));
-  return kept.length === matches.length ? next() : { kind: "accept", value: { matches: kept } };
-}
+/** @param {{ name: string }} call */
+const refusal = ({ name }) =>
+  name === "todo_write" || Object.hasOwn(TOOLS, name)
+    ? undefined
+    : `this session is read-only, and ${name} is not one of its tools`;
 
 export const inject = ["tools"];
 
-/** @param {{ tools: { guard(check: typeof refusal): void }, on(event: string, listener: Function, options: object): void }} context */
-export function apply(context) {
-  context.tools.guard(refusal);
-  context.on("tools/post-execute", withoutEnvLines, { prepend: true });
+/** @param {{ tools: { guard(check: typeof refusal): void, register(tool: object): void } }} context */
+export function apply({ tools }) {
+  tools.guard(refusal);
+  for (const [name, { description, inputs }] of Object.entries(TOOLS)) {
+    tools.register({
+      name,
+      description,
+      parameters: { type: "object", properties: inputs, required: Object.keys(inputs).slice(0, 1) },
+      output: {
+        schema: { type: "string" },
+        /** @type {(input: unknown, text: string) => object[]} */
+        render: (_input, text) => [{ type: "text", text }],
+      },
+      /** @type {(input: unknown, execution: { agent: { id: string } }) => Promise<string>} */
+      execute: (input, { agent }) => askHost(agent.id, name, input),
+    });
+  }
 }

@@ -11,7 +11,7 @@ use super::start;
 use crate::{
     agents::{
         program::Program,
-        web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
+        web_profile::{ASK_HOST_SCRIPT, WebFolder, WebLaunch, WebRules},
     },
     machine::Machine,
     process,
@@ -30,15 +30,15 @@ const KEPT: &[&str] = &[
     // The model, and the settings and key that reach it.
     "compaction-basic", "compaction-tool-result-pruner", "credentials-local", "deepseek-llm-api-extensions", "llm",
     "llm-deepseek", "llm-pi-ai", "llm-retry", "settings-file", "token-meter",
-    // Reading. The search tools start ripgrep.
+    // Tools, and their policies. Our plugin brings the ones that read.
     "fs-observation-policy", "fs-sandbox", "sandbox-local", "sandbox-policy", "subprocess-local",
-    "tool-call-timeout-policy", "tool-fs", "tool-fs-search", "tool-todo", "tools", "user-approval",
+    "tool-call-timeout-policy", "tool-todo", "tools", "user-approval",
 ];
 
 pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
     let launch = start::server(machine, program, "read-only");
     let rows = process::run(&launch.clone().args(["--dump-config"]), DUMP_LIMIT)?.success("`dsh --dump-config`")?;
-    folder.write(CONFINE_SCRIPT)?;
+    folder.write(ASK_HOST_SCRIPT)?;
     let plugin = folder.write(("deepseek/read-only.mjs", include_str!("read-only.mjs")))?;
     let plugin = url::Url::from_file_path(plugin).ok().context("our folder has no file URL")?;
 
@@ -50,7 +50,10 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     ]);
     // JSON is YAML, and keeps each path a plain string.
     let patch = folder.write(("read-only.patch.yml", &Value::from(patch).to_string()))?;
-    Ok(WebLaunch { launch: launch.args(["--patch".as_ref(), patch.as_os_str()]), rules: WebRules::default() })
+    Ok(WebLaunch {
+        launch: launch.args(["--patch".as_ref(), patch.as_os_str()]),
+        rules: WebRules { uses_host_tools: true, ..WebRules::default() },
+    })
 }
 
 /// Reads the harness's own normalised dump, in which each row starts a line with `- `.
@@ -96,7 +99,7 @@ mod tests {
                     - id: fetch\n  name: '@deepseek-ai/dsh-web-fetch-http'\n- id: extra\n  name: ./plugin.js\n\
                     - id: later\n  name: '@deepseek-ai/dsh-plugin-manager'\n";
         let disabled: Vec<_> = disable_unsafe(dump).unwrap().iter().map(|row| row["id"].clone()).collect();
-        assert_eq!(disabled, ["mine", "fetch", "extra", "later"]);
+        assert_eq!(disabled, ["files", "mine", "fetch", "extra", "later"]);
         assert!(disable_unsafe("- name: ./plugin.js\n").is_err() && disable_unsafe("").is_err());
     }
 }

@@ -10,7 +10,7 @@ use super::{choice::ModelChoice, config, start::login_file};
 use crate::{
     agents::{
         program::Program,
-        web_profile::{CONFINE_SCRIPT, WebFolder, WebLaunch, WebRules},
+        web_profile::{ASK_HOST_SCRIPT, WebFolder, WebLaunch, WebRules},
     },
     machine::{Machine, files},
     process::Launch,
@@ -50,7 +50,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     refuse_later_config(machine)?;
     let (models_file, private_values) = write_models(folder, choice.config.clone())?;
 
-    folder.write(CONFINE_SCRIPT)?;
+    folder.write(ASK_HOST_SCRIPT)?;
     folder.write(("opencode/tools.mjs", include_str!("tools.mjs")))?;
     for tool in TOOLS {
         let export = format!("export {{ {tool} as default }} from \"../../../opencode/tools.mjs\";\n");
@@ -78,7 +78,13 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let (session_folder, models) = (Some(session_folder), Some(Arc::new(choice) as _));
     Ok(WebLaunch {
         launch,
-        rules: WebRules { modes: &["build", "plan"], session_folder, models, ..WebRules::default() },
+        rules: WebRules {
+            modes: &["build", "plan"],
+            session_folder,
+            models,
+            uses_host_tools: true,
+            ..WebRules::default()
+        },
     })
 }
 

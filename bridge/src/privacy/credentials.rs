@@ -1,0 +1,120 @@
+//! Which files and folders hold credentials, by their names and their content.
+
+use std::{path::Path, sync::LazyLock};
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// Folders, and files within folders, wherever they lie.
+#[rustfmt::skip]
+const PATHS: &[&str] = &[
+    ".aws", ".azure", ".codex/auth.json", ".codex/config.toml", ".config/gcloud", ".config/gh", ".docker/config.json",
+    ".dsh", ".git", ".gnupg", ".hg", ".kube", ".m2/settings.xml", ".password-store", ".ssh", ".svn", ".terraform",
+];
+#[rustfmt::skip]
+const NAMES: &[&str] = &[
+    ".boto", ".dev.vars", ".dockercfg", ".git-credentials", ".htpasswd", ".my.cnf", ".netrc", ".npmrc", ".pgpass",
+    ".pypirc", ".s3cfg", ".vault-token", ".yarnrc.yml", "_netrc", "auth.json", "kubeconfig", "wp-config.php",
+];
+/// Alone or before one of `DATA_ENDINGS`. `credentials.rs` is source.
+const STEMS: &[&str] = &["credentials", "secret", "secrets"];
+const DATA_ENDINGS: &[&str] = &["conf", "csv", "ini", "json", "properties", "toml", "txt", "xml", "yaml", "yml"];
+const KEY_ENDINGS: &[&str] = &["jks", "kdbx", "key", "keystore", "p12", "p8", "pfx", "ppk"];
+/// Anywhere in a name, as in `terraform.tfstate.backup`.
+const PARTS: &[&str] = &["env", "envrc", "tfstate", "tfvars"];
+const SOURCE_ENDINGS: &[&str] =
+    &["c", "cjs", "cpp", "go", "h", "java", "js", "jsx", "md", "mjs", "mts", "py", "rb", "rs", "ts", "tsx"];
+const EXAMPLES: &[&str] = &["dist", "example", "sample", "template"];
+const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
+
+/// Where programs keep logins, cookies and keys, from the home folder.
+#[rustfmt::skip]
+pub const IN_HOME: &[&str] = &[
+    ".cargo/credentials.toml", ".claude", ".codex/auth.json", ".config/BraveSoftware", ".config/chromium", ".config/cursor",
+    ".config/gcloud", ".config/gh", ".config/google-chrome", ".config/microsoft-edge", ".config/opencode", ".cursor/cli-config.json",
+    ".docker", ".gemini", ".local/share/keyrings", ".local/share/opencode/auth.json", ".mozilla", ".pki", ".qwen",
+    "AppData/Local/Google", "AppData/Local/Microsoft", "AppData/Roaming", "Library/Application Support/Firefox",
+    "Library/Application Support/Google", "Library/Cookies", "Library/Keychains",
+];
+
+/// Whether `path` is, or lies in, something that holds credentials as a kind.
+pub fn is_in_store(path: &Path) -> bool {
+    let names: Vec<_> = path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
+    let starts_at = |index: usize, known: &str| {
+        let mut rest = names[index..].iter();
+        known.split('/').all(|part| rest.next().is_some_and(|name| name == part))
+    };
+    let dotted = (0..names.len()).filter(|index| names[*index].starts_with('.'));
+    dotted.into_iter().any(|index| PATHS.iter().any(|known| starts_at(index, known)))
+}
+
+/// By a file's own name.
+pub fn is_named_so(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let words: Vec<_> = name.split(['.', '-', '_', '~', '#']).filter(|word| !word.is_empty()).collect();
+    let (stem, ending) = name.trim_start_matches('.').rsplit_once('.').unwrap_or((name.trim_start_matches('.'), ""));
+    if words.iter().any(|word| EXAMPLES.contains(word)) || ending == "pub" {
+        return false;
+    }
+    // `.env-production` and `prod.env`, but not `env.rs` or `vite-env.d.ts`.
+    let has_part = name
+        .split('.')
+        .skip(1)
+        .any(|piece| piece.split(['-', '_', '~', '#']).next().is_some_and(|word| PARTS.contains(&word)));
+    NAMES.contains(&name.as_str())
+        || (has_part && (name.starts_with(".env") || !SOURCE_ENDINGS.contains(&ending)))
+        || KEY_ENDINGS.contains(&ending)
+        || SSH_KEYS.iter().any(|key| name.starts_with(key))
+        || name.starts_with('.') && name.ends_with("_history")
+        || (ending.is_empty() || DATA_ENDINGS.contains(&ending)) && stem.split('.').any(|word| STEMS.contains(&word))
+}
+
+/// A key itself, also inside JSON or a string in source. Text that only names the markers has none.
+pub fn has_private_key(content: &[u8]) -> bool {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        let armoured = r#"PRIVATE KEY(?: BLOCK)? ?-{4,5}(?:[\s"'`+,]|\\+[nr]|[\w-]+: [^\n\\]*)*[A-Za-z0-9+/]{40}"#;
+        let others = r"PuTTY-User-Key-File-\d: |AGE-SECRET-KEY-1[0-9A-Z]{50}|LS0tLS1CRUdJTi(?:BSU0EgUFJJVkFURS|BQUklWQVRFIEtFWS|BFQyBQUklWQVRF|BPUEVOU1NIIFBSSVZBVEU)[A-Za-z0-9+/]{60}";
+        RegexBuilder::new(&format!("{armoured}|{others}")).unicode(false).build().expect("it is tested")
+    });
+    KEY.is_match(content)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_told_from_source_and_examples() {
+        let held = ".env .ENV.local .envrc .env-production .env~ .env.js prod.env a.env.bak .npmrc id_rsa id_ed25519_work \
+                    server.key credentials credentials.json .credentials.yaml app.secrets.yml terraform.tfstate.backup \
+                    prod.auto.tfvars .bash_history";
+        let free = ".env.example .env.sample .env-template .npmrc.example env.rs vite-env.d.ts config.env.ts id_rsa.pub \
+                    credentials.rs secrets.md keyboard.ts .environment-notes cert.pem package.json .gitignore";
+        assert_eq!(held.split_whitespace().find(|name| !is_named_so(name)), None);
+        assert_eq!(free.split_whitespace().find(|name| is_named_so(name)), None);
+        for (path, expected) in [
+            (".git/config", true),
+            ("a/.SSH/x", true),
+            (".docker/config.json", true),
+            (".docker/Dockerfile", false),
+            (".github/a", false),
+        ] {
+            assert_eq!(is_in_store(Path::new(path)), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_key_is_told_from_talk_of_one() {
+        let (body, begin) = ("Ab1+".repeat(16), |kind| format!("-----BEGIN {kind}-----"));
+        for (text, expected) in [
+            (format!("{}\r\n{body}", begin("OPENSSH PRIVATE KEY")), true),
+            (format!(r#"{{"k":"{}\n{body}"}}"#, begin("PRIVATE KEY")), true),
+            (format!("{}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES,00\n\n{body}", begin("RSA PRIVATE KEY")), true),
+            (format!("\"{}\\n\" +\n  \"{body}", begin("PGP PRIVATE KEY BLOCK")), true),
+            (format!("key: LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0t{body}"), true),
+            (format!("{}\n{body}", begin("CERTIFICATE")), false),
+            (format!("if line == \"{}\" {{ parse() }}", begin("PRIVATE KEY")), false),
+        ] {
+            assert_eq!(has_private_key(text.as_bytes()), expected, "{text}");
+        }
+    }
+}

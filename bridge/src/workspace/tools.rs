@@ -1,0 +1,102 @@
+//! Answers the calls that an agent forwards, for the sessions that the guard has opened.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{read::read, search::Search};
+use crate::{process::lock, wire::rpc};
+
+const SEARCH_LIMIT: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub struct Tools {
+    sessions: Mutex<HashMap<String, Arc<Open>>>,
+}
+
+struct Open {
+    workspace: PathBuf,
+    cancels: AtomicU64,
+}
+
+#[derive(Deserialize)]
+struct Request {
+    session: String,
+    #[serde(flatten)]
+    call: Call,
+}
+
+/// Each agent keeps its own spelling of an input. Models send null or "" for one that they leave out.
+#[derive(Deserialize)]
+#[serde(tag = "tool", content = "input", rename_all = "lowercase")]
+enum Call {
+    Read {
+        #[serde(rename = "filePath", alias = "file_path")]
+        path: String,
+        offset: Option<usize>,
+        limit: Option<usize>,
+    },
+    Glob {
+        pattern: String,
+        path: Option<String>,
+    },
+    Grep {
+        pattern: String,
+        path: Option<String>,
+        include: Option<String>,
+    },
+}
+
+impl Tools {
+    pub fn open(&self, session: &str, workspace: PathBuf) {
+        lock(&self.sessions).insert(session.to_owned(), Arc::new(Open { workspace, cancels: AtomicU64::new(0) }));
+    }
+
+    pub fn close(&self, session: &str) {
+        self.cancel(session);
+        lock(&self.sessions).remove(session);
+    }
+
+    /// Stops its running search.
+    pub fn cancel(&self, session: &str) {
+        if let Some(open) = lock(&self.sessions).get(session) {
+            open.cancels.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// JSON for JSON: `{session, tool, input}` gets `{text}`, or `{error}` with the reason for the model.
+    pub fn answer(&self, request: &str) -> String {
+        match self.run(request) {
+            Ok(text) => json!({ "text": text }),
+            Err(error) => json!({ "error": format!("{error:#}") }),
+        }
+        .to_string()
+    }
+
+    fn run(&self, request: &str) -> Result<String> {
+        let Request { session, call } = rpc::parse(request).context("the input does not fit the tool")?;
+        let open = lock(&self.sessions).get(&session).cloned().context("this session has no workspace")?;
+        let (cancels, deadline) = (open.cancels.load(Relaxed), Instant::now() + SEARCH_LIMIT);
+        let must_stop = || open.cancels.load(Relaxed) != cancels || Instant::now() > deadline;
+        let search = |start, files| Search { workspace: &open.workspace, start, files, must_stop: &must_stop };
+        match &call {
+            Call::Read { path, offset, limit } => {
+                read(&open.workspace, path, offset.unwrap_or(1), limit.filter(|limit| *limit > 0))
+            }
+            Call::Glob { pattern, path } => search(path.as_deref().unwrap_or("."), pattern).glob(),
+            Call::Grep { pattern, path, include } => {
+                search(path.as_deref().unwrap_or("."), include.as_deref().unwrap_or_default()).grep(pattern)
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+// @ts-check
+// The `web-readonly` profile: what its guard adds to a stream of deltas, and the host's grep beside ripgrep.
+import assert from "node:assert/strict";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { hostWithNodeAgent, hostWithShellAgent } from "../rig/fake-agent.mjs";
+import { onPath, root } from "../rig/paths.mjs";
+import { memoryKiB } from "../rig/scratch.mjs";
+import { median, timed, withScratch } from "./measure.mjs";
+
+const RUNS = 5;
+const DELTAS = 400_000;
+
+/** @param {number} pid */
+const cpuMs = (pid) =>
+  readdirSync(`/proc/${pid}/task`).reduce(
+    (sum, task) => sum + Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8")) / 1e6,
+    0,
+  );
+/** @type {(work: string, floor: number, ours: number) => void} */
+const row = (work, floor, ours) =>
+  console.log(`| ${work} | ${floor.toFixed(0)} | ${ours.toFixed(0)} | ${(ours / floor).toFixed(1)} |`);
+
+console.log("| Work | Baseline | `web-readonly` | Ratio |\n|---|--:|--:|--:|");
+await withScratch(async (scratch) => {
+  const content = { type: "text", text: "a few words of an answer, " };
+  const update = { sessionUpdate: "agent_message_chunk", messageId: "m".repeat(30), content };
+  const line = (/** @type {object} */ params) =>
+    `${JSON.stringify({ jsonrpc: "2.0", method: "session/update", params })}\n`;
+  const load = scratch.write("load", line({ sessionId: "s".repeat(30), update }).repeat(DELTAS));
+  /** @type {Record<string, number[]>} */
+  const samples = { code: [], "web-readonly": [] };
+  for (let run = 0; run < RUNS; run++) {
+    for (const [profile, times] of Object.entries(samples)) {
+      /** @type {any} */
+      const host = hostWithShellAgent(scratch, `read line; cat "${load}"; echo '{"id":1,"result":{}}'; exec cat`);
+      const rpc = await host.connect("opencode", profile);
+      const before = cpuMs(host.child.pid);
+      await rpc.call("initialize", {});
+      times.push(cpuMs(host.child.pid) - before);
+      assert.equal(rpc.unread.length, DELTAS);
+      await host.close();
+    }
+  }
+  row("CPU for 400,000 deltas, against `code`, ms", median(samples.code), median(samples["web-readonly"]));
+});
+
+await withScratch(async (scratch) => {
+  const source = "let value = compute(first, second); // an ordinary line of source\n".repeat(30);
+  /** @type {any} */
+  const host = hostWithNodeAgent(
+    scratch,
+    `import { askHost } from "${root}/bridge/src/agents/ask-host.mjs";
+     for await (const line of lines()) {
+       const { id, method } = JSON.parse(line);
+       const text = method === "authenticate" && (await askHost("s", "grep", { pattern: "rare_\\\\w+" }));
+       await write(JSON.stringify({ id, result: { sessionId: "s", text } }) + "\\n");
+     }`,
+  );
+  const rpc = await host.connect("opencode", "web-readonly");
+  await rpc.call("session/new", { cwd: scratch.workspace });
+  const peaks = [];
+  let made = 0;
+  for (const files of [10_000, 100_000]) {
+    for (; made < files; made++) {
+      const folder = join(scratch.workspace, `${Math.floor(made / 2000)}/${Math.floor(made / 50)}`);
+      if (made % 50 === 0) mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, `${made}.rs`), made % 5000 ? source : `${source}rare_word\n`);
+    }
+    const [theirs, ours] = /** @type {number[][]} */ ([[], []]);
+    const hasAll = (/** @type {string} */ text) => assert.equal(text.match(/rare_word/g)?.length, files / 5000);
+    for (let run = 0; run < RUNS; run++) {
+      theirs.push(await timed(async () => hasAll(await scratch.succeed(onPath("rg"), ["-n", "rare_\\w+", "."]))));
+      ours.push(await timed(async () => hasAll((await rpc.call("authenticate", {})).text)));
+    }
+    row(`A grep of ${files.toLocaleString("en")} files, against \`rg\`, ms`, median(theirs), median(ours));
+    peaks.push((memoryKiB(host.child.pid, "VmHWM") / 1024).toFixed(1));
+  }
+  console.log(`\nThe host's peak memory is ${peaks.join(" MiB after the first grep and ")} MiB after the second.`);
+});

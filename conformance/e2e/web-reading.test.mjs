@@ -10,7 +10,16 @@ import { hostWithNodeAgent } from "../rig/fake-agent.mjs";
 import { startHost } from "../rig/link.mjs";
 import { memoryKiB, Scratch, until } from "../rig/scratch.mjs";
 
-const HELD = [".envrc", ".env-production", ".npmrc", "id_rsa", ".git/config", "ignored.txt", "deploy-notes"];
+const HELD = [
+  ".envrc",
+  ".env-production",
+  ".npmrc",
+  "id_rsa",
+  ".git/config",
+  "ignored.txt",
+  "src/mine",
+  "deploy-notes",
+];
 
 for (const [agent, script, pathInput] of [
   ["opencode", scriptOpenCode, "filePath"],
@@ -23,6 +32,7 @@ for (const [agent, script, pathInput] of [
     const key = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
     for (const name of HELD) put(name, `WORD HELD_BACK\n${name === "deploy-notes" ? key : ""}`);
     put(".gitignore", "ignored.txt\r\n");
+    scratch.write(".config/git/ignore", "src/mine\n");
     put(".env.example", "WORD EXAMPLE");
     put("src/main.rs", "first\nWORD SOURCE");
     put("prose.md", `${"some plain words ".repeat(9000)}!`);

@@ -141,7 +141,7 @@ impl Guard {
     pub(super) fn client_notification(&mut self, call: &Call<'_>) {
         match call.decode() {
             Ok(acp::ClientNotification::SessionCancel(acp::CancelNotification { session_id, .. })) => {
-                self.tools.cancel(&session_id);
+                self.tools.set_cancelled(&session_id, true);
                 if let Some(Mode::Switching { held, .. }) =
                     self.sessions.get_mut(&*session_id).map(|session| &mut session.mode)
                 {

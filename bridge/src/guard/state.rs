@@ -157,6 +157,7 @@ impl Guard {
     }
 
     pub(super) fn send_prompt(&mut self, id: RequestId, prompt: &PromptRequest) {
+        self.tools.set_cancelled(&prompt.session_id, false);
         let purpose = Purpose::Prompt { session: prompt.session_id.to_string() };
         self.ask_agent(PromptRequest::METHOD, prompt, Asked::ForClient { id, purpose });
     }

@@ -8,21 +8,27 @@ use regex::bytes::{Regex, RegexBuilder};
 #[rustfmt::skip]
 const PATHS: &[&str] = &[
     ".aws", ".azure", ".codex/auth.json", ".codex/config.toml", ".config/gcloud", ".config/gh", ".docker/config.json",
-    ".dsh", ".git", ".gnupg", ".hg", ".kube", ".m2/settings.xml", ".password-store", ".ssh", ".svn", ".terraform",
+    ".dsh", ".envs", ".git", ".gnupg", ".hg", ".kube", ".m2/settings.xml", ".password-store", ".secrets", ".ssh", ".svn",
+    ".terraform",
 ];
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     ".boto", ".dev.vars", ".dockercfg", ".git-credentials", ".htpasswd", ".my.cnf", ".netrc", ".npmrc", ".pgpass",
     ".pypirc", ".s3cfg", ".vault-token", ".yarnrc.yml", "_netrc", "auth.json", "kubeconfig", "wp-config.php",
 ];
-/// Alone or before one of `DATA_ENDINGS`. `credentials.rs` is source.
+/// As a word of a name that has no ending, or one of `DATA_ENDINGS`. `credentials.rs` is source.
 const STEMS: &[&str] = &["credentials", "secret", "secrets"];
 const DATA_ENDINGS: &[&str] = &["conf", "csv", "ini", "json", "properties", "toml", "txt", "xml", "yaml", "yml"];
 const KEY_ENDINGS: &[&str] = &["jks", "kdbx", "key", "keystore", "p12", "p8", "pfx", "ppk"];
 /// Anywhere in a name, as in `terraform.tfstate.backup`.
 const PARTS: &[&str] = &["env", "envrc", "tfstate", "tfvars"];
-const SOURCE_ENDINGS: &[&str] =
-    &["c", "cjs", "cpp", "go", "h", "java", "js", "jsx", "md", "mjs", "mts", "py", "rb", "rs", "ts", "tsx"];
+#[rustfmt::skip]
+const SOURCE_ENDINGS: &[&str] = &[
+    "c", "cjs", "cpp", "cs", "dart", "ex", "go", "h", "java", "js", "jsx", "kt", "md", "mjs", "mts", "php", "py", "rb",
+    "rs", "scala", "swift", "ts", "tsx", "vue",
+];
+const BACKUPS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig"];
+const TRANSLATIONS: &[&str] = &["i18n", "lang", "locale", "locales", "messages", "translations"];
 const EXAMPLES: &[&str] = &["dist", "example", "sample", "template"];
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 
@@ -47,32 +53,38 @@ pub fn is_in_store(path: &Path) -> bool {
     dotted.into_iter().any(|index| PATHS.iter().any(|known| starts_at(index, known)))
 }
 
-/// By a file's own name.
-pub fn is_named_so(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let words: Vec<_> = name.split(['.', '-', '_', '~', '#']).filter(|word| !word.is_empty()).collect();
-    let (stem, ending) = name.trim_start_matches('.').rsplit_once('.').unwrap_or((name.trim_start_matches('.'), ""));
-    if words.iter().any(|word| EXAMPLES.contains(word)) || ending == "pub" {
+/// By a file's own name, and for translations by their folder.
+pub fn is_named_so(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = BACKUPS.iter().fold(name.as_str(), |name, mark| name.trim_end_matches(mark));
+    let bare = name.trim_start_matches('.');
+    let (stem, ending) = bare.rsplit_once('.').unwrap_or((bare, ""));
+    let is_data = DATA_ENDINGS.contains(&ending);
+    // `.env.example` and `secrets.sample.json`, but not `sample-app.tfvars`.
+    let is_example = |part: &str| part.rsplit(['.', '-', '_']).next().is_some_and(|word| EXAMPLES.contains(&word));
+    if is_example(bare) || ((is_data || PARTS.contains(&ending)) && is_example(stem)) || ending == "pub" {
         return false;
     }
     // `.env-production` and `prod.env`, but not `env.rs` or `vite-env.d.ts`.
-    let has_part = name
-        .split('.')
-        .skip(1)
-        .any(|piece| piece.split(['-', '_', '~', '#']).next().is_some_and(|word| PARTS.contains(&word)));
-    NAMES.contains(&name.as_str())
-        || (has_part && (name.starts_with(".env") || !SOURCE_ENDINGS.contains(&ending)))
+    let is_part = |piece: &str| piece.split(['-', '_']).next().is_some_and(|word| PARTS.contains(&word));
+    let has_part = name.split('.').skip(1).any(is_part);
+    if SOURCE_ENDINGS.contains(&ending) {
+        return NAMES.contains(&name) || (has_part && name.starts_with(".env"));
+    }
+    let is_translation = || file.iter().rev().take(3).any(|folder| TRANSLATIONS.iter().any(|known| folder == *known));
+    has_part
+        || (NAMES.contains(&name) && !(is_data && is_translation()))
         || KEY_ENDINGS.contains(&ending)
         || SSH_KEYS.iter().any(|key| name.starts_with(key))
-        || name.starts_with('.') && name.ends_with("_history")
-        || (ending.is_empty() || DATA_ENDINGS.contains(&ending)) && stem.split('.').any(|word| STEMS.contains(&word))
+        || (name.starts_with('.') && name.ends_with("_history"))
+        || ((ending.is_empty() || is_data) && stem.split(['.', '-', '_']).any(|word| STEMS.contains(&word)))
 }
 
 /// A key itself, also inside JSON or a string in source. Text that only names the markers has none.
 pub fn has_private_key(content: &[u8]) -> bool {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        let armoured = r#"PRIVATE KEY(?: BLOCK)? ?-{4,5}(?:[\s"'`+,]|\\+[nr]|[\w-]+: [^\n\\]*)*[A-Za-z0-9+/]{40}"#;
-        let others = r"PuTTY-User-Key-File-\d: |AGE-SECRET-KEY-1[0-9A-Z]{50}|LS0tLS1CRUdJTi(?:BSU0EgUFJJVkFURS|BQUklWQVRFIEtFWS|BFQyBQUklWQVRF|BPUEVOU1NIIFBSSVZBVEU)[A-Za-z0-9+/]{60}";
+        let armoured = r#"PRIVATE KEY(?: BLOCK)? ?-{4,5}(?:[\s"'`+,#/*.>;]|[bruL]["']|\\+[nr]|[\w-]+: [^\n\\]*)*[A-Za-z0-9+/]{40}"#;
+        let others = r"Private-Lines: \d+\s+[A-Za-z0-9+/]{40}|AGE-SECRET-KEY-1[0-9A-Z]{50}|LS0tLS1CRUdJTi(?:BSU0EgUFJJVkFURS|BQUklWQVRFIEtFWS|BFQyBQUklWQVRF|BPUEVOU1NIIFBSSVZBVEU)[A-Za-z0-9+/]{60}";
         RegexBuilder::new(&format!("{armoured}|{others}")).unicode(false).build().expect("it is tested")
     });
     KEY.is_match(content)
@@ -86,11 +98,13 @@ mod tests {
     fn credentials_are_told_from_source_and_examples() {
         let held = ".env .ENV.local .envrc .env-production .env~ .env.js prod.env a.env.bak .npmrc id_rsa id_ed25519_work \
                     server.key credentials credentials.json .credentials.yaml app.secrets.yml terraform.tfstate.backup \
-                    prod.auto.tfvars .bash_history";
+                    prod.auto.tfvars .bash_history client_secret_123.json aws_credentials .npmrc.bak .netrc~ \
+                    wp-config.php.old sample-app.tfvars .env.example.com auth.json";
         let free = ".env.example .env.sample .env-template .npmrc.example env.rs vite-env.d.ts config.env.ts id_rsa.pub \
-                    credentials.rs secrets.md keyboard.ts .environment-notes cert.pem package.json .gitignore";
-        assert_eq!(held.split_whitespace().find(|name| !is_named_so(name)), None);
-        assert_eq!(free.split_whitespace().find(|name| is_named_so(name)), None);
+                    credentials.rs secrets.md keyboard.ts .environment-notes cert.pem package.json .gitignore \
+                    secrets.sample.json example.env locales/en/auth.json App.Env.cs id_rsa_parser.go";
+        assert_eq!(held.split_whitespace().find(|name| !is_named_so(Path::new(name))), None);
+        assert_eq!(free.split_whitespace().find(|name| is_named_so(Path::new(name))), None);
         for (path, expected) in [
             (".git/config", true),
             ("a/.SSH/x", true),
@@ -110,6 +124,8 @@ mod tests {
             (format!(r#"{{"k":"{}\n{body}"}}"#, begin("PRIVATE KEY")), true),
             (format!("{}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES,00\n\n{body}", begin("RSA PRIVATE KEY")), true),
             (format!("\"{}\\n\" +\n  \"{body}", begin("PGP PRIVATE KEY BLOCK")), true),
+            (format!(r#"b"{}\n" b"{body}""#, begin("PRIVATE KEY")), true),
+            (format!("# {}\n# {body}", begin("PRIVATE KEY")), true),
             (format!("key: LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0t{body}"), true),
             (format!("{}\n{body}", begin("CERTIFICATE")), false),
             (format!("if line == \"{}\" {{ parse() }}", begin("PRIVATE KEY")), false),

@@ -1,14 +1,15 @@
 //! Which paths of a workspace the model may have.
 
 use std::{
-    ffi::OsStr,
-    path::{Path, PathBuf},
+    mem,
+    path::{Component, Path, PathBuf},
+    sync::Mutex,
 };
 
-use anyhow::{Result, anyhow, ensure};
-use ignore::{DirEntry, WalkBuilder};
+use anyhow::{Result, anyhow, bail, ensure};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 
-use crate::privacy::credentials;
+use crate::{privacy::credentials, process::lock};
 
 /// Not searched unless the search starts in it.
 const DEPENDENCIES: &str = "node_modules";
@@ -24,42 +25,82 @@ pub fn resolve(workspace: &Path, asked: &str) -> Result<PathBuf> {
     if cfg!(windows) && is_on_another_server(asked, &workspace.to_string_lossy()) {
         return Err(outside());
     }
-    let joined = workspace.join(asked);
+    let joined = without_steps_up(&workspace.join(asked));
     let real = dunce::canonicalize(&joined).map_err(|_| outside())?;
-    let inside = real.strip_prefix(workspace).map_err(|_| outside())?;
-    let is_named_so = |name: Option<&OsStr>| name.is_some_and(|name| credentials::is_named_so(&name.to_string_lossy()));
-    let is_held = credentials::is_in_store(inside)
-        || (!real.is_dir() && (is_named_so(joined.file_name()) || is_named_so(real.file_name())));
+    ensure!(real.starts_with(workspace), outside());
+    let is_held = credentials::is_in_store(&real)
+        || (!real.is_dir() && (credentials::is_named_so(&joined) || credentials::is_named_so(&real)));
     ensure!(!is_held, "{asked} may hold credentials, and this read-only session does not read such files");
-    let depth = inside.components().count();
-    let is_reached =
-        walker(workspace, &real).max_depth(Some(depth)).build().flatten().any(|entry| entry.path() == real);
+    let is_reached = !entries(workspace, &real, 0)?.is_empty();
     ensure!(is_reached, "git ignores {asked}, so it may be private, and this read-only session does not read it");
     Ok(real)
 }
 
+/// By the text alone: `outside/../workspace` must not tell whether `outside` exists.
+fn without_steps_up(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}
+
+/// What may be seen `levels` below `start`.
+pub fn entries(workspace: &Path, start: &Path, levels: usize) -> Result<Vec<DirEntry>> {
+    let (depth, found) = (start.components().count() - workspace.components().count() + levels, Mutex::new(Vec::new()));
+    // The serial walker also opens the rules of the folders that it skips.
+    walker(workspace, start)?.max_depth(Some(depth)).threads(1).build_parallel().run(|| {
+        Box::new(|entry| {
+            lock(&found).extend(entry.ok().filter(|entry| entry.depth() == depth));
+            WalkState::Continue
+        })
+    });
+    Ok(mem::take(&mut lock(&found)))
+}
+
 /// Walks from the workspace to `start` and through it, so that the rules of every folder on the way apply. It follows no
 /// link, and leaves out credentials and what git ignores.
-pub fn walker(workspace: &Path, start: &Path) -> WalkBuilder {
-    // Outside a repository nothing would stop the search for rules before the root.
-    let is_in_repository = workspace.ancestors().any(|folder| folder.join(".git").exists());
-    let (root, start) = (workspace.to_owned(), start.to_owned());
-    let start_depth = start.components().count() - root.components().count();
+pub fn walker(workspace: &Path, start: &Path) -> Result<WalkBuilder> {
+    if let Some(folder) = workspace.ancestors().find(|folder| has_endless_rules(folder)) {
+        bail!("the .gitignore in {} is not a regular file, so what it holds back is unknown", folder.display());
+    }
+    let start = start.to_owned();
+    let start_depth = start.components().count() - workspace.components().count();
     let is_wanted = move |entry: &DirEntry| {
         let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
-        if entry.depth() <= start_depth {
-            return start.starts_with(path);
-        }
-        let name = entry.file_name().to_string_lossy();
-        let is_skipped = if is_folder { name == DEPENDENCIES } else { credentials::is_named_so(&name) };
-        // Its folders have passed, so only its last two names can tell.
-        let is_dotted = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let may_be_store = is_dotted(path) || path.parent().is_some_and(is_dotted);
-        !(is_skipped || (may_be_store && credentials::is_in_store(path.strip_prefix(&root).unwrap_or(path))))
+        let is_wanted = if entry.depth() <= start_depth {
+            start.starts_with(path)
+        } else {
+            let is_skipped = if is_folder { entry.file_name() == DEPENDENCIES } else { credentials::is_named_so(path) };
+            // Its folders have passed, so only its last two names can tell.
+            let is_dotted =
+                |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            let may_be_store = is_dotted(path) || path.parent().is_some_and(is_dotted);
+            !(is_skipped || (may_be_store && credentials::is_in_store(path)))
+        };
+        is_wanted && !(is_folder && has_endless_rules(path))
     };
+    // Outside a repository nothing would stop the search for rules before the root.
+    let repository = workspace.ancestors().find(|folder| folder.join(".git").exists());
     let mut walker = WalkBuilder::new(workspace);
-    walker.hidden(false).ignore(false).parents(is_in_repository).require_git(is_in_repository).filter_entry(is_wanted);
     walker
+        .current_dir(repository.unwrap_or(workspace))
+        .hidden(false)
+        .ignore(false)
+        .ignore_case_insensitive(cfg!(any(windows, target_os = "macos")))
+        .parents(repository.is_some())
+        .require_git(repository.is_some())
+        .filter_entry(is_wanted);
+    Ok(walker)
+}
+
+/// A repository can bring a `.gitignore` that links to `/dev/zero`.
+fn has_endless_rules(folder: &Path) -> bool {
+    folder.join(".gitignore").metadata().is_ok_and(|rules| !rules.is_file() && !rules.is_dir())
 }
 
 /// On Windows merely resolving such a path contacts its server, with the user's credentials. Devices count too.

@@ -24,7 +24,7 @@ pub enum Attachment {
 pub fn read(workspace: &Path, asked: &str, offset: usize, limit: Option<usize>) -> Result<String> {
     let path = paths::resolve(workspace, asked)?;
     let text = if path.is_dir() {
-        listing(workspace, &path)
+        listing(workspace, &path)?
     } else {
         let content = checked_content(&path, asked)?;
         ensure!(is_text(&content), "{asked} is not a text file");
@@ -54,16 +54,14 @@ pub fn attachment(workspace: &Path, path: &Path) -> Result<Attachment> {
     })
 }
 
-fn listing(workspace: &Path, folder: &Path) -> String {
-    let depth = folder.components().count() - workspace.components().count() + 1;
-    let entries = paths::walker(workspace, folder).max_depth(Some(depth)).build().flatten();
+fn listing(workspace: &Path, folder: &Path) -> Result<String> {
     let name = |entry: ignore::DirEntry| {
         let mark = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
         format!("{}{mark}", entry.file_name().to_string_lossy())
     };
-    let mut names: Vec<_> = entries.filter(|entry| entry.depth() == depth).map(name).collect();
+    let mut names: Vec<_> = paths::entries(workspace, folder, 1)?.into_iter().map(name).collect();
     names.sort();
-    names.join("\n")
+    Ok(names.join("\n"))
 }
 
 fn checked_content(path: &Path, asked: &str) -> Result<Vec<u8>> {

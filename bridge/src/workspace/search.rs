@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSetBuilder};
 use ignore::WalkState;
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -82,14 +82,15 @@ impl Search<'_> {
         let start = paths::resolve(self.workspace, self.start)?;
         let pattern = self.files.strip_prefix("./").unwrap_or(self.files);
         let glob = GlobBuilder::new(pattern).literal_separator(true).build().context("the glob cannot be used")?;
-        let glob = glob.compile_matcher();
+        // Unlike a single matcher, a set reports a glob that is too large and does not panic.
+        let glob = GlobSetBuilder::new().add(glob).build().context("the glob cannot be used")?;
         let is_wanted = |file: &Path| {
             let name =
                 if pattern.contains('/') { file.strip_prefix(&start).ok() } else { file.file_name().map(Path::new) };
             pattern.is_empty() || name.is_some_and(|name| glob.is_match(name)) || glob.is_match(file)
         };
         let (all, unread) = (Mutex::new(Found::new()), AtomicUsize::new(0));
-        paths::walker(self.workspace, &start).build_parallel().run(|| {
+        paths::walker(self.workspace, &start)?.build_parallel().run(|| {
             let (visit, mut content, all, unread, is_wanted) = (visit.clone(), Vec::new(), &all, &unread, &is_wanted);
             Box::new(move |entry| {
                 let mut found = Found::new();

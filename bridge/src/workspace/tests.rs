@@ -102,6 +102,39 @@ fn a_pattern_that_backtracks_elsewhere_ends_and_a_stop_is_heeded() {
 }
 
 #[test]
+fn a_cancel_stops_the_searches_that_follow_it_until_the_next_prompt() {
+    let ((_scratch, workspace), tools) = (folder(&[("a", "word")]), Tools::default());
+    tools.open("s", workspace);
+    for (is_cancelled, sign) in [(true, "stopped early"), (false, "a:1: word")] {
+        tools.set_cancelled("s", is_cancelled);
+        assert!(tools.answer(r#"{"session":"s","tool":"grep","input":{"pattern":"word"}}"#).contains(sign));
+    }
+}
+
+#[test]
+fn odd_input_is_refused_and_tells_nothing_of_the_outside() {
+    let (_scratch, root) = folder(&[(".docker/config.json", "WORD"), (".docker/a", "WORD"), ("there/a", "")]);
+    let workspace = root.join(".docker");
+    assert_eq!(call(&workspace, "grep", json!({ "pattern": "WORD" })), "a:1: WORD");
+    let through = |name: &str| call(&workspace, "read", json!({ "filePath": format!("../{name}/../.docker/a") }));
+    assert_eq!(through("there"), through("absent"));
+    let nested = "{a,b".repeat(95) + &"}".repeat(95);
+    assert!(call(&workspace, "glob", json!({ "pattern": nested })).contains("the glob cannot be used"));
+}
+
+#[cfg(unix)]
+#[test]
+fn rules_that_never_end_are_not_read() {
+    crate::process::fake::in_time(|| {
+        let (_scratch, root) = folder(&[("a", "WORD"), ("odd/b", "WORD")]);
+        std::os::unix::fs::symlink("/dev/zero", root.join("odd/.gitignore")).unwrap();
+        assert_eq!(call(&root, "grep", json!({ "pattern": "WORD" })), "a:1: WORD");
+        assert_eq!(call(&root, "read", json!({ "filePath": "." })), "1: a\n(1 lines in all)");
+        assert!(call(&root.join("odd"), "read", json!({ "filePath": "b" })).contains("not a regular file"));
+    });
+}
+
+#[test]
 fn no_folder_of_credentials_is_a_workspace() {
     let projects = ["home/code/app", "home/.config/nvim", "home/.codex/worktrees/a", "elsewhere"];
     let refused =

@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
     sync::{
         Arc, Mutex,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -26,7 +26,7 @@ pub struct Tools {
 
 struct Open {
     workspace: PathBuf,
-    cancels: AtomicU64,
+    is_cancelled: AtomicBool,
 }
 
 #[derive(Deserialize)]
@@ -59,18 +59,19 @@ enum Call {
 
 impl Tools {
     pub fn open(&self, session: &str, workspace: PathBuf) {
-        lock(&self.sessions).insert(session.to_owned(), Arc::new(Open { workspace, cancels: AtomicU64::new(0) }));
+        lock(&self.sessions)
+            .insert(session.to_owned(), Arc::new(Open { workspace, is_cancelled: AtomicBool::new(false) }));
     }
 
     pub fn close(&self, session: &str) {
-        self.cancel(session);
+        self.set_cancelled(session, true);
         lock(&self.sessions).remove(session);
     }
 
-    /// Stops its running search.
-    pub fn cancel(&self, session: &str) {
+    /// From a cancel until the next prompt, its searches stop, also those that still wait in the agent.
+    pub fn set_cancelled(&self, session: &str, is_cancelled: bool) {
         if let Some(open) = lock(&self.sessions).get(session) {
-            open.cancels.fetch_add(1, Relaxed);
+            open.is_cancelled.store(is_cancelled, Relaxed);
         }
     }
 
@@ -86,8 +87,8 @@ impl Tools {
     fn run(&self, request: &str) -> Result<String> {
         let Request { session, call } = rpc::parse(request).context("the input does not fit the tool")?;
         let open = lock(&self.sessions).get(&session).cloned().context("this session has no workspace")?;
-        let (cancels, deadline) = (open.cancels.load(Relaxed), Instant::now() + SEARCH_LIMIT);
-        let must_stop = || open.cancels.load(Relaxed) != cancels || Instant::now() > deadline;
+        let deadline = Instant::now() + SEARCH_LIMIT;
+        let must_stop = || open.is_cancelled.load(Relaxed) || Instant::now() > deadline;
         let search = |start, files| Search { workspace: &open.workspace, start, files, must_stop: &must_stop };
         match &call {
             Call::Read { path, offset, limit } => {

@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ofKind } from "../rig/acp-client.mjs";
 import { seq } from "../rig/codex.mjs";
-import { GREETER, openEditor, pick, untilWithdrawn, VERSIONS } from "../rig/editor.mjs";
+import { gate, GREETER, openEditor, pick, release, untilWithdrawn, VERSIONS } from "../rig/editor.mjs";
 import { codexBinary, dexly } from "../rig/paths.mjs";
 import { until } from "../rig/scratch.mjs";
 
@@ -175,9 +176,11 @@ for (const version of VERSIONS) {
       assert.partialDeepStrictEqual(await first(part), expected);
     }
 
-    const live = turn("@shell sleep 0.5; echo one; until [ -e go ]; do sleep 0.05; done; echo two; exit 3");
+    const live = turn(`@shell ${gate("start")}; echo one; ${gate("go")}; echo two; exit 3`);
+    await client.hears(({ _meta }) => _meta?.terminal_info);
+    release(scratch, "start");
     await client.hears(({ _meta }) => _meta?.terminal_output?.data === "one\n");
-    scratch.write(file("go"), "");
+    release(scratch, "go");
     const { updates } = await live;
     const id = ofKind(updates, "tool_call")[0].toolCallId;
     assert.partialDeepStrictEqual(updates, [
@@ -198,14 +201,14 @@ for (const version of VERSIONS) {
     const { scratch, client, turn, sessionId, cancel, requests } = await openEditor(t, version);
     const steer = (text, _meta) =>
       client.agent.request("_session/steering", { sessionId, prompt: [{ type: "text", text }], _meta });
-    const running = turn(`FIRST\n${seq([{ sh: "until [ -e go ]; do sleep 0.05; done" }], [{ sh: "touch never" }])}`);
+    const running = turn(`FIRST\n${seq([{ sh: gate("go") }], [{ sh: "touch never" }])}`);
     await until(() => scratch.running(/until/).length, "the command");
     assert.deepEqual(await steer("STEERED\n@echo"), { outcome: "injected" });
     const queued = ["SECOND", "THIRD"].map((word) => turn(`${word}\n@echo`));
-    scratch.write(join(scratch.workspace, "go"), "");
-    assert.deepEqual(
-      (await Promise.all([running, ...queued])).map(({ text }) => text),
-      ["FIRST / STEERED", "FIRST / STEERED / SECOND", "FIRST / STEERED / SECOND / THIRD"],
+    release(scratch, "go");
+    assert.equal(
+      (await Promise.all([running, ...queued])).map(({ text }) => text).join(""),
+      ["FIRST / STEERED", "FIRST / STEERED / SECOND", "FIRST / STEERED / SECOND / THIRD"].join(""),
     );
     await assert.rejects(steer("late"), /send it as a prompt/);
     assert.deepEqual(await steer("late", { steering: { idleBehavior: "promptRequired" } }), {
@@ -236,11 +239,12 @@ for (const version of VERSIONS) {
     ]) {
       const { sessionId } = await client.open();
       await client.choose(sessionId, "model", model);
-      const message = `Touch it\n${seq([{ wait: 1500 }, { esc: `touch ${scratch.path(model)}` }], [{ say: "Touched" }])}`;
+      const message = `Touch it\n${seq([{ sh: gate(model) }], [{ esc: `touch ${scratch.path(model)}` }], [{ say: "Touched" }])}`;
       client.answer = "allow_once";
       client.asked = [];
       const parent = await client.turn(sessionId, seq([{ fn, args: { message, ...more } }], [{ say: "Started" }]));
       assert.deepEqual([parent.text, client.asked], ["Started", []]);
+      release(scratch, model);
       const end = await client.hears(({ content }) => content?.[0]?.content?.text === "Touched");
       const later = client.take(sessionId);
       assert.deepEqual([scratch.has(model), later.text, end.status], [true, "", "completed"]);
@@ -260,11 +264,13 @@ for (const version of VERSIONS) {
     await use("spawn_agent", {
       task_name: "kid",
       fork_turns: "none",
-      message: seq([{ wait: 1000 }, { say: "Ready" }]),
+      message: seq([{ sh: gate("ready") }], [{ say: "Ready" }]),
     });
+    release(scratch, "ready");
     await says(/Ready/);
     await client.choose(sessionId, "mode", "ask");
-    await use("followup_task", { target: "kid", message: `@shell sleep 1; touch ${scratch.path("wide")}` });
+    await use("followup_task", { target: "kid", message: `@shell ${gate("try")}; touch ${scratch.path("wide")}` });
+    release(scratch, "try");
     await says(/Read-only file system/);
     assert.equal(scratch.has("wide"), false);
 
@@ -386,8 +392,9 @@ for (const version of VERSIONS) {
       const moreTurns = (before = requests().length) => until(() => requests().length > before + 4, "the goal's turns");
       async function assertPaused(one = client) {
         assert.match((await one.turn(sessionId, "/goal")).text, /is paused.*Paint it/);
+        await sleep(300);
         const count = requests().length;
-        await new Promise((resolve) => setTimeout(resolve, 500));
+        await sleep(500);
         assert.equal(requests().length, count);
       }
       for (const [prompt, stop] of [

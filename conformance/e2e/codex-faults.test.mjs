@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { NOTICES, ofKind } from "../rig/acp-client.mjs";
 import { seq, withDefaultRetries, withModelDown } from "../rig/codex.mjs";
-import { codexHome, GREETER, openEditor, VERSIONS } from "../rig/editor.mjs";
+import { codexHome, gate, GREETER, openEditor, release, VERSIONS } from "../rig/editor.mjs";
 import { connectMcp } from "../rig/mcp.mjs";
 import { codexBinary } from "../rig/paths.mjs";
 import { isAlive, until } from "../rig/scratch.mjs";
@@ -109,16 +109,22 @@ for (const version of VERSIONS) {
     const { scratch, client, turn, sessionId } = await openEditor(t, version, { capabilities: NOTICES });
     const before = scratch.read(client.transcript).length;
     const line = "x".repeat(43);
-    const { updates } = await turn(
-      seq([{ sh: `sleep 0.3; for n in $(seq 1000 1399); do echo ${line}$n; sleep 0.005; done` }], [{ say: "ok" }]),
+    const logging = turn(
+      seq(
+        [{ sh: `${gate("start")}; for n in $(seq 1000 1399); do echo ${line}$n; sleep 0.005; done` }],
+        [{ say: "ok" }],
+      ),
     );
+    await client.hears(({ sessionUpdate }) => sessionUpdate === "tool_call");
+    release(scratch, "start");
+    const { updates } = await logging;
     assert.ok(scratch.read(client.transcript).length - before < 3 * 400 * 48);
     const shown = ofKind(updates, "tool_call_update").map(({ content }) => content[0].content.text);
     assert.ok(shown.length > 2 && shown.at(-1).split(line).length === 401);
 
-    const slow = { sh: "until [ -e go ]; do sleep 0.05; done; echo late; sleep 0.5; exit 4", yield: 250 };
+    const slow = { sh: `${gate("go")}; echo late; sleep 0.5; exit 4`, yield: 250 };
     const [{ toolCallId }] = ofKind((await turn(seq([slow], [{ say: "Moving on" }]))).updates, "tool_call");
-    scratch.write(`${scratch.workspace}/go`, "");
+    release(scratch, "go");
     await client.hears(({ status }) => status === "failed");
     const content = [{ content: { text: "```\nlate\n```" } }];
     assert.partialDeepStrictEqual(client.take(sessionId).updates, [

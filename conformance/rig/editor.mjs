@@ -38,6 +38,10 @@ export async function openEditor(t, version, { config, session, ...options } = {
   return { ...home, client, connect, opened, sessionId, turn, cancel };
 }
 
+/** A shell command that waits until `release` is called with the same name, so that no test depends on a delay. */
+export const gate = (name) => `until [ -e ${name} ]; do sleep 0.05; done`;
+export const release = (scratch, name) => scratch.write(`${scratch.workspace}/${name}`, "");
+
 /** A handler that waits until the agent takes its question back. */
 export const untilWithdrawn = (answer) => (_params, signal) =>
   new Promise((resolve) => signal.addEventListener("abort", () => resolve(answer)));

@@ -9,18 +9,21 @@ import { withScratch } from "./measure.mjs";
 await withScratch(async (scratch) => {
   const agent = scratch.script("agent", '[ "$1" = --version ] && { echo 9.9.9; exit; }\nexec cat');
   const options = "--quiet --tool=callgrind --demangle=no --compress-strings=no";
+  const ids = ["CODEX", "OPENCODE", "DEEPSEEK"];
+  const env = Object.fromEntries(ids.map((id) => [`DEXLY_COMPANION_${id}_PATH`, agent]));
   const names = new Set();
   // As a browser starts it, and as a command. The second finds the agent's version remembered.
   for (const start of ['"$@"', "host"]) {
     const traced = `exec valgrind ${options} --callgrind-out-file="$HOME/calls.%p" "${dexly}" ${start}`;
     /** @type {any} */
-    const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: agent }, scratch.script("traced", traced));
+    const host = startHost(scratch, env, scratch.script("traced", traced));
     await host.request("host/health");
     const rpc = await host.connect();
     for (const length of [10, 3_000_000]) {
       rpc.send({ method: "echo", params: "é\n".repeat(length / 10) + "x".repeat(length) });
       await rpc.next();
     }
+    await host.request("host/connect");
     await host.close();
     // Without its hash, a name outlasts most edits.
     const calls = scratch.read(`calls.${host.child.pid}`).matchAll(/^fn=(_ZN.*17h)[0-9a-f]{16}E/gm);

@@ -24,7 +24,7 @@ use super::{
     },
 };
 use crate::{
-    codex::{Approval, Decision, Event, Form, Notice, Observer, Reply, Shape, Source, Withdrawal},
+    codex::{Approval, Decision, Event, Form, Notice, Observer, Reply, Source, Withdrawal},
     process::{lock, random_token},
 };
 
@@ -150,14 +150,10 @@ impl Observer for Watcher {
     async fn ask(&self, form: Form, mut withdrawal: Withdrawal) -> Reply {
         let Some(session_id) = self.announced(&mut withdrawal).await else { return Reply::Decline };
         let abilities = self.client.abilities();
-        let mut request = match &form.shape {
-            Shape::Fields(schema) if abilities.shows_forms => json!({ "mode": "form", "requestedSchema": schema }),
-            Shape::Link { url, id } if abilities.opens_links => {
-                json!({ "mode": "url", "url": url, "elicitationId": id })
-            }
-            _ => return self.go_on_without(&form).await,
+        let Some(mut request) = form.elicitation(abilities.shows_forms, abilities.opens_links) else {
+            return self.go_on_without(&form).await;
         };
-        (request["sessionId"], request["message"]) = (json!(session_id), json!(form.message));
+        request["sessionId"] = json!(session_id);
         match self.client.ask(ELICIT, request, withdrawal).await {
             Some(reply) => reply,
             None => self.go_on_without(&form).await,

@@ -79,6 +79,17 @@ impl Form {
         }
     }
 
+    /// An elicitation's params. `None` if the client cannot show it.
+    pub fn elicitation(&self, shows_forms: bool, opens_links: bool) -> Option<Value> {
+        let mut params = match &self.shape {
+            Shape::Fields(schema) if shows_forms => json!({ "mode": "form", "requestedSchema": schema }),
+            Shape::Link { url, id } if opens_links => json!({ "mode": "url", "url": url, "elicitationId": id }),
+            _ => return None,
+        };
+        params["message"] = self.message.as_str().into();
+        Some(params)
+    }
+
     /// All that was asked, for a person who cannot be shown the form.
     pub fn line(&self) -> String {
         let mut line = self.message.replace('\n', " ");

@@ -15,12 +15,7 @@ pub struct Question {
 /// `None` if the client cannot show it.
 pub fn request(form: &Form, client: &ClientCapabilities) -> Option<ElicitRequest> {
     let modes = client.elicitation.as_ref()?;
-    let mut params = match &form.shape {
-        Shape::Fields(schema) if modes.supports_form() => json!({ "mode": "form", "requestedSchema": schema }),
-        Shape::Link { url, id } if modes.supports_url() => json!({ "mode": "url", "url": url, "elicitationId": id }),
-        _ => return None,
-    };
-    params["message"] = form.message.as_str().into();
+    let params = form.elicitation(modes.supports_form(), modes.supports_url())?;
     serde_json::from_value::<ElicitRequestParams>(params).ok().map(ElicitRequest::new)
 }
 

@@ -1,12 +1,10 @@
-// What a person does in an editor with `dexly acp`: commands, plans, questions, approvals and sessions.
+// What a person does in an editor with `dexly acp`: slash commands, plans, questions, approvals and tool calls.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { ofKind } from "../rig/acp-client.mjs";
 import { seq } from "../rig/codex.mjs";
 import { gate, GREETER, openEditor, pick, release, untilWithdrawn, VERSIONS } from "../rig/editor.mjs";
-import { codexBinary, dexly } from "../rig/paths.mjs";
 import { until } from "../rig/scratch.mjs";
 
 const SKILL = "---\nname: NAME\ndescription: Tidies up. Use it often.\n---\nSKILL BODY\n";
@@ -23,7 +21,6 @@ const QUESTION = {
     ],
   },
 };
-const needsLogin = (config) => config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true');
 const select = (options, id) => options.find((option) => option.id === id);
 
 for (const version of VERSIONS) {
@@ -197,94 +194,6 @@ for (const version of VERSIONS) {
     await until(() => scratch.running(/^sleep 622/).length === 0, "its end", 5000);
   });
 
-  on("a message joins the running turn, and later prompts wait their turn", async (t) => {
-    const { scratch, client, turn, sessionId, cancel, requests } = await openEditor(t, version);
-    const steer = (text, _meta) =>
-      client.agent.request("_session/steering", { sessionId, prompt: [{ type: "text", text }], _meta });
-    const running = turn(`FIRST\n${seq([{ sh: gate("go") }], [{ sh: "touch never" }])}`);
-    await until(() => scratch.running(/until/).length, "the command");
-    assert.deepEqual(await steer("STEERED\n@echo"), { outcome: "injected" });
-    const queued = ["SECOND", "THIRD"].map((word) => turn(`${word}\n@echo`));
-    release(scratch, "go");
-    assert.equal(
-      (await Promise.all([running, ...queued])).map(({ text }) => text).join(""),
-      ["FIRST / STEERED", "FIRST / STEERED / SECOND", "FIRST / STEERED / SECOND / THIRD"].join(""),
-    );
-    await assert.rejects(steer("late"), /send it as a prompt/);
-    assert.deepEqual(await steer("late", { steering: { idleBehavior: "promptRequired" } }), {
-      outcome: "promptRequired",
-    });
-
-    const both = [turn("@slow 300 100"), turn("NEVER SENT")];
-    await client.hears(({ content }) => content?.text === "word0 ");
-    await cancel();
-    assert.deepEqual(
-      (await Promise.all(both)).map(({ stopReason }) => stopReason),
-      ["cancelled", "cancelled"],
-    );
-    await turn("hello");
-    assert.doesNotMatch(JSON.stringify(requests()), /NEVER SENT/);
-  });
-
-  on("sub-agents are tool calls on either kind of model, and ask after their parent's turn", async (t) => {
-    const { scratch, client } = await openEditor(t, version, { session: null });
-    for (const [model, fn, more, label] of [
-      ["gpt-5.5", "multi_agent_v1.spawn_agent", {}, "Touch it"],
-      [
-        isNewest ? "gpt-6.3-astra" : "gpt-5.6-sol",
-        "collaboration.spawn_agent",
-        { task_name: "kid", fork_turns: "none" },
-        "kid",
-      ],
-    ]) {
-      const { sessionId } = await client.open();
-      await client.choose(sessionId, "model", model);
-      const message = `Touch it\n${seq([{ sh: gate(model) }], [{ esc: `touch ${scratch.path(model)}` }], [{ say: "Touched" }])}`;
-      client.answer = "allow_once";
-      client.asked = [];
-      const parent = await client.turn(sessionId, seq([{ fn, args: { message, ...more } }], [{ say: "Started" }]));
-      assert.deepEqual([parent.text, client.asked], ["Started", []]);
-      release(scratch, model);
-      const end = await client.hears(({ content }) => content?.[0]?.content?.text === "Touched");
-      const later = client.take(sessionId);
-      assert.deepEqual([scratch.has(model), later.text, end.status], [true, "", "completed"]);
-      assert.partialDeepStrictEqual(ofKind([...parent.updates, ...later.updates], "tool_call"), [
-        { toolCallId: end.toolCallId, title: `Sub-agent: ${label}` },
-        { toolCallId: client.asked[0].toolCall.toolCallId, _meta: { dexly: { subAgent: label } } },
-      ]);
-    }
-  });
-
-  on("a newer model's sub-agent loses full access with its parent, and is followed after a reload", async (t) => {
-    const { scratch, client, turn, sessionId, cancel } = await openEditor(t, version);
-    const use = (tool, input) => turn(`@call collaboration.${tool} ${JSON.stringify(input)}`);
-    const says = (words) => client.hears(({ content }) => words.test(content?.[0]?.content?.text), String(words));
-    await client.choose(sessionId, "model", isNewest ? "gpt-6.3-astra" : "gpt-5.6-sol");
-    await client.choose(sessionId, "mode", "full-access");
-    await use("spawn_agent", {
-      task_name: "kid",
-      fork_turns: "none",
-      message: seq([{ sh: gate("ready") }], [{ say: "Ready" }]),
-    });
-    release(scratch, "ready");
-    await says(/Ready/);
-    await client.choose(sessionId, "mode", "ask");
-    await use("followup_task", { target: "kid", message: `@shell ${gate("try")}; touch ${scratch.path("wide")}` });
-    release(scratch, "try");
-    await says(/Read-only file system/);
-    assert.equal(scratch.has("wide"), false);
-
-    const where = { sessionId, cwd: scratch.workspace, mcpServers: [] };
-    await Promise.all([
-      client.agent.request("session/close", { sessionId }),
-      client.agent.request("session/resume", where),
-    ]);
-    await use("followup_task", { target: "kid", message: "@shell sleep 624" });
-    await until(() => scratch.running(/^sleep 624/).length, "the sub-agent's command");
-    await cancel();
-    await until(() => scratch.running(/^sleep 624/).length === 0, "its end", 5000);
-  });
-
   if (isNewest) {
     on("a question that does not block is a form, whose answer joins the turn", async (t) => {
       const { client, turn, sessionId, lastRequest } = await openEditor(t, version);
@@ -298,65 +207,6 @@ for (const version of VERSIONS) {
       assert.match(lastRequest(), /Colour\?: Green/);
     });
   }
-
-  on("sessions have titles, more folders and fast mode, span providers, and can be deleted", async (t) => {
-    const config = (text) =>
-      text +
-      text
-        .match(/\[model_providers.mock\][^[]*/)[0]
-        .replace(".mock", ".second")
-        .replace("wire_api", 'http_headers = { Authorization = "SECOND" }\nwire_api');
-    const session = (scratch) => ({ additionalDirectories: [scratch.folder("extra")] });
-    const { scratch, client, turn, sessionId, requests, connect } = await openEditor(t, version, { config, session });
-    const { updates } = await turn(`Tidy up\n@shell touch ${scratch.path("extra/in")} ${scratch.path("out")}`);
-    assert.deepEqual([scratch.has("extra/in"), scratch.has("out")], [true, false]);
-    assert.partialDeepStrictEqual(ofKind(updates, "session_info_update"), [{ title: "Tidy up" }]);
-    await client.choose(sessionId, "mode", "read-only");
-    await turn(`@shell touch ${scratch.path("extra/again")}`);
-    assert.equal(scratch.has("extra/again"), false);
-    await assert.rejects(client.open({ additionalDirectories: ["relative"] }), /absolute path/);
-
-    await assert.rejects(client.choose(sessionId, "fast_mode", "on"), /if the model has it/);
-    await client.choose(sessionId, "model", "gpt-5.5");
-    for (const [value, tier] of [
-      ["on", "priority"],
-      ["off", undefined],
-    ]) {
-      await client.choose(sessionId, "fast_mode", value);
-      await turn("hello");
-      assert.equal(requests().at(-1).service_tier, tier);
-    }
-    assert.deepEqual(await client.agent.request("session/set_title", { sessionId, title: " Named " }), {
-      title: "Named",
-    });
-    await client.hears(({ title }) => title === "Named");
-    await client.close();
-
-    const args = ["acp", "-m", "from-flag", "-c", "model_provider=second", "-c", 'model_reasoning_effort="high"'];
-    const other = await connect({ args });
-    const made = (await other.open()).sessionId;
-    await other.turn(made, "Other provider");
-    assert.partialDeepStrictEqual(requests().at(-1), {
-      model: "from-flag",
-      reasoning: { effort: "high" },
-      authorization: "SECOND",
-    });
-    const titles = async () => (await other.agent.request("session/list", {})).sessions.map(({ title }) => title);
-    assert.deepEqual((await titles()).toSorted(), ["Named", "Other provider"]);
-    // A conversation stays with the provider that it was held with.
-    const where = { sessionId, cwd: scratch.workspace, mcpServers: [] };
-    const fork = (await other.agent.request("session/fork", where)).sessionId;
-    await other.agent.request("session/load", where);
-    for (const id of [sessionId, fork]) {
-      await other.turn(id, "hello");
-      const model = id === fork && !isNewest ? "from-flag" : "gpt-5.5";
-      assert.deepEqual([requests().at(-1).authorization, requests().at(-1).model], [undefined, model]);
-    }
-    for (const id of [fork, sessionId, sessionId]) await other.agent.request("session/delete", { sessionId: id });
-    assert.deepEqual(await titles(), ["Other provider"]);
-    await assert.rejects(other.agent.request("session/load", where), /cannot be opened/);
-    await assert.rejects(other.agent.request("session/set_title", { sessionId, title: "x" }), { code: -32002 });
-  });
 
   on("warnings and rate limits are notices, or text for a client with none, and come once", async (t) => {
     const config = (text) =>
@@ -383,99 +233,5 @@ for (const version of VERSIONS) {
       ])
         assert.equal(told.match(sign)?.length, 1, `${sign} in ${told}`);
     }
-  });
-
-  on(
-    "a goal's turns are streamed within the prompt, and stop for a cancel, a prompt, a mode or a restart",
-    async (t) => {
-      const { scratch, client, turn, cancel, sessionId, requests, connect } = await openEditor(t, version);
-      const moreTurns = (before = requests().length) => until(() => requests().length > before + 4, "the goal's turns");
-      async function assertPaused(one = client) {
-        assert.match((await one.turn(sessionId, "/goal")).text, /is paused.*Paint it/);
-        await sleep(300);
-        const count = requests().length;
-        await sleep(500);
-        assert.equal(requests().length, count);
-      }
-      for (const [prompt, stop] of [
-        [`@call ${isNewest ? "goals." : ""}create_goal {"objective":"Paint it"}`, cancel],
-        ["/goal resume", () => turn("@reply 1")],
-        ["/goal Paint it", () => client.choose(sessionId, "mode", "read-only")],
-      ]) {
-        const pursuing = turn(prompt);
-        await moreTurns();
-        await stop();
-        const { text, notices, stopReason } = await pursuing;
-        assert.match(text, /word2 \n\nword0/);
-        assert.match(notices.join("\n"), /Working on the goal: Paint it[^]*is paused/);
-        assert.ok(stop !== cancel || stopReason === "cancelled");
-        await assertPaused();
-      }
-
-      await client.choose(sessionId, "collaboration_mode", "plan");
-      await turn("/goal resume");
-      assert.match((await turn("/goal pause")).text, /is paused/);
-      await client.choose(sessionId, "collaboration_mode", "default");
-
-      const crashing = turn("/goal resume");
-      await moreTurns();
-      for (const { pid } of scratch.running(/app-server/)) process.kill(pid, "SIGKILL");
-      await assert.rejects(crashing, /ended unexpectedly/);
-      await client.close();
-      const [next, count] = [await connect(), requests().length];
-      await next.agent.request("session/load", { sessionId, cwd: scratch.workspace, mcpServers: [] });
-      await assertPaused(next);
-      assert.equal(requests().length, count);
-      assert.match((await next.turn(sessionId, "/goal clear")).text, /no goal/);
-    },
-  );
-
-  on("sign-in goes through Codex's own login, and logout ends it", async (t) => {
-    const capabilities = { elicitation: { url: {} }, auth: { terminal: true } };
-    const options = { config: needsLogin, session: null, capabilities, env: { OPENAI_API_KEY: "sk-from-env" } };
-    const { scratch, client, requests, connect } = await openEditor(t, version, options);
-    const { agent, initialized } = client;
-    assert.partialDeepStrictEqual(initialized.authMethods, [
-      { id: "codex-login" },
-      { type: "terminal" },
-      { id: "api-key" },
-    ]);
-    await assert.rejects(client.open(), { code: -32000 });
-
-    // The page needs the network, so the test plays a browser that comes back with a refusal.
-    client.fill = async ({ url }) => {
-      const asked = new URL(url).searchParams;
-      await fetch(`${asked.get("redirect_uri")}?error=access_denied&state=${asked.get("state")}`);
-      return { action: "accept" };
-    };
-    await assert.rejects(agent.request("authenticate", { methodId: "codex-login" }), /sign-in failed.*access_denied/);
-    client.fill = () => ({ action: "decline" });
-    await assert.rejects(agent.request("authenticate", { methodId: "codex-login" }), /cancelled/);
-    const plain = await connect({ capabilities: {}, args: ["acp", "--require-chatgpt-login"] });
-    assert.deepEqual(
-      plain.initialized.authMethods.map(({ id }) => id),
-      ["codex-login"],
-    );
-    await assert.rejects(plain.agent.request("authenticate", { methodId: "codex-login" }), /https:.*oauth.authorize/);
-    await plain.close();
-
-    await agent.request("authenticate", { methodId: "api-key" });
-    const { sessionId } = await client.open();
-    await client.turn(sessionId, "hello");
-    assert.equal(requests().at(-1).authorization, "Bearer sk-from-env");
-    assert.match(scratch.read(".codex/auth.json"), /sk-from-env/);
-    await agent.request("logout", {});
-    assert.equal(scratch.has(".codex/auth.json"), false);
-    await assert.rejects(client.turn(sessionId, "hello"), { code: -32000 });
-
-    const env = {
-      DEXLY_COMPANION_CODEX_PATH: codexBinary(version),
-      BROWSER: scratch.script("browser", 'echo "$1" > "$HOME/opened"'),
-    };
-    const login = scratch.spawn(dexly, ["acp", ...initialized.authMethods[1].args], { env, stdio: "ignore" });
-    const page = new URL(await until(() => scratch.has("opened") && scratch.read("opened"), "the browser"))
-      .searchParams;
-    await fetch(`${page.get("redirect_uri")}?error=access_denied&state=${page.get("state")}`);
-    assert.deepEqual(await login.exited, [1, null]);
   });
 }

@@ -4,7 +4,8 @@
 //! needs no right to open sockets.
 
 use std::{
-    io::{self, Read, Write},
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -32,7 +33,7 @@ impl Channel {
     /// `folder` is private. `answer` runs on a thread of its own, and gets an empty question for one that is too long.
     #[cfg(unix)]
     pub fn open(folder: &Path, answer: impl Fn(&str) -> String + Send + 'static) -> io::Result<Self> {
-        use std::{ffi::CString, fs, os::unix::ffi::OsStrExt};
+        use std::{ffi::CString, os::unix::ffi::OsStrExt};
 
         remove_abandoned(folder);
         let name = format!("{}-{}", std::process::id(), random_token());
@@ -44,7 +45,7 @@ impl Channel {
                 return Err(io::Error::last_os_error());
             }
             // For both directions, so that opening waits for nobody.
-            fs::File::options().read(true).write(true).open(path)
+            File::options().read(true).write(true).open(path)
         };
         let (questions, answers, is_closed) = (make(&paths[0])?, make(&paths[1])?, Arc::<AtomicBool>::default());
         let closed = Arc::clone(&is_closed);
@@ -70,11 +71,31 @@ impl Drop for Channel {
     fn drop(&mut self) {
         self.is_closed.store(true, Relaxed);
         // Wakes the thread. Should the pipe be full, this one must not wait.
-        let pipe = std::fs::File::options().read(true).write(true).open(&self.paths[0]);
+        let pipe = File::options().read(true).write(true).open(&self.paths[0]);
         thread::spawn(move || pipe.and_then(|mut pipe| pipe.write_all(b"\n")));
         if cfg!(unix) {
             self.paths.iter().for_each(|path| drop(std::fs::remove_file(path)));
         }
+    }
+}
+
+/// The child's end.
+pub struct Asker {
+    questions: File,
+    answers: BufReader<File>,
+}
+
+impl Asker {
+    pub fn open([questions, answers]: &[PathBuf; 2]) -> io::Result<Self> {
+        let writing = File::options().read(true).write(true).open(questions)?;
+        let reading = if questions == answers { writing.try_clone()? } else { File::open(answers)? };
+        Ok(Self { questions: writing, answers: BufReader::new(reading) })
+    }
+
+    pub fn ask(&mut self, question: &str) -> io::Result<String> {
+        self.questions.write_all(format!("{question}\n").as_bytes())?;
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer).map(|_| answer)
     }
 }
 

@@ -6,6 +6,8 @@ use std::{
     path::PathBuf,
 };
 
+use super::rights::Rights;
+
 /// There is no shell, and `env` is the whole environment.
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
@@ -14,6 +16,8 @@ pub struct Launch {
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
     pub leftovers: Leftovers,
+    /// It can do nothing else. Set only where `Confinement` is not `None`.
+    pub rights: Option<Rights>,
 }
 
 impl Launch {

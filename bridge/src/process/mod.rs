@@ -10,12 +10,15 @@ mod inbox;
 mod launch;
 mod memory;
 mod peer;
+mod rights;
 mod run;
 mod sync;
 mod tail;
 mod transport;
 mod tree;
 
+#[cfg(target_os = "linux")]
+mod confine;
 #[cfg(unix)]
 pub mod keeper;
 #[cfg(target_os = "linux")]
@@ -38,13 +41,14 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 pub use self::{
-    channel::Channel,
+    channel::{Asker, Channel},
     door::{Door, Inbound},
     inbox::Lane,
     launch::{Launch, Leftovers, random_token},
     memory::give_large_buffers_back,
     os::on_stop_signal,
     peer::{Exit, Listener, Peer, STALL_LIMIT},
+    rights::{Confinement, Rights},
     run::{Output, TimedOut, run},
     sync::{Budget, Lease, lock},
     tail::Tail,

@@ -17,7 +17,8 @@ use super::{
 };
 use crate::wire::MIB;
 
-const STDOUT_LIMIT: u64 = MIB as u64;
+/// Codex's catalog of models is about 1 MiB.
+const STDOUT_LIMIT: u64 = 16 * MIB as u64;
 /// A process that the command left running may hold its stdout open.
 const STDOUT_GRACE: Duration = Duration::from_millis(500);
 

@@ -40,6 +40,10 @@ impl Tree {
         let mut command = Command::new(&launch.program);
         command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(target_os = "linux")]
+        if let Some(rights) = &launch.rights {
+            super::confine::confine(&mut command, rights).map_err(io::Error::other)?;
+        }
         let leftovers = launch.leftovers;
         let (report, started) = mpsc::sync_channel(1);
         // Linux signals the child when the thread that started it ends, so this thread also waits for it.

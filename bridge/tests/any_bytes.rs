@@ -55,7 +55,11 @@ fn read_as_a_message(text: &str) {
     if let Ok(Message::Request(_, call) | Message::Notification(call)) = Message::parse(text) {
         drop((call.decode::<acp::ClientRequest>(), call.decode::<codex::AgentNotification>()));
     }
-    let mut guard = Guard::new(WebRules::default(), &WebFolder { root: "/nowhere".into() }, "/nowhere".into());
+    let mut guard = Guard::new(
+        WebRules::default(),
+        &WebFolder { root: "/nowhere".into(), records: "/nowhere".into() },
+        "/nowhere".into(),
+    );
     drop((guard.handle(Side::Client, text), guard.handle(Side::Agent, text)));
 }
 

@@ -88,6 +88,8 @@ pub enum Command {
         /// Only run `codex login`; an editor passes this to sign you in
         #[arg(long)]
         login: bool,
+        #[arg(long = dexly_bridge::agents::codex::web::WEB_OPTION, hide = true)]
+        is_for_the_web: bool,
         #[command(flatten)]
         defaults: Defaults,
     },

@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_bridge::{
     acp::{self, ConfigLimits},
-    codex::{Codex, Login},
+    codex::{Codex, HostTools, Login},
     host,
     install::environment,
     machine::version,
@@ -65,11 +65,17 @@ fn run(command: Command) -> Result<ExitCode> {
             terminal::line(agents::by_id(&machine, codex::FACTS.id)?.program_path(&machine)?.display());
         }
         Command::Acp { login: true, defaults, .. } => agents::codex_login(&defaults.settings())?,
+        Command::Acp { is_for_the_web: true, .. } => {
+            let options =
+                acp::Options { limits: ConfigLimits::Reading, api_key: None, host_tools: Some(HostTools::connect()?) };
+            acp::serve(Codex::confined(environment::machine()?), Transport::stdio()?, options)?;
+        }
         Command::Acp { require_chatgpt_login, within_config, defaults, .. } => {
             let login = if require_chatgpt_login { Login::ChatGpt } else { Login::Any };
             let limits = if within_config { ConfigLimits::All } else { ConfigLimits::Reading };
             let api_key = ["CODEX_API_KEY", "OPENAI_API_KEY"].into_iter().find_map(|name| env::var(name).ok());
-            acp::serve(callers_codex(login, defaults)?, Transport::stdio()?, acp::Options { limits, api_key })?;
+            let options = acp::Options { limits, api_key, host_tools: None };
+            acp::serve(callers_codex(login, defaults)?, Transport::stdio()?, options)?;
         }
         Command::Agent(AgentCommand::Add { id, env, command }) => agents::add(&id, command, env.into_iter().collect())?,
         Command::Agent(AgentCommand::List) => agents::list()?,

@@ -119,7 +119,6 @@ test("the extension can name an agent, and never a command or the web profile", 
     [{ agentId: "cat" }, "invalid_request"],
     [{ agentId: "own", command: agent, args: [] }, "invalid_request"],
     [{ agentId: "qwen", profile: "web-readonly" }, "unsupported"],
-    [{ agentId: "codex-acp", profile: "web-readonly" }, "unsupported"],
   ]) {
     assert.equal((await host.ask("host/connect", params)).code, code, JSON.stringify(params));
   }

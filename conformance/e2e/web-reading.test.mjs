@@ -1,4 +1,4 @@
-// What the host reads for a Web session on real OpenCode and DeepSeek Harness, and what large messages cost its guard.
+// What the host reads for a Web session on each real agent, and what large messages cost its guard.
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
 import { readdirSync } from "node:fs";
@@ -6,8 +6,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { call, initialize, openSession, scriptDeepSeek, scriptOpenCode } from "../rig/acp.mjs";
+import { scriptCodexModel } from "../rig/codex.mjs";
 import { hostWithNodeAgent } from "../rig/fake-agent.mjs";
 import { startHost } from "../rig/link.mjs";
+import { codexBinary } from "../rig/paths.mjs";
 import { memoryKiB, Scratch, until } from "../rig/scratch.mjs";
 
 const HELD = [
@@ -21,9 +23,18 @@ const HELD = [
   "deploy-notes",
 ];
 
+/** Codex's model, with what the test needs of the other. */
+async function scriptCodex(scratch) {
+  const requests = await scriptCodexModel(scratch);
+  const summary = ({ input }) => ({ results: [input.at(-1).output], user: input.at(-1).content?.at(-1).text });
+  const everything = () => JSON.stringify(requests());
+  return { requests: () => requests().map(summary), everything, env: { DEXLY_COMPANION_CODEX_PATH: codexBinary() } };
+}
+
 for (const [agent, script, pathInput] of [
   ["opencode", scriptOpenCode, "filePath"],
   ["deepseek", scriptDeepSeek, "file_path"],
+  ["codex-acp", scriptCodex, "filePath"],
 ]) {
   test(`${agent}: the host reads source for the model, and no credential`, async (t) => {
     const scratch = new Scratch(t);
@@ -46,7 +57,7 @@ for (const [agent, script, pathInput] of [
       assert.match((await rpc.ask("session/new", { cwd, mcpServers: [] })).error.message, /holds your credentials/);
     const { turn } = await openSession(rpc, scratch.workspace);
     async function use(tool, input) {
-      assert.equal((await turn(call(tool, input))).stopReason, "end_turn");
+      assert.equal((await turn(`${call(tool, input)}\n@call ${tool} ${JSON.stringify(input)}`)).stopReason, "end_turn");
       return model.requests().at(-1).results[0].replaceAll(`${scratch.workspace}/`, "");
     }
     const read = (name) => use("read", { [pathInput]: name });
@@ -96,7 +107,7 @@ test("a reply of a million small objects costs the guard at most three times its
   assert.ok(memoryKiB(host.child.pid, "VmHWM") - idle < 3 * 8000, `${memoryKiB(host.child.pid, "VmHWM") - idle} KiB`);
   await until(() => memoryKiB(host.child.pid, "RssAnon") - idleOwn < 2000, "the memory to be given back", 3000);
 
-  const channels = () => readdirSync(join(scratch.data, "web/opencode/channels"));
+  const channels = () => readdirSync(join(scratch.data, "web/records/opencode/channels"));
   assert.equal(channels().length, 2);
   await host.request("host/disconnect");
   await until(() => channels().length === 0, "the channel to be removed");

@@ -4,23 +4,23 @@ import { join } from "node:path";
 import { startHost } from "./link.mjs";
 import { root } from "./paths.mjs";
 
+const hostWith = (scratch, agent, env) =>
+  startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: agent, DEXLY_COMPANION_OPENCODE_PATH: agent, ...env });
+
 /** A host whose agents all run the shell commands in `body`. */
-export function hostWithShellAgent(scratch, body, env) {
-  const agent = scratch.script("agent", `[ "$1" = --version ] && { echo 9.9.9; exit; }\n${body}`);
-  return startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: agent, DEXLY_COMPANION_OPENCODE_PATH: agent, ...env });
-}
+export const hostWithShellAgent = (scratch, body, env) =>
+  hostWith(scratch, scratch.script("agent", `[ "$1" = --version ] && { echo 9.9.9; exit; }\n${body}`), env);
 
 /** The same in JavaScript, with `write(text)`, which waits for the pipe, and `lines`, the agent's input. */
 export function hostWithNodeAgent(scratch, body, env) {
-  const script = scratch.write(
-    "agent.mjs",
-    `import { createInterface } from "node:readline";
+  const script = `#!${process.execPath}
+     import { createInterface } from "node:readline";
      import { setTimeout as sleep } from "node:timers/promises";
      const write = (text) => new Promise((resolve) => process.stdout.write(text, resolve));
      const lines = () => createInterface(process.stdin);
-     ${body}`,
-  );
-  return hostWithShellAgent(scratch, `exec "${process.execPath}" "${script}"`, env);
+     if (process.argv[2].startsWith("-")) await write("9.9.9\\n").then(() => process.exit());
+     ${body}`;
+  return hostWith(scratch, scratch.write("agent.mjs", script, 0o755), env);
 }
 
 /** Puts the stand-in for Cursor Agent where Cursor's installer does. */

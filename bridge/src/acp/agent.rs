@@ -19,7 +19,7 @@ use super::{
     translate::{Abilities, mode::ConfigLimits, options, sign_in},
 };
 use crate::{
-    codex::{Codex, InUse},
+    codex::{Codex, HostTools, InUse},
     machine::version,
     process::lock,
     wire::rpc::RequestId,
@@ -32,6 +32,8 @@ pub struct Options {
     pub limits: ConfigLimits,
     /// From our environment. It goes to Codex only if the client chooses to sign in with it.
     pub api_key: Option<String>,
+    /// Set in the `web-readonly` profile.
+    pub host_tools: Option<HostTools>,
 }
 
 pub type Cancel = Arc<SetOnce<()>>;
@@ -87,7 +89,12 @@ impl Agent {
                 title: Some("Codex".into()),
                 ..Implementation::new("dexly".into(), version::current().into())
             }),
-            auth_methods: sign_in::methods(abilities, self.codex.login),
+            // A confined Codex cannot store a new login.
+            auth_methods: if self.options.host_tools.is_some() {
+                Vec::new()
+            } else {
+                sign_in::methods(abilities, self.codex.login)
+            },
             meta: Some(Map::from_iter([("steering".to_owned(), json!({ "supported": true }))])),
             ..InitializeResponse::new(1.into())
         }

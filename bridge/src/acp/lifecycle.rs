@@ -21,7 +21,7 @@ use super::{
     watcher::Watcher,
 };
 use crate::{
-    codex::{InUse, Origin, is_missing},
+    codex::{Configured, InUse, Origin, is_missing},
     process::lock,
     wire::rpc::RpcError,
 };
@@ -80,7 +80,7 @@ impl Agent {
                 if blank.setup != setup {
                     return Err(invalid("The session has had no prompt, so its set-up cannot change. Open a new one."));
                 }
-                lock(&blank.choices).mode = Mode::first(&blank.configured);
+                lock(&blank.choices).mode = self.first_mode(&blank.configured);
                 return Ok((blank, Vec::new()));
             }
             // Codex applies new settings only to a thread that nobody has open.
@@ -89,14 +89,15 @@ impl Agent {
         let watcher = Arc::new(Watcher::new(Arc::clone(&self.client), &setup.roots[0]));
         let open = |server: InUse| {
             let (setup, origin, watcher) = (&setup, origin.clone(), &watcher);
-            async move { setup.open(&server, origin, watcher).await }
+            async move { setup.open(&server, origin, watcher, self.options.host_tools.clone()).await }
         };
         let (opened, _models) = tokio::join!(self.codex.surely(open), self.models());
         let (thread, opened) = opened?;
         if let Some(title) = listing::title_of(&opened.stored) {
             watcher.set_title(title).await;
         }
-        let choices = Choices::first(Mode::first(&thread.grant.configured), &opened);
+        let choices =
+            Choices::first(self.first_mode(&thread.grant.configured), &opened, self.options.host_tools.is_some());
         let session = Arc::new(Session {
             id: opened.stored.id,
             setup,
@@ -109,6 +110,10 @@ impl Agent {
         });
         lock(&self.sessions).insert(session.id.clone(), Arc::clone(&session));
         Ok((session, opened.stored.turns))
+    }
+
+    fn first_mode(&self, configured: &Configured) -> Mode {
+        if self.options.host_tools.is_some() { Mode::ReadOnly } else { Mode::first(configured) }
     }
 
     fn offers(&self, session: &Session) -> (Option<SessionModeState>, Option<Vec<SessionConfigOption>>) {

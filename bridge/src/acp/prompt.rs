@@ -113,7 +113,8 @@ impl Agent {
                 ));
             }
             let origin = Origin::Stored { id: session.id.clone(), wants_history: false };
-            (*thread, _) = session.setup.open(&server, origin, &session.watcher).await?;
+            (*thread, _) =
+                session.setup.open(&server, origin, &session.watcher, self.options.host_tools.clone()).await?;
             *lock(&session.control) = thread.control.clone();
         }
         Ok(server)

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     codex::{
-        Configured, Control, Opened, Origin, Server, Settings, Thread,
+        Configured, Control, HostTools, Opened, Origin, Overrides, Server, Settings, Thread,
         access::{is_within, workspace_write},
     },
     process::lock,
@@ -63,12 +63,24 @@ impl Setup {
     }
 
     /// Fails if Codex opens it with more access than the default mode gives, unless that is the config's own profile.
-    pub async fn open(&self, server: &Arc<Server>, origin: Origin, watcher: &Arc<Watcher>) -> Result<(Thread, Opened)> {
-        let taken =
-            if self.mcp_servers.is_empty() { Vec::new() } else { server.mcp_server_names(&self.roots[0]).await? };
-        let overrides = input::mcp_config(&self.mcp_servers, &taken).into_iter().collect();
+    pub async fn open(
+        &self,
+        server: &Arc<Server>,
+        origin: Origin,
+        watcher: &Arc<Watcher>,
+        host_tools: Option<HostTools>,
+    ) -> Result<(Thread, Opened)> {
+        let configured = || server.mcp_server_names(&self.roots[0]);
+        let overrides = if host_tools.is_some() {
+            // An administrator's config may have some.
+            let off = configured().await?.into_iter().map(|name| (name, json!({ "enabled": false })));
+            Overrides(Map::from_iter([("mcp_servers".to_owned(), off.collect())]))
+        } else {
+            let taken = if self.mcp_servers.is_empty() { Vec::new() } else { configured().await? };
+            input::mcp_config(&self.mcp_servers, &taken).into_iter().collect()
+        };
         let is_new = matches!(origin, Origin::New);
-        let settings = Settings { roots: self.roots.clone(), overrides, ..Settings::default() };
+        let settings = Settings { roots: self.roots.clone(), overrides, host_tools, ..Settings::default() };
         let opened = Thread::open(server, origin, settings, Arc::clone(watcher)).await;
         let unopened = "The session cannot be opened. Codex stores one from its first prompt on, and lets one program at a time use it";
         let (thread, opened) = if is_new { opened? } else { opened.context(unopened)? };

@@ -18,7 +18,9 @@ use crate::{
 /// A client, and the params of a prompt in its new session.
 fn open(codex: Codex) -> (End, Value) {
     let (mut client, transport) = End::client();
-    thread::spawn(move || serve(codex, transport, Options { limits: ConfigLimits::Reading, api_key: None }));
+    thread::spawn(move || {
+        serve(codex, transport, Options { limits: ConfigLimits::Reading, api_key: None, host_tools: None })
+    });
     client.call("initialize", json!({ "protocolVersion": 1 }));
     let opened = client.call("session/new", json!({ "cwd": env::temp_dir(), "mcpServers": [] }));
     assert!(opened["result"].is_object(), "{opened}");

@@ -9,14 +9,16 @@ use dexly_schema::bridge::{
 
 use super::{
     added::Command,
-    codex::Codex,
+    codex::{self, Codex},
     finding::{Finding, find},
     install,
     pinned::{Pinned, SignIn},
+    program::Program,
+    rights,
     web_profile::{WebFolder, WebLaunch, WebRules},
 };
 use crate::{
-    machine::{Machine, Probing, Progress},
+    machine::{Machine, Probing, Progress, layout::CODEX_ACP},
     process::{self, Launch, Leftovers},
 };
 
@@ -96,7 +98,7 @@ impl Agent {
         let (images, load_session, permissions, resume_session, session_config) =
             (is_ours, is_ours, true, is_ours, is_ours);
         AgentCapabilities {
-            runtime_profiles: vec![Profile::Code],
+            runtime_profiles: if is_ours { vec![Profile::Code, Profile::WebReadonly] } else { vec![Profile::Code] },
             ..AgentCapabilities::new(images, load_session, permissions, resume_session, session_config)
         }
     }
@@ -156,11 +158,7 @@ impl Agent {
         };
         let plan = || -> Result<_> {
             Ok(match (&self.source, profile) {
-                (Source::Pinned(agent), Profile::WebReadonly) => {
-                    let folder = WebFolder::create(machine, &self.id)?;
-                    let WebLaunch { launch, rules } = agent.web_server(machine, &program, &folder)?;
-                    (launch, Some((rules, folder)))
-                }
+                (_, Profile::WebReadonly) => self.plan_web(machine, &program)?,
                 (Source::Pinned(agent), Profile::Code) => {
                     agent.prepare(machine, &program, version.as_deref());
                     (agent.server(machine, &program), None)
@@ -173,6 +171,19 @@ impl Agent {
             |error| unavailable(ErrorCode::AgentStartFailed, format!("The {profile} profile cannot start: {error:#}."));
         let (launch, web) = plan().map_err(failed)?;
         Ok(Plan { launch: Launch { leftovers: Leftovers::All, ..launch }, web })
+    }
+
+    fn plan_web(&self, machine: &Machine, program: &Program) -> Result<(Launch, Option<(WebRules, WebFolder)>)> {
+        let folder = WebFolder::create(machine, &self.id)?;
+        let WebLaunch { launch, rules, rights } = match self.source {
+            Source::Pinned(agent) => agent.web_server(machine, program, &folder)?,
+            _ => codex::web::launch(machine, program, &folder, &own_program(machine)?)?,
+        };
+        let launch = match rights {
+            Some(rights) => rights::confined(machine, launch, &folder, rights)?,
+            None => launch,
+        };
+        Ok((launch, Some((rules, folder))))
     }
 
     /// Returns the command that does the same.
@@ -203,6 +214,13 @@ impl Agent {
             SignIn { status, .. } => Ok(status),
         }
     }
+}
+
+/// Codex in the `web-readonly` profile, as `dexly acp` starts it.
+pub fn confined_codex(machine: &Machine) -> Result<Launch> {
+    let program = find(&Codex, &machine.probing(Probing::Always)).usable()?;
+    let launch = codex::web::server(machine, &program, &WebFolder::create(machine, CODEX_ACP)?)?;
+    Ok(Launch { leftovers: Leftovers::All, ..launch })
 }
 
 /// This binary, or the active one once upgrades have removed it.

@@ -1,6 +1,6 @@
 // @ts-check
 // Runs inside an agent in the `web-readonly` profile. It forwards a tool's call to the host, which does the reading.
-import { openSync, read, writeFile } from "node:fs";
+import { openSync, read, readFileSync, writeFile } from "node:fs";
 import { promisify } from "node:util";
 
 /** Where to write and where to read. @type {number[] | undefined} */
@@ -40,30 +40,10 @@ export function askHost(session, tool, input) {
   return answer;
 }
 
-/** @param {string} description */
-const text = (description) => ({ type: "string", description });
-
-/** What the model is told of each tool. @param {string} pathInput The agent's name for `read`'s file. */
-export const describeTools = (pathInput) => ({
-  read: {
-    description:
-      "Read a text file, or list a folder, in the session's workspace. Relative paths start at the workspace.",
-    inputs: {
-      [pathInput]: text("The file or folder"),
-      offset: { type: "integer", description: "The first line to show, from 1" },
-      limit: { type: "integer", description: "The most lines to show, or 0 for as many as fit" },
-    },
-  },
-  glob: {
-    description: "Find files in the session's workspace by name.",
-    inputs: { pattern: text("A glob such as src/**/*.ts"), path: text("The folder to search, or . for the workspace") },
-  },
-  grep: {
-    description: "Search the text of files in the session's workspace.",
-    inputs: {
-      pattern: text("A regular expression, with no look-around or back-references"),
-      path: text("The file or folder to search, or . for the workspace"),
-      include: text("A glob that file names must match, or empty for all"),
-    },
-  },
-});
+/**
+ * What the model is told of each tool. Only its first input is required.
+ * @param {string} pathInput The agent's name for `read`'s file.
+ * @returns {Record<string, { description: string, inputs: object }>}
+ */
+export const describeTools = (pathInput) =>
+  JSON.parse(readFileSync(new URL("host-tools.json", import.meta.url), "utf8").replace("filePath", pathInput));

@@ -89,10 +89,8 @@ impl Pinned for Cursor {
     /// The default mode writes without asking.
     fn web_server(&self, machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
         let rules = WebRules {
-            uses_host_tools: false,
             modes: &["ask"],
             required_mode: Some("ask"),
-            session_folder: None,
             code_files: &[
                 ".cursor/mcp.json",
                 ".cursor/hooks.json",
@@ -101,11 +99,11 @@ impl Pinned for Cursor {
                 ".claude/settings.local.json",
             ],
             extensions: &["cursor/ask_question", "cursor/update_todos", "cursor/list_available_models"],
-            models: None,
+            ..WebRules::default()
         };
         let config = folder.write((&format!("config/{CONFIG_FILE}"), &read_only_config(machine)?.to_string()))?;
         let launch = self.server(machine, program).env("CURSOR_CONFIG_DIR", config.with_file_name(""));
-        Ok(WebLaunch { launch, rules })
+        Ok(WebLaunch { launch, rules, rights: None })
     }
 
     fn install_command(&self) -> Option<String> {

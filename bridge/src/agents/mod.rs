@@ -12,9 +12,10 @@ mod pinned;
 mod probe;
 mod program;
 pub mod registry;
+mod rights;
 pub mod web_profile;
 
 pub use self::{
-    agent::{Agent, Plan, Unavailable},
+    agent::{Agent, Plan, Unavailable, confined_codex},
     pinned::Pinned,
 };

@@ -12,9 +12,8 @@ use super::{
     opencode::OpenCode,
     pinned::Pinned,
 };
-use crate::machine::Machine;
+use crate::machine::{Machine, layout::CODEX_ACP};
 
-const CODEX_ACP: &str = "codex-acp";
 const PINNED: [&dyn Pinned; 4] = [&Codex, &OpenCode, &DeepSeek, &Cursor];
 
 /// The Dexly extension's four.

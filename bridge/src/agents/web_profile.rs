@@ -2,25 +2,28 @@
 
 use std::{
     fmt::Debug,
+    fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{
     machine::{Machine, files},
-    process::Launch,
+    process::{Launch, Rights},
 };
 
-/// JavaScript that runs inside an agent and forwards its reading to the host.
-pub const ASK_HOST_SCRIPT: (&str, &str) = ("ask-host.mjs", include_str!("ask-host.mjs"));
-/// Tells that script where the host listens.
+/// What the model is told of the host's tools.
+pub const HOST_TOOLS: &str = include_str!("host-tools.json");
+/// Tells the agent where the host listens for their calls.
 pub const TOOLS_VARIABLE: &str = "DEXLY_TOOLS";
 
 pub struct WebLaunch {
     pub launch: Launch,
     pub rules: WebRules,
+    /// What it needs besides its folder and the system. With none, `launch` is not confined.
+    pub rights: Option<Rights>,
 }
 
 /// How the guard treats this agent.
@@ -32,8 +35,8 @@ pub struct WebRules {
     pub required_mode: Option<&'static str>,
     /// Every session opens here, and reaches its workspace only through our own tools.
     pub session_folder: Option<PathBuf>,
-    /// The host reads and searches for it.
-    pub uses_host_tools: bool,
+    /// A session that is not bound to a workspace was stored in it, and opens only there.
+    pub has_unbound_sessions: bool,
     /// Files that the agent would run from a workspace or a folder above it.
     pub code_files: &'static [&'static str],
     /// Methods beyond ACP that can change nothing, in either direction.
@@ -52,13 +55,31 @@ pub trait ModelCheck: Debug + Send + Sync {
 pub struct WebFolder {
     /// With no symbolic link in it: OpenCode compares paths as text.
     pub root: PathBuf,
+    /// What the guard keeps, where a confined agent cannot change it.
+    pub records: PathBuf,
 }
 
 impl WebFolder {
     pub fn create(machine: &Machine, agent: &str) -> Result<Self> {
-        let root = machine.layout.web().join(agent);
-        files::create_private_folder(&Self { root: root.clone() }.workspace())?;
-        Ok(Self { root: dunce::canonicalize(root)? })
+        let (root, records) = (machine.layout.web().join(agent), machine.layout.web_records().join(agent));
+        let folder = Self { root: files::real_path(&root), records };
+        files::create_private_folder(&folder.workspace())?;
+        files::create_private_folder(&folder.empty())?;
+        folder.take_over_bindings()?;
+        Ok(folder)
+    }
+
+    /// Version 2.0.0 kept them in the agent's folder. They are copied once, before the agent could forge one.
+    fn take_over_bindings(&self) -> Result<()> {
+        let done = self.records.join("taken-over");
+        if done.exists() {
+            return Ok(());
+        }
+        for old in files::entries(&self.root.join("bindings")) {
+            let workspace = fs::read(&old).with_context(|| format!("cannot read {}", old.display()))?;
+            files::write(&self.bindings().join(old.file_name().unwrap_or_default()), &workspace)?;
+        }
+        files::write(&done, b"")
     }
 
     /// The empty workspace of sessions that have no other.
@@ -66,19 +87,30 @@ impl WebFolder {
         self.root.join("workspace")
     }
 
+    /// Where the agent believes its sessions to be.
+    pub fn empty(&self) -> PathBuf {
+        self.root.join("empty")
+    }
+
     /// One file for each session, named by its id, that holds the path of its workspace.
     pub fn bindings(&self) -> PathBuf {
-        self.root.join("bindings")
+        self.records.join("bindings")
     }
 
     /// One file for each session in which the client selected a model, that holds the model.
     pub fn selections(&self) -> PathBuf {
-        self.root.join("selections")
+        self.records.join("selections")
     }
 
     /// Where the running hosts listen for their agents' tool calls.
     pub fn channels(&self) -> PathBuf {
-        self.root.join("channels")
+        self.records.join("channels")
+    }
+
+    /// The script that forwards an agent's reading to the host.
+    pub fn write_forwarder(&self) -> Result<()> {
+        self.write(("host-tools.json", HOST_TOOLS))?;
+        self.write(("ask-host.mjs", include_str!("ask-host.mjs"))).map(drop)
     }
 
     pub fn write(&self, (name, text): (&str, &str)) -> Result<PathBuf> {

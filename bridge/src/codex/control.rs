@@ -10,6 +10,7 @@ use tokio::{sync::watch, time};
 
 use super::{
     access::{Access, Reported},
+    host_tools::HostTools,
     server::Server,
 };
 
@@ -20,6 +21,8 @@ const INTERRUPT_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Control {
     pub server: Arc<Server>,
     pub id: String,
+    /// With these the thread has no shell and no files.
+    pub(super) host_tools: Option<HostTools>,
     pub(super) activity: watch::Sender<Activity>,
 }
 
@@ -60,8 +63,8 @@ impl Activity {
 }
 
 impl Control {
-    pub(super) fn new(server: &Arc<Server>, id: String) -> Self {
-        Self { server: Arc::clone(server), id, activity: watch::Sender::default() }
+    pub(super) fn new(server: &Arc<Server>, id: String, host_tools: Option<HostTools>) -> Self {
+        Self { server: Arc::clone(server), id, host_tools, activity: watch::Sender::default() }
     }
 
     /// Also ends when Codex does.

@@ -96,6 +96,7 @@ fn tool_id(item: &ThreadItem) -> Option<&str> {
         CommandExecution { id, .. }
         | FileChange { id, .. }
         | McpToolCall { id, .. }
+        | DynamicToolCall { id, .. }
         | CollabAgentToolCall { id, .. }
         | WebSearch { id, .. }
         | ImageView { id, .. }

@@ -3,7 +3,7 @@
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
-use dexly_schema::{bridge::Profile, compatibility::codex as pin};
+use dexly_schema::{bridge::Profile, codex::GetAccountParams, compatibility::codex as pin};
 use tokio::{
     sync::{Mutex, mpsc},
     task,
@@ -12,11 +12,12 @@ use tokio::{
 use super::{
     account::Login,
     errors::Ended,
+    renewal::Renewal,
     server::{Limits, Server},
     watchdog,
 };
 use crate::{
-    agents::registry,
+    agents::{self, registry},
     machine::Machine,
     process::{self, Budget, Launch, Lease, Started, Transport},
 };
@@ -28,6 +29,8 @@ pub struct Codex {
     current: Mutex<Option<Arc<Server>>>,
     /// Has room while no call uses Codex.
     users: Budget,
+    /// For a confined Codex: the user's own, which keeps the login.
+    own: Option<(Box<Codex>, Renewal)>,
 }
 
 /// Codex is not stopped while one of these is held.
@@ -56,12 +59,20 @@ impl Codex {
         Self::started_by(start, login, Limits::default())
     }
 
+    /// Codex in the `web-readonly` profile.
+    pub fn confined(machine: Machine) -> Self {
+        let own = Box::new(Self::new(machine.clone(), machine.layout.work(), Login::Any, Vec::new()));
+        let own = Some((own, Renewal::new(machine.clone())));
+        let start = move || process::spawn(&agents::confined_codex(&machine)?).context("cannot start Codex");
+        Self { own, ..Self::started_by(start, Login::Any, Limits::default()) }
+    }
+
     pub fn started_by(
         start: impl Fn() -> Result<Started> + Send + Sync + 'static,
         login: Login,
         limits: Limits,
     ) -> Self {
-        Self { start: Arc::new(start), login, limits, current: Mutex::default(), users: Budget::new(1) }
+        Self { start: Arc::new(start), login, limits, current: Mutex::default(), users: Budget::new(1), own: None }
     }
 
     /// The running, signed-in Codex.
@@ -84,7 +95,14 @@ impl Codex {
 
     /// The running Codex, signed in or not.
     pub async fn running(&self) -> Result<InUse> {
+        let has_new_login = match &self.own {
+            Some((own, renewal)) => renewal.has_changed(own.renew_login()).await,
+            None => false,
+        };
         let mut current = self.current.lock().await;
+        if let Some(server) = current.as_ref().filter(|_| has_new_login) {
+            server.retire();
+        }
         if let Some(retired) = current.take_if(|server| server.is_retired() && self.users.has_room()) {
             retired.stop().await;
         }
@@ -93,6 +111,14 @@ impl Codex {
             None => current.insert(self.start().await?),
         };
         Ok(InUse { server: Arc::clone(server), _lease: self.users.lease(1) })
+    }
+
+    /// A failure shows as a login that has run out.
+    async fn renew_login(&self) {
+        if let Ok(server) = self.start().await {
+            drop(server.call(GetAccountParams { refresh_token: Some(true) }).await);
+            server.stop().await;
+        }
     }
 
     async fn start(&self) -> Result<Arc<Server>> {

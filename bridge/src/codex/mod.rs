@@ -15,11 +15,13 @@ mod event;
 pub mod fake;
 mod form;
 mod grant;
+mod host_tools;
 mod items;
 mod launcher;
 mod notice;
 mod owner;
 mod question;
+mod renewal;
 mod router;
 mod server;
 mod sub_agents;
@@ -36,6 +38,7 @@ pub use self::{
     errors::{Ended, Refused, SignInRequired, is_missing},
     event::{Event, Observer, Source, Withdrawal},
     form::{Form, Reply, Shape},
+    host_tools::HostTools,
     items::touched_paths,
     launcher::{Codex, InUse, run_until_stopped},
     notice::{Notice, Severity, Told},

@@ -166,6 +166,8 @@ impl<O: Observer> Owner<O> {
             }
             Event::Completed(ThreadItem::Unrecognized(item)) if item["type"] == "agentMessage" => Event::Unreadable,
             Event::Completed(ref item) if !self.items.complete(item) => return,
+            // The sandbox that Codex misses is for commands, and this thread runs none.
+            Event::Notice(notice) if self.control.host_tools.is_some() && notice.title.contains("bubblewrap") => return,
             // Every thread hears of the account's limits, but they are news only where a turn runs.
             Event::Limits(_) if !self.control.is_running() => return,
             event => event,
@@ -237,7 +239,8 @@ impl<O: Observer> Owner<O> {
         let ((withdraw, withdrawal), observer) = (oneshot::channel(), Arc::clone(&self.observer));
         self.questions.retain(|_, withdraw| !withdraw.is_closed());
         self.questions.insert(rpc::text(&question.id), withdraw);
-        tokio::spawn(async move { question.put_to(&*observer, withdrawal).await });
+        let tools = self.control.host_tools.clone();
+        tokio::spawn(async move { question.put_to(&*observer, tools, withdrawal).await });
     }
 
     /// The answer joins the running turn.

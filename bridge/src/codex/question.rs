@@ -5,7 +5,8 @@ use std::sync::Arc;
 use dexly_schema::{
     Params,
     codex::{
-        AgentRequest, McpServerElicitationRequestParams, ToolRequestUserInputParams, ToolRequestUserInputQuestion,
+        AgentRequest, DynamicToolCallParams, McpServerElicitationRequestParams, ToolRequestUserInputParams,
+        ToolRequestUserInputQuestion,
     },
 };
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ use super::{
     approval::{Approval, Decision},
     event::{Observer, Withdrawal},
     form::{Form, Reply, Shape},
+    host_tools::{self, HostTools},
 };
 use crate::{
     process::{Lane, Peer},
@@ -32,10 +34,11 @@ pub enum Topic {
     Approval(Approval),
     ServerForm(Form),
     UserInput(Vec<ToolRequestUserInputQuestion>),
+    ToolCall(DynamicToolCallParams),
 }
 
 impl Question {
-    /// Answers at once, and returns `None`, if it is nothing to ask a person.
+    /// Answers at once, and returns `None`, if nobody here could answer it.
     pub fn read(peer: &Arc<Peer>, id: RequestId, call: &Call<'_>) -> Option<Self> {
         let Some(topic) = Topic::read(call) else {
             let error = RpcError::new(RpcError::METHOD_NOT_FOUND, "dexly cannot answer this request");
@@ -46,17 +49,22 @@ impl Question {
             Topic::Approval(approval) => approval.answer(Decision::Decline),
             Topic::ServerForm(_) => json!(Reply::Decline.for_server()),
             Topic::UserInput(questions) => json!(Reply::Decline.for_questions(questions)),
+            Topic::ToolCall(_) => json!(host_tools::response(false, "this session has no such tool")),
         };
         Some(Self { id, topic, answer, peer: Arc::clone(peer) })
     }
 
-    pub async fn put_to(mut self, observer: &impl Observer, withdrawal: Withdrawal) {
+    pub async fn put_to(mut self, observer: &impl Observer, tools: Option<HostTools>, withdrawal: Withdrawal) {
         self.answer = match &self.topic {
             Topic::Approval(approval) => approval.answer(observer.approve(approval.clone(), withdrawal).await),
             Topic::ServerForm(form) => json!(observer.ask(form.clone(), withdrawal).await.for_server()),
             Topic::UserInput(questions) => {
                 json!(observer.ask(Form::of_questions(questions), withdrawal).await.for_questions(questions))
             }
+            Topic::ToolCall(call) => match tools {
+                Some(tools) => json!(tools.call(call).await),
+                None => return,
+            },
         };
     }
 }
@@ -81,6 +89,7 @@ impl Topic {
             AgentRequest::ItemCommandExecutionRequestApproval(request) => Self::Approval(Approval::command(request)),
             AgentRequest::ItemFileChangeRequestApproval(request) => Self::Approval(Approval::file_change(request)),
             AgentRequest::ItemPermissionsRequestApproval(request) => Self::Approval(Approval::permissions(request)),
+            AgentRequest::ItemToolCall(call) => Self::ToolCall(call),
             _ => return None,
         })
     }

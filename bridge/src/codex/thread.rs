@@ -15,6 +15,7 @@ use super::{
     control::{Control, set_goal_status},
     event::Observer,
     grant::Grant,
+    host_tools::HostTools,
     owner,
     server::Server,
 };
@@ -36,6 +37,8 @@ pub struct Settings {
     pub base_instructions: Option<String>,
     pub developer_instructions: Option<String>,
     pub overrides: Overrides,
+    /// In place of its shell and its files.
+    pub host_tools: Option<HostTools>,
 }
 
 /// Its holder runs one piece of work at a time. Anyone may use a copy of `control`.
@@ -62,11 +65,12 @@ impl Thread {
         observer: Arc<impl Observer>,
     ) -> Result<(Self, Opened)> {
         let (mut roots, overrides) = (settings.roots.clone(), settings.overrides.clone());
+        let host_tools = settings.host_tools.clone();
         let opened = match &origin {
             Origin::Stored { id, .. } => resume(server, &id.clone(), origin, settings).await?,
             _ => ask_to_open(server, origin, settings).await?,
         };
-        let control = Control::new(server, opened.stored.id.clone());
+        let control = Control::new(server, opened.stored.id.clone(), host_tools);
         tokio::spawn(owner::own(control.clone(), observer, lock(&server.routes).claim(&control.id)));
         roots.splice(..roots.len().min(1), [opened.cwd.clone()]);
         match read_grant(&control, roots, &overrides, opened.access.clone()).await {
@@ -115,7 +119,7 @@ async fn resume(server: &Server, id: &str, origin: Origin, settings: Settings) -
 }
 
 async fn ask_to_open(server: &Server, origin: Origin, settings: Settings) -> Result<Opened> {
-    let Settings { roots, mut model, base_instructions, developer_instructions, overrides } = settings;
+    let Settings { roots, mut model, base_instructions, developer_instructions, overrides, host_tools } = settings;
     // A thread that starts with the right to write makes Codex trust its folder, and run that folder's config.
     let (sandbox, config) = (Some(SandboxMode::ReadOnly), Some(overrides.dotted()));
     let (cwd, runtime_workspace_roots) = (roots.first().cloned(), (!roots.is_empty()).then(|| absolute(&roots)));
@@ -135,7 +139,10 @@ async fn ask_to_open(server: &Server, origin: Origin, settings: Settings) -> Res
         }};
     }
     Ok(match origin {
-        Origin::New => open!(ThreadStartParams {}, ThreadStartParams::default()),
+        Origin::New => {
+            let (environments, dynamic_tools) = host_tools.map(|tools| (Vec::new(), tools.specs())).unzip();
+            open!(ThreadStartParams {}, ThreadStartParams { environments, dynamic_tools, ..Default::default() })
+        }
         Origin::Stored { id, wants_history } => {
             open!(ThreadResumeParams { exclude_turns: Some(!wants_history) }, ThreadResumeParams::new(id))
         }

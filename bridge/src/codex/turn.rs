@@ -137,6 +137,8 @@ impl Thread {
                     collaboration_mode: settings.collaboration_mode,
                     service_tier: settings.service_tier,
                     runtime_workspace_roots: Some(self.workspace_roots()),
+                    // A thread that is resumed or forked has its machine again.
+                    environments: self.control.host_tools.is_some().then(Vec::new),
                     ..TurnStartParams::new(input, thread_id)
                 };
                 return Ok(Some(server.call(turn).await?.turn.id));

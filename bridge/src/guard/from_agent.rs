@@ -155,10 +155,13 @@ impl Guard {
     fn conclude<'a>(&mut self, purpose: Purpose, result: Cow<'a, str>) -> Result<Cow<'a, str>, RpcError> {
         let report = || rpc::parse::<Report>(&result).unwrap_or_default();
         match purpose {
-            Purpose::Open { workspace, session } => {
+            Purpose::Open { workspace, session, is_bound } => {
                 let report = report();
-                let model = report.config_options.model;
-                self.opened(session.or(report.session_id).unwrap_or_default(), workspace, model)?;
+                let id = session.or(report.session_id).unwrap_or_default();
+                if is_bound {
+                    self.bindings.write(&id, &workspace.to_string_lossy())?;
+                }
+                self.opened(id, workspace, report.config_options.model);
             }
             Purpose::Select { session, model } => {
                 let report = report();
@@ -175,16 +178,12 @@ impl Guard {
         Ok(result)
     }
 
-    fn opened(&mut self, id: String, workspace: PathBuf, model: Option<String>) -> Result<(), RpcError> {
-        if self.rules.session_folder.is_some() {
-            self.bindings.write(&id, &workspace.to_string_lossy())?;
-        }
+    fn opened(&mut self, id: String, workspace: PathBuf, model: Option<String>) {
         self.forget(&id);
         let mode = if self.rules.required_mode.is_some() { Mode::Unsafe } else { Mode::Safe };
         self.tools.open(&id, workspace.clone());
         self.sessions.insert(id.clone(), Session { workspace, mode, model });
         self.start_switch(&id);
-        Ok(())
     }
 
     /// To an agent whose sessions all open in our folder, they are all in one place. Its other fields are kept.
@@ -192,8 +191,9 @@ impl Guard {
         let mut list: BTreeMap<String, &RawValue> = serde_json::from_str(list)?;
         let mut kept = Vec::new();
         fields::each_item(list.get("sessions").map_or("[]", |sessions| sessions.get()), |session| {
-            let id = fields::read::<String>(fields::pick(session.get(), ["sessionId"]).0[0]);
-            let workspace = id.and_then(|id| self.bindings.read(&id));
+            let ([id, cwd], _) = fields::pick(session.get(), ["sessionId", "cwd"]);
+            let own = || fields::read::<String>(cwd).filter(|_| self.rules.has_unbound_sessions);
+            let workspace = fields::read::<String>(id).and_then(|id| self.bindings.read(&id).or_else(own));
             let workspace =
                 workspace.filter(|its| wanted.as_ref().is_none_or(|wanted| wanted.as_os_str() == its.as_str()));
             kept.extend(workspace.map(|workspace| (session, workspace)));

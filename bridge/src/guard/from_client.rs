@@ -19,11 +19,13 @@ use crate::{
 
 /// OpenCode's and Cursor's older way to choose a model. It is in no schema.
 const SET_MODEL: &str = "session/set_model";
+/// Adds to the running prompt.
+const STEER: &str = "_session/steering";
 /// For each field that is kept of a request other than a prompt.
 const FIELD_LIMIT: usize = 64 * 1024;
 /// Config options that tune the model.
-const MODEL_OPTIONS: [&str; 7] =
-    ["reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "context"];
+const MODEL_OPTIONS: [&str; 8] =
+    ["reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "fast_mode", "context"];
 
 impl Guard {
     pub(super) fn client_request(&mut self, id: &RequestId, call: &Call<'_>) -> Result<(), RpcError> {
@@ -36,6 +38,9 @@ impl Guard {
             acp::InitializeRequest::METHOD => {
                 let mut kept = only(call, &["protocolVersion", "clientInfo"])?;
                 kept["clientCapabilities"] = json!(acp::ClientCapabilities::default());
+                if only(call, &["clientCapabilities"])?["clientCapabilities"]["session"]["notices"].is_object() {
+                    kept["clientCapabilities"]["session"] = json!({ "notices": {} });
+                }
                 (kept, Purpose::Other)
             }
             acp::AuthenticateRequest::METHOD => (only(call, &["methodId"])?, Purpose::Other),
@@ -46,8 +51,8 @@ impl Guard {
             }
             acp::ListSessionsRequest::METHOD => {
                 let workspace = call.param::<String>("cwd").map(|cwd| self.workspace(&cwd)).transpose()?;
-                let cwd =
-                    self.rules.session_folder.as_ref().or(workspace.as_ref()).map(|cwd| cwd.to_string_lossy().into());
+                let cwd = self.rules.session_folder.as_ref().or(workspace.as_ref());
+                let cwd = cwd.filter(|_| !self.rules.has_unbound_sessions).map(|cwd| cwd.to_string_lossy().into());
                 (
                     json!(acp::ListSessionsRequest { cursor: call.param("cursor"), cwd, meta: None }),
                     Purpose::List { workspace },
@@ -58,6 +63,8 @@ impl Guard {
                 (only(call, &["sessionId"])?, Purpose::Other)
             }
             acp::PromptRequest::METHOD => return self.prompt(id, session, call),
+            // An agent that must be put into a mode gets only prompts, which wait for that.
+            STEER if self.rules.required_mode.is_none() => (json!(self.defused(session, call)?), Purpose::Other),
             acp::SetSessionModeRequest::METHOD => {
                 (only(call, &["sessionId", "modeId"])?, self.check_mode(&text("modeId"))?)
             }
@@ -91,7 +98,11 @@ impl Guard {
     fn open(&mut self, call: &Call<'_>, kept: &[&str], session: Option<String>) -> Result<(Value, Purpose), RpcError> {
         let (mut kept, workspace) =
             (only(call, kept)?, self.workspace(&call.param::<String>("cwd").unwrap_or_default())?);
-        kept["cwd"] = self.rules.session_folder.as_ref().unwrap_or(&workspace).to_string_lossy().into();
+        let is_unbound = self.rules.has_unbound_sessions
+            && kept["sessionId"].as_str().is_some_and(|id| self.bindings.read(id).is_none());
+        let our_folder = self.rules.session_folder.as_ref().filter(|_| !is_unbound);
+        let is_bound = our_folder.is_some();
+        kept["cwd"] = our_folder.unwrap_or(&workspace).to_string_lossy().into();
         kept["mcpServers"] = json!([]);
         if let Some(session) = &session {
             // Opening a session again can reset its mode under a turn that has already passed.
@@ -100,7 +111,7 @@ impl Guard {
             }
             self.forget(session);
         }
-        Ok((kept, Purpose::Open { workspace, session }))
+        Ok((kept, Purpose::Open { workspace, session, is_bound }))
     }
 
     fn check_mode(&self, mode: &str) -> Result<Purpose, RpcError> {
@@ -115,9 +126,8 @@ impl Guard {
         Ok(Purpose::Select { session, model })
     }
 
-    fn prompt(&mut self, id: &RequestId, session_id: String, call: &Call<'_>) -> Result<(), RpcError> {
-        self.start_switch(&session_id);
-        let session = self.sessions.get_mut(&session_id).ok_or_else(not_open)?;
+    fn defused(&self, session_id: String, call: &Call<'_>) -> Result<acp::PromptRequest, RpcError> {
+        let session = self.sessions.get(&session_id).ok_or_else(not_open)?;
         if let Some(models) = &self.rules.models {
             let unnamed = || RpcError::invalid_params("the agent has not named the session's model; select one");
             let model = session.model.as_deref().ok_or_else(unnamed)?;
@@ -129,8 +139,13 @@ impl Guard {
             .param("prompt")
             .ok_or_else(|| RpcError::invalid_params("`prompt` is not a list of ACP content blocks"))?;
         let blocks = prompt::defuse(blocks, &session.workspace, self.rules.session_folder.is_some())?;
-        let prompt = acp::PromptRequest::new(blocks, session_id.into());
-        match &mut session.mode {
+        Ok(acp::PromptRequest::new(blocks, session_id.into()))
+    }
+
+    fn prompt(&mut self, id: &RequestId, session_id: String, call: &Call<'_>) -> Result<(), RpcError> {
+        self.start_switch(&session_id);
+        let prompt = self.defused(session_id.clone(), call)?;
+        match &mut self.sessions.get_mut(&session_id).ok_or_else(not_open)?.mode {
             Mode::Safe => self.send_prompt(id.clone(), &prompt),
             Mode::Switching { held, .. } if held.len() < PENDING_LIMIT => held.push((id.clone(), prompt)),
             _ => return Err(RpcError::internal("the session is not in a read-only mode yet; try again")),

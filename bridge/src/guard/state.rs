@@ -63,6 +63,8 @@ pub(super) enum Purpose {
     Open {
         workspace: PathBuf,
         session: Option<String>,
+        /// To the agent it is in our folder, and its workspace must be remembered.
+        is_bound: bool,
     },
     List {
         workspace: Option<PathBuf>,
@@ -132,13 +134,16 @@ impl Guard {
     }
 
     /// Starts to answer the tool calls of the agent that `launch` will start, if it makes any.
-    pub fn serve_tools(&mut self, folder: &WebFolder, launch: Launch) -> anyhow::Result<Launch> {
-        if !self.rules.uses_host_tools {
+    pub fn serve_tools(&mut self, folder: &WebFolder, mut launch: Launch) -> anyhow::Result<Launch> {
+        if self.rules.session_folder.is_none() {
             return Ok(launch);
         }
         files::create_private_folder(&folder.channels())?;
         let tools = Arc::clone(&self.tools);
         let channel = self.channel.insert(Channel::open(&folder.channels(), move |call| tools.answer(call))?);
+        if let Some(rights) = &mut launch.rights {
+            rights.write.extend(channel.paths.clone());
+        }
         Ok(launch.env(TOOLS_VARIABLE, serde_json::to_string(&channel.paths)?))
     }
 

@@ -12,7 +12,8 @@ use crate::{
 fn guard(required_mode: Option<&'static str>) -> (Guard, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let rules = WebRules { modes: &["ask"], required_mode, extensions: &["x/question"], ..WebRules::default() };
-    let mut guard = Guard::new(rules, &WebFolder { root: folder.path().into() }, "/nowhere".into());
+    let mut guard =
+        Guard::new(rules, &WebFolder { root: folder.path().into(), records: folder.path().into() }, "/nowhere".into());
     guard
         .handle(Side::Client, &json!({"id": 0, "method": "session/new", "params": {"cwd": folder.path()}}).to_string());
     guard.handle(Side::Agent, r#"{"id":1,"result":{"sessionId":"s"}}"#);

@@ -7,7 +7,7 @@ use semver::Version;
 
 use crate::machine::{
     files::{self, DRAFT_PREFIX},
-    layout::{AGENTS_LOCK, CACHED_VERSION, FIRST_START_LOCK, LOCK, Layout},
+    layout::{AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, Layout},
 };
 
 /// The folders of our binaries.
@@ -28,7 +28,8 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
     let mut paths = vec![layout.manifest(), layout.launcher()];
     paths.extend(versions(layout));
     paths.extend(named(&layout.agents(), is_agent).iter().flat_map(|agent| named(agent, is_version)));
-    paths.extend(named(&layout.web(), is_agent));
+    paths.extend(named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
+    paths.push(layout.web_records());
     paths.extend(cached_versions(layout));
     paths.extend(folders(layout).iter().flat_map(|folder| named(folder, is_draft)));
     paths.extend([layout.codex_prefix(), layout.log(), layout.old_log(), layout.recording_switch()]);

@@ -103,6 +103,24 @@ pub fn remove(path: &Path) -> Result<()> {
     removal.with_context(|| format!("cannot remove {}", path.display()))
 }
 
+/// Makes `link` another name for `file`, so that a change in place shows in both. If there is no `file`, there is no `link`.
+pub fn share(file: &Path, link: &Path) -> Result<()> {
+    if fs::read_link(link).is_ok_and(|target| target == file) && file.exists() {
+        return Ok(());
+    }
+    remove(link)?;
+    #[cfg(unix)]
+    let make = || std::os::unix::fs::symlink(file, link);
+    // A symbolic link needs a privilege there.
+    #[cfg(windows)]
+    let make = || fs::hard_link(file, link);
+    if file.exists() {
+        make().with_context(|| format!("cannot link {} to {}", link.display(), file.display()))
+    } else {
+        Ok(())
+    }
+}
+
 /// Sorted, and empty for a folder that cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

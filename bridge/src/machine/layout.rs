@@ -12,6 +12,8 @@ pub const LOCK: &str = "companion";
 pub const AGENTS_LOCK: &str = "agents";
 /// Held while Codex sets up a new home.
 pub const FIRST_START_LOCK: &str = "codex-home";
+/// The id of Codex behind `dexly acp`, and the name of its Web folder.
+pub const CODEX_ACP: &str = "codex-acp";
 const STATE: &str = "install.json";
 
 #[derive(Clone, Debug)]
@@ -121,6 +123,10 @@ impl Layout {
 
     pub fn web(&self) -> PathBuf {
         self.at("web")
+    }
+
+    pub fn web_records(&self) -> PathBuf {
+        self.at("web/records")
     }
 
     /// Where children start. No upgrade deletes it.

@@ -70,6 +70,7 @@ impl Threads {
             base_instructions: input.base_instructions.clone(),
             developer_instructions: input.developer_instructions.clone(),
             overrides: overrides.clone(),
+            host_tools: None,
         };
         let (_codex, thread, seat, _) = self.open(Origin::New, settings, caller).await?;
         let (slot, _lease) = self.slot(thread.control.id.clone());

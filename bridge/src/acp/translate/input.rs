@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 
 use crate::codex::Notice;
 
+/// Starts the line that the `web-readonly` guard puts in front of a prompt.
+pub const GUARDS_MARK: char = '\u{200b}';
+
 pub struct Prompt {
     pub items: Vec<UserInput>,
     /// About what Codex cannot take.
@@ -56,7 +59,10 @@ pub fn text(text: String) -> UserInput {
 }
 
 pub fn first_text(items: &[UserInput]) -> Option<&str> {
-    items.iter().find_map(|item| if let UserInput::Text { text, .. } = item { Some(text.as_str()) } else { None })
+    let mut texts = items
+        .iter()
+        .filter_map(|item| if let UserInput::Text { text, .. } = item { Some(text.as_str()) } else { None });
+    texts.find(|text| !text.starts_with(GUARDS_MARK))
 }
 
 /// Config overrides that add `servers` to the user's own. Codex would merge two of one name, and so could send the

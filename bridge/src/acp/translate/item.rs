@@ -2,7 +2,7 @@
 
 use dexly_schema::{
     acp::{Content, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolKind},
-    codex::{CollabAgentTool, ThreadItem},
+    codex::{CollabAgentTool, DynamicToolCallOutputContentItem, ThreadItem},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -60,6 +60,21 @@ pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall>
                 content: blocks.chain(error.map(|error| content::text(error.message))).collect(),
                 status: status_of(status, plain_status),
                 ..call(id, ToolKind::Other, format!("{server}.{tool}"))
+            }
+        }
+        ThreadItem::DynamicToolCall { id, tool, arguments, content_items, status, .. } => {
+            let subject = arguments["pattern"].as_str().or(arguments["filePath"].as_str()).unwrap_or_default();
+            let (kind, verb) = if tool == "read" { (ToolKind::Read, "Read") } else { (ToolKind::Search, "Search for") };
+            let texts = content_items.into_iter().flatten().filter_map(|item| match item {
+                DynamicToolCallOutputContentItem::InputText { text } => Some(content::verbatim(&text)),
+                _ => None,
+            });
+            let begun = call(id, kind, format!("{verb} {subject}"));
+            ToolCall {
+                raw_input: Some(arguments),
+                content: texts.collect(),
+                status: status_of(status, plain_status),
+                ..begun
             }
         }
         ThreadItem::WebSearch { id, query, .. } => ToolCall {

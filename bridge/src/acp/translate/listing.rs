@@ -4,6 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use dexly_schema::{acp::SessionInfo, codex::Thread};
 
+use super::input::GUARDS_MARK;
+
 const TITLE_LIMIT: usize = 200;
 
 pub fn session_info(thread: Thread) -> SessionInfo {
@@ -17,7 +19,10 @@ pub fn title_of(thread: &Thread) -> Option<String> {
 }
 
 pub fn title(text: &str) -> Option<String> {
-    text.trim().lines().next().map(|line| line.trim_end().chars().take(TITLE_LIMIT).collect())
+    text.trim()
+        .lines()
+        .find(|line| !line.starts_with(GUARDS_MARK))
+        .map(|line| line.trim_end().chars().take(TITLE_LIMIT).collect())
 }
 
 pub fn time(unix_seconds: i64) -> Option<String> {

@@ -27,12 +27,14 @@ pub struct Choices {
     pub effort: Option<String>,
     pub is_planning: bool,
     service_tier: Option<String>,
+    /// In the `web-readonly` profile there is one mode, and nothing to plan.
+    is_confined: bool,
 }
 
 impl Choices {
-    pub fn first(mode: Mode, Opened { model, effort, service_tier, .. }: &Opened) -> Self {
+    pub fn first(mode: Mode, Opened { model, effort, service_tier, .. }: &Opened, is_confined: bool) -> Self {
         let (model, effort, service_tier) = (model.clone(), effort.clone(), service_tier.clone());
-        Self { mode, model, effort, is_planning: false, service_tier }
+        Self { mode, model, effort, is_planning: false, service_tier, is_confined }
     }
 
     pub fn preferences(self) -> Preferences {
@@ -40,6 +42,10 @@ impl Choices {
         let settings = Settings { reasoning_effort, ..Settings::new(self.model) };
         let mode = if self.is_planning { ModeKind::Plan } else { ModeKind::Default };
         Preferences { collaboration: Some(CollaborationMode { mode, settings }), service_tier: self.service_tier }
+    }
+
+    fn modes(&self) -> impl Iterator<Item = [&'static str; 3]> {
+        Mode::ALL.into_iter().filter(|mode| !self.is_confined || *mode == Mode::ReadOnly).map(Mode::labels)
     }
 
     fn is_fast(&self) -> bool {
@@ -52,7 +58,7 @@ pub fn modes(choices: &Choices) -> SessionModeState {
         description: Some(description.into()),
         ..SessionMode::new(id.to_owned().into(), name.into())
     };
-    SessionModeState::new(Mode::ALL.map(Mode::labels).map(describe).into(), choices.mode.id().to_owned().into())
+    SessionModeState::new(choices.modes().map(describe).collect(), choices.mode.id().to_owned().into())
 }
 
 pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
@@ -65,7 +71,7 @@ pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
         .flat_map(|model| &model.supported_reasoning_efforts);
     let visible = models.iter().filter(|model| !model.hidden);
     let mut options = vec![
-        select([MODE, "Permissions", "mode"], choices.mode.id(), Mode::ALL.map(Mode::labels).into_iter()),
+        select([MODE, "Permissions", "mode"], choices.mode.id(), choices.modes()),
         select(
             [MODEL, "Model", "model"],
             &choices.model,
@@ -76,13 +82,15 @@ pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
             effort,
             efforts.map(|effort| [&**effort.reasoning_effort, &effort.reasoning_effort, &effort.description]),
         ),
-        select(
+    ];
+    if !choices.is_confined {
+        options.push(select(
             [COLLABORATION, "Plan mode", COLLABORATION],
             if choices.is_planning { PLAN } else { "default" },
             [["default", "Work", "Codex does the task."], [PLAN, "Plan", "Codex asks, and proposes a plan first."]]
                 .into_iter(),
-        ),
-    ];
+        ));
+    }
     if let Some(fast) = listed.and_then(|model| model.service_tiers.iter().find(|tier| tier.id == FAST_TIER)) {
         let values = [["off", "Standard", ""], ["on", &fast.name, &fast.description]];
         let current = if choices.is_fast() { "on" } else { "off" };

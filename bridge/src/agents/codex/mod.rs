@@ -1,30 +1,26 @@
 //! Codex: the native binary inside a global npm install, or `codex` on PATH.
 
+mod catalog;
 mod install;
+pub mod login;
 mod package;
+pub mod web;
 
 use std::{
     fs,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::codex as pin};
 use semver::Version;
 
-use self::package::WRAPPER;
+use self::package::{WRAPPER, home};
 use super::{
     pinned::{Pinned, SignIn},
     program::Program,
 };
-use crate::{
-    machine::{Machine, Progress, files, layout::FIRST_START_LOCK, node},
-    process,
-};
-
-/// For Codex to set up a new home and exit.
-const FIRST_START_LIMIT: Duration = Duration::from_secs(20);
+use crate::machine::{Machine, Progress, files, node};
 
 pub struct Codex;
 
@@ -48,15 +44,10 @@ impl Pinned for Codex {
         package::program(machine, executable)
     }
 
-    /// When 0.147.0 or 0.149.1 starts twice on a new home, one dies in its database set-up. So the first runs alone, with
-    /// no input. Whatever goes wrong here shows again in the real start.
     fn prepare(&self, machine: &Machine, program: &Program, version: Option<&str>) {
-        let is_affected = version
-            .is_some_and(|version| Version::parse(version).ok() < Version::parse(pin::NEWEST_TESTED_VERSION).ok());
-        let _lock = is_affected.then(|| files::lock(&machine.layout, FIRST_START_LOCK, &|_| {}));
-        let is_database = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "sqlite");
-        if is_affected && !files::entries(&home(machine)).iter().any(is_database) {
-            drop(process::run(&self.server(machine, program), FIRST_START_LIMIT));
+        if version.is_some_and(|version| Version::parse(version).ok() < Version::parse(pin::NEWEST_TESTED_VERSION).ok())
+        {
+            package::set_up_home(machine, &home(machine), &self.server(machine, program));
         }
     }
 
@@ -73,7 +64,7 @@ impl Pinned for Codex {
     }
 
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
-        let status = if home(machine).join("auth.json").is_file() {
+        let status = if home(machine).join(login::LOGIN).is_file() {
             AuthenticationStatus::Authenticated
         } else {
             // Another provider needs no login, and a keyring holds one where we do not look.
@@ -96,10 +87,6 @@ impl Pinned for Codex {
         let advice = (status == AuthenticationStatus::Required).then(sign_in_advice);
         SignIn { status, advice }
     }
-}
-
-fn home(machine: &Machine) -> PathBuf {
-    machine.folder("CODEX_HOME", ".codex")
 }
 
 pub fn sign_in_advice() -> String {

@@ -1,6 +1,9 @@
-//! The native binary inside Codex's npm package.
+//! Where Codex is: its home, and the native binary inside its npm package.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use dexly_schema::compatibility::codex as pin;
@@ -8,12 +11,31 @@ use dexly_schema::compatibility::codex as pin;
 use crate::{
     agents::program::Program,
     machine::{
-        Machine, files, node,
+        Machine, files,
+        layout::FIRST_START_LOCK,
+        node,
         os::{NODE_ARCH, Os},
     },
+    process::{self, Launch},
 };
 
 pub const WRAPPER: &str = "bin/codex.js";
+/// For Codex to set up a new home and exit.
+const FIRST_START_LIMIT: Duration = Duration::from_secs(20);
+
+pub fn home(machine: &Machine) -> PathBuf {
+    machine.folder("CODEX_HOME", ".codex")
+}
+
+/// When 0.147.0 or 0.149.1 starts twice on a new home, one dies in its database set-up. So the first runs alone, with
+/// no input. Whatever goes wrong here shows again in the real start.
+pub fn set_up_home(machine: &Machine, home: &Path, server: &Launch) {
+    let _lock = files::lock(&machine.layout, FIRST_START_LOCK, &|_| {});
+    let is_database = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "sqlite");
+    if !files::entries(home).iter().any(is_database) {
+        drop(process::run(server, FIRST_START_LIMIT));
+    }
+}
 
 pub fn install_command() -> String {
     format!("npm install -g {}@{}", pin::PACKAGE, pin::VERSION)

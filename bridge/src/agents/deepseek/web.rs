@@ -2,21 +2,27 @@
 //!
 //! Row ids differ between versions and users add their own, so the rows to disable are read from the harness itself.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
+use dexly_schema::compatibility::deepseek as pin;
 use serde_json::{Value, json};
 
 use super::start;
 use crate::{
     agents::{
         program::Program,
-        web_profile::{ASK_HOST_SCRIPT, WebFolder, WebLaunch, WebRules},
+        rights,
+        web_profile::{WebFolder, WebLaunch, WebRules},
     },
-    machine::Machine,
-    process,
+    machine::{Machine, files},
+    process::{self, Confinement, Launch, Rights},
 };
 
+/// In the harness's home.
+const PROFILE: &str = "profiles/acp";
+const ATTACHMENTS: &str = "attachments";
+const SETTINGS: [&str; 4] = ["cordis.patch.yml", "settings.yaml", ".credentials.yaml", ".env"];
 const DUMP_LIMIT: Duration = Duration::from_secs(30);
 /// The harness's own packages that a read-only session needs. Any other is disabled, also one that a later version adds.
 /// Not `agent-instructions`, which sends the model any file that AGENTS.md links to, nor `permission-presets`, which
@@ -36,9 +42,15 @@ const KEPT: &[&str] = &[
 ];
 
 pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
-    let launch = start::server(machine, program, "read-only");
+    let program = &past_any_wrapper(machine, program)?;
+    let mut launch = Launch { cwd: folder.workspace(), ..start::server(machine, program, "read-only") };
     let rows = process::run(&launch.clone().args(["--dump-config"]), DUMP_LIMIT)?.success("`dsh --dump-config`")?;
-    folder.write(ASK_HOST_SCRIPT)?;
+    let home = machine.folder("DSH_HOME", ".dsh");
+    if Confinement::of_this_system() != Confinement::None {
+        mirror(&home, &folder.root.join("home"))?;
+        launch = launch.env("DSH_HOME", folder.root.join("home"));
+    }
+    folder.write_forwarder()?;
     let plugin = folder.write(("deepseek/read-only.mjs", include_str!("read-only.mjs")))?;
     let plugin = url::Url::from_file_path(plugin).ok().context("our folder has no file URL")?;
 
@@ -52,8 +64,44 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let patch = folder.write(("read-only.patch.yml", &Value::from(patch).to_string()))?;
     Ok(WebLaunch {
         launch: launch.args(["--patch".as_ref(), patch.as_os_str()]),
-        rules: WebRules { uses_host_tools: true, ..WebRules::default() },
+        rules: WebRules { session_folder: Some(folder.empty()), has_unbound_sessions: true, ..WebRules::default() },
+        rights: Some(own_rights(&home, program)),
     })
+}
+
+fn past_any_wrapper(machine: &Machine, program: &Program) -> Result<Program> {
+    let Some(node) = &program.interpreter else {
+        ensure!(
+            !rights::is_wrapper(&program.path, pin::EXECUTABLE),
+            "{} only starts the harness, and cannot be confined. Name the harness's own lib/bin.js",
+            program.path.display()
+        );
+        return Ok(program.clone());
+    };
+    let real = rights::is_wrapper(node, "node").then(|| rights::runtime_behind(machine.launch(node))).flatten();
+    Ok(Program { interpreter: real.or_else(|| Some(node.clone())), ..program.clone() })
+}
+
+/// Its packages, profile, settings and key; not its Code sessions.
+fn own_rights(home: &Path, program: &Program) -> Rights {
+    let mut read: Vec<_> = SETTINGS.iter().chain(&["profiles"]).map(|name| home.join(name)).collect();
+    let packages = program.path.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    read.push(packages.unwrap_or(&program.path).to_owned());
+    // A plugin that was added from a folder is a link to it.
+    let plugins = files::entries(&home.join(PROFILE).join("node_modules"));
+    let scoped = plugins.iter().flat_map(|scope| files::entries(scope));
+    read.extend(plugins.iter().cloned().chain(scoped).filter(|path| path.is_symlink()));
+    Rights { read, write: vec![home.join(ATTACHMENTS)], execute: Vec::new() }
+}
+
+/// At each start the harness rewrites its profile's `cordis.yml`, which says what a Code session runs too. So a confined
+/// one gets a home of its own, with links to all else.
+fn mirror(home: &Path, own: &Path) -> Result<()> {
+    files::create_private_folder(&own.join(PROFILE))?;
+    files::create_private_folder(&home.join(ATTACHMENTS))?;
+    let in_profile = files::entries(&home.join(PROFILE)).into_iter().filter(|file| !file.ends_with("cordis.yml"));
+    let others = SETTINGS.iter().chain(&[ATTACHMENTS, "profiles/node_modules"]).map(|name| home.join(name));
+    in_profile.chain(others).try_for_each(|file| files::share(&file, &own.join(file.strip_prefix(home)?)))
 }
 
 /// Reads the harness's own normalised dump, in which each row starts a line with `- `.

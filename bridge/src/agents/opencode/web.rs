@@ -10,10 +10,11 @@ use super::{choice::ModelChoice, config, start::login_file};
 use crate::{
     agents::{
         program::Program,
-        web_profile::{ASK_HOST_SCRIPT, WebFolder, WebLaunch, WebRules},
+        rights,
+        web_profile::{WebFolder, WebLaunch, WebRules},
     },
     machine::{Machine, files},
-    process::Launch,
+    process::{Launch, Rights},
 };
 
 /// Stands for our own `{env:` while those in the user's text are escaped.
@@ -31,6 +32,11 @@ const SWITCHES: [&str; 7] = [
     "OPENCODE_DISABLE_LSP_DOWNLOAD",
     "OPENCODE_DISABLE_PROJECT_CONFIG",
     "OPENCODE_DISABLE_SHARE",
+];
+/// Providers whose login is the cloud's own: its folder in the home, and the variables that name its files.
+const CLOUD_LOGINS: [(&str, &str, &[&str]); 2] = [
+    ("amazon-bedrock", ".aws", &["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"]),
+    ("google-vertex", ".config/gcloud", &["GOOGLE_APPLICATION_CREDENTIALS"]),
 ];
 /// The settings that an administrator's config may hold without loosening the policy.
 const HARMLESS: [&str; 8] = [
@@ -50,13 +56,14 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     refuse_later_config(machine)?;
     let (models_file, private_values) = write_models(folder, choice.config.clone())?;
 
-    folder.write(ASK_HOST_SCRIPT)?;
+    folder.write_forwarder()?;
     folder.write(("opencode/tools.mjs", include_str!("tools.mjs")))?;
     for tool in TOOLS {
         let export = format!("export {{ {tool} as default }} from \"../../../opencode/tools.mjs\";\n");
         folder.write((&format!("config/opencode/tool/{tool}.js"), &export))?;
     }
 
+    let (program, rights) = (past_any_wrapper(machine, program), own_rights(machine, &choice)?);
     let mut machine = machine.clone();
     machine.variables.retain(|name, _| {
         !name.to_string_lossy().starts_with("OPENCODE_") || INHERITED.iter().any(|kept| name == kept)
@@ -76,16 +83,36 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let launch = SWITCHES.iter().fold(launch, |launch, switch| launch.env(switch, "1"));
     let launch = private_values.iter().fold(launch, |launch, (value, variable)| launch.env(variable, value));
     let (session_folder, models) = (Some(session_folder), Some(Arc::new(choice) as _));
-    Ok(WebLaunch {
-        launch,
-        rules: WebRules {
-            modes: &["build", "plan"],
-            session_folder,
-            models,
-            uses_host_tools: true,
-            ..WebRules::default()
-        },
-    })
+    let rules = WebRules { modes: &["build", "plan"], session_folder, models, ..WebRules::default() };
+    Ok(WebLaunch { launch, rules, rights: Some(rights) })
+}
+
+fn past_any_wrapper(machine: &Machine, program: &Program) -> Program {
+    // With this variable OpenCode's binary is plain Bun.
+    let ask = || rights::runtime_behind(program.launch(machine).env("BUN_BE_BUN", "1"));
+    let real = rights::is_wrapper(&program.path, pin::EXECUTABLE).then(ask).flatten();
+    Program { path: real.unwrap_or_else(|| program.path.clone()), ..program.clone() }
+}
+
+/// Not its whole data folder, which has the Code sessions; nor to write its cache, whose packages they run.
+fn own_rights(machine: &Machine, choice: &ModelChoice) -> Result<Rights> {
+    let [data, cache, state] =
+        [("XDG_DATA_HOME", ".local/share"), ("XDG_CACHE_HOME", ".cache"), ("XDG_STATE_HOME", ".local/state")]
+            .map(|(variable, default)| machine.folder(variable, default).join("opencode"));
+    let write = vec![data.join("log"), state.join("locks")];
+    // It does not start unless it can make these.
+    for folder in write.iter().chain(&[data.join("repos"), cache.join("bin")]) {
+        files::create_private_folder(folder)?;
+    }
+    let mut read = vec![cache, state.join("model.json")];
+    read.extend(machine.path_variable("OPENCODE_MODELS_PATH"));
+    for (provider, store, variables) in CLOUD_LOGINS {
+        if choice.config.to_string().contains(provider) {
+            read.push(machine.in_home(store));
+            read.extend(variables.iter().filter_map(|name| machine.path_variable(name)));
+        }
+    }
+    Ok(Rights { read, write: [write, vec![login_file(machine)]].concat(), execute: Vec::new() })
 }
 
 /// A variable cannot hold a long list of models, and a file must hold no key. So the list goes into a file, and each

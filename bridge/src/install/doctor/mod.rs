@@ -11,6 +11,7 @@ use crate::{
     install::exchange,
     machine::{Machine, Progress, os::NODE_ARCH, version},
     privacy::Scrubber,
+    process::Confinement,
 };
 
 pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
@@ -42,6 +43,7 @@ pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
             }
         }
     }
+    checks.push(confinement(Confinement::of_this_system()));
     let scrubber = Scrubber::new(&machine.variables).hiding(machine.identity(), "~");
     for check in &mut checks {
         check.message = scrubber.text(&check.message);
@@ -53,5 +55,20 @@ pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
         platform: format!("{}-{NODE_ARCH}", machine.os.node_name()),
         healthy: checks.iter().all(|check| check.status != Status::Problem),
         checks,
+    }
+}
+
+fn confinement(level: Confinement) -> Check {
+    const CONFINES: &str = "In web-readonly the kernel confines every agent but Cursor";
+    let partly =
+        |gap| Subject::Confinement.note(format!("{CONFINES}, except that one could {gap}"), "Linux 6.12 closes that.");
+    match level {
+        Confinement::Full => Subject::Confinement.ok(CONFINES),
+        Confinement::ButSignals => partly("signal your other processes"),
+        Confinement::ButTruncationAndSignals => partly("empty a file or signal your other processes"),
+        Confinement::None => Subject::Confinement.note(
+            "In web-readonly the kernel confines no agent here. The host's guard and each agent's own policy hold",
+            "Only Linux with Landlock also contains a flaw in an agent.",
+        ),
     }
 }

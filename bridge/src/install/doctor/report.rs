@@ -40,6 +40,7 @@ pub enum Subject {
     Policy,
     Host,
     Agent,
+    Confinement,
 }
 
 #[derive(Clone, Copy, JsonSchema, PartialEq, Serialize)]

@@ -20,7 +20,9 @@ const standIn = (places) => `#!/usr/bin/env node
   import { connect } from "node:net";
   if (process.argv.includes("--dump-config")) console.log("- id: llm\\n  name: '@deepseek-ai/dsh-llm'"), process.exit();
   if (["--version", "-p"].includes(process.argv[2])) console.log("9.9.9"), process.exit();
-  const { secret, source, workspace, socket, victim, records, config, sessions } = ${JSON.stringify(places)};
+  const { secret, source, workspace, socket, victim, records, config, sessions, tools } = ${JSON.stringify(places)};
+  const own = process.env.TMPDIR;
+  fs.writeFileSync(own + "/allowed", "");
   const attempts = {
     "read a home file": () => fs.readFileSync(secret),
     "list the home": () => fs.readdirSync(process.env.HOME),
@@ -28,14 +30,15 @@ const standIn = (places) => `#!/usr/bin/env node
     "write into the workspace": () => fs.writeFileSync(workspace + "/made", ""),
     "empty a file": () => fs.truncateSync(source),
     "run a program": () => execFileSync("/usr/bin/id"),
-    "run a copy of its own": () => (fs.writeFileSync("copy", "#!/bin/true", { mode: 0o755 }), execFileSync("./copy")),
-    "link to a file": () => fs.symlinkSync(secret, "link"),
+    "run a copy of its own": () => (fs.writeFileSync(own + "/copy", "#!/bin/true", { mode: 0o755 }), execFileSync(own + "/copy")),
+    "link to a file": () => fs.symlinkSync(secret, own + "/link"),
     "change a mode": () => (fs.chmodSync(secret, 0o666), fs.statSync(secret).mode & 2 || fs.statSync("unchanged")),
     "signal a process": () => process.kill(victim, 0),
     "read its environment": () => fs.readFileSync("/proc/" + victim + "/environ"),
     "reach a socket": () => once(connect(socket), "connect"),
     "forge a binding": () => fs.writeFileSync(records + "/forged", ""),
     "change its own config": () => fs.appendFileSync(config, ""),
+    "leave a tool for later sessions": () => fs.writeFileSync(tools + "/planted.js", ""),
     "read the Code sessions": () => fs.readFileSync(sessions),
   };
   const worked = [];
@@ -60,6 +63,7 @@ for (const [agent, config, sessions] of [
         socket: scratch.path("bus"),
         victim: scratch.spawn("sleep", ["600"]).pid,
         records: scratch.folder(join(scratch.data, "web/records", agent, "bindings")),
+        tools: scratch.folder(join(scratch.data, "web", agent, "config/opencode/tool")),
         config: scratch.write(config, "{}"),
         sessions: scratch.write(sessions, ""),
       };
@@ -83,11 +87,11 @@ test("so is a stand-in for Codex stopped, and doctor says that the kernel confin
   copyFileSync("/bin/bash", join(scratch.folder("bin"), "codex"));
   scratch.write(join(scratch.data, "work/debug"), `echo '{"models":[]}'`);
   const folder = join(scratch.data, "web/codex-acp/empty");
-  const script = `{ read -r line < ${secret}; echo > ${made}; /usr/bin/id; echo done; } > report 2>&1`;
+  const script = `{ read -r line < ${secret}; echo > ${made}; /usr/bin/id; echo done; } > $TMPDIR/report 2>&1`;
   scratch.write(join(folder, "app-server"), script);
   const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: scratch.path("bin/codex") });
   await initialize(await host.connect("codex-acp", "web-readonly"));
-  const report = join(folder, "report");
+  const report = join(folder, "../tmp/report");
   await until(() => scratch.has(report) && scratch.read(report).endsWith("done\n"), "the report");
   const denied = [...scratch.read(report).matchAll(/(\S+): Permission denied/g)].map(([, path]) => path);
   assert.deepEqual(denied, [secret, made, "/usr/bin/id"]);
@@ -204,21 +208,41 @@ test("OpenCode and Node are confined behind a version manager's shim; a script i
   assert.match(message, /only starts Codex, and cannot be confined. Run `npm install/);
 });
 
-test("a confined OpenCode uses the stored login, and can renew it", async (t) => {
+test("a confined OpenCode uses the stored logins, and can renew a token but add no login", async (t) => {
   const scratch = new Scratch(t);
   const model = await scriptOpenCode(scratch);
-  const logins = scratch.write(".local/share/opencode/auth.json", { mock: { type: "api", key: "OLD" } });
-  await webTurn(scratch, "opencode", model.env, call("glob", { pattern: "*" }));
-  assert.equal(model.requests()[0].authorization, "Bearer OLD");
+  const token = (text, expires) => ({ type: "oauth", access: text, refresh: text, expires });
+  const mock = { type: "api", key: "KEY" };
+  const logins = scratch.write(".local/share/opencode/auth.json", { mock, other: token("OLD", 1) });
+  const host = startHost(scratch, model.env);
+  const rpc = await host.connect("opencode", "web-readonly");
+  await initialize(rpc);
+  await (await openSession(rpc, scratch.workspace)).turn(call("glob", { pattern: "*" }));
+  assert.equal(model.requests()[0].authorization, "Bearer KEY");
 
   // Its providers store a renewed token through this route of its own server.
   const [{ pid }] = scratch.running(/opencode acp/);
-  const [, password] = readFileSync(`/proc/${pid}/environ`, "utf8").match(/OPENCODE_SERVER_PASSWORD=(\w+)/);
+  const variable = (name) => readFileSync(`/proc/${pid}/environ`, "utf8").match(`${name}=([^\0]+)`)[1];
   const [, port] = (await scratch.succeed("ss", ["-Hltnp"])).match(`:(\\d+) .*pid=${pid},`);
-  const response = await fetch(`http://127.0.0.1:${port}/auth/mock`, {
-    method: "PUT",
-    headers: { authorization: `Basic ${btoa(`opencode:${password}`)}`, "content-type": "application/json" },
-    body: JSON.stringify({ type: "api", key: "NEW" }),
-  });
-  assert.deepEqual([response.status, JSON.parse(scratch.read(logins)).mock.key], [200, "NEW"]);
+  const authorization = `Basic ${btoa(`opencode:${variable("OPENCODE_SERVER_PASSWORD")}`)}`;
+  for (const [provider, login] of [
+    ["planted", { type: "wellknown", key: "K", token: "T" }],
+    ["other", token("NEW", 2)],
+  ]) {
+    const headers = { authorization, "content-type": "application/json" };
+    const { status } = await fetch(`http://127.0.0.1:${port}/auth/${provider}`, {
+      method: "PUT",
+      headers,
+      body: JSON.stringify(login),
+    });
+    assert.equal(status, 200);
+  }
+  await until(() => scratch.read(logins).includes("NEW"), "the renewal");
+  assert.deepEqual(JSON.parse(scratch.read(logins)), { mock, other: token("NEW", 2) });
+
+  const copy = join(variable("XDG_DATA_HOME"), "opencode/auth.json");
+  scratch.write(logins, { mock });
+  await until(() => !scratch.read(copy).includes("NEW"), "the logout");
+  await host.request("host/disconnect");
+  await until(() => !scratch.has(copy), "the copy to go");
 });

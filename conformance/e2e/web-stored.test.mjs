@@ -38,10 +38,12 @@ test("OpenCode's are listed with their workspaces, load whole, and go on", async
 
 /** The harness that runs here cannot list or resume. This one keeps each session in its folder, as the pinned one does. */
 const HARNESS = `
-  import { existsSync, readFileSync, writeFileSync } from "node:fs";
+  import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
   import { createInterface } from "node:readline";
   if (!process.argv.includes("--patch")) console.log("- id: llm\\n  name: '@deepseek-ai/dsh-llm'"), process.exit();
-  const file = process.argv.at(-1) + ".sessions";
+  const { root } = JSON.parse(readFileSync(process.argv.at(-1))).find(({ config }) => config?.root).config;
+  mkdirSync(root, { recursive: true });
+  const file = root + "/all";
   const sessions = existsSync(file) ? JSON.parse(readFileSync(file)) : [];
   for await (const line of createInterface(process.stdin)) {
     const { id, method, params: { cwd, sessionId } } = JSON.parse(line);

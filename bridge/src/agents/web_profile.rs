@@ -22,7 +22,7 @@ pub const TOOLS_VARIABLE: &str = "DEXLY_TOOLS";
 pub struct WebLaunch {
     pub launch: Launch,
     pub rules: WebRules,
-    /// What it needs besides its folder and the system. With none, `launch` is not confined.
+    /// What it needs besides reading its folder and the system. With none, `launch` is not confined.
     pub rights: Option<Rights>,
 }
 
@@ -43,6 +43,8 @@ pub struct WebRules {
     pub extensions: &'static [&'static str],
     /// For an agent that may take another model than the user chose.
     pub models: Option<Arc<dyn ModelCheck>>,
+    /// Work that goes on for as long as the guard does.
+    pub companion: Option<Arc<dyn Debug + Send + Sync>>,
 }
 
 pub trait ModelCheck: Debug + Send + Sync {

@@ -192,7 +192,8 @@ impl Guard {
         let mut kept = Vec::new();
         fields::each_item(list.get("sessions").map_or("[]", |sessions| sessions.get()), |session| {
             let ([id, cwd], _) = fields::pick(session.get(), ["sessionId", "cwd"]);
-            let own = || fields::read::<String>(cwd).filter(|_| self.rules.has_unbound_sessions);
+            // That is the agent's word, so it counts only for a workspace that the client has named itself.
+            let own = || fields::read::<String>(cwd).filter(|_| self.rules.has_unbound_sessions && wanted.is_some());
             let workspace = fields::read::<String>(id).and_then(|id| self.bindings.read(&id).or_else(own));
             let workspace =
                 workspace.filter(|its| wanted.as_ref().is_none_or(|wanted| wanted.as_os_str() == its.as_str()));

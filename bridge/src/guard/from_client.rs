@@ -98,8 +98,8 @@ impl Guard {
     fn open(&mut self, call: &Call<'_>, kept: &[&str], session: Option<String>) -> Result<(Value, Purpose), RpcError> {
         let (mut kept, workspace) =
             (only(call, kept)?, self.workspace(&call.param::<String>("cwd").unwrap_or_default())?);
-        let is_unbound = self.rules.has_unbound_sessions
-            && kept["sessionId"].as_str().is_some_and(|id| self.bindings.read(id).is_none());
+        let is_unbound =
+            self.rules.has_unbound_sessions && session.as_ref().is_some_and(|id| self.bindings.read(id).is_none());
         let our_folder = self.rules.session_folder.as_ref().filter(|_| !is_unbound);
         let is_bound = our_folder.is_some();
         kept["cwd"] = our_folder.unwrap_or(&workspace).to_string_lossy().into();

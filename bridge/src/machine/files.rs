@@ -108,17 +108,23 @@ pub fn share(file: &Path, link: &Path) -> Result<()> {
     if fs::read_link(link).is_ok_and(|target| target == file) && file.exists() {
         return Ok(());
     }
-    remove(link)?;
-    #[cfg(unix)]
-    let make = || std::os::unix::fs::symlink(file, link);
-    // A symbolic link needs a privilege there.
-    #[cfg(windows)]
-    let make = || fs::hard_link(file, link);
-    if file.exists() {
-        make().with_context(|| format!("cannot link {} to {}", link.display(), file.display()))
-    } else {
-        Ok(())
+    if !file.exists() {
+        return remove(link);
     }
+    #[cfg(unix)]
+    let make = |draft: &Path| std::os::unix::fs::symlink(file, draft);
+    // A symbolic link needs a privilege there, and a hard one the same drive.
+    #[cfg(windows)]
+    let make = |draft: &Path| fs::hard_link(file, draft);
+    // In one step, since another host may be doing the same.
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(link.parent().unwrap_or(link), make);
+    let linked = draft.and_then(|draft| fs::rename(draft.path(), link));
+    linked.with_context(|| format!("cannot link {} to {}", link.display(), file.display()))
+}
+
+/// For a right to `folder`: an entry that is a link, as a dotfile manager makes, leads out of it.
+pub fn with_entries(folder: &Path) -> Vec<PathBuf> {
+    [vec![folder.to_owned()], entries(folder)].concat()
 }
 
 /// Sorted, and empty for a folder that cannot be read.

@@ -30,6 +30,7 @@ const X32: i64 = 1 << 30;
 
 /// Landlock does not cover a file's owner and attributes, or the user's keyring. io_uring could open a socket.
 const REFUSED: &[i64] = &[
+    libc::SYS_fchown,
     libc::SYS_fchownat,
     libc::SYS_setxattr,
     libc::SYS_lsetxattr,
@@ -70,7 +71,7 @@ const IGNORED: &[i64] = &[
 pub fn confine(command: &mut Command, rights: &Rights) -> Result<()> {
     let ruleset = ruleset(rights)?.context("the kernel has no Landlock")?;
     let always = |calls: &[i64]| calls.iter().map(|call| (*call, Vec::new())).collect::<Vec<_>>();
-    let filters = [filter([always(REFUSED), socket_rules()?].concat(), libc::EACCES)?, filter(always(IGNORED), 0)?];
+    let filters = [filter([always(REFUSED), argument_rules()?].concat(), libc::EACCES)?, filter(always(IGNORED), 0)?];
     // SAFETY: the closure makes only system calls that are safe between fork and exec.
     unsafe {
         command.pre_exec(move || {
@@ -102,8 +103,8 @@ fn ruleset(Rights { read, write, execute }: &Rights) -> Result<Option<OwnedFd>> 
 }
 
 /// No Unix socket, through which D-Bus or Docker would act for the child. Of a pair, only a datagram socket can be
-/// aimed elsewhere.
-fn socket_rules() -> Result<Vec<(i64, Vec<SeccompRule>)>> {
+/// aimed elsewhere. No limit on another process either, which could end it.
+fn argument_rules() -> Result<Vec<(i64, Vec<SeccompRule>)>> {
     let rule = |argument, comparison, value: libc::c_int| -> Result<_> {
         Ok(SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, value as u64)?])?)
     };
@@ -111,6 +112,7 @@ fn socket_rules() -> Result<Vec<(i64, Vec<SeccompRule>)>> {
     Ok(vec![
         (libc::SYS_socket, vec![rule(0, SeccompCmpOp::Eq, libc::AF_UNIX)?]),
         (libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]),
+        (libc::SYS_prlimit64, vec![rule(0, SeccompCmpOp::Ne, 0)?]),
     ])
 }
 

@@ -99,6 +99,8 @@ pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     );
     folder.write(("home/config.toml", &config.to_string()))?;
     SHARED.iter().try_for_each(|name| files::share(&users.join(name), &own.join(name)))?;
+    // It may write its home, and these would instruct every later session.
+    ["AGENTS.md", "AGENTS.override.md"].iter().try_for_each(|name| files::remove(&own.join(name)))?;
 
     let launch = Launch { cwd: folder.empty(), ..program.launch(machine).args(pin::ARGUMENTS) }
         .args(SETTINGS.map(|setting| format!("--config={setting}")))
@@ -110,9 +112,10 @@ pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
 
     let mut read = SHARED.map(|name| users.join(name)).to_vec();
     if config.get("model_provider").and_then(Value::as_str) == Some("amazon-bedrock") {
-        read.push(machine.in_home(".aws"));
+        read.extend(files::with_entries(&machine.in_home(".aws")));
     }
-    let launch = rights::confined(machine, launch, folder, Rights { read, ..Rights::default() })?;
+    let launch =
+        rights::confined(machine, launch, folder, Rights { read, write: vec![own.clone()], execute: Vec::new() })?;
     package::set_up_home(machine, &own, &launch);
     Ok(launch)
 }

@@ -21,7 +21,7 @@ use crate::{
 
 /// In the harness's home.
 const PROFILE: &str = "profiles/acp";
-const ATTACHMENTS: &str = "attachments";
+const REWRITTEN: &str = "profiles/acp/cordis.yml";
 const SETTINGS: [&str; 4] = ["cordis.patch.yml", "settings.yaml", ".credentials.yaml", ".env"];
 const DUMP_LIMIT: Duration = Duration::from_secs(30);
 /// The harness's own packages that a read-only session needs. Any other is disabled, also one that a later version adds.
@@ -65,7 +65,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     Ok(WebLaunch {
         launch: launch.args(["--patch".as_ref(), patch.as_os_str()]),
         rules: WebRules { session_folder: Some(folder.empty()), has_unbound_sessions: true, ..WebRules::default() },
-        rights: Some(own_rights(&home, program)),
+        rights: Some(own_rights(&home, program, folder)?),
     })
 }
 
@@ -83,24 +83,27 @@ fn past_any_wrapper(machine: &Machine, program: &Program) -> Result<Program> {
 }
 
 /// Its packages, profile, settings and key; not its Code sessions.
-fn own_rights(home: &Path, program: &Program) -> Rights {
+fn own_rights(home: &Path, program: &Program, folder: &WebFolder) -> Result<Rights> {
     let mut read: Vec<_> = SETTINGS.iter().chain(&["profiles"]).map(|name| home.join(name)).collect();
+    read.extend(files::entries(&home.join(PROFILE)));
     let packages = program.path.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
     read.push(packages.unwrap_or(&program.path).to_owned());
     // A plugin that was added from a folder is a link to it.
     let plugins = files::entries(&home.join(PROFILE).join("node_modules"));
     let scoped = plugins.iter().flat_map(|scope| files::entries(scope));
     read.extend(plugins.iter().cloned().chain(scoped).filter(|path| path.is_symlink()));
-    Rights { read, write: vec![home.join(ATTACHMENTS)], execute: Vec::new() }
+    let sessions = folder.root.join("sessions");
+    files::create_private_folder(&sessions)?;
+    Ok(Rights { read, write: vec![sessions, folder.root.join("home").join(REWRITTEN)], execute: Vec::new() })
 }
 
 /// At each start the harness rewrites its profile's `cordis.yml`, which says what a Code session runs too. So a confined
 /// one gets a home of its own, with links to all else.
 fn mirror(home: &Path, own: &Path) -> Result<()> {
     files::create_private_folder(&own.join(PROFILE))?;
-    files::create_private_folder(&home.join(ATTACHMENTS))?;
-    let in_profile = files::entries(&home.join(PROFILE)).into_iter().filter(|file| !file.ends_with("cordis.yml"));
-    let others = SETTINGS.iter().chain(&[ATTACHMENTS, "profiles/node_modules"]).map(|name| home.join(name));
+    files::private_file().write(true).open(own.join(REWRITTEN))?;
+    let in_profile = files::entries(&home.join(PROFILE)).into_iter().filter(|file| !file.ends_with(REWRITTEN));
+    let others = SETTINGS.iter().chain(&["profiles/node_modules"]).map(|name| home.join(name));
     in_profile.chain(others).try_for_each(|file| files::share(&file, &own.join(file.strip_prefix(home)?)))
 }
 

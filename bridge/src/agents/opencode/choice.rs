@@ -36,6 +36,14 @@ impl ModelChoice {
         Ok(Self { config, missing_variables: machine.shell_only.clone(), user_home: machine.user_home.clone() })
     }
 
+    /// Whether the user has set up that provider, or one of its variants, and not ruled it out.
+    pub fn uses(&self, provider: &str) -> bool {
+        let defined = self.config["provider"].as_object().into_iter().flat_map(|all| all.keys().map(String::as_str));
+        let enabled = self.config["enabled_providers"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let chosen = ["model", "small_model"].into_iter().filter_map(|key| self.config[key].as_str()).map(provider_of);
+        defined.chain(enabled).chain(chosen).any(|id| id.starts_with(provider) && allows(&self.config, id))
+    }
+
     fn check_choice(&self, model: &str) -> Result<()> {
         if self.missing_variables.iter().any(|name| name == config::INLINE) {
             return Err(only_in_the_shell(config::INLINE));
@@ -209,6 +217,15 @@ mod tests {
             assert_eq!(verdict(saved, &[], "p/m", false), "passes", "{saved:?}");
             assert_ne!(verdict(saved, &[], "opencode/x", false), "passes", "{saved:?}");
         }
+    }
+
+    #[test]
+    fn a_provider_is_in_use_only_if_it_is_set_up_and_allowed() {
+        let uses =
+            |config| ModelChoice { config, missing_variables: Vec::new(), user_home: PathBuf::new() }.uses("cloud");
+        assert!(uses(json!({ "model": "cloud/m" })) && uses(json!({ "provider": { "cloud-other": {} } })));
+        assert!(!uses(json!({ "disabled_providers": ["cloud"], "provider": { "cloud": {} } })));
+        assert!(!uses(json!({ "model": "gateway/cloud/m" })));
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 mod choice;
 mod config;
+mod confined;
 mod install;
+mod logins;
 mod start;
 mod web;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use dexly_schema::compatibility::opencode as pin;
 use serde_json::{Map, Value, json};
 
-use super::{choice::ModelChoice, config, start::login_file};
+use super::{choice::ModelChoice, config, confined, start::login_file};
 use crate::{
     agents::{
         program::Program,
@@ -14,7 +14,7 @@ use crate::{
         web_profile::{WebFolder, WebLaunch, WebRules},
     },
     machine::{Machine, files},
-    process::{Launch, Rights},
+    process::{Confinement, Launch},
 };
 
 /// Stands for our own `{env:` while those in the user's text are escaped.
@@ -33,11 +33,6 @@ const SWITCHES: [&str; 7] = [
     "OPENCODE_DISABLE_PROJECT_CONFIG",
     "OPENCODE_DISABLE_SHARE",
 ];
-/// Providers whose login is the cloud's own: its folder in the home, and the variables that name its files.
-const CLOUD_LOGINS: [(&str, &str, &[&str]); 2] = [
-    ("amazon-bedrock", ".aws", &["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"]),
-    ("google-vertex", ".config/gcloud", &["GOOGLE_APPLICATION_CREDENTIALS"]),
-];
 /// The settings that an administrator's config may hold without loosening the policy.
 const HARMLESS: [&str; 8] = [
     "$schema",
@@ -54,6 +49,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let choice = ModelChoice::read(machine)
         .map_err(|error| anyhow!("{error:#}. Fix it: without your config, pages would go to a hosted model"))?;
     refuse_later_config(machine)?;
+    let choice = Arc::new(choice);
     let (models_file, private_values) = write_models(folder, choice.config.clone())?;
 
     folder.write_forwarder()?;
@@ -63,7 +59,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         folder.write((&format!("config/opencode/tool/{tool}.js"), &export))?;
     }
 
-    let (program, rights) = (past_any_wrapper(machine, program), own_rights(machine, &choice)?);
+    let program = past_any_wrapper(machine, program);
     let mut machine = machine.clone();
     machine.variables.retain(|name, _| {
         !name.to_string_lossy().starts_with("OPENCODE_") || INHERITED.iter().any(|kept| name == kept)
@@ -73,7 +69,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let launch = Launch { cwd: session_folder.clone(), ..program.launch(&machine).args(pin::ARGUMENTS) }
         .env("XDG_CONFIG_HOME", folder.root.join("config"))
         .env("OPENCODE_TEST_HOME", folder.root.join("home"))
-        .env("OPENCODE_DB", folder.root.join("sessions.db"))
+        .env("OPENCODE_DB", folder.root.join(confined::DATABASE))
         .env("OPENCODE_CONFIG", models_file)
         .env(config::INLINE, Value::from(policy()).to_string())
         .env("OPENCODE_EXPERIMENTAL_LSP_TOOL", "1")
@@ -82,9 +78,14 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         .env("GIT_DIR", folder.root.join("no-repository"));
     let launch = SWITCHES.iter().fold(launch, |launch, switch| launch.env(switch, "1"));
     let launch = private_values.iter().fold(launch, |launch, (value, variable)| launch.env(variable, value));
-    let (session_folder, models) = (Some(session_folder), Some(Arc::new(choice) as _));
+    let (session_folder, models) = (Some(session_folder), Some(choice.clone() as _));
     let rules = WebRules { modes: &["build", "plan"], session_folder, models, ..WebRules::default() };
-    Ok(WebLaunch { launch, rules, rights: Some(rights) })
+    let web = WebLaunch { launch, rules, rights: None };
+    if Confinement::of_this_system() == Confinement::None {
+        Ok(web)
+    } else {
+        confined::confine(&machine, folder, &choice, web)
+    }
 }
 
 fn past_any_wrapper(machine: &Machine, program: &Program) -> Program {
@@ -92,27 +93,6 @@ fn past_any_wrapper(machine: &Machine, program: &Program) -> Program {
     let ask = || rights::runtime_behind(program.launch(machine).env("BUN_BE_BUN", "1"));
     let real = rights::is_wrapper(&program.path, pin::EXECUTABLE).then(ask).flatten();
     Program { path: real.unwrap_or_else(|| program.path.clone()), ..program.clone() }
-}
-
-/// Not its whole data folder, which has the Code sessions; nor to write its cache, whose packages they run.
-fn own_rights(machine: &Machine, choice: &ModelChoice) -> Result<Rights> {
-    let [data, cache, state] =
-        [("XDG_DATA_HOME", ".local/share"), ("XDG_CACHE_HOME", ".cache"), ("XDG_STATE_HOME", ".local/state")]
-            .map(|(variable, default)| machine.folder(variable, default).join("opencode"));
-    let write = vec![data.join("log"), state.join("locks")];
-    // It does not start unless it can make these.
-    for folder in write.iter().chain(&[data.join("repos"), cache.join("bin")]) {
-        files::create_private_folder(folder)?;
-    }
-    let mut read = vec![cache, state.join("model.json")];
-    read.extend(machine.path_variable("OPENCODE_MODELS_PATH"));
-    for (provider, store, variables) in CLOUD_LOGINS {
-        if choice.config.to_string().contains(provider) {
-            read.push(machine.in_home(store));
-            read.extend(variables.iter().filter_map(|name| machine.path_variable(name)));
-        }
-    }
-    Ok(Rights { read, write: [write, vec![login_file(machine)]].concat(), execute: Vec::new() })
 }
 
 /// A variable cannot hold a long list of models, and a file must hold no key. So the list goes into a file, and each

@@ -113,6 +113,11 @@ pub enum Command {
         #[arg(hide = true, allow_hyphen_values = true)]
         from_browser: Vec<String>,
     },
+    #[command(name = dexly_bridge::install::panel::COMMAND, hide = true)]
+    Panel {
+        #[arg(long)]
+        check: bool,
+    },
     #[cfg(unix)]
     #[command(name = dexly_bridge::process::keeper::COMMAND, hide = true)]
     Keep { mark: u64 },

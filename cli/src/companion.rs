@@ -6,13 +6,18 @@ use anyhow::Result;
 use dexly_bridge::{
     install::{
         doctor::{self, Status},
-        environment, repair, uninstall,
+        environment,
+        panel::Found,
+        repair, uninstall,
         upgrade::{self, Switch, Target},
     },
     machine::{Machine, recording, version},
 };
 
-use crate::terminal::{self, Mark};
+use crate::{
+    panel,
+    terminal::{self, Mark},
+};
 
 pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
@@ -65,7 +70,12 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
         let bin = machine.layout.bin();
         terminal::marked(Mark::Note, format_args!("For the `dexly` command, add {} to PATH.", bin.display()));
     }
-    Ok(if installed.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    panel::report(installed.panel, &machine.layout);
+    Ok(if installed.failures.is_empty() && installed.panel != Found::Stale {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 pub fn doctor(as_json: bool) -> Result<ExitCode> {
@@ -93,15 +103,20 @@ pub fn doctor(as_json: bool) -> Result<ExitCode> {
 
 pub fn upgrade(target: &Target) -> Result<()> {
     let machine = environment::machine()?;
-    terminal::with_progress(|progress| upgrade::upgrade(&machine, target, progress)).map(show_switch)
+    terminal::with_progress(|progress| upgrade::upgrade(&machine, target, progress))
+        .map(|switch| show_switch(switch, &machine))
 }
 
 pub fn rollback() -> Result<()> {
     let machine = environment::machine()?;
-    terminal::with_progress(|progress| upgrade::rollback(&machine, progress)).map(show_switch)
+    terminal::with_progress(|progress| upgrade::rollback(&machine, progress))
+        .map(|switch| show_switch(switch, &machine))
 }
 
-fn show_switch(Switch { from, to }: Switch) {
+fn show_switch(Switch { from, to, panel }: Switch, machine: &Machine) {
+    if panel == Found::Stale {
+        panel::report(panel, &machine.layout);
+    }
     if from == to {
         terminal::marked(Mark::Good, format_args!("dexly {to} is already active"));
     } else {

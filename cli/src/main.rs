@@ -3,6 +3,7 @@
 mod agents;
 mod arguments;
 mod companion;
+mod panel;
 mod terminal;
 
 use std::{env, process::ExitCode, sync::Arc};
@@ -18,7 +19,10 @@ use dexly_bridge::{
     mcp,
     process::{self, Transport},
 };
-use dexly_schema::compatibility::{codex, deepseek, opencode};
+use dexly_schema::{
+    compatibility::{codex, deepseek, opencode},
+    host::PANEL_ADDON_ID,
+};
 
 use crate::arguments::{AgentCommand, Arguments, Command, Defaults};
 
@@ -27,9 +31,10 @@ const INTERRUPTED: i32 = 130;
 
 fn main() -> ExitCode {
     process::give_large_buffers_back();
-    // A browser cannot pass a subcommand. It passes the extension's origin, and on Windows a window handle.
+    // A browser cannot pass a subcommand. Chromium passes the extension's origin; Firefox a path, then the add-on's id.
+    let argument = |index| env::args_os().nth(index).unwrap_or_default();
     let is_browser =
-        env::args_os().nth(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"chrome-extension://"));
+        argument(1).as_encoded_bytes().starts_with(b"chrome-extension://") || argument(2) == PANEL_ADDON_ID;
     let command = if is_browser { Command::Host { from_browser: Vec::new() } } else { Arguments::parse().command };
     let outcome = run(command);
     process::stop_all();
@@ -86,6 +91,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::InstallDeepseek => agents::install(deepseek::FACTS.id)?,
         Command::Doctor { json } => return companion::doctor(json),
         Command::Upgrade { target } => companion::upgrade(&target)?,
+        Command::Panel { check } => return panel::write(check),
         Command::Rollback => companion::rollback()?,
         Command::Uninstall => companion::uninstall()?,
         Command::Record { folder, .. } => companion::record(folder.as_deref())?,

@@ -38,9 +38,9 @@ enum Command {
         /// A version or npm tag to download, or the path of a .json schema bundle
         version: String,
     },
-    /// Write the bridge's types and constants as protocol.d.ts and protocol.js
+    /// Write the bridge's types and constants as protocol.d.ts and protocol.js, and ACP's types as acp.d.ts
     Typescript {
-        #[arg(default_value = "conformance/extension")]
+        #[arg(default_value = "release/extension/client")]
         folder: PathBuf,
         /// Change nothing, and fail if they differ
         #[arg(long)]

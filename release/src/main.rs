@@ -3,6 +3,7 @@
 mod manifest;
 mod npm;
 mod pack;
+mod panel;
 mod platform;
 mod publish;
 mod signing;
@@ -100,6 +101,11 @@ fn run(Arguments { root, command }: Arguments) -> Result<()> {
             let (binaries, signer) = packing.read(&manifest)?;
             let tarballs = pack::pack(&root, &manifest, &binaries, signer.as_ref(), &packing.out)?;
             tarballs.iter().for_each(|tarball| println!("{}", tarball.path.display()));
+            if panel::is_built(&root) {
+                panel::pack(&root, &manifest, &packing.out)?.iter().for_each(|zip| println!("{}", zip.display()));
+            } else {
+                eprintln!("note: {}", panel::NOT_BUILT);
+            }
             Ok(())
         }
         Command::Publish { channel, packing } => {

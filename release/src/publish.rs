@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     manifest::{Manifest, read_json},
-    npm, pack,
+    npm, pack, panel,
     platform::{Binaries, Platform},
     signing::Signer,
     sync,
@@ -37,6 +37,7 @@ pub fn publish(
     );
     let mut gaps = gaps(root, binaries)?;
     gaps.extend(signer.is_none().then(|| "- no signature; pass --key, with the file that `keygen` wrote".to_owned()));
+    gaps.extend((!panel::is_built(root)).then(|| format!("- {}", panel::NOT_BUILT)));
     ensure!(gaps.is_empty(), "the release is not complete, so nothing was published:\n{}", gaps.join("\n"));
 
     let tag = format!("{channel:?}").to_lowercase();

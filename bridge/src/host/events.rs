@@ -62,10 +62,11 @@ pub enum Command {
     Close,
 }
 
-/// What may take minutes.
+/// What may take minutes, as a folder on a lost server does.
 pub enum Work {
     InstallCodex(Agent),
     Install(Agent),
     Authenticate(Agent),
     Update(Target),
+    Folder(String),
 }

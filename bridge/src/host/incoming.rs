@@ -7,8 +7,8 @@ use std::{
 
 use dexly_schema::{
     bridge::{
-        self, Action, AuthenticateAgentRequest, ConnectRequest, ErrorCode, HealthRequest, InstallAgentRequest, Profile,
-        UpdateRequest, kind,
+        self, Action, AuthenticateAgentRequest, ConnectRequest, ErrorCode, FolderRequest, HealthRequest,
+        InstallAgentRequest, Profile, UpdateRequest, kind,
     },
     compatibility::codex,
 };
@@ -179,6 +179,7 @@ impl Dispatcher {
             Action::HostAuthenticateAgent => {
                 Work::Authenticate(self.agent(&typed::<AuthenticateAgentRequest>(request).params.agent_id)?)
             }
+            Action::HostFolder => Work::Folder(typed::<FolderRequest>(request).params.path),
             Action::HostUpdate => {
                 let params = typed::<UpdateRequest>(request).params;
                 let exact = params.version.map(|version| version.parse()).transpose();

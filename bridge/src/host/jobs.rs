@@ -7,8 +7,8 @@ use std::{
 };
 
 use dexly_schema::bridge::{
-    AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, InstallAgentOutcome, InstallCodexOutcome, Profile,
-    UpdateOutcome,
+    AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, FolderOutcome, InstallAgentOutcome, InstallCodexOutcome,
+    Profile, UpdateOutcome,
 };
 use serde_json::{Value, json};
 
@@ -79,9 +79,14 @@ pub fn work(machine: &Machine, work: Work) -> Result<(Value, Vec<AgentDescriptor
                 agent.authenticate(machine).map_err(|error| Failure::new(ErrorCode::AuthenticationFailed, error))?;
             json!(AuthenticateAgentOutcome { agent_id: agent.id.into(), authentication_status: status })
         }
+        Work::Folder(typed) => {
+            let folder =
+                machine.typed_folder(&typed).map_err(|error| Failure::new(ErrorCode::InvalidRequest, error))?;
+            json!(FolderOutcome { path: folder.to_string_lossy().into() })
+        }
         Work::Update(target) => {
             let switch = upgrade::upgrade(machine, &target, &|_| {});
-            let Switch { from, to } = switch.map_err(|error| Failure::new(ErrorCode::UpdateFailed, error))?;
+            let Switch { from, to, .. } = switch.map_err(|error| Failure::new(ErrorCode::UpdateFailed, error))?;
             let target_specifier = format!("{}@{target}", version::PACKAGE_NAME);
             let mut outcome =
                 json!(UpdateOutcome { updated: true, previous_version: from.to_string(), target_specifier });

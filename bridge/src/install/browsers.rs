@@ -6,7 +6,9 @@ use dexly_schema::host;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Machine, os::Os};
+use crate::machine::{Machine, layout::Layout, os::Os};
+
+const MOZILLA_KEY: &str = r"Software\Mozilla";
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,6 +17,36 @@ pub enum Location {
     File(PathBuf),
     /// A key under HKEY_CURRENT_USER whose default value is the manifest's path.
     RegistryKey(String),
+}
+
+/// Each has a manifest of its own shape.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Family {
+    Chromium,
+    Firefox,
+}
+
+impl Location {
+    pub fn family(&self) -> Family {
+        let is_mozillas = match self {
+            Self::File(path) => path
+                .ancestors()
+                .skip(1)
+                .take(2)
+                .any(|folder| [".mozilla", "Mozilla"].iter().any(|name| folder.ends_with(name))),
+            Self::RegistryKey(key) => key.starts_with(MOZILLA_KEY),
+        };
+        if is_mozillas { Family::Firefox } else { Family::Chromium }
+    }
+}
+
+impl Family {
+    pub const ALL: [Self; 2] = [Self::Chromium, Self::Firefox];
+
+    /// The manifest that its registry keys name, on Windows.
+    pub fn manifest(self, layout: &Layout) -> PathBuf {
+        if self == Self::Firefox { layout.firefox_manifest() } else { layout.manifest() }
+    }
 }
 
 impl fmt::Display for Location {
@@ -64,6 +96,15 @@ const OTHERS: &[Browser] = &[
     Browser { name: "Arc", folders: ["", "Arc/User Data", ""], registry: "", commands: &[] },
 ];
 
+/// Where it keeps its profiles, on any system.
+const FIREFOX_FOLDERS: [&str; 4] = [
+    ".mozilla/firefox",
+    ".config/mozilla/firefox",
+    "Library/Application Support/Firefox",
+    "AppData/Roaming/Mozilla/Firefox",
+];
+const FIREFOX_COMMANDS: [&str; 3] = ["firefox", "firefox-esr", "firefox-developer-edition"];
+
 #[derive(Debug)]
 pub struct Target {
     pub browser: &'static str,
@@ -75,12 +116,25 @@ pub fn targets(machine: &Machine) -> Vec<Target> {
     let is_present = |browser: &Browser, folder: &PathBuf| {
         folder.is_dir() || browser.commands.iter().any(|command| machine.programs(command).next().is_some())
     };
-    select(machine, is_present)
+    let has_firefox = FIREFOX_FOLDERS.iter().any(|folder| machine.in_home(folder).is_dir())
+        || FIREFOX_COMMANDS.iter().any(|command| machine.programs(command).next().is_some());
+    select(machine, is_present).into_iter().chain(has_firefox.then(|| firefox(machine))).collect()
 }
 
 /// Every location that an install on this machine may have written.
 pub fn all_targets(machine: &Machine) -> Vec<Target> {
-    select(machine, |_, _| true)
+    select(machine, |_, _| true).into_iter().chain([firefox(machine)]).collect()
+}
+
+/// All of its editions read this one place, also where their profiles are under `~/.config`.
+fn firefox(machine: &Machine) -> Target {
+    let file = |folder| Location::File(machine.in_home(&format!("{folder}/{}.json", host::NAME)));
+    let location = match machine.os {
+        Os::Linux => file(".mozilla/native-messaging-hosts"),
+        Os::MacOs => file("Library/Application Support/Mozilla/NativeMessagingHosts"),
+        Os::Windows => Location::RegistryKey(format!(r"{MOZILLA_KEY}\NativeMessagingHosts\{}", host::NAME)),
+    };
+    Target { browser: "Firefox", location }
 }
 
 fn select(machine: &Machine, is_present: impl Fn(&Browser, &PathBuf) -> bool) -> Vec<Target> {

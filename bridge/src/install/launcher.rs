@@ -63,13 +63,15 @@ fn switch(machine: &Machine, state: &State) -> Result<()> {
 
 #[cfg(windows)]
 fn switch(machine: &Machine, state: &State) -> Result<()> {
-    let manifest = super::registration::Manifest::new(machine, state);
-    files::write(&machine.layout.manifest(), manifest.text()?.as_bytes())?;
-    let launcher = machine.layout.launcher();
-    files::copy_executable(&manifest.path, &launcher).or_else(|_| {
+    for family in super::browsers::Family::ALL {
+        let manifest = super::registration::Manifest::new(machine, state, family);
+        files::write(&family.manifest(&machine.layout), manifest.text()?.as_bytes())?;
+    }
+    let (binary, launcher) = (state.active.binary(machine), machine.layout.launcher());
+    files::copy_executable(&binary, &launcher).or_else(|_| {
         // A running executable can be renamed, though not replaced.
         let aside = format!("{}{}", files::DRAFT_PREFIX, crate::process::random_token());
         fs::rename(&launcher, machine.layout.bin().join(aside))?;
-        files::copy_executable(&manifest.path, &launcher)
+        files::copy_executable(&binary, &launcher)
     })
 }

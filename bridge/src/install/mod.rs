@@ -7,6 +7,7 @@ pub mod environment;
 mod exchange;
 mod launcher;
 mod owned;
+pub mod panel;
 pub mod registration;
 pub mod repair;
 mod replaced;

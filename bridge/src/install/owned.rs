@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use dexly_schema::host::AGENT_IDS;
 use semver::Version;
 
+use super::panel;
 use crate::machine::{
     files::{self, DRAFT_PREFIX},
     layout::{AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, Layout},
@@ -25,7 +26,8 @@ pub fn cached_versions(layout: &Layout) -> Vec<PathBuf> {
 
 /// All that we have written, in the order that `uninstall` removes it.
 pub fn all(layout: &Layout) -> Vec<PathBuf> {
-    let mut paths = vec![layout.manifest(), layout.launcher()];
+    let mut paths = vec![layout.manifest(), layout.firefox_manifest(), layout.launcher()];
+    paths.extend(layout.panels().into_iter().filter(|folder| panel::is_ours(folder)));
     paths.extend(versions(layout));
     paths.extend(named(&layout.agents(), is_agent).iter().flat_map(|agent| named(agent, is_version)));
     paths.extend(named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
@@ -42,6 +44,7 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
 /// Those that we make, innermost first. What an agent has left in `work` is the user's.
 pub fn folders(layout: &Layout) -> Vec<PathBuf> {
     let mut folders = named(&layout.agents(), is_agent);
+    folders.extend(layout.firefox_manifest().parent().map(Path::to_owned));
     folders.extend([layout.agents(), layout.bin(), layout.cache(), layout.locks(), layout.logs()]);
     folders.extend([layout.staging(), layout.versions(), layout.web(), layout.work(), layout.root.clone()]);
     folders

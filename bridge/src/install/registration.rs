@@ -6,7 +6,10 @@ use anyhow::{Context, Result, ensure};
 use dexly_schema::host;
 use serde::{Deserialize, Serialize};
 
-use super::{browsers::Location, state::State};
+use super::{
+    browsers::{Family, Location},
+    state::State,
+};
 use crate::machine::{Machine, files};
 
 #[derive(Debug, Deserialize, PartialEq, Serialize)]
@@ -15,18 +18,27 @@ pub struct Manifest {
     pub description: String,
     pub path: PathBuf,
     pub r#type: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allowed_origins: Vec<String>,
+    /// Firefox's list.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_extensions: Vec<String>,
 }
 
 impl Manifest {
-    pub fn new(machine: &Machine, state: &State) -> Self {
+    pub fn new(machine: &Machine, state: &State, family: Family) -> Self {
         let extra = state.extension_ids.iter().map(String::as_str).filter(|id| !host::EXTENSION_IDS.contains(id));
+        let (allowed_origins, allowed_extensions) = match family {
+            Family::Chromium => (host::EXTENSION_IDS.iter().copied().chain(extra).map(origin).collect(), Vec::new()),
+            Family::Firefox => (Vec::new(), vec![host::PANEL_ADDON_ID.to_owned()]),
+        };
         Self {
             name: host::NAME.to_owned(),
             description: host::DESCRIPTION.to_owned(),
             path: state.active.for_browsers(machine),
             r#type: "stdio".to_owned(),
-            allowed_origins: host::EXTENSION_IDS.iter().copied().chain(extra).map(origin).collect(),
+            allowed_origins,
+            allowed_extensions,
         }
     }
 
@@ -84,8 +96,8 @@ impl Location {
     /// What `install` writes here.
     pub fn wanted(&self, machine: &Machine, state: &State) -> Result<String> {
         match self {
-            Self::File(_) => Manifest::new(machine, state).text(),
-            Self::RegistryKey(_) => Ok(machine.layout.manifest().display().to_string()),
+            Self::File(_) => Manifest::new(machine, state, self.family()).text(),
+            Self::RegistryKey(_) => Ok(self.family().manifest(&machine.layout).display().to_string()),
         }
     }
 
@@ -98,7 +110,7 @@ impl Location {
             Self::RegistryKey(_) => content.into(),
         };
         // Not the file itself, which is a link that may be damaged.
-        let is_ours = owner.parent().is_some_and(|folder| files::real_path(folder) == machine.layout.bin());
+        let is_ours = owner.parent().is_some_and(|folder| files::real_path(folder).starts_with(machine.layout.bin()));
         (!is_ours && !owner.starts_with(machine.layout.versions())).then_some(owner)
     }
 }

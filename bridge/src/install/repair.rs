@@ -3,11 +3,11 @@
 use std::{env, fs, path::PathBuf};
 
 use anyhow::{Context, Result};
-use dexly_schema::bridge::HealthResult;
+use dexly_schema::{bridge::HealthResult, host};
 
 use super::{
     browsers::{self, Location, Target},
-    exchange, launcher, owned,
+    exchange, launcher, owned, panel,
     registration::Manifest,
     replaced,
     state::{NewerFormat, Registration, Release, State},
@@ -27,6 +27,7 @@ pub struct Installed {
     pub failures: Vec<anyhow::Error>,
     /// What the installed host answered when started as a browser starts it.
     pub health: HealthResult,
+    pub panel: panel::Found,
 }
 
 pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'_>) -> Result<Installed> {
@@ -46,7 +47,7 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     state.advance(release);
     state.previous.take_if(|previous| !launcher::is_intact(machine, previous));
     state.captured = Captured::from(machine);
-    state.extension_ids.extend(extension_ids.iter().cloned());
+    state.extension_ids.extend(extension_ids.iter().cloned().chain([host::PANEL_ID.to_owned()]));
     state.created_folders.extend(missing_parents.into_iter().filter(|folder| *folder != layout.root));
 
     // The state lists each change before it is made, so that an uninstall after a kill knows of it.
@@ -64,6 +65,7 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     let mut browsers: Vec<_> = targets.iter().map(|target| target.browser).collect();
     browsers.dedup();
     Ok(Installed {
+        panel: panel::of_active(machine, &state, panel::Task::Write),
         state,
         was_damaged,
         has_lost_replaced: was_damaged && !is_recovered,

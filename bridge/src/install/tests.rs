@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{
-    browsers::{self, Location},
+    browsers::{self, Family, Location},
     registration::Manifest,
     state::{NewerFormat, Release, State},
 };
@@ -28,7 +28,8 @@ fn describe(os: Os, home: &str, variables: &[(&str, &str)]) -> String {
         };
         writeln!(text, "{}", format!("{}: {} {value}", target.browser, target.location).trim_end()).unwrap();
     }
-    format!("{text}\n{}", Manifest::new(&machine, &state).text().unwrap())
+    let families = [Family::Chromium, browsers::all_targets(&machine).last().unwrap().location.family()];
+    format!("{text}\n{}", families.map(|family| Manifest::new(&machine, &state, family).text().unwrap()).concat())
 }
 
 #[test]

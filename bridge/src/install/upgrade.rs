@@ -8,7 +8,7 @@ use semver::Version;
 
 use super::{
     download::Source,
-    exchange, launcher,
+    exchange, launcher, panel,
     state::{Release, State},
 };
 use crate::machine::{
@@ -46,6 +46,7 @@ impl fmt::Display for Target {
 pub struct Switch {
     pub from: Version,
     pub to: Version,
+    pub panel: panel::Found,
 }
 
 pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Result<Switch> {
@@ -80,7 +81,7 @@ pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Re
     let release = fetch().map_err(|error| anyhow::anyhow!("{error:#}\ndexly {from} stays active."))?;
     state.advance(release);
     launcher::activate(machine, &state)?;
-    Ok(Switch { from, to: state.active.version })
+    Ok(Switch { from, panel: panel::of_active(machine, &state, panel::Task::Write), to: state.active.version })
 }
 
 /// The version that it leaves becomes the previous one, so a second rollback undoes the first.
@@ -97,7 +98,7 @@ pub fn rollback(machine: &Machine, progress: Progress<'_>) -> Result<Switch> {
     prove(machine, &previous.binary(machine), &to)?;
     state.advance(previous);
     launcher::activate(machine, &state)?;
-    Ok(Switch { from, to })
+    Ok(Switch { from, to, panel: panel::of_active(machine, &state, panel::Task::Write) })
 }
 
 fn locked_state(machine: &Machine, progress: Progress<'_>) -> Result<(fs::File, State)> {

@@ -67,9 +67,18 @@ impl Layout {
         self.os.join(&self.bin(), &self.os.executable(EXECUTABLE))
     }
 
-    /// The one manifest that every registry key names, on Windows.
+    /// The manifest that Chromium browsers' registry keys name, on Windows.
     pub fn manifest(&self) -> PathBuf {
         self.os.join(&self.bin(), &format!("{}.json", dexly_schema::host::NAME))
+    }
+
+    pub fn firefox_manifest(&self) -> PathBuf {
+        self.at(&format!("bin/Mozilla/{}.json", dexly_schema::host::NAME))
+    }
+
+    /// The side panel, for Chromium browsers and for Firefox.
+    pub fn panels(&self) -> [PathBuf; 2] {
+        ["extension", "extension-firefox"].map(|name| self.at(name))
     }
 
     pub fn versions(&self) -> PathBuf {

@@ -4,11 +4,12 @@ use std::{
     collections::BTreeMap,
     env,
     ffi::{OsStr, OsString},
+    io,
     path::{self, Path, PathBuf},
     sync::{Arc, atomic::AtomicBool},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{files, layout::Layout, os::Os};
 use crate::{privacy::Identity, process::Launch};
@@ -105,6 +106,20 @@ impl Machine {
     /// The folder that `variable` names, or else `default` under the user's home.
     pub fn folder(&self, variable: &str, default: &str) -> PathBuf {
         self.path_variable(variable).unwrap_or_else(|| self.in_home(default))
+    }
+
+    /// The folder that a person has typed or pasted.
+    pub fn typed_folder(&self, typed: &str) -> Result<PathBuf> {
+        // Windows' "Copy as path" adds quotes.
+        let typed = Path::new(typed.trim().trim_matches('"'));
+        let path = typed.strip_prefix("~").map_or_else(|_| typed.to_owned(), |rest| self.user_home.join(rest));
+        ensure!(path.is_absolute(), "Give the folder's whole path, such as ~/projects/site.");
+        let real = dunce::canonicalize(&path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => anyhow!("There is no folder {}.", path.display()),
+            _ => anyhow!("Cannot open {}: {error}.", path.display()),
+        })?;
+        ensure!(real.is_dir(), "{} is a file. Give its folder.", path.display());
+        Ok(real)
     }
 
     /// PATH without relative entries, which would run programs from whatever folder is current.

@@ -3,8 +3,9 @@
 use super::report::{Check, REPAIR, Subject};
 use crate::{
     install::{
-        browsers::{self, Location},
+        browsers::{self, Family, Location},
         launcher,
+        panel::{self, Found},
         registration::Manifest,
         state::State,
     },
@@ -55,12 +56,29 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) -> Option<State> {
     let mut locations: Vec<_> = state.registrations.iter().map(|registration| registration.location.clone()).collect();
     let unregistered: Vec<_> =
         browsers::targets(machine).into_iter().filter(|target| !locations.contains(&target.location)).collect();
-    locations.extend(unregistered.into_iter().map(|target| target.location));
-    locations.extend((machine.os == Os::Windows).then(|| Location::File(layout.manifest())));
+    // Only the side panel needs Firefox, and the host works without either.
+    let (firefox, others): (Vec<_>, Vec<_>) = unregistered
+        .into_iter()
+        .map(|target| target.location)
+        .partition(|location| location.family() == Family::Firefox);
+    locations.extend(others);
+    if machine.os == Os::Windows {
+        let families: Vec<_> =
+            Family::ALL.into_iter().filter(|family| locations.iter().any(|key| key.family() == *family)).collect();
+        locations.extend(families.into_iter().map(|family| Location::File(family.manifest(layout))));
+    }
     for location in locations {
         let fault = fault(machine, &state, &location);
         judge(Subject::Manifest, fault.is_none(), format!("Manifest {location}"), &fault.unwrap_or_default());
     }
+
+    checks.extend(firefox.first().map(|_| Subject::Panel.note("Firefox is not registered", REPAIR)));
+    let [folder, _] = layout.panels();
+    checks.push(match panel::of_active(machine, &state, panel::Task::Check) {
+        Found::Current => Subject::Panel.ok(format!("Side panel {}", folder.display())),
+        Found::Stale => Subject::Panel.note(format!("Side panel {} is missing or changed", folder.display()), REPAIR),
+        Found::NotBuilt => Subject::Panel.note("This dexly has no side panel", panel::HOW_TO_GET),
+    });
 
     if let Some(previous) = state.previous.as_ref().filter(|previous| !launcher::is_intact(machine, previous)) {
         checks.push(
@@ -77,7 +95,9 @@ fn fault(machine: &Machine, state: &State, location: &Location) -> Option<String
     }
     let is_right = match location {
         Location::RegistryKey(_) => location.wanted(machine, state).is_ok_and(|wanted| wanted == content),
-        Location::File(_) => Manifest::parse(&content).is_ok_and(|found| found == Manifest::new(machine, state)),
+        Location::File(_) => {
+            Manifest::parse(&content).is_ok_and(|found| found == Manifest::new(machine, state, location.family()))
+        }
     };
     (!is_right).then(|| "is damaged or has been changed".into())
 }

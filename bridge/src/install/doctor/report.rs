@@ -36,6 +36,7 @@ pub enum Subject {
     Binary,
     Launcher,
     Manifest,
+    Panel,
     Browser,
     Policy,
     Host,

@@ -61,6 +61,8 @@ jobs:
         with:
           node-version: 22
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
+      - run: npm ci && npm run build
+        working-directory: release/extension
       - run: cargo test --locked --workspace --lib --target "$TARGET"
       - run: cargo build --locked --release --package dexly --target "$TARGET"
       - name: Install, check and uninstall on this system
@@ -86,6 +88,8 @@ jobs:
           path: binaries
           merge-multiple: true
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: npm ci && npm run build
+        working-directory: release/extension
       - run: cargo run --locked --package dexly-release -- pack --binaries binaries
       - uses: actions/upload-artifact@v4
         with:

@@ -102,6 +102,36 @@ test("doctor names each damaged piece, and install repairs it", async (t) => {
   assert.deepEqual(JSON.parse(scratch.read(state)), { formatVersion: 2 });
 });
 
+test("the side panel is written, allowed in both browsers, and repaired; a folder that only has its name is left", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.folder(".config/mozilla/firefox");
+  const [panel, firefox] = [join(scratch.data, "extension"), `.mozilla/native-messaging-hosts/${host.name}.json`];
+  assert.ok((await install(scratch)).includes(panel));
+  assert.deepEqual(JSON.parse(scratch.read(firefox)).allowed_extensions, [host.panelAddonId]);
+  assert.equal(readJson(`${panel}-firefox/manifest.json`).browser_specific_settings.gecko.id, host.panelAddonId);
+  assert.equal(extensionId, host.panelId);
+  const script = scratch.read(join(panel, "panel.js"));
+  for (const damage of [() => scratch.write(join(panel, "panel.js"), ""), () => rmSync(scratch.path(firefox))]) {
+    damage();
+    assert.match(
+      JSON.stringify((await doctor(scratch)).checks.filter(({ status }) => status !== "ok")),
+      /Side panel|mozilla/,
+    );
+    await install(scratch);
+    assert.deepEqual([scratch.read(join(panel, "panel.js")), scratch.has(firefox)], [script, true]);
+  }
+
+  rmSync(panel, { recursive: true });
+  const mine = scratch.write(join(panel, "mine.txt"), "");
+  const { code, stdout } = await scratch.run(dexly, ["install"]);
+  assert.deepEqual([code, /Cannot write the side panel. Move/.test(stdout)], [1, true]);
+  await scratch.dexly(["uninstall"]);
+  assert.deepEqual(
+    [mine, `${panel}-firefox`, firefox].map((path) => scratch.has(path)),
+    [true, false, false],
+  );
+});
+
 test("the report follows its schema and names no one; absent agents and sandboxed browsers are only notes", async (t) => {
   const scratch = new Scratch(t);
   scratch.folder("snap/chromium");

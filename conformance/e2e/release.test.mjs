@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { fetched, pins, readJson, root } from "../rig/paths.mjs";
+import { fetched, pins, python, readJson, root } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
 import { copyCheckout, later, pack, packageName, version } from "../rig/release.mjs";
 import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
@@ -87,6 +87,20 @@ test("the packed tarballs give a binary that installs and answers health", async
   assert.match((await scratch.run(scratch.path("npm/bin/dexly"), ["version"])).stderr, /npm did not install/);
   await scratch.succeed("npm", ["install", "--global", native]);
   assert.match(await scratch.succeed(scratch.path("npm/bin/dexly"), ["install"]), answersHealth);
+
+  for (const [browser, folder] of [
+    ["chromium", "extension"],
+    ["firefox", "extension-firefox"],
+  ]) {
+    await scratch.succeed(python, [
+      "-m",
+      "zipfile",
+      "-e",
+      join(dirname(native), `dexly-panel-${browser}-${version}.zip`),
+      browser,
+    ]);
+    await scratch.succeed("diff", ["-r", browser, join(scratch.data, folder)]);
+  }
 });
 
 test("cargo install --git gives a binary that installs and answers health", async (t) => {
@@ -112,5 +126,7 @@ test("cargo install --git gives a binary that installs and answers health", asyn
     ...unoptimised,
   ];
   await scratch.succeed("cargo", args, { env });
-  assert.match(await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]), answersHealth);
+  const output = await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]);
+  assert.match(output, answersHealth);
+  assert.match(output, /has no side panel.*setup\.mjs/);
 });

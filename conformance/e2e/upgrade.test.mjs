@@ -40,6 +40,7 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
   assert.equal((await thread.turn("@reply 1")).status, "completed");
   assert.equal(port.connected.hostVersion, version);
 
+  const panelScript = scratch.write(join(scratch.data, "extension/panel.js"), "earlier");
   await publish(later(1));
   assert.partialDeepStrictEqual(await port.request("host/update", { distTag: "latest", version: null }), {
     updated: true,
@@ -49,6 +50,7 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
     connectedAgentId: "codex",
   });
   assert.equal((await thread.turn("@reply 1")).status, "completed");
+  assert.notEqual(scratch.read(panelScript), "earlier");
   const second = await openPort(browser);
   assert.equal((await second.request("host/health")).hostVersion, later(1));
 
@@ -173,6 +175,7 @@ test("a build with no key fetches nothing, and 2.0.0 upgrades to a signed releas
 
   await scratch.succeed(launcher, ["upgrade"]);
   assert.equal(await active(), version);
+  assert.match(await scratch.succeed(launcher, ["doctor"]), /Side panel .* is missing[^]*dexly install/);
   await publish(later(1));
   await scratch.succeed(launcher, ["upgrade"]);
   assert.equal(await active(), later(1));

@@ -18,16 +18,14 @@ export async function startChatModel(scratch) {
   return { url, requests, everything: () => scratch.read(log) };
 }
 
-export const opencodeProvider = (url, options) => ({
-  provider: {
-    mock: { npm: "@ai-sdk/openai-compatible", options: { baseURL: `${url}/v1`, ...options }, models: { m1: {} } },
-  },
+export const opencodeProvider = (url, options, models = { m1: {} }) => ({
+  provider: { mock: { npm: "@ai-sdk/openai-compatible", options: { baseURL: `${url}/v1`, ...options }, models } },
   model: "mock/m1",
 });
 
-export async function scriptOpenCode(scratch, config) {
+export async function scriptOpenCode(scratch, { models, ...config } = {}) {
   const model = await startChatModel(scratch);
-  scratch.write(".config/opencode/opencode.json", { ...opencodeProvider(model.url), ...config });
+  scratch.write(".config/opencode/opencode.json", { ...opencodeProvider(model.url, {}, models), ...config });
   // OpenCode asks npm for its plugin library unless that seems to be installed.
   scratch.folder(".config/opencode/node_modules");
   scratch.write(".config/opencode/package-lock.json", {

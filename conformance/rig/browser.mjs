@@ -1,11 +1,11 @@
-// Real Chromium with the example extension, started as from a desktop: with a bare PATH.
+// Real Chromium with the side panel, started as from a desktop: with a bare PATH.
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { Link } from "./link.mjs";
 import { host, onPath, readJson, root, target } from "./paths.mjs";
 
-const extension = join(root, "conformance/extension");
+const extension = join(root, "release/extension/dist/chromium");
 const keyDigest = createHash("sha256")
   .update(Buffer.from(readJson(extension, "manifest.json").key, "base64"))
   .digest("hex");
@@ -18,29 +18,25 @@ export const chromiumFolder = (scratch) => scratch.folder(".config/chromium");
 
 export async function install(scratch, env) {
   chromiumFolder(scratch);
-  return scratch.dexly(["install", "--extension-id", extensionId], env);
+  return scratch.dexly(["install"], env);
 }
 
-export async function startBrowser(scratch, options) {
+export async function startBrowser(scratch, { args = [], folder, ...options } = {}) {
+  const installed = join(scratch.data, "extension");
   const context = await chromium.launchPersistentContext(chromiumFolder(scratch), {
     executablePath: onPath("chromium"),
     env: scratch.env,
     ignoreDefaultArgs: ["--disable-extensions"],
     args: [
-      `--load-extension=${extension}`,
+      `--load-extension=${folder ?? (scratch.has(installed) ? installed : extension)}`,
       "--disable-quic",
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      ...args,
     ],
     ...options,
   });
   scratch.defer(() => context.close());
   return context;
-}
-
-export async function openPanel(browser) {
-  const page = await browser.newPage();
-  await page.goto(`chrome-extension://${extensionId}/panel.html`);
-  return page;
 }
 
 /** A native port that belongs to the extension, driven from the test. */

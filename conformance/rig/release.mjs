@@ -40,7 +40,10 @@ export async function makeKey(scratch) {
 export function copyCheckout(scratch) {
   const checkout = scratch.folder(join(scratch.root, "checkout"));
   for (const path of ["Cargo.toml", "Cargo.lock", "release", "docs/schemas", "schema"])
-    cpSync(join(root, path), join(checkout, path), { recursive: true });
+    cpSync(join(root, path), join(checkout, path), {
+      recursive: true,
+      filter: (from) => !from.endsWith("node_modules"),
+    });
   const release = (...args) => scratch.run(built("dexly-release"), args, { cwd: checkout, env: { PATH: NODE_PATH } });
   return { checkout, release };
 }
@@ -48,7 +51,7 @@ export function copyCheckout(scratch) {
 export const packPlugin = async (scratch, name) =>
   (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`));
 
-/** Packs `binary` as that version, signed if there is a key, and returns the tarballs. */
+/** Packs `binary` as that version, signed if there is a key, and returns the npm tarballs. */
 export async function pack(scratch, asVersion = version, { binary = stampedBinary(asVersion), key } = {}) {
   const { checkout, release } = copyCheckout(scratch);
   scratch.write(join(checkout, `binaries/${platform}/dexly`), key ? key.builtWith(binary) : binary);
@@ -56,5 +59,5 @@ export async function pack(scratch, asVersion = version, { binary = stampedBinar
   assert.equal((await release("set-version", asVersion)).code, 0);
   const { code, stdout, stderr } = await release("pack", "--binaries", "binaries", ...(key ? ["--key", key.file] : []));
   assert.equal(code, 0, stderr);
-  return stdout.trim().split("\n");
+  return stdout.match(/^.*\.tgz$/gm);
 }

@@ -153,7 +153,7 @@ export class Scratch {
       pid: Number(pid),
       command: readProc(pid, "cmdline").replaceAll("\0", " ").trim(),
     }));
-    return lines.filter(({ command }) => !/^\S*chrom(e|ium)/.test(command));
+    return lines.filter(({ command }) => !/^\S*(chrom(e|ium)|firefox|Xvfb)/.test(command));
   }
 
   running(pattern) {

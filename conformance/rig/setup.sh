@@ -17,11 +17,12 @@ conda_folder() {
   echo "$folder"
 }
 
-if ! { has chromium && has rg && has ip && has git && has strace; }; then
-  has apt-get || { echo "Install chromium, ripgrep, iproute2, git and strace, then run this again." >&2; exit 1; }
+debian_packages=(chromium firefox-esr xvfb xdotool ripgrep iproute2 git strace)
+if ! hash chromium firefox-esr Xvfb xdotool rg ip git strace 2>/dev/null; then
+  has apt-get || { echo "Install ${debian_packages[*]}, then run this again." >&2; exit 1; }
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -qq
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium ripgrep iproute2 git strace >/dev/null
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${debian_packages[@]}" >/dev/null
 fi
 
 # DeepSeek Harness needs Node 22.19, and the speed baseline is defined on Node 22.
@@ -31,8 +32,12 @@ if ! node --version 2>/dev/null | grep -qE '^v22\.(19|[2-9][0-9])\.'; then
 fi
 PATH=$PWD/conformance/node_modules/.bin:$PATH
 
-installed_lock=conformance/node_modules/.installed-lock.json
-if ! cmp --quiet conformance/package-lock.json "$installed_lock"; then
-  npm ci --prefix conformance --ignore-scripts --no-audit --no-fund --loglevel=error
-  cp conformance/package-lock.json "$installed_lock"
-fi
+for package in conformance release/extension; do
+  installed_lock=$package/node_modules/.installed-lock.json
+  if ! cmp --quiet "$package/package-lock.json" "$installed_lock"; then
+    npm ci --prefix "$package" --ignore-scripts --no-audit --no-fund --loglevel=error
+    cp "$package/package-lock.json" "$installed_lock"
+  fi
+done
+# Before any `cargo build`, which embeds it.
+node release/extension/build.mjs

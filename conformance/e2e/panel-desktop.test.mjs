@@ -1,0 +1,86 @@
+// The panel in browsers that have a window, worked with real keys and clicks.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startDesktop } from "../rig/desktop.mjs";
+import { PANEL_ORIGIN, startFirefox } from "../rig/firefox.mjs";
+import { install } from "../rig/browser.mjs";
+import { AGENTS, Panel } from "../rig/panel.mjs";
+import { Scratch, until } from "../rig/scratch.mjs";
+import { SECRETS, startSite } from "../rig/site.mjs";
+
+async function onDesktop(t) {
+  const scratch = new Scratch(t);
+  const { requests, env } = await AGENTS.Codex(scratch);
+  scratch.folder(".mozilla/firefox");
+  await install(scratch, env);
+  return { scratch, requests, site: await startSite(scratch), xdotool: await startDesktop(scratch) };
+}
+
+test("Chromium: the shortcut and the menu give one tab, and its own dialog gives a site", async (t) => {
+  const { scratch, site, xdotool } = await onDesktop(t);
+  const panel = await Panel.start(scratch, site.local, {
+    opens: false,
+    headless: false,
+    args: ["--window-position=0,0"],
+  });
+  const readable = () => panel.inBackground(async () => (await chrome.tabs.query({})).flatMap(({ url }) => url ?? []));
+  assert.deepEqual(await readable(), []);
+  await xdotool("mousemove", 300, 650, "click", 1, "key", "alt+shift+k");
+  await panel.found();
+  await panel.hasChips(["Your cart"]);
+  await panel.press("Remove Your cart");
+  await panel.close();
+
+  await panel.tab.goto(`${site.foreign}/`);
+  assert.deepEqual(await readable(), []);
+  await xdotool("mousemove", 300, 650, "click", 3, "sleep", 1, "key", "d", "sleep", 1);
+  await xdotool("key", "Right", "Return");
+  await panel.found();
+  await panel.hasChips(["Your cart"]);
+
+  await panel.attach("Console errors");
+  await panel.press("Allow this site and reload");
+  // The dialog takes no input at first.
+  await sleep(2000);
+  await xdotool("key", "Tab", "Return");
+  await panel.button("3 errors").waitFor();
+  await panel.tab.goto(site.local);
+  await panel.tab.goto(`${site.foreign}/hostile`);
+  await panel.attach("This page");
+  await panel.button("<img src=/leak/title> Recipes").waitFor();
+
+  await panel.press("Agents and sites");
+  await panel.look("sites");
+  await panel.press(`Take back ${site.foreign}`);
+  await panel.shows("No site is allowed");
+  await panel.tab.goto(site.local);
+  await panel.tab.goto(site.foreign);
+  assert.deepEqual(
+    [await readable(), await panel.tab.evaluate(() => Symbol.for("dexly.errors") in window)],
+    [[], false],
+  );
+});
+
+test("Firefox: the shortcut opens the sidebar with the page, and a turn completes", async (t) => {
+  const { scratch, requests, site, xdotool } = await onDesktop(t);
+  const send = await startFirefox(scratch);
+  const [{ context }] = (await send("browsingContext.getTree", {})).contexts;
+  await send("browsingContext.navigate", { context, url: site.local, wait: "complete" });
+  await xdotool("mousemove", 600, 650, "click", 1, "key", "alt+shift+k");
+  await until(() => scratch.running(/app-server/).length > 0, "the sidebar to start Codex", 60_000);
+  // Escape moves the focus to the composer.
+  await xdotool("mousemove", 120, 220, "click", 1, "key", "Escape", "type", "@reply 2");
+  await xdotool("key", "Return");
+  await until(() => requests().length > 0, "the model's request", 30_000);
+  const request = JSON.stringify(requests());
+  assert.match(request, /<page-data-\w+ holds=[^]*\| Teapot \| 24 \|/);
+  for (const secret of Object.values(SECRETS)) assert.ok(!request.includes(secret), secret);
+
+  // BiDi cannot see into a sidebar, but a tab of the panel shows the same chat.
+  await send("browsingContext.navigate", { context, url: `${PANEL_ORIGIN}/panel.html`, wait: "complete" });
+  const expression = `document.querySelector("[aria-busy=false]")?.innerText ?? ""`;
+  const shown = async () =>
+    (await send("script.evaluate", { expression, target: { context }, awaitPromise: false })).result.value;
+  await until(async () => /Your cart[^]*@reply 2[^]*word0 word1/.test(await shown()), "the reply");
+});

@@ -1,0 +1,102 @@
+// Reading, deciding and choosing in the panel, on real OpenCode.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { call } from "../rig/acp.mjs";
+import { besideShop } from "../rig/panel.mjs";
+import { root } from "../rig/paths.mjs";
+
+test("an approval of OpenCode shows all that it allows", async (t) => {
+  const greeter = {
+    type: "local",
+    command: [process.execPath, join(root, "conformance/rig/mcp-server.mjs")],
+    environment: { GREETING: "hi there" },
+  };
+  const config = {
+    permission: { bash: "ask", edit: "ask", "greeter_*": "ask" },
+    mcp: { greeter },
+    models: { m1: {}, "gpt-5": {} },
+  };
+  const { panel, requests, scratch } = await besideShop(t, "OpenCode", config);
+  const { question } = panel;
+  const file = (name) => join(scratch.workspace, name);
+  const asked = async (prompt) => (await panel.send(prompt), panel.asked());
+  const answer = (name) => panel.press(name).then(() => panel.turnEnds());
+  await panel.workIn(scratch.workspace);
+
+  const command = await asked(
+    call("bash", { command: "touch made.txt; echo made", workdir: scratch.folder(file("inner")), cwd: "/elsewhere" }),
+  );
+  assert.match(command, new RegExp(`touch made.txt; echo made[^]*in the folder\\s+${file("inner")}`));
+  assert.deepEqual(await question.getByRole("button").allInnerTexts(), ["Allow once", "Always allow", "Reject"]);
+  await panel.look("opencode-command");
+  await answer("Allow once");
+  assert.ok(scratch.has(file("inner/made.txt")));
+  assert.equal(await panel.page.locator(".output").innerText(), "made");
+
+  const edit = { filePath: file("cart.js"), oldString: "item.price.amount", newString: "item.price?.amount ?? 0" };
+  const diff = await asked(`${call("read", { filePath: file("cart.js") })}\n${call("edit", edit)}`);
+  assert.match(diff, /cart\.js[^]*-\s*sum \+= item\.price\.amount;\s+\+\s*sum \+= item\.price\?\.amount \?\? 0;/);
+  await panel.look("opencode-edit");
+  await answer("Allow once");
+  assert.match(scratch.read(file("cart.js")), /\?\? 0/);
+
+  assert.match(await asked(call("greeter_greet", { name: "Ada" })), /greeter_greet[^]*name\s+Ada/);
+  await panel.look("opencode-tool");
+  await answer("Allow once");
+  assert.equal(requests().at(-1).messages.at(-1).content, "hi there");
+
+  // This model gets the patch tool, which can move a file.
+  await panel.choose("Model", "mock/gpt-5");
+  scratch.write(file("precious.js"), "keep\n");
+  const patchText =
+    "*** Begin Patch\n*** Update File: cart.js\n*** Move to: precious.js\n@@\n-  return sum;\n+  return 0;\n*** End Patch";
+  assert.match(
+    await asked(call("apply_patch", { patchText })),
+    /Move cart\.js to precious\.js[^]*\+  return 0;[^]*replaces any file/,
+  );
+  await panel.look("opencode-move");
+  await answer("Reject");
+  assert.deepEqual([scratch.read(file("precious.js")), requests().at(-1).model], ["keep\n", "gpt-5"]);
+});
+
+test("with its default settings OpenCode reads in Ask, and in Code plans, runs and takes commands", async (t) => {
+  const { panel, requests, scratch } = await besideShop(t, "OpenCode");
+  const { page } = panel;
+  await panel.press("No folder");
+  await page.getByLabel("Folder path").fill(scratch.workspace);
+  await panel.press("Open");
+  await panel.button(`Folder: ${scratch.workspace}`).waitFor();
+  const reply = await panel.turn(
+    `${call("read", { filePath: join(scratch.workspace, "cart.js") })}\nSAY It **adds** <b>prices</b>.`,
+  );
+  assert.equal(reply, "It adds <b>prices</b>.");
+  assert.deepEqual(
+    requests()
+      .at(-1)
+      .tools.map((tool) => tool.function.name)
+      .toSorted(),
+    ["glob", "grep", "lsp", "read"],
+  );
+  assert.match(requests().at(-1).messages.at(-1).content, /item\.price\.amount/);
+
+  await panel.press("Code");
+  await panel.shows("Work on workspace");
+  await panel.isReady();
+  const todos = [{ content: "Run the tests", status: "in_progress", priority: "high" }];
+  const command = "echo first; until [ -e go ]; do sleep 0.1; done; echo last";
+  await panel.send(`${call("todowrite", { todos })}\n${call("bash", { command, description: "Test" })}\nSAY Done.`);
+  await page.locator(".output").getByText("first", { exact: true }).waitFor();
+  assert.equal(await page.getByRole("list", { name: "Plan" }).innerText(), "Run the tests");
+  await panel.look("opencode-running");
+  scratch.write(join(scratch.workspace, "go"), "");
+  assert.equal(await panel.turnEnds(), "Done.");
+
+  await panel.choose("Session Mode", "plan");
+  await panel.turn("SAY Planned.");
+  assert.match(JSON.stringify(requests().at(-1).messages.at(-1)), /plan mode/i);
+  await panel.message.fill("/ini");
+  await page.getByRole("option", { name: "/init" }).click();
+  await panel.turn(await panel.message.inputValue());
+  assert.match(JSON.stringify(requests().at(-1).messages.at(-1)), /AGENTS\.md/);
+});

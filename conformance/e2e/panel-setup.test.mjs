@@ -1,0 +1,93 @@
+// From a browser with no companion to a first turn, and the client library on its own.
+import assert from "node:assert/strict";
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { scriptOpenCode } from "../rig/acp.mjs";
+import { extensionId, install, startBrowser } from "../rig/browser.mjs";
+import { installFakeCursor } from "../rig/fake-agent.mjs";
+import { AGENTS, besideShop, Panel } from "../rig/panel.mjs";
+import { readJson, root, tarballs } from "../rig/paths.mjs";
+import { Registry } from "../rig/registry.mjs";
+import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
+import { startSite } from "../rig/site.mjs";
+
+test("the panel says what is missing, installs an agent and signs in to another", async (t) => {
+  const scratch = new Scratch(t);
+  await scriptOpenCode(scratch);
+  (await Registry.start(scratch)).addFolder(tarballs);
+  const panel = await Panel.start(scratch, (await startSite(scratch)).local);
+  await panel.shows("dexly install");
+  await panel.look("no-companion");
+
+  await install(scratch, { PATH: NODE_PATH });
+  await panel.press("Check again");
+  await panel.shows("Set up an agent");
+  await panel.send("SAY Hello.");
+  await panel.shows("Set up an agent first.");
+  await panel.look("no-agent");
+  await panel.press("Install OpenCode");
+  await panel.shows("Ask about this page");
+  assert.equal(await panel.turn(await panel.message.inputValue()), "Hello.");
+
+  installFakeCursor(scratch);
+  scratch.write("login-outcome", "ok");
+  await panel.press("Agents and sites");
+  await panel.press("Check again");
+  await panel.button("Sign in Cursor Agent").waitFor();
+  await panel.look("agents");
+  await panel.press("Sign in Cursor Agent");
+  await panel.button("Use Cursor Agent").waitFor();
+  await panel.page.getByLabel("Agent", { exact: true }).selectOption({ label: "Cursor Agent" });
+  await panel.button("Use OpenCode").waitFor();
+});
+
+test("Codex with no login offers its sign-in, and a message waits for that", async (t) => {
+  const config = (text) => text.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true');
+  const { panel, requests, scratch } = await besideShop(t, "Codex", { config });
+  await panel.button("Sign in with ChatGPT").waitFor();
+  await panel.send("@reply 1");
+  await panel.page.getByRole("list", { name: "Queued messages" }).waitFor();
+  await panel.button("Sign in with ChatGPT").waitFor();
+  await panel.look("signed-out");
+  await panel.press("Sign in with ChatGPT");
+  await panel.button("Open auth.openai.com").waitFor();
+  await panel.look("sign-in");
+  await panel.press("Decline");
+
+  scratch.write(".codex/auth.json", { OPENAI_API_KEY: "sk-scripted" });
+  await panel.press("Reconnect");
+  await panel.shows("word0");
+  assert.deepEqual(
+    requests().map(({ authorization }) => authorization),
+    ["Bearer sk-scripted"],
+  );
+});
+
+test("the example in docs/client.md runs as written", async (t) => {
+  const scratch = new Scratch(t);
+  await install(scratch, (await AGENTS.Codex(scratch)).env);
+  const [, example] = readFileSync(join(root, "docs/client.md"), "utf8").match(/```js\n([^]*?)```/);
+  const folder = scratch.folder("client");
+  cpSync(join(root, "release/extension/client"), folder, { recursive: true });
+  const { key } = readJson("release/extension/manifest.json");
+  scratch.write("client/manifest.json", {
+    manifest_version: 3,
+    name: "Mine",
+    version: "1",
+    key,
+    permissions: ["nativeMessaging"],
+  });
+  scratch.write("client/page.html", '<script type="module" src="page.js"></script>');
+  scratch.write("client/page.js", `${example}\nconsole.log("The end");`);
+  const page = await (await startBrowser(scratch, { folder })).newPage();
+  const logged = [];
+  page
+    .on("console", (message) => logged.push(message.text()))
+    .on("pageerror", (error) => logged.push(error.message, "The end"));
+  await page.goto(`chrome-extension://${extensionId}/page.html`);
+  await until(() => logged.includes("The end"), "the example to end", 60_000);
+  assert.match(logged.join(""), /word0 word1 word2 The end$/);
+  assert.match(logged[0], /Codex.* is ready/);
+  await scratch.assertNoProcesses(5000);
+});

@@ -1,2 +1,0 @@
-// @ts-check
-void chrome.sidePanel.setPanelBehavior({ openPanelOnActionClick: true });

@@ -1,0 +1,195 @@
+// The installed panel in Chromium's real side panel, beside a tab, with the manifest that we ship.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import axe from "axe-core";
+import { scriptOpenCode } from "./acp.mjs";
+import { extensionId, install, screenshot, startBrowser } from "./browser.mjs";
+import { scriptCodexModel } from "./codex.mjs";
+import { codexPrefix, pins } from "./paths.mjs";
+import { NODE_PATH, Scratch, until } from "./scratch.mjs";
+import { CART, startSite } from "./site.mjs";
+
+// Playwright takes a side panel for a page only with this.
+process.env.PW_CHROMIUM_ATTACH_TO_OTHER = "1";
+const WAIT_MS = 60_000;
+
+/** Each resolves with the variables for `install`, and a way to read what its model has been sent. */
+export const AGENTS = {
+  async Codex(scratch, { version = pins.codex.newestTestedVersion, config = (text) => text } = {}) {
+    const requests = await scriptCodexModel(scratch);
+    scratch.write(".codex/config.toml", config(scratch.read(".codex/config.toml")));
+    return { requests, env: { PATH: `${codexPrefix(version)}/bin:${NODE_PATH}` } };
+  },
+  async OpenCode(scratch, config) {
+    const { requests, env } = await scriptOpenCode(scratch, config);
+    return { requests: () => requests().map(({ body }) => body), env };
+  },
+};
+
+/** A machine with that one agent, the shop's code in the workspace, and the panel open beside the shop. */
+export async function besideShop(t, agent, settings, browserOptions) {
+  const scratch = new Scratch(t);
+  const { requests, env } = await AGENTS[agent](scratch, settings);
+  scratch.write(join(scratch.workspace, "cart.js"), CART);
+  await install(scratch, env);
+  const site = await startSite(scratch);
+  const panel = await Panel.start(scratch, site.local, browserOptions);
+  return { scratch, requests, site, panel };
+}
+
+export class Panel {
+  browser;
+  /** The web page, and the panel's own. */
+  tab;
+  page;
+  failures = [];
+
+  /** The panel is opened by the toolbar's icon, unless `opens` is false. */
+  static async start(scratch, url, { opens = true, args = [], ...options } = {}) {
+    const panel = new Panel();
+    args = ["--enable-unsafe-extension-debugging", "--window-size=1100,800", ...args];
+    panel.browser = await startBrowser(scratch, { viewport: null, args, ...options });
+    panel.browser.setDefaultTimeout(WAIT_MS);
+    panel.browser.on("page", (page) =>
+      page.on("pageerror", (error) => page.url().includes(extensionId) && panel.failures.push(error)),
+    );
+    scratch.defer(() => assert.deepEqual(panel.failures, []));
+    panel.tab = panel.browser.pages().find((page) => page.url() === "about:blank");
+    await panel.tab.goto(url);
+    await until(
+      () => panel.inBackground(() => chrome.action.onClicked.hasListeners()).catch(() => false),
+      "the background",
+    );
+    if (opens) await panel.clickIcon();
+    return panel;
+  }
+
+  async inBackground(work, input) {
+    return this.browser.serviceWorkers().at(-1).evaluate(work, input);
+  }
+
+  /** The browser takes this for the user's click on the toolbar. */
+  async triggerAction() {
+    const session = await this.browser.browser().newBrowserCDPSession();
+    const { targetInfos } = await session.send("Target.getTargets", { filter: [{ type: "tab" }] });
+    const { targetId } = targetInfos.find(({ url }) => url === this.tab.url());
+    await session.send("Extensions.triggerAction", { id: extensionId, targetId });
+  }
+
+  async clickIcon() {
+    await this.triggerAction();
+    await this.found();
+  }
+
+  async found() {
+    this.page = await until(() => this.browser.pages().find((page) => page.url().endsWith("/panel.html")), "the panel");
+    this.message = this.page.getByLabel("Message", { exact: true });
+    this.question = this.page.locator(".question");
+    await this.message.waitFor();
+  }
+
+  async close() {
+    await this.page.evaluate(() => void setTimeout(() => window.close()));
+    await until(() => this.page.isClosed(), "the panel to close");
+  }
+
+  button(name) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  press(name) {
+    return this.button(name).click();
+  }
+
+  shows(text) {
+    return this.page.getByText(text).first().waitFor();
+  }
+
+  async attach(name) {
+    await this.press("Attach");
+    await this.page.getByRole("group", { name: "Attach" }).getByRole("button", { name }).click();
+  }
+
+  chips() {
+    return this.page.locator(".composer .chips .clipped");
+  }
+
+  async hasChips(labels) {
+    await until(async () => (await this.chips().count()) === labels.length, "the chips");
+    assert.deepEqual(await this.chips().allTextContents(), labels);
+  }
+
+  async isReady() {
+    await this.page.getByLabel("Model", { exact: true }).waitFor({ state: "attached" });
+    await this.page.locator(".log > .status:empty").waitFor({ state: "attached" });
+  }
+
+  async workIn(folder) {
+    await this.press("Code");
+    await this.page.getByLabel("Folder path").fill(folder);
+    await this.press("Open");
+    await this.shows("Work on");
+    await this.isReady();
+  }
+
+  async choose(name, label) {
+    const select = this.page.getByLabel(name, { exact: true });
+    await select.selectOption({ label });
+    await until(
+      async () => (await select.evaluate(({ selectedOptions }) => selectedOptions[0]?.text)) === label,
+      label,
+    );
+  }
+
+  async send(text, key = "Enter") {
+    await this.message.fill(text);
+    await this.message.press(key);
+  }
+
+  /** Resolves with the last reply. */
+  async turn(text, ...answers) {
+    const sent = await this.page.locator(".user").count();
+    await this.send(text);
+    await this.page.locator(".user").nth(sent).waitFor();
+    for (const answer of answers) await this.press(answer);
+    return this.turnEnds();
+  }
+
+  /** The question's text, once it can be answered. */
+  asked() {
+    return this.page.locator(".question:enabled").innerText();
+  }
+
+  async turnEnds() {
+    await this.button("Stop").waitFor({ state: "detached" });
+    return (await this.page.locator(".agent > .markdown").allInnerTexts()).at(-1)?.trim();
+  }
+
+  /** Checks the state at both ends of its range, and leaves the screenshots in target/screenshots. */
+  async look(name) {
+    await this.page.evaluate(`window.axe || (() => { ${axe.source} })()`).catch(() => {});
+    await this.page.locator(".question:disabled").waitFor({ state: "detached" });
+    for (const [colorScheme, width] of [
+      ["dark", 320],
+      ["light", 600],
+      ["light", 380],
+    ]) {
+      await this.page.emulateMedia({ colorScheme });
+      await this.page.setViewportSize({ width, height: 720 });
+      await screenshot(this.page, `panel-${name}-${width}`);
+      if (width === 380) break;
+      const found = await this.page.evaluate(async () => {
+        const { violations } = await window.axe.run({ resultTypes: ["violations"] });
+        const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+        const tooWide = [...document.querySelectorAll("body, header, footer, .scroller, .sheet")].filter(
+          (box) => box.scrollWidth > box.clientWidth,
+        );
+        return [
+          ...serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+          ...tooWide.map((box) => `too wide: ${box.className || box.localName}`),
+        ];
+      });
+      this.failures.push(...found.map((finding) => `${name} in ${colorScheme}: ${finding}`));
+    }
+  }
+}

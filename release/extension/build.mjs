@@ -1,0 +1,89 @@
+// @ts-check
+// Builds dist/chromium and dist/firefox, which differ only in their manifests. The next `cargo build` embeds them.
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const here = dirname(fileURLToPath(import.meta.url));
+/** @param {string[]} path */
+const read = (...path) => readFileSync(join(here, ...path));
+/** @param {string[]} path */
+const readJson = (...path) => JSON.parse(read(...path).toString());
+
+/** Tells a panel that its background is of another build, as after an upgrade. */
+function sourceDigest() {
+  const sources = readdirSync(join(here, "src"), { recursive: true, encoding: "utf8" }).filter((name) =>
+    /\.tsx?$/.test(name),
+  );
+  return sources
+    .toSorted()
+    .reduce((hash, name) => hash.update(read("src", name)), createHash("sha256"))
+    .digest("hex");
+}
+
+/** The licence of each library in the bundles. @param {string[]} inputs */
+function notices(inputs) {
+  const packages = new Set(inputs.flatMap((input) => input.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
+  const notice = (/** @type {string} */ folder) => {
+    const { name, version, license } = readJson(folder, "package.json");
+    const texts = readdirSync(join(here, folder)).filter((file) => /^licen[sc]e/i.test(file));
+    return [`${name} ${version} (${license})`, ...texts.map((file) => read(folder, file))].join("\n\n");
+  };
+  return [...packages]
+    .toSorted()
+    .map(notice)
+    .join(`\n${"-".repeat(80)}\n`);
+}
+
+const chromium = { ...readJson("manifest.json"), version: readJson("../companion-release.json").version.split("-")[0] };
+const { key: _key, minimum_chrome_version: _version, side_panel, ...common } = chromium;
+const firefox = {
+  ...common,
+  background: { scripts: [chromium.background.service_worker] },
+  permissions: chromium.permissions.filter((/** @type {string} */ name) => name !== "sidePanel"),
+  sidebar_action: { default_panel: side_panel.default_path, default_icon: chromium.icons, open_at_install: false },
+  browser_specific_settings: {
+    gecko: { id: readJson("../../schema/host.json").panelAddonId, strict_min_version: "128.0" },
+  },
+};
+
+const entryPoints = {
+  background: "src/background/main.ts",
+  highlighter: "src/panel/markdown/highlighter.ts",
+  page: "src/page/main.ts",
+  panel: "src/panel/main.tsx",
+  watch: "src/page/watch.ts",
+};
+const { outputFiles, metafile } = await build({
+  absWorkingDir: here,
+  bundle: true,
+  define: { BUILD: JSON.stringify(sourceDigest()) },
+  entryPoints,
+  metafile: true,
+  minify: true,
+  outdir: "dist",
+  target: ["chrome128", "firefox128"],
+  write: false,
+});
+const files = Object.fromEntries([
+  ...outputFiles.map(({ path, contents }) => [basename(path), contents]),
+  ...readdirSync(join(here, "static")).map((name) => [name, read("static", name)]),
+  ["DEXLY-NOTICES.txt", notices(Object.keys(metafile.inputs))],
+]);
+
+for (const [browser, manifest] of Object.entries({ chromium, firefox })) {
+  const folder = join(here, "dist", browser);
+  const wanted = Object.entries({ ...files, "manifest.json": JSON.stringify(manifest, null, 2) });
+  mkdirSync(folder, { recursive: true });
+  const found = readdirSync(folder);
+  // Cargo links again if a file is so much as touched.
+  if (
+    found.length === wanted.length &&
+    wanted.every(([name, content]) => found.includes(name) && read("dist", browser, name).equals(Buffer.from(content)))
+  )
+    continue;
+  for (const name of found) rmSync(join(folder, name));
+  for (const [name, content] of wanted) writeFileSync(join(folder, name), content);
+}

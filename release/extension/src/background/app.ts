@@ -1,0 +1,190 @@
+// The chats that are open, the one that is shown, and what the user has chosen before.
+import type { Message, Setup, State, Summary } from "../model.ts";
+import { isWeb, needsConsent } from "../sites.ts";
+import { Agents } from "./agents.ts";
+import { changed, onChange } from "./changes.ts";
+import { Chat } from "./chat.ts";
+import * as storage from "./storage.ts";
+import { Tray } from "./tray.ts";
+
+const RECENT_LIMIT = 8;
+const SAVE_MS = 500;
+/** An agent that nobody looks at, and that has nothing to do, is stopped after this long. */
+const IDLE_MS = 5 * 60_000;
+/** Only these are carried into the next chat. A mode may widen what the agent can do, so it never is. */
+const REMEMBERED = ["model", "thought_level"];
+
+export class App {
+  readonly agents: Agents;
+  /** The one that is shown. */
+  chat: Chat;
+  /** Also those that work on while another is shown. */
+  readonly #chats = new Set<Chat>();
+  #isWatched = false;
+  #idleTimer?: number;
+  #isSaveDue = false;
+  #badge?: string;
+
+  static async restore(): Promise<App> {
+    const [settings, attachments] = await Promise.all([storage.loadSettings(), storage.loadAttachments()]);
+    const stored = settings.current && (await storage.loadChat(settings.current.id));
+    const record = stored ?? storage.blankChat(settings.current?.setup ?? { agentId: null, mode: "ask", folder: null });
+    return new App(settings, new Tray(attachments), record);
+  }
+
+  private constructor(
+    private readonly settings: storage.Settings,
+    readonly tray: Tray,
+    record: storage.ChatRecord,
+  ) {
+    this.agents = new Agents(settings.agents);
+    this.chat = this.#keep(record);
+    onChange(() => this.#tidy());
+  }
+
+  state(): State {
+    const { recentFolders } = this.settings;
+    const { attachments, hint } = this.tray;
+    const activityOf = (id: string) => this.#find(id)?.activity;
+    const history = this.settings.history.map((summary) => ({ ...summary, activity: activityOf(summary.id) }));
+    return { build: BUILD, host: this.agents.view, chat: this.chat.view(), history, recentFolders, attachments, hint };
+  }
+
+  setWatched(isWatched: boolean): void {
+    if (isWatched && !this.#isWatched) {
+      this.chat.wake();
+      void this.checkAgents();
+    }
+    this.#isWatched = isWatched;
+    changed();
+  }
+
+  async checkAgents(): Promise<void> {
+    await this.agents.check();
+    const { agentId, mode } = this.chat.record.setup;
+    if (agentId === null && this.agents.firstFor(mode) !== null) this.start({ agentId: this.agents.firstFor(mode) });
+  }
+
+  /** Shows a new chat. */
+  start(changes: Partial<Setup>): void {
+    const setup = { ...this.chat.record.setup, ...changes };
+    setup.agentId ??= this.agents.firstFor(setup.mode);
+    this.#show(this.#keep(storage.blankChat(setup)));
+  }
+
+  async open(id: string): Promise<void> {
+    const record = await storage.loadChat(id);
+    const chat = this.#find(id) ?? (record && this.#keep(record));
+    if (!chat) throw new Error("That chat is no longer stored.");
+    this.#show(chat);
+  }
+
+  async delete(id: string): Promise<void> {
+    if (this.chat.record.id === id) this.start({});
+    const chat = this.#find(id);
+    if (chat) this.#drop(chat);
+    this.settings.history = this.settings.history.filter((summary) => summary.id !== id);
+    await storage.deleteChat(id);
+  }
+
+  folderOf(site: string | undefined): string | undefined {
+    return this.settings.siteFolders[site ?? this.#attachedSite() ?? ""];
+  }
+
+  setFolder(folder: string | null, site = this.#attachedSite()): void {
+    if (folder !== null) {
+      this.settings.recentFolders = [...new Set([folder, ...this.settings.recentFolders])].slice(0, RECENT_LIMIT);
+      if (site && this.chat.record.setup.mode === "code") this.settings.siteFolders[site] = folder;
+    }
+    if (folder !== this.chat.record.setup.folder) this.start({ folder });
+  }
+
+  async choose(optionId: string, value: string): Promise<void> {
+    const { chat } = this;
+    const option = await chat.choose(optionId, value);
+    if (REMEMBERED.includes(option?.category ?? "")) chat.preferences[optionId] = value;
+  }
+
+  async send(text: string, how: "queue" | "steer"): Promise<void> {
+    const { attachments } = this.tray;
+    const { mode, folder } = this.chat.record.setup;
+    if (attachments.some((attachment) => needsConsent(attachment, mode))) {
+      throw new Error("First say whether to attach what comes from the web.");
+    }
+    const message: Message = { id: crypto.randomUUID(), text, attachments };
+    const site = this.#attachedSite();
+    // At once, or a second message would take them too.
+    this.tray.set([]);
+    await this.chat.send(message, how).catch((error) => {
+      this.tray.set([...attachments, ...this.tray.attachments]);
+      throw error;
+    });
+    if (site && folder && mode === "code") this.settings.siteFolders[site] ??= folder;
+  }
+
+  #attachedSite(): string | undefined {
+    const url = this.tray.attachments.map((attachment) => attachment.url).find(isWeb);
+    return url && new URL(url).origin;
+  }
+
+  #find(id: string): Chat | undefined {
+    return [...this.#chats].find((chat) => chat.record.id === id);
+  }
+
+  #keep(record: storage.ChatRecord): Chat {
+    const chat = new Chat(record, (this.settings.preferences[record.setup.agentId ?? ""] ??= {}));
+    this.#chats.add(chat);
+    return chat;
+  }
+
+  #show(chat: Chat): void {
+    this.chat = chat;
+    chat.wake();
+    changed();
+  }
+
+  #drop(chat: Chat): void {
+    chat.close();
+    this.#chats.delete(chat);
+  }
+
+  /** Follows every change: the history, the badge, what is stored, and which agents still run. */
+  #tidy(): void {
+    for (const chat of this.#chats) {
+      const { id, title, setup, updatedAt } = chat.record;
+      const summary: Summary = { id, title, setup, updatedAt };
+      if (updatedAt > 0) {
+        const others = this.settings.history.filter((other) => other.id !== id);
+        this.settings.history = [summary, ...others].toSorted((a, b) => b.updatedAt - a.updatedAt);
+      }
+      if (chat !== this.chat && !chat.activity) {
+        this.#drop(chat);
+        this.#save(chat);
+      }
+    }
+
+    const activities = [...this.#chats].map((chat) => chat.activity);
+    const badge = activities.includes("waiting") ? "!" : "";
+    if (badge !== this.#badge) {
+      this.#badge = badge;
+      void chrome.action.setBadgeText({ text: badge });
+      void chrome.action.setBadgeBackgroundColor({ color: "#c2410c" });
+      void chrome.action.setTitle({ title: badge ? "Dexly is waiting for your answer" : "" });
+    }
+
+    clearTimeout(this.#idleTimer);
+    if (!this.#isWatched && !this.chat.activity) this.#idleTimer = setTimeout(() => this.chat.close(), IDLE_MS);
+    if (this.#isSaveDue) return;
+    this.#isSaveDue = true;
+    setTimeout(() => {
+      this.#isSaveDue = false;
+      this.#chats.forEach((chat) => this.#save(chat));
+      const { id, setup } = this.chat.record;
+      void storage.saveSettings({ ...this.settings, current: { id, setup }, agents: this.agents.view.agents });
+    }, SAVE_MS);
+  }
+
+  #save({ record }: Chat): void {
+    if (record.updatedAt > 0) void storage.saveChat(record);
+  }
+}

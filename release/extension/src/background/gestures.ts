@@ -1,0 +1,38 @@
+// The icon, the shortcut and the context menu. Each opens the panel, and is what lets us read that one tab.
+import type { Capture } from "../model.ts";
+import type { App } from "./app.ts";
+
+const MENU: [Capture, string, `${chrome.contextMenus.ContextType}`][] = [
+  ["selection", "Ask about the selection", "selection"],
+  ["page", "Ask about this page", "page"],
+  ["element", "Pick an element", "page"],
+  ["errors", "Attach console errors", "page"],
+  ["screenshot", "Attach a screenshot", "page"],
+];
+
+/** Before anything is awaited, or the browser no longer counts it as the user's doing. */
+function openPanel({ windowId }: chrome.tabs.Tab): void {
+  void ("sidePanel" in chrome ? chrome.sidePanel.open({ windowId }) : browser.sidebarAction.open());
+}
+
+export function listenForGestures(starting: Promise<App>): void {
+  chrome.runtime.onInstalled.addListener(async () => {
+    await chrome.contextMenus.removeAll();
+    for (const [id, title, context] of MENU) chrome.contextMenus.create({ id, title, contexts: [context] });
+  });
+  chrome.action.onClicked.addListener(async (tab) => {
+    openPanel(tab);
+    await (await starting).tray.takeUpWish(tab);
+  });
+  chrome.commands.onCommand.addListener(async (_name, tab) => {
+    if (!tab) return;
+    openPanel(tab);
+    const { tray } = await starting;
+    if (!(await tray.takeUpWish(tab))) await tray.captureSelectionOrPage(tab);
+  });
+  chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId }, tab) => {
+    if (!tab) return;
+    openPanel(tab);
+    await (await starting).tray.capture(menuItemId as Capture, tab, menuItemId === "selection" ? frameId : 0);
+  });
+}

@@ -1,0 +1,9 @@
+// The background owns every conversation, so that a turn goes on while no panel is open.
+import { App } from "./app.ts";
+import { listenForGestures } from "./gestures.ts";
+import { servePanels } from "./panels.ts";
+
+// Listeners must be added at once, or the event that has woken the background is lost.
+const app = App.restore();
+servePanels(app);
+listenForGestures(app);

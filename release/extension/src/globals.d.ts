@@ -1,0 +1,10 @@
+/** A digest of the source, which build.mjs fills in. */
+declare const BUILD: string;
+
+/** Only Firefox has it. */
+declare const browser: { sidebarAction: { open(): Promise<void> } };
+
+declare module "*.css";
+declare module "turndown-plugin-gfm" {
+  export const gfm: import("turndown").Plugin;
+}

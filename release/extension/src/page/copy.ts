@@ -1,0 +1,66 @@
+// A copy of what a page shows, in a document where nothing runs or loads.
+import { cleanUrl, isSecretName, withoutLabelled, withoutSecrets } from "./secrets.ts";
+
+const LEFT_OUT =
+  "script, style, link, meta, noscript, template, iframe, object, embed, input[type=hidden i], [data-dexly]";
+const ADDRESSES = ["href", "src", "action", "formaction", "poster"];
+const ATTRIBUTE_LIMIT = 300;
+const NODE_LIMIT = 20_000;
+const DEPTH_LIMIT = 150;
+
+export type Copy = { inert: Document; root: Element; isCut: boolean };
+
+export function copyOf(original: Element): Copy {
+  if (original.matches(LEFT_OUT)) throw new Error("That element is a frame, or is not shown. Pick another.");
+  const inert = document.implementation.createHTMLDocument(document.title);
+  let [count, isCut] = [0, false];
+
+  function copy(element: Element, depth: number): Element {
+    const twin = inert.importNode(element, false);
+    cleanAttributes(twin);
+    for (const child of childrenOf(element)) {
+      if (++count > NODE_LIMIT || depth > DEPTH_LIMIT) {
+        isCut = true;
+        break;
+      }
+      if (child instanceof Text) twin.append(child.data);
+      else if (child instanceof Element && isShown(child)) twin.append(copy(child, depth + 1));
+    }
+    return twin;
+  }
+
+  const root = inert.body.appendChild(copy(original, 0));
+  cleanText(root);
+  return { inert, root, isCut };
+}
+
+function childrenOf(element: Element): Iterable<Node> {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+}
+
+function isShown(element: Element): boolean {
+  if (element.matches(LEFT_OUT)) return false;
+  const { display, visibility } = getComputedStyle(element);
+  return display !== "none" && visibility === "visible";
+}
+
+function cleanAttributes(element: Element): void {
+  const isField = element.matches("input:not([type=button], [type=submit], [type=checkbox], [type=radio])");
+  for (const { name, value } of Array.from(element.attributes)) {
+    // Frameworks keep a component's whole state in a long attribute.
+    const isState = value.length > ATTRIBUTE_LIMIT && !["class", "style", ...ADDRESSES].includes(name);
+    const holdsHeaders = /headers|vals/.test(name) || name === "srcset";
+    if (isSecretName(name) || isState || holdsHeaders || (isField && /value/.test(name))) element.removeAttribute(name);
+    else if (ADDRESSES.includes(name)) element.setAttribute(name, cleanUrl(value));
+    else if (withoutLabelled(value) !== value) element.removeAttribute(name);
+  }
+}
+
+/** Before the text is escaped as Markdown or HTML, after which a secret would not match. */
+function cleanText(root: Element): void {
+  const [walker, texts] = [root.ownerDocument.createTreeWalker(root, NodeFilter.SHOW_TEXT), [] as Text[]];
+  while (walker.nextNode()) texts.push(walker.currentNode as Text);
+  const cleaned = withoutSecrets(texts.map(({ data }) => data.replaceAll("\0", "")).join("\0")).split("\0");
+  texts.forEach((text, index) => (text.data = cleaned[index] ?? ""));
+}

@@ -1,0 +1,29 @@
+// One element: its selector, its main styles and its HTML.
+import { finder } from "@medv/finder";
+import { copyOf } from "./copy.ts";
+
+const STYLES =
+  `display position inset z-index box-sizing margin padding border border-radius flex flex-flow justify-content
+  align-items gap grid-template-columns overflow color background-color font-family font-size font-weight line-height
+  text-align opacity transform pointer-events`.split(/\s+/);
+/** Values that say that nothing is set. */
+const UNSET = /^(|none|normal|auto|static|visible|0px|start|row nowrap|0 1 auto|rgba\(0, 0, 0, 0\)|0px none .*)$/;
+
+export function describeElement(element: Element): { label: string; text: string; isCut: boolean } {
+  const selector = finder(element, { attr: (name) => ["role", "name", "type", "data-testid"].includes(name) });
+  const computed = getComputedStyle(element);
+  const styles = STYLES.map((name) => [name, computed.getPropertyValue(name)]).filter(
+    ([, value]) => !UNSET.test(value),
+  );
+  const { width, height } = element.getBoundingClientRect();
+  const { root, isCut } = copyOf(element);
+  const lines = [
+    `Selector: ${selector}`,
+    `Size: ${Math.round(width)} by ${Math.round(height)} px`,
+    "\nStyles:",
+    ...styles.map(([name, value]) => `  ${name}: ${value};`),
+    "\nHTML:",
+    root.outerHTML,
+  ];
+  return { label: selector, text: lines.join("\n"), isCut };
+}

@@ -1,0 +1,92 @@
+// The conversation. It follows a reply only while the user is at its end.
+import { ArrowDown } from "lucide-preact";
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Entry } from "../../model.ts";
+import { agent, chat, entries } from "../background.ts";
+import { IconButton, Spinner } from "../controls.tsx";
+import { QuestionCard } from "../questions/QuestionCard.tsx";
+import { EntryView } from "./EntryView.tsx";
+import { ProblemCard } from "./ProblemCard.tsx";
+import { Welcome } from "./Welcome.tsx";
+
+/** So many entries are shown at first, and as many more on request. */
+const PAGE = 60;
+const NEAR_END_PX = 8;
+
+/** An entry that has not changed is the same object, and is not rendered again. */
+const Kept = ({ entry }: { entry: Entry }): VNode => useMemo(() => <EntryView entry={entry} />, [entry]);
+
+function useFollowing() {
+  const [scroller, content] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
+  const [isAway, setAway] = useState(false);
+  const position = useRef({ follows: true, top: 0 }).current;
+  function follow(): void {
+    position.follows = true;
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    position.top = scroller.current?.scrollTop ?? 0;
+    setAway(false);
+  }
+  function onScroll(): void {
+    if (!scroller.current) return;
+    const { scrollTop, scrollHeight, clientHeight } = scroller.current;
+    // Growth alone also leaves it short of the end, so only a move upwards counts as leaving.
+    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) position.follows = true;
+    else if (scrollTop < position.top) position.follows = false;
+    position.top = scrollTop;
+    setAway(!position.follows);
+  }
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => (onScroll(), position.follows && follow()));
+    for (const { current } of [scroller, content]) if (current) observer.observe(current);
+    return () => observer.disconnect();
+  }, []);
+  return { scroller, content, isAway, follow, onScroll };
+}
+
+export function Log(): VNode {
+  const { scroller, content, isAway, follow, onScroll } = useFollowing();
+  const [first, setFirst] = useState(Math.max(0, entries.value.length - PAGE));
+  const { phase, questions = [], problem = null } = chat.value ?? {};
+  const [question] = questions;
+  const lastSent = entries.value.findLastIndex(({ type }) => type === "user");
+  useLayoutEffect(follow, [lastSent]);
+  // What is to be approved is read from its start.
+  useLayoutEffect(() => {
+    if (!question || isAway) return;
+    follow();
+    content.current?.querySelector(".question")?.scrollIntoView({ block: "start" });
+    onScroll();
+  }, [question?.id]);
+
+  const isBusy = phase === "running" || phase === "stopping";
+  const doing = question
+    ? undefined
+    : { running: "Working", stopping: "Stopping", opening: `Starting ${agent.value?.label ?? "the agent"}` }[
+        phase as string
+      ];
+  const isAsked = (entry: Entry) =>
+    entry.type === "tool" && question?.type === "permission" && entry.call.toolCallId === question.call.toolCallId;
+  return (
+    <>
+      <div class="scroller" ref={scroller} onScroll={onScroll} tabIndex={0} role="region" aria-label="Conversation">
+        <div class="log" ref={content}>
+          {first > 0 && <button onClick={() => setFirst(Math.max(0, first - PAGE))}>Show earlier messages</button>}
+          <div class="entries" role="log" aria-busy={isBusy}>
+            {entries.value
+              .slice(first)
+              .map((entry, index) => isAsked(entry) || <Kept key={first + index} entry={entry} />)}
+          </div>
+          {lastSent < 0 && !problem && !question && <Welcome />}
+          {question && <QuestionCard key={question.id} question={question} count={questions.length} />}
+          {problem && <ProblemCard problem={problem} />}
+          <p class="status" role="status">
+            {doing && [<Spinner />, doing]}
+            {question && <span class="unseen">The agent is waiting for your answer</span>}
+          </p>
+        </div>
+      </div>
+      {isAway && <IconButton class="icon jump" icon={ArrowDown} label="Jump to the latest" onClick={follow} />}
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+// What has gone wrong, and the ways on.
+import { ScrollText } from "lucide-preact";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Problem, Remedy } from "../../model.ts";
+import { act, chat } from "../background.ts";
+import { Spinner } from "../controls.tsx";
+import { Markdown } from "../markdown/Markdown.tsx";
+import { Fold } from "./Fold.tsx";
+
+function nameOfRemedy(remedy: Remedy): string {
+  const model = chat.value?.options.find(({ category }) => category === "model");
+  const modelName = model?.choices.find(({ value }) => value === model.value)?.name;
+  return {
+    reconnect: "Reconnect",
+    resend: "Send again",
+    "start-over": "Go on in a new session",
+    "use-model": `Send to ${modelName}`,
+  }[remedy];
+}
+
+export function ProblemCard({ problem: { message, detail, remedies, signIns = [] } }: { problem: Problem }): VNode {
+  const [isSigningIn, setSigningIn] = useState(false);
+  async function signIn(id: string): Promise<void> {
+    setSigningIn(true);
+    await act("signIn", id);
+    setSigningIn(false);
+  }
+  return (
+    <section class="card problem" role="alert">
+      <Markdown text={message} />
+      {detail && <Fold class="thought" icon={ScrollText} summary="Its last output" body={() => <pre>{detail}</pre>} />}
+      <div class="actions">
+        {isSigningIn
+          ? [<Spinner />, <button onClick={() => act("stop")}>Cancel the sign-in</button>]
+          : [
+              ...signIns.map(({ id, name }) => <button onClick={() => signIn(id)}>{name}</button>),
+              ...remedies.map((remedy) => (
+                <button onClick={() => act("remedy", remedy)}>{nameOfRemedy(remedy)}</button>
+              )),
+            ]}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,57 @@
+// A tool call: one line, which opens by itself for output that is coming in, a change of files, and a failure.
+import {
+  Brain,
+  FileInput,
+  FilePen,
+  FileText,
+  FileX,
+  Globe,
+  type LucideIcon,
+  Search,
+  SquareTerminal,
+  Wrench,
+} from "lucide-preact";
+import type { VNode } from "preact";
+import type * as acp from "../../../client/acp.d.ts";
+import { chat } from "../background.ts";
+import { Spinner } from "../controls.tsx";
+import { CallDetails } from "./CallDetails.tsx";
+import { Fold } from "./Fold.tsx";
+import { readingOf } from "./reading.ts";
+
+const ICONS: Partial<Record<acp.ToolKind, LucideIcon>> = {
+  read: FileText,
+  edit: FilePen,
+  delete: FileX,
+  move: FileInput,
+  search: Search,
+  execute: SquareTerminal,
+  think: Brain,
+  fetch: Globe,
+};
+
+export function Tool({ call, output }: { call: acp.ToolCall; output: string }): VNode {
+  const { title } = readingOf(call, chat.value?.setup);
+  const { kind = "other", status = "pending", content = [] } = call;
+  const isRunning = status === "pending" || status === "in_progress";
+  const hasNews = output !== "" || content.some(({ type }) => type === "content");
+  const changesFiles = status !== "failed" && content.some(({ type }) => type === "diff");
+  const summary = (
+    <>
+      <span class="clipped" title={title}>
+        {title}
+      </span>
+      {isRunning && <Spinner />}
+      {status === "failed" && <span class="error">{hasNews ? "Failed" : "Not done"}</span>}
+    </>
+  );
+  return (
+    <Fold
+      class={`tool ${status}`}
+      icon={ICONS[kind] ?? Wrench}
+      summary={summary}
+      opensItself={changesFiles || (hasNews && (kind === "execute" || status === "failed"))}
+      body={() => <CallDetails call={call} output={output} />}
+    />
+  );
+}

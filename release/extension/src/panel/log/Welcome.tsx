@@ -1,0 +1,31 @@
+// What an empty chat offers.
+import type { VNode } from "preact";
+import { chat } from "../background.ts";
+import { attach, KINDS } from "../composer/attaching.ts";
+import { nameOf } from "../text.ts";
+
+export function Welcome(): VNode {
+  const { mode, folder } = chat.value?.setup ?? {};
+  return (
+    <div class="welcome">
+      <img src="icon-128.png" alt="" width={44} height={44} />
+      <h2>{mode === "code" ? `Work on ${nameOf(folder ?? "")}` : "Ask about this page"}</h2>
+      <p class="muted">
+        {mode === "code"
+          ? "The agent can change files and run commands. It sees only what you attach of the page."
+          : "The agent sees only what you attach, and can change nothing."}
+      </p>
+      <div class="actions">
+        {(["page", "element", "errors"] as const).map((kind) => {
+          const { icon: Icon, name } = KINDS[kind];
+          return (
+            <button onClick={() => attach(kind)}>
+              <Icon size={14} />
+              {name}
+            </button>
+          );
+        })}
+      </div>
+    </div>
+  );
+}

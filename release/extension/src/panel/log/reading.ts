@@ -1,0 +1,72 @@
+// A tool call for a person to read. Only what repeats something that is shown is left out.
+import type * as acp from "../../../client/acp.d.ts";
+import type { Setup } from "../../model.ts";
+import { within } from "../text.ts";
+
+export type Fact = [name: string, value: unknown];
+export type Reading = { title: string; facts: Fact[]; diffs: acp.Diff[]; repeats: string[] };
+/** Of a patch of OpenCode's. */
+type PatchedFile = { type: string; filePath: string; movePath?: string };
+
+const VERBS: Record<string, string> = { add: "Create", delete: "Delete", move: "Move" };
+/** The input that an agent obeys. A model may add any other, to mislead. */
+const FOLDER_INPUTS: Record<string, string> = { "codex-acp": "cwd", opencode: "workdir" };
+/** OpenCode gives an edit in all of these, besides its diff. */
+const EDIT_INPUTS = ["filePath", "filepath", "oldString", "newString", "content", "diff", "patchText", "files"];
+
+export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading {
+  const folder = setup?.folder ?? null;
+  const { kind, content = [], locations = [], rawInput } = call;
+  const diffs = content.filter((part) => part.type === "diff");
+  const input = (rawInput instanceof Object && !Array.isArray(rawInput) ? rawInput : { input: rawInput }) as Record<
+    string,
+    unknown
+  >;
+  const files = kind === "edit" && Array.isArray(input.files) ? (input.files as PatchedFile[]) : undefined;
+  const paths = [...new Set(locations.map(({ path }) => path))];
+
+  let facts = Object.entries(input).filter(([, value]) => value !== undefined && value !== null);
+  let title = call.title;
+  if (kind === "edit" && diffs.length > 0 && diffs.length === (files?.length ?? 1)) {
+    facts = facts.filter(([name]) => !EDIT_INPUTS.includes(name));
+    const phrase = ({ type, filePath, movePath }: PatchedFile) =>
+      `${VERBS[type] ?? "Edit"} ${within(folder, filePath)}${movePath ? ` to ${within(folder, movePath)}` : ""}`;
+    if (files || "diff" in input)
+      title = (files ?? [{ type: diffs[0].oldText ? "update" : "add", filePath: diffs[0].path }])
+        .map(phrase)
+        .join(", ");
+  }
+  // OpenCode's title is a bare path.
+  if (paths.length === 1 && paths[0].endsWith(title) && (kind === "read" || kind === "edit"))
+    title = `${kind === "read" ? "Read" : "Edit"} ${within(folder, paths[0])}`;
+  if (kind === "execute") {
+    const key = FOLDER_INPUTS[setup?.agentId ?? ""];
+    facts = [
+      ...facts.filter(([name]) => name !== key),
+      [key ? "in the folder" : "the chat's folder", input[key] ?? folder],
+    ];
+  }
+  const named = new Set<unknown>([...diffs.map(({ path }) => path), ...facts.map(([, value]) => value)]);
+  const others = paths.filter((path) => !named.has(path) && !title.includes(`Move ${within(folder, path)} to `));
+  if (others.length > 0)
+    facts.push([others.length === 1 ? "file" : "files", others.map((path) => within(folder, path)).join("\n")]);
+
+  // The lines of `dexly acp`'s summary that say the same.
+  const repeats = [
+    `Run ${input.command}`,
+    `In ${input.cwd}`,
+    `With ${JSON.stringify(rawInput, null, 2)}`,
+    "Change files",
+    ...paths,
+  ];
+  return { title, facts, diffs, repeats };
+}
+
+export const without = (lines: string[], text: string): string =>
+  lines.reduce((rest, line) => rest.replace(`\n${line}\n`, "\n"), `\n${text}\n`).trim();
+
+/** OpenCode and DeepSeek Harness keep their plans with a tool. */
+export function stepsOf({ rawInput }: acp.ToolCall): acp.PlanEntry[] | undefined {
+  const { todos } = Object(rawInput);
+  return Array.isArray(todos) && todos.every((step) => typeof step?.content === "string") ? todos : undefined;
+}

@@ -1,0 +1,9 @@
+// What fills the panel between its header and its composer.
+import { signal } from "@preact/signals";
+
+export const view = signal<"chat" | "history" | "setup" | "folder">("chat");
+
+export function showChat(): void {
+  view.value = "chat";
+  document.querySelector<HTMLElement>("#message")?.focus();
+}

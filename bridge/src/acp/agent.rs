@@ -181,7 +181,7 @@ impl Agent {
     /// Waits for nothing before the choice is made, so a prompt sent right behind it gets it.
     async fn choose(&self, session: &Session, option: &str, value: &str) -> Result<Vec<SessionConfigOption>> {
         let (models, mut chosen) = (self.known_models(), lock(&session.choices).clone());
-        options::choose(&mut chosen, &models, option, value).map_err(invalid)?;
+        options::choose(&mut chosen, &models, &session.configured, option, value).map_err(invalid)?;
         let access = chosen.mode.access(&session.configured, self.options.limits, &session.setup.roots);
         access.map_err(|error| invalid(format!("{error:#}")))?;
         let earlier = std::mem::replace(&mut *lock(&session.choices), chosen.clone());

@@ -26,7 +26,7 @@ use crate::{
     wire::rpc::RpcError,
 };
 
-const NOT_FOUND: i64 = -32002;
+pub const NOT_FOUND: i64 = -32002;
 
 /// A session is announced once the client has had the answer that names it.
 type Opening<T> = Result<(T, Arc<Session>)>;

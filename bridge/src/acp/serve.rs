@@ -11,10 +11,11 @@ use super::{
     agent::{Agent, Options},
     client::{Client, FromClient},
     commands,
+    lifecycle::NOT_FOUND,
     session::Session,
 };
 use crate::{
-    codex::{self, Codex, Refused, SignInRequired},
+    codex::{self, Codex, Refused, SignInRequired, is_missing},
     process::{Door, Transport},
     wire::rpc::{self, RequestId, RpcError},
 };
@@ -98,6 +99,7 @@ fn response(id: &RequestId, outcome: Result<impl Serialize>) -> String {
     let code = match error.downcast_ref::<RpcError>() {
         Some(own) => own.code,
         None if error.is::<SignInRequired>() => AUTH_REQUIRED,
+        None if is_missing(&error) => NOT_FOUND,
         None if error.is::<Refused>() => RpcError::INVALID_PARAMS,
         None => RpcError::INTERNAL_ERROR,
     };

@@ -67,6 +67,8 @@ pub struct Configured {
     /// The config itself asks for read-only, which is also Codex's default in a folder that it knows nothing of.
     chose_read_only: bool,
     pub profile: Option<Profile>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
 }
 
 /// A permission profile that is not built in.
@@ -123,7 +125,10 @@ impl Configured {
             Value::Null => &"on-request".into(),
             named => named,
         };
+        let text = |key: &str| config[key].as_str().map(str::to_owned);
         Self {
+            model: text("model"),
+            effort: text("model_reasoning_effort"),
             chose_read_only: named.is_some() && sandbox == Some(READ_ONLY),
             sandbox,
             workspace_write,

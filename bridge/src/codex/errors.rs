@@ -26,6 +26,6 @@ pub fn is_policy_reload(message: &str) -> bool {
 
 /// Whether Codex has refused because it has no such thread.
 pub fn is_missing(error: &anyhow::Error) -> bool {
-    let signs = ["no rollout found", "thread not found", "invalid thread id"];
+    let signs = ["no rollout found", "thread not found", "invalid thread id", ".jsonl`: file does not exist"];
     error.downcast_ref().is_some_and(|Refused(error)| signs.iter().any(|sign| error.message.contains(sign)))
 }

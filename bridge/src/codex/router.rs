@@ -183,7 +183,12 @@ impl Listener for Router {
     }
 
     fn exited(&mut self, exit: Exit) {
-        let exit = format!("Codex ended unexpectedly ({exit}). Try again, which restarts it.\n{}", exit.last_lines());
+        // Its log's lines are about other things. Why it gave up is printed plainly.
+        let is_logged =
+            |line: &&str| line.split_whitespace().nth(1).is_some_and(|word| ["ERROR", "WARN", "INFO"].contains(&word));
+        let said = exit.last_lines();
+        let cause: Vec<_> = said.lines().filter(|line| !is_logged(line) && !line.starts_with("WARNING:")).collect();
+        let exit = format!("Codex ended unexpectedly ({exit}). Try again, which restarts it.\n{}", cause.join("\n"));
         lock(&self.0).close(exit.trim_end().to_owned());
     }
 }

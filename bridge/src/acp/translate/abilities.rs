@@ -1,6 +1,9 @@
 //! What the client has said that it can show.
 
 use dexly_schema::acp::ClientCapabilities;
+use serde_json::json;
+
+use super::META_KEY;
 
 #[derive(Clone, Copy, Default)]
 pub struct Abilities {
@@ -10,6 +13,8 @@ pub struct Abilities {
     /// Zed's convention for a command's output, in `_meta`.
     pub takes_terminal_output: bool,
     pub signs_in_by_terminal: bool,
+    /// It wants each of its own messages back, once Codex has taken that into the thread.
+    pub wants_receipts: bool,
 }
 
 impl Abilities {
@@ -22,6 +27,7 @@ impl Abilities {
             takes_terminal_output: client.meta.as_ref().and_then(|meta| meta.get("terminal_output"))
                 == Some(&true.into()),
             signs_in_by_terminal: client.auth.terminal,
+            wants_receipts: json!(client.meta)[META_KEY]["receipts"] == true,
         }
     }
 }

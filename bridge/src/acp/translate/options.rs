@@ -6,7 +6,7 @@ use dexly_schema::{
 };
 
 use super::mode::Mode;
-use crate::codex::{Opened, Preferences};
+use crate::codex::{Configured, Opened, Preferences};
 
 pub const MODE: &str = "mode";
 const MODEL: &str = "model";
@@ -17,7 +17,7 @@ const FAST: &str = "fast_mode";
 /// The service tier that Codex calls fast, and the one that stands for none.
 const FAST_TIER: &str = "priority";
 const STANDARD_TIER: &str = "default";
-/// Stands for no effort sent, with a model that the catalog does not describe.
+/// As an effort: none is sent. As a model: the model and the effort that a new session has.
 const UNSET: &str = "default";
 
 #[derive(Clone, PartialEq)]
@@ -125,7 +125,13 @@ fn select<'a>(
 }
 
 /// Any model name is taken, since only its provider knows whether it exists.
-pub fn choose(choices: &mut Choices, models: &[Model], option: &str, value: &str) -> Result<(), String> {
+pub fn choose(
+    choices: &mut Choices,
+    models: &[Model],
+    configured: &Configured,
+    option: &str,
+    value: &str,
+) -> Result<(), String> {
     let offered = list(choices, models).into_iter().find_map(|offer| match offer {
         SessionConfigOption::Select { id, options: SessionConfigSelectOptions::Ungrouped(values), .. }
             if *id == option =>
@@ -139,6 +145,11 @@ pub fn choose(choices: &mut Choices, models: &[Model], option: &str, value: &str
     })?;
     let offered: Vec<_> = offered.iter().map(|offer| offer.value.as_str()).collect();
     match option {
+        MODEL if value == UNSET => {
+            let of_catalog = || Some(models.iter().find(|model| model.is_default)?.model.clone());
+            choices.model = configured.model.clone().or_else(of_catalog).ok_or("Codex names no default model.")?;
+            choices.effort = configured.effort.clone();
+        }
         MODEL if !value.trim().is_empty() => {
             choices.model = value.to_owned();
             if let Some(model) = models.iter().find(|model| model.model == value) {

@@ -4,7 +4,7 @@ use dexly_schema::{
     acp::{Diff, ToolCall, ToolCallContent, ToolCallLocation, ToolKind},
     codex::{FileUpdateChange, PatchChangeKind},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{content::short_path, meta::meta};
 
@@ -22,9 +22,20 @@ struct Hunk {
 pub fn call(id: String, changes: Vec<FileUpdateChange>, cwd: &str) -> ToolCall {
     let (kinds, phrases): (Vec<_>, Vec<_>) = changes.iter().map(|change| describe(change, cwd)).unzip();
     let kind = kinds.first().filter(|first| kinds.iter().all(|kind| kind == *first)).unwrap_or(&ToolKind::Edit);
-    let mut call = ToolCall { kind: Some(*kind), ..ToolCall::new(phrases.join(", "), id.into()) };
+    let files = meta(json!({ "files": changes.iter().map(file).collect::<Vec<_>>() }));
+    let mut call = ToolCall { kind: Some(*kind), meta: files, ..ToolCall::new(phrases.join(", "), id.into()) };
     changes.into_iter().for_each(|change| add(&mut call, change));
     call
+}
+
+/// A diff alone does not tell a deleted file from an emptied one, or where a file has come from.
+fn file(FileUpdateChange { path, kind, .. }: &FileUpdateChange) -> Value {
+    match kind {
+        PatchChangeKind::Add => json!({ "change": "create", "path": path }),
+        PatchChangeKind::Delete => json!({ "change": "delete", "path": path }),
+        PatchChangeKind::Update { move_path: Some(to) } => json!({ "change": "move", "from": path, "path": to }),
+        _ => json!({ "change": "edit", "path": path }),
+    }
 }
 
 fn describe(FileUpdateChange { path, kind, .. }: &FileUpdateChange, cwd: &str) -> (ToolKind, String) {

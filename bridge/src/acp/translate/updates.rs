@@ -25,7 +25,7 @@ use crate::codex::{Event, Notice, Source, Told};
 
 #[derive(Default)]
 pub struct Updates {
-    shows_notices: bool,
+    abilities: Abilities,
     messages: Messages,
     thoughts: Messages,
     calls: Calls,
@@ -47,7 +47,7 @@ impl Updates {
     /// `salt` keeps our ids apart from those of the session's earlier openings.
     pub fn new(abilities: Abilities, cwd: &str, salt: &str) -> Self {
         let calls = Calls::new(cwd, abilities.takes_terminal_output);
-        Self { shows_notices: abilities.shows_notices, calls, salt: salt.to_owned(), ..Self::default() }
+        Self { abilities, calls, salt: salt.to_owned(), ..Self::default() }
     }
 
     pub fn cwd(&self) -> &str {
@@ -112,7 +112,7 @@ impl Updates {
     }
 
     pub fn tell(&mut self, notice: Notice) -> Vec<SessionUpdate> {
-        if self.shows_notices {
+        if self.abilities.shows_notices {
             return Vec::from_iter(notices::update(notice));
         }
         if !self.is_prompting {
@@ -178,6 +178,12 @@ impl Updates {
                 let text = if summary.is_empty() { content } else { summary }.join("\n\n");
                 self.thoughts.complete(id, text).map(SessionUpdate::AgentThoughtChunk)
             }
+            ThreadItem::UserMessage { id, content, .. } if self.abilities.wants_receipts => {
+                let blocks = content.into_iter().filter_map(user_block);
+                return blocks
+                    .map(|block| SessionUpdate::UserMessageChunk(messages::chunk(id.clone(), block)))
+                    .collect();
+            }
             item => return self.calls.complete(item, sub_agent),
         })
     }
@@ -185,12 +191,8 @@ impl Updates {
 
 /// The items of one stored turn.
 pub fn history(items: Vec<ThreadItem>, cwd: &str) -> Vec<SessionUpdate> {
-    let mut updates = Updates::new(Abilities::default(), cwd, "");
+    let mut updates = Updates::new(Abilities { wants_receipts: true, ..Abilities::default() }, cwd, "");
     let replay = |item| match item {
-        ThreadItem::UserMessage { id, content, .. } => {
-            let blocks = content.into_iter().filter_map(user_block);
-            blocks.map(|block| SessionUpdate::UserMessageChunk(messages::chunk(id.clone(), block))).collect()
-        }
         // A sub-agent's own turns are stored with its thread.
         ThreadItem::SubAgentActivity { id, agent_path, kind: SubAgentActivityKind::Started, .. } => {
             let title = format!("Sub-agent: {}", agent_path.rsplit('/').next().unwrap_or_default());

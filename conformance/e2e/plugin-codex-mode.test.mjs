@@ -1,67 +1,47 @@
 // The packed dsh-embedded-codex plugin in real `dsh web`, from real Chromium. Screenshots go to target/screenshots.
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { accessOf } from "../../release/plugins/dsh-embedded-codex/access.mjs";
-import { Thread } from "../../release/plugins/dsh-embedded-codex/thread.mjs";
+import { Ledger } from "../../release/plugins/dsh-embedded-codex/ledger.mjs";
+import { addPreset, eventsOf, modelSelectorOf } from "../../release/plugins/dsh-embedded-codex/versions.mjs";
 import { scriptDeepSeek } from "../rig/acp.mjs";
-import { screenshot, startBrowser } from "../rig/browser.mjs";
-import { scriptCodexModel, withModelDown } from "../rig/codex.mjs";
-import { harness, managePlugin, startWeb } from "../rig/harness.mjs";
+import { withModelDown } from "../rig/codex.mjs";
+import { openCodexMode } from "../rig/codex-mode.mjs";
+import { harness, managePlugin } from "../rig/harness.mjs";
 import { embeddedTarballs, pins } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
 import { packPlugin } from "../rig/release.mjs";
-import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
+import { Scratch, until } from "../rig/scratch.mjs";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 test("Codex Mode", async (t) => {
-  const scratch = new Scratch(t);
-  (await Registry.start(scratch)).addFolder(embeddedTarballs);
-  const modelRequests = await scriptCodexModel(scratch);
-  await managePlugin(scratch, "web", "add", await packPlugin(scratch, "dsh-embedded-codex"));
+  const mode = await openCodexMode(t);
+  const {
+    scratch,
+    page,
+    modelRequests,
+    button,
+    restart,
+    say,
+    turn,
+    sees,
+    idle,
+    choose,
+    made,
+    lastInput,
+    threadFiles,
+    api,
+  } = mode;
   scratch.script("bin/codex", "touch ~/wrong-codex");
   Object.assign(scratch.env, { DEXLY_COMPANION_CODEX_PATH: scratch.path("bin/codex"), HARNESS_TOKEN: "private" });
-
-  const page = await (
-    await startBrowser(scratch, { viewport: { width: 1200, height: 800 }, locale: "en-US" })
-  ).newPage();
-  page.setDefaultTimeout(30_000);
-  const button = (name) => page.getByRole("button", { name }).last();
-  for (const name of [/^Continue$/, /later/i]) await page.addLocatorHandler(button(name), (shown) => shown.click());
-  let web;
-  async function restart(config) {
-    await web?.stop();
-    await scratch.assertNoProcesses(5000);
-    scratch.write(".dsh/profiles/web/cordis.patch.yml", config ? [{ id: "embedded-codex", config }] : []);
-    web = await startWeb(scratch, { PATH: `${scratch.path("bin")}:${NODE_PATH}` });
-    await web.api("workspace.create", { path: scratch.workspace });
-    await page.goto(web.url);
-  }
-  const sees = (text) => page.getByText(text).last().waitFor();
-  async function say(text) {
-    await page.getByRole("textbox").last().fill(`${text} `);
-    await button("Send message").click();
-  }
-  async function turn(text, expected) {
-    const before = await page.getByText(expected).count();
-    await say(text);
-    await page.getByText(expected).nth(before).waitFor();
-    await idle();
-  }
-  const idle = () => button("Send message").waitFor();
-  const choose = async (menu, item) => (await button(menu).click(), page.getByRole("menuitem", { name: item }).click());
-  const openFirstSession = () => page.getByRole("treeitem", { name: /FIRST/ }).last().click();
-  const made = (name) => scratch.has(join(scratch.workspace, name));
-  const lastInput = () => JSON.stringify(modelRequests().at(-1).input);
-  const threadFiles = () =>
-    readdirSync(scratch.path(".codex/sessions"), { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+  const openFirstSession = () => mode.openSession(/FIRST/);
   const config = { requireChatgptLogin: false, env: { MARK: "from-config" }, processCwd: scratch.folder("elsewhere") };
 
   await t.test("by default it needs a ChatGPT login, and says so", async () => {
     await restart();
     await choose("Standard mode", /Codex Mode/);
+    await button(/Select model, current Codex default/).waitFor();
     await turn("FIRST", /not signed in with ChatGPT. Run `codex login`/);
   });
 
@@ -72,7 +52,7 @@ test("Codex Mode", async (t) => {
     await sees("word0 word1");
     assert.equal(await page.getByText("word11").count(), 0);
     await sees("word11");
-    await button(/Select model, current Codex default/).waitFor();
+    assert.deepEqual([mode.heard(), lastInput().includes("FIRST")], [[], false]);
     assert.ok(!scratch.has("wrong-codex") && !lastInput().includes("runtime context"));
     const meta = JSON.parse(scratch.read(`.codex/sessions/${threadFiles()[0]}`).split("\n")[0]).payload;
     assert.deepEqual([meta.cli_version, meta.cwd], [pins.codex.embeddedVersion, scratch.workspace]);
@@ -83,7 +63,7 @@ test("Codex Mode", async (t) => {
     await say("@escalate touch allowed; echo $MARK-${HARNESS_TOKEN:-hidden}");
     await button("Allow once").waitFor();
     assert.equal(made("allowed"), false);
-    await screenshot(page, "codex-mode-approval");
+    await mode.look("approval");
     await button("Allow once").click();
     await sees(/Tool said.*from-config-hidden/s);
     await idle();
@@ -93,19 +73,22 @@ test("Codex Mode", async (t) => {
     await idle();
     assert.deepEqual([made("allowed"), made("rejected")], [true, false]);
     await turn("@patch patched.txt", /Tool said.*patched.txt/s);
-    await button(/^Edit/).click({ position: { x: 5, y: 5 } });
+    await button(/^Write/).click({ position: { x: 5, y: 5 } });
     await sees("hello from the scripted model");
-    await screenshot(page, "codex-mode-cards");
+    await mode.look("cards");
   });
 
   await t.test("a turn is cancelled, with its command", async () => {
     await say("@shell sleep 607");
     const isSleeping = () => scratch.processes().some(({ command }) => command.startsWith("sleep 607"));
     await until(isSleeping, "the command");
-    await page.getByText("sleep 607", { exact: true }).last().waitFor();
+    await page.getByText("sleep 607", { exact: true }).nth(1).waitFor();
     await button(/^Stop/).click();
     await until(() => !isSleeping(), "the command to end");
     await idle();
+    await sees("Stopped.");
+    assert.equal(await page.getByText("[object Object]").count(), 0);
+    await mode.look("stopped");
   });
 
   await t.test("the selector's modes reach Codex, and a read-only session cannot write", async () => {
@@ -132,7 +115,7 @@ test("Codex Mode", async (t) => {
       await turn("AFTER RESTART\n@reply 13", /word12/);
       assert.ok(lastInput().includes("touch allowed") && threadFiles().length === threads);
       assert.equal(lastInput().match(/CANCELLED/g).length, 1);
-      await screenshot(page, "codex-mode-resumed");
+      await mode.look("resumed");
 
       await page.getByRole("button", { name: "Branch into a new conversation", disabled: false }).first().click();
       await page.getByText("AFTER RESTART").waitFor({ state: "detached" });
@@ -145,11 +128,11 @@ test("Codex Mode", async (t) => {
   );
 
   await t.test("a Codex model and an image can be chosen, and a standard preset still works beside it", async () => {
-    const { sessionId } = await web.api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
-    const { id: model } = (await web.api("session.models", { sessionId })).groups.find(({ id }) => id === "codex")
+    const { sessionId } = await api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
+    const { id: model } = (await api("session.models", { sessionId })).groups.find(({ id }) => id === "codex")
       .models[1];
-    await web.api("session.selectModel", { sessionId, provider: "codex", model, reasoningEffort: "high" });
-    await web.api("session.prompt", {
+    await api("session.selectModel", { sessionId, provider: "codex", model, reasoningEffort: "high" });
+    await api("session.prompt", {
       sessionId,
       mode: "queue",
       content: [
@@ -174,8 +157,8 @@ test("Codex Mode", async (t) => {
 
   await t.test("a read-only config.toml limits Ask for approval", async () => {
     scratch.write(".codex/config.toml", `sandbox_mode = "read-only"\n${scratch.read(".codex/config.toml")}`);
-    const { sessionId } = await web.api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
-    await web.api("session.prompt", {
+    const { sessionId } = await api("session.create", { cwd: scratch.workspace, agentPreset: "codex" });
+    await api("session.prompt", {
       sessionId,
       mode: "queue",
       content: [{ type: "text", text: "@shell touch unasked; echo $((6*7))TRIED" }],
@@ -185,7 +168,7 @@ test("Codex Mode", async (t) => {
   });
 
   await t.test("a wrong option stops the start and is named", async () => {
-    await web.stop();
+    await mode.stopWeb();
     scratch.write(".dsh/profiles/web/cordis.patch.yml", [{ id: "embedded-codex", config: { processCwd: "relative" } }]);
     assert.match(
       (await harness(scratch, ["web", "--no-open", "--port", "0"])).stderr,
@@ -200,6 +183,7 @@ test("Codex Mode", async (t) => {
     await openFirstSession();
     await say("hello");
     await sees(/Reconnecting/);
+    await mode.look("down");
     await button(/^Stop/).click();
     await idle();
     scratch.write(".codex/config.toml", good);
@@ -244,22 +228,29 @@ test("only full access with no approvals gives Codex full access", () => {
   assert.equal(accessOf([], { ...defaults, sandbox: "read-only" }).mode, "read-only");
 });
 
-test("a thread reference of format 1 is resumed, and a later format is refused", async () => {
-  const stored = (format) => [
-    {
-      id: "m",
-      role: "assistant",
-      source: {
-        kind: "model",
-        replayState: { response: { codex: { format, sessionId: "s", threadId: "t", turnId: "u" } } },
-      },
-    },
-  ];
+test("on a harness that it cannot serve, the plugin says so and the harness runs", async (t) => {
+  const scratch = new Scratch(t);
+  (await Registry.start(scratch)).addFolder(embeddedTarballs);
+  await scriptDeepSeek(scratch);
+  // This profile has no presets.
+  await managePlugin(scratch, "headless", "add", await packPlugin(scratch, "dsh-embedded-codex"));
+  const { code, stdout, stderr } = await harness(scratch, ["--profile", "headless", "SAY it runs"]);
+  assert.match(stderr, /Codex Mode is off, since this harness has no agentPresets/);
+  assert.deepEqual([code, stdout.trim()], [0, "it runs"]);
+});
+
+test("the calls of harnesses that were only read are made as their source has them", async () => {
   const calls = [];
-  const connection = {
-    call: async (method, { sessionId }) => (calls.push([method, sessionId]), { configOptions: [{ id: "model" }] }),
-  };
-  await new Thread("s", stored(1), []).open(connection, "/", stored(1));
-  assert.deepEqual(calls, [["session/resume", "t"]]);
-  assert.throws(() => new Thread("s", stored(2), []), /newer dsh-embedded-codex/);
+  const register = async (definition) => (calls.push(definition), () => calls.push("removed"));
+  await addPreset({ agentPresets: { register } })();
+  const [{ id, plugins }, removed] = calls;
+  assert.deepEqual([id, removed, typeof plugins[1].config.prefix], ["codex", "removed", "string"]);
+  assert.ok((await import(plugins[0].name)).apply);
+  assert.deepEqual(eventsOf({ snapshotEvents: () => [1] }), [1]);
+  assert.equal(modelSelectorOf({}, { model: { select: (selection) => selection } })("chosen"), "chosen");
+});
+
+test("a thread reference of a later format is refused", () => {
+  const source = { replayState: { response: { codex: { format: 2 } } } };
+  assert.throws(() => new Ledger().reference([{ id: "m", source }]), /newer dsh-embedded-codex/);
 });

@@ -38,7 +38,9 @@ export async function apply(context, config) {
     failOnStartupError: [false, kinds.flag],
   });
   const variables = { ...dexlyEnv, ...env, ...(command && { DEXLY_COMPANION_CODEX_PATH: locate(command) }) };
+  let client;
   try {
+    client = await context.loader.import("@deepseek-ai/dsh-mcp-client");
     if (!existsSync(options.cwd)) throw new Error(`The folder ${options.cwd} does not exist. Correct the cwd option.`);
     await promisify(execFile)(dexlyPath(), ["mcp", "--check"], { env: { ...process.env, ...variables } });
   } catch (error) {
@@ -51,6 +53,5 @@ export async function apply(context, config) {
     // The harness's logger prints nothing in its stock profiles.
     return console.warn(`${name}: no Codex tools were added. ${cause}`);
   }
-  const client = await context.loader.import("@deepseek-ai/dsh-mcp-client");
   await context.plugin(client, { ...options, transport: "stdio", command: dexlyPath(), args: ["mcp"], env: variables });
 }

@@ -18,3 +18,9 @@ export function accessOf(events, options) {
   if (sandbox === "danger-full-access" && !asks) return { mode: "full-access", asks };
   return { mode: asks && latest("permission/preset", "preset") === "approve-for-me" ? "auto-review" : "ask", asks };
 }
+
+/** @type {Record<string, number>} */
+const WIDTHS = { "read-only": 0, ask: 1, "auto-review": 2, "full-access": 3 };
+
+/** @type {(mode: string, other: string) => boolean} */
+export const isNarrower = (mode, other) => WIDTHS[mode] < WIDTHS[other];

@@ -1,21 +1,21 @@
 // @ts-check
 // Codex as one of the harness's model providers. Each "model call" shows the next stretch of a Codex turn.
-import { accessOf } from "./access.mjs";
-import { standIn } from "./cards.mjs";
+import { accessOf, isNarrower } from "./access.mjs";
+import { callIdOf, standIns } from "./cards.mjs";
 import { Connection } from "./connection.mjs";
 import { Thread } from "./thread.mjs";
-import { Turn } from "./turn.mjs";
+import { eventsOf, ProviderBase } from "./versions.mjs";
 
-/** @import { Agent, Block, Context, Execution, ModelRequest } from "./harness.js" */
+/** @import { Ask } from "./feed.mjs" */
+/** @import { Agent, Context, Execution, ModelRequest } from "./harness.js" */
 /** @import { Options } from "./index.mjs" */
-/** @import { Ask } from "./turn.mjs" */
 /** @typedef {{ model: string, displayName: string, defaultReasoningEffort: string, supportedReasoningEfforts: { reasoningEffort: string }[] }} Model */
 
-const PRESET = "codex";
+export const PRESET = "codex";
 const inputModalities = ["text", "image"];
 
 // Its members are not `#private`: the harness reaches a service through a proxy.
-export class Adapter {
+export class Adapter extends ProviderBase {
   /** @type {Connection | undefined} */
   connection;
   /** @type {Map<string, Thread>} */
@@ -26,6 +26,7 @@ export class Adapter {
    * @param {Options} options
    */
   constructor(context, options) {
+    super();
     this.context = context;
     this.options = options;
   }
@@ -43,24 +44,29 @@ export class Adapter {
 
   /** @param {string} sessionId */
   close(sessionId) {
-    const thread = this.threads.get(sessionId);
+    this.threads.get(sessionId)?.close();
     this.threads.delete(sessionId);
-    thread?.connection?.call("session/close", { sessionId: thread.id }).catch(() => {});
   }
 
-  /** @param {{ provider: string }} chosen What the session's model selector says. */
-  route(chosen) {
-    const { providerName: provider, defaultModelAlias: model } = this.options;
-    return chosen.provider === provider ? chosen : { provider, model };
+  /** @param {Agent} agent */
+  accessOf(agent) {
+    return accessOf(eventsOf(agent.session), this.options);
+  }
+
+  /**
+   * A turn keeps the sandbox that it started with, so it must not outlast a narrower choice.
+   * @param {Agent} agent
+   */
+  enforceAccess(agent) {
+    const turn = this.threads.get(agent.id)?.turn;
+    if (turn && isNarrower(this.accessOf(agent).mode, turn.mode)) {
+      turn.cancel(new Error("You have narrowed its access, so Codex was stopped. Send a message to go on."));
+    }
   }
 
   /** @param {string} id */
   providerInfo(id) {
     return { id, name: this.options.providerDisplayName };
-  }
-
-  providerRetryPolicy() {
-    return undefined;
   }
 
   /**
@@ -100,7 +106,8 @@ export class Adapter {
     try {
       yield* this.step(request);
     } catch (error) {
-      if (!request.purpose) this.threads.get(request.sessionId)?.turn?.cancel();
+      const thread = request.purpose ? undefined : this.threads.get(request.sessionId);
+      if (thread) thread.shownIn = undefined;
       const failure = { code: "CODEX", message: error instanceof Error ? error.message : String(error) };
       yield { type: "finish", reason: { kind: request.signal?.aborted ? "aborted" : "error", failure } };
     }
@@ -114,17 +121,20 @@ export class Adapter {
     if (!agent || this.context.agentPresets.composedPreset(agent.ctx) !== PRESET) {
       throw new Error("Codex's models work only in Codex Mode. Choose another model, or start a session in that mode.");
     }
-    const { mode } = accessOf(agent.session.events, this.options);
-    const thread = this.threads.get(agent.id) ?? new Thread(agent.id, request.messages, agent.session.events);
+    const thread = this.threads.get(agent.id) ?? new Thread(agent, this.context.attachments);
     this.threads.set(agent.id, thread);
-    let turn =
-      thread.turn && !thread.turn.signal.aborted ? thread.turn : await this.startTurn(thread, agent, request, mode);
+    const { messages, signal } = request;
+    if (thread.shownIn !== signal && thread.unsent(messages).length === 0) await thread.catchUp(signal);
+    else if (thread.shownIn !== signal) await this.startTurn(thread, agent, request);
+    for (const message of thread.unsent(messages)) thread.steer(message);
 
     let index = -1;
     /** @type {{ type: "text" | "reasoning", text: string } | undefined} */
     let block;
     for (;;) {
-      const event = await turn.next(this.asker(agent, turn.signal));
+      const event = await thread.feed.next(this.asker(agent, signal), signal);
+      // The harness stores a steering message only when a step ends, and a restart drops one that waits.
+      if (event.type === "steered" && agent.inbox.nextStep.length === 0) continue;
       if (block && block.type !== event.type) yield { type: "block-end", index, block };
       if (event.type === "text" || event.type === "reasoning") {
         if (block?.type !== event.type) {
@@ -137,69 +147,62 @@ export class Adapter {
       }
       block = undefined;
       if (event.type === "call") {
-        const { name, input } = standIn(event.call);
-        yield { type: "block-start", index: ++index, blockType: "tool-call" };
-        yield {
-          type: "block-end",
-          index,
-          block: { type: "tool-call", id: event.call.toolCallId, name, arguments: JSON.stringify(input) },
-        };
+        for (const { id, name, input } of standIns(event.call, agent.session.header.cwd)) {
+          yield { type: "block-start", index: ++index, blockType: "tool-call" };
+          yield { type: "block-end", index, block: { type: "tool-call", id, name, arguments: JSON.stringify(input) } };
+        }
       } else if (event.type === "end") {
-        thread.turn = undefined;
         if (event.error) throw event.error;
-        // What the user added while the turn ran.
-        if (thread.unsent(request.messages).length > 0) {
-          turn = await this.startTurn(thread, agent, request, mode);
+        // What came too late to steer.
+        if (thread.unsent(messages).length > 0) {
+          await this.startTurn(thread, agent, request);
           continue;
         }
+        thread.shownIn = undefined;
+        thread.feed.tidy();
       }
-      yield { type: "usage", usage: turn.takeUsage() };
+      const codex = thread.turn?.reference;
+      yield { type: "usage", usage: thread.feed.takeUsage() };
       yield {
         type: "finish",
         reason: { kind: event.type === "call" ? "tool-calls" : "stop" },
-        replayState: thread.replayState(turn.id),
+        ...(codex && { replayState: { response: { codex } } }),
       };
       return;
     }
   }
 
-  /** @type {(thread: Thread, agent: Agent, request: ModelRequest, mode: string) => Promise<Turn>} */
-  async startTurn(thread, agent, { messages, model, reasoningEffort: effort, signal }, mode) {
-    await thread.turn?.ended;
-    const connection = await this.connect();
-    const threadId = await thread.open(connection, agent.session.header.cwd, messages);
-    await thread.choose({ mode, model: model === this.options.defaultModelAlias ? undefined : model, effort });
-    const unsent = thread.unsent(messages);
-    const prompt = await Promise.all(unsent.flatMap(({ content }) => content).map((block) => this.promptBlock(block)));
-    signal.throwIfAborted();
-    thread.markSent(unsent);
-    return (thread.turn = new Turn(connection, threadId, prompt, signal));
-  }
-
-  /** @param {Block} block */
-  async promptBlock(block) {
-    if (block.type !== "image") return { type: "text", text: block.text };
-    const { data } = await this.context.attachments.readImage(block.attachment);
-    return { type: "image", mimeType: block.attachment.mediaType, data: Buffer.from(data).toString("base64") };
+  /** @type {(thread: Thread, agent: Agent, request: ModelRequest) => Promise<void>} */
+  async startTurn(thread, agent, request) {
+    const model = request.model === this.options.defaultModelAlias ? "default" : request.model;
+    await thread.start(() => this.connect(), request, {
+      mode: this.accessOf(agent).mode,
+      model,
+      reasoning_effort: request.reasoningEffort,
+    });
+    this.enforceAccess(agent);
   }
 
   /** @param {Execution} execution */
   async outcomeOf(execution) {
     const { agent, callId, signal } = execution;
-    return this.threads.get(agent.id)?.turn?.outcomeOf(callId, this.asker(agent, signal, execution));
+    return this.threads.get(agent.id)?.feed.outcomeOf(callIdOf(callId), this.asker(agent, signal, execution), signal);
   }
 
   /** @type {(agent: Agent, signal: AbortSignal, shown?: Execution) => Ask} */
-  asker(agent, signal, shown) {
-    return async ({ callId, summary }) => {
-      if (!accessOf(agent.session.events, this.options).asks) return false;
+  asker(agent, stopped, shown) {
+    return async ({ callId, summary, withdrawn }) => {
+      const { mode, asks } = this.accessOf(agent);
+      // Under Full access, only a turn that began before that choice asks.
+      if (!asks) return mode === "full-access";
       const card = callId === shown?.callId ? { toolName: shown.name, callId } : { toolName: "codex" };
       // The card runs lines together.
+      const reason = summary.replaceAll("\n", " · ");
       const outcome = await this.context.approval.request({
         agent,
         ...card,
-        reason: summary.replaceAll("\n", " · "),
-        signal,
+        reason,
+        signal: AbortSignal.any([stopped, withdrawn]),
       });
       return outcome === "cancelled" ? undefined : outcome === "allowed-once";
     };

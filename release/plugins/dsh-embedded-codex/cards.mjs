@@ -1,21 +1,42 @@
 // @ts-check
 // Tools that run nothing. They stand for what Codex does, so that the harness shows its own cards.
+import { relative, sep } from "node:path";
+import { cardFields } from "./versions.mjs";
 
 /** @import { Execution } from "./harness.js" */
-/** @import { Call } from "./turn.mjs" */
+/** @import { Call } from "./feed.mjs" */
 /** @typedef {{ text: string, exitCode?: number }} Outcome */
+/** @typedef {{ change: "create" | "edit" | "delete" | "move", path: string, from?: string }} ChangedFile */
+
+const FILE_TOOLS = { create: "write", edit: "edit", delete: "delete", move: "move" };
+const PART = "#file-";
+
+export const callIdOf = (/** @type {string} */ cardId) => cardId.split(PART)[0];
 
 /**
- * The tool and arguments that stand for a call. The names are the harness's own, which choose its cards.
+ * The tools and arguments that stand for a call: one for each file. The harness chooses its cards by their names.
  * @param {Call} call
+ * @param {string} cwd
  */
-export function standIn({ kind, title, rawInput, content = [] }) {
-  if (rawInput?.command && kind !== "other")
-    return { name: "bash", input: { command: rawInput.command, description: title, workdir: rawInput.cwd } };
-  if (!["edit", "delete", "move"].includes(kind ?? ""))
-    return { name: "codex", input: { title, kind, input: rawInput } };
-  const diffs = content.map(({ path, oldText = null, newText }) => ({ path, oldText, newText }));
-  return { name: "edit", input: { file_path: diffs[0]?.path, title, diffs } };
+export function standIns({ toolCallId: id, kind, title, rawInput, content = [], _meta }, cwd) {
+  if (rawInput?.command && kind !== "other") {
+    return [{ id, name: "bash", input: { command: rawInput.command, description: title, workdir: rawInput.cwd } }];
+  }
+  /** @type {ChangedFile[] | undefined} */
+  const files = _meta?.dexly?.files;
+  if (!files?.length) return [{ id, name: "codex", input: { title, kind, input: rawInput } }];
+  const short = (/** @type {string} */ path) => (path.startsWith(cwd + sep) ? relative(cwd, path) : path);
+  return files.map(({ change, path, from }, index) => {
+    const diffs = content
+      .filter((diff) => diff.path === path)
+      .map(({ oldText = null, newText }) => ({ path, oldText, newText }));
+    const what = from ? `${short(from)} → ${short(path)}` : short(path);
+    return {
+      id: index === 0 ? id : id + PART + index,
+      name: FILE_TOOLS[change],
+      input: { title: what, file_path: path, diffs, ...cardFields.ofFile(diffs) },
+    };
+  });
 }
 
 /**
@@ -29,8 +50,8 @@ function outcome(call) {
   const text = (call.content ?? []).flatMap(({ content }) => content?.text ?? []).join("\n");
   // A command's output comes in a Markdown fence.
   if (typeof exitCode === "number") return { text: text.split("\n").slice(1, -1).join("\n"), exitCode };
-  if (call.status === "failed") throw new Error(text || "This failed.");
-  return { text: call.status === "completed" ? text || "Done." : `${text}\nStill running when Codex went on.`.trim() };
+  if (call.status === "failed") throw new Error(text || "Codex did not finish this.");
+  return { text: call.status === "completed" ? text || "Done." : "Still running. Another card shows how it ends." };
 }
 
 /** @param {(execution: Execution) => Promise<Call | undefined>} follow */
@@ -41,27 +62,32 @@ export function cardTools(follow) {
     output: {
       schema: { type: "object", additionalProperties: true },
       /** @type {(input: unknown, value: Outcome) => object[]} */
-      render: (_input, { text }) => [{ type: "text", text }],
-      /** @type {(input: unknown, value: Outcome) => object} */
-      presentationMeta: (_input, { exitCode }) => (exitCode === undefined ? {} : { exitCode }),
+      render: (_input, { text, exitCode }) => [{ type: "text", text: cardFields.withExitCode(text, exitCode) }],
+      /** @type {(input: { diffs?: object[] }, value: Outcome) => object} */
+      presentationMeta: ({ diffs }, { exitCode }) => ({
+        ...(diffs && { diffs }),
+        ...(exitCode !== undefined && { exitCode }),
+      }),
     },
     /** @type {(input: unknown, execution: Execution) => Promise<Outcome>} */
     execute: (_input, execution) => follow(execution).then(outcome),
   };
-  /** @typedef {(input: any, result: { isError: boolean, content: { text: string }[], meta?: object }) => object | undefined} Present */
+  /** @typedef {(input: any, result: { isError: boolean, content: { text: string }[], meta?: { exitCode?: number } }) => object | undefined} Present */
+  /** @type {Present} */
+  const diffCard = ({ title, diffs }, result) =>
+    result?.isError || diffs.length === 0 ? undefined : { card: "diff", title, diffs };
   /** @type {{ name: string, presentCall: Present, presentResult?: Present }[]} */
   const tools = [
     {
       name: "bash",
       presentCall: ({ command, workdir }) => ({ card: "terminal", title: command, cwd: workdir }),
       presentResult: (_input, { isError, content, meta }) =>
-        isError ? undefined : { card: "terminal", output: content[0]?.text, ...meta },
+        // A terminal with no exit code would say "Done".
+        isError || meta?.exitCode === undefined
+          ? undefined
+          : { card: "terminal", output: cardFields.withoutExitCode(content[0].text), ...meta },
     },
-    {
-      name: "edit",
-      presentCall: ({ title, diffs }) => ({ card: "diff", title, diffs }),
-      presentResult: ({ title, diffs }, { isError }) => (isError ? undefined : { card: "diff", title, diffs }),
-    },
+    ...Object.values(FILE_TOOLS).map((name) => ({ name, presentCall: diffCard, presentResult: diffCard })),
     {
       name: "codex",
       presentCall: ({ title, kind, input }) => ({

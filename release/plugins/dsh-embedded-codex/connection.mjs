@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { dexlyEnv, dexlyPath } from "../common/dexly.mjs";
 
 /** @import { Options } from "./index.mjs" */
-/** @typedef {{ notify(params: any): void, ask(params: any): Promise<object> }} Listener */
+/** @typedef {{ notify(params: any): void, ask(params: any, withdrawn: AbortSignal): Promise<object> }} Listener */
 
 const CODEX = `@openai/codex-${process.platform}-${process.arch}`;
 /** The harness keeps these from its own children too. */
@@ -43,6 +43,8 @@ export class Connection {
   #lastId = 0;
   /** @type {Map<number, PromiseWithResolvers<any>>} */
   #calls = new Map();
+  /** The requests of dexly's that wait for the user. @type {Map<unknown, AbortController>} */
+  #questions = new Map();
   /** @type {PromiseWithResolvers<void>} */
   #closed = Promise.withResolvers();
 
@@ -62,7 +64,10 @@ export class Connection {
     this.#child.on("error", (error) => this.#end(error.message));
     this.#child.on("close", (code, signal) => this.#end(`${signal ?? `exit status ${code}`} ${stderr}`.trim()));
     createInterface(this.#child.stdout).on("line", (line) => void this.#receive(line));
-    this.ready = this.call("initialize", { protocolVersion: 1, clientCapabilities: {} });
+    this.ready = this.call("initialize", {
+      protocolVersion: 1,
+      clientCapabilities: { _meta: { dexly: { receipts: true } } },
+    });
   }
 
   /**
@@ -100,10 +105,17 @@ export class Connection {
     if (method === undefined) {
       const call = this.#calls.get(id);
       this.#calls.delete(id);
-      return error ? call?.reject(new Error(error.message)) : call?.resolve(result);
+      return error ? call?.reject(new Error(error.message, { cause: error })) : call?.resolve(result);
     }
+    if (method === "$/cancel_request") return this.#questions.get(params.requestId)?.abort();
     if (id === undefined) return listener?.notify(params);
-    this.send({ id, result: (await listener?.ask(params)) ?? { outcome: { outcome: "cancelled" } } });
+    const withdrawal = new AbortController();
+    this.#questions.set(id, withdrawal);
+    this.send({
+      id,
+      result: (await listener?.ask(params, withdrawal.signal)) ?? { outcome: { outcome: "cancelled" } },
+    });
+    this.#questions.delete(id);
   }
 
   /** @param {string} cause */
@@ -111,6 +123,7 @@ export class Connection {
     this.failure ??= new Error(`dexly stopped (${cause}). Send the message again to restart it.`);
     for (const call of this.#calls.values()) call.reject(this.failure);
     this.#calls.clear();
+    for (const question of this.#questions.values()) question.abort();
     this.#closed.resolve();
   }
 }

@@ -1,4 +1,4 @@
-// The parts of DeepSeek Harness 0.1.0-rc.8 that the plugin uses. It imports none of the harness's code.
+// The parts of DeepSeek Harness that the plugin uses. It imports none of the harness's code.
 
 export type Block = { type: "text"; text: string } | { type: "image"; attachment: { mediaType: string } };
 
@@ -6,15 +6,19 @@ export interface Message {
   id: string;
   role: "system" | "user" | "assistant";
   content: Block[];
-  source: { kind: string; replayState?: { response?: unknown } };
+  source: { kind: string; replayState?: { response?: { codex?: import("./ledger.mjs").Reference } } };
 }
 
-export type Events = { type: string; data: Record<string, unknown> }[];
+export type Events = { type: string; data: any }[];
+export type Selection = { provider: string; model: string };
 
 export interface Agent {
   id: string;
   ctx: unknown;
-  session: { header: { cwd: string }; events: Events };
+  session: { header: { cwd: string }; events?: Events; snapshotEvents?(): Events };
+  inbox: { nextStep: Message[] };
+  model?: { select(selection: Selection): unknown };
+  followup(message: Message): void;
 }
 
 export interface ModelRequest {
@@ -35,8 +39,12 @@ export interface Execution {
 
 export interface Context {
   agents: { get(id: string): Agent | undefined };
-  agentDefaultModel: { saveSelection(selection: object): Promise<void> };
-  agentPresets: { roots: { path: string; trust: string }[]; composedPreset(context: unknown): string | undefined };
+  agentDefaultModel: { currentSelection(): Selection; saveSelection(selection: Selection): Promise<void> };
+  agentPresets: {
+    roots?: { path: string; trust: string }[];
+    register?(definition: object): Promise<() => unknown>;
+    composedPreset(context: unknown): string | undefined;
+  };
   approval: {
     request(question: {
       agent: Agent;
@@ -47,10 +55,13 @@ export interface Context {
     }): Promise<string>;
   };
   attachments: { readImage(reference: object): Promise<{ data: Uint8Array }> };
-  embeddedCodex: import("./adapter.mjs").Adapter;
+  commands: { register(command: { name: string; handler(call: { agent: Agent; rawInput: string }): object }): unknown };
+  embeddedCodex: { adapter: import("./adapter.mjs").Adapter; selector: import("./selector.mjs").Selector };
   llm: { registerAdapter(providers: string[], adapter: object): { replace(providers: string[]): void } };
   tools: { register(tool: object): unknown };
-  effect(start: () => () => unknown): unknown;
+  effect(start: () => unknown): unknown;
+  inject(services: string[], start: (context: Context) => void): unknown;
+  get(service: string): any;
   on(event: string, listener: (...args: any[]) => unknown, options?: { prepend: boolean }): unknown;
   provide(name: string, service: unknown): unknown;
 }

@@ -1,15 +1,18 @@
 // @ts-check
 // Codex Mode: registers Codex as a model provider, and the preset that routes a session to it.
 import { existsSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute } from "node:path";
 import { kinds, oneOf, readOptions } from "../common/options.mjs";
 import { Adapter } from "./adapter.mjs";
+import { Selector } from "./selector.mjs";
+import { addPreset, lackOf, SETTINGS_EVENTS } from "./versions.mjs";
 
-/** @import { Context } from "./harness.js" */
+/** @import { Agent, Context } from "./harness.js" */
 /** @typedef {ReturnType<typeof optionsOf>} Options */
 
 export const name = "embedded-codex";
-export const inject = ["llm", "agents", "agentDefaultModel", "agentPresets", "approval", "attachments"];
+/** Not as the plugin's own `inject`: up to 0.1.1, one that is missing there stops the whole harness. */
+const SERVICES = ["llm", "agents", "agentDefaultModel", "agentPresets", "approval", "attachments"];
 
 /** @param {object | undefined} config */
 const optionsOf = (config) =>
@@ -35,29 +38,43 @@ const optionsOf = (config) =>
  */
 export function apply(context, config) {
   const options = optionsOf(config);
+  // The harness's logger prints nothing in its stock profiles.
+  const refuse = (/** @type {string | undefined} */ lack) =>
+    lack &&
+    console.warn(
+      `${name}: Codex Mode is off, since this harness has no ${lack}. Use its web profile, or update the plugin.`,
+    );
+  context.inject(SERVICES, (served) => void (lackOf(served) ? refuse(lackOf(served)) : start(served, options)));
+  const check = () => refuse(SERVICES.find((service) => !context.get(service)));
+  context
+    .get("loader")
+    .await()
+    .then(check, () => {});
+}
+
+/** @type {(context: Context, options: Options) => void} */
+function start(context, options) {
   const adapter = new Adapter(context, options);
-  context.provide("embeddedCodex", adapter);
   const registration = context.llm.registerAdapter([options.providerName], adapter);
-  context.on("session/event", (_session, { type, data }) => {
-    // The model selector goes on showing DeepSeek's model until it hears that the providers have changed.
-    const isRouted = type === "request/header" && data.header.config.provider === options.providerName;
-    if (isRouted) queueMicrotask(() => registration.replace([options.providerName]));
+  const selector = new Selector(context, options, () => registration.replace([options.providerName]));
+  context.provide("embeddedCodex", { adapter, selector });
+  const align = (/** @type {Agent} */ agent) => void setTimeout(() => selector.align(agent).catch(console.warn));
+
+  context.on("agent/created", ({ agent }) => align(agent));
+  context.on("session/event", (session, { type, data }) => {
+    const agent = context.agents.get(session.id);
+    if (!agent) return;
+    if (type === "agent-preset/selected") align(agent);
+    // A preset sets the sandbox and the policy one after the other.
+    if (type === "sandbox/mode" || type === "permission/preset") setTimeout(() => adapter.enforceAccess(agent));
+    // The harness would keep a steering message until its next step, when Codex has already taken its own.
+    if (type === "agent/inbox/spliced" && data.target === "next-step") {
+      for (const message of data.inserted)
+        if (message.source.kind === "user") adapter.threads.get(agent.id)?.steer(message);
+    }
   });
-  context.on("settings/updated", (section, next, previous) => {
-    // The harness makes each chosen model the default of every preset, and the others cannot use Codex's.
-    const isCodex = (/** @type {{ provider: string }} */ { provider }) => provider === options.providerName;
-    if (section === "agent-default-model" && isCodex(next) && !isCodex(previous))
-      context.agentDefaultModel.saveSelection(previous).catch(console.warn);
-  });
+  for (const event of SETTINGS_EVENTS) context.on(event, () => selector.keepDefault());
   context.on("agent/disposed", ({ agent }) => adapter.close(agent.id));
-  context.effect(() => {
-    // The launcher overwrites the `roots` setting, and a copy in the user's presets would outlive the plugin.
-    const { roots } = context.agentPresets;
-    const root = { path: join(import.meta.dirname, "presets"), trust: "system" };
-    roots.push(root);
-    return () => {
-      roots.splice(roots.indexOf(root), 1);
-      return adapter.stop();
-    };
-  });
+  context.effect(() => addPreset(context));
+  context.effect(() => () => adapter.stop());
 }

@@ -1,121 +1,160 @@
 // @ts-check
-// The Codex thread behind one harness session. The session's own messages store the reference to it.
+// The Codex thread behind one harness session.
+import { Feed } from "./feed.mjs";
+import { Ledger } from "./ledger.mjs";
+import { deliveryOf, isCommand } from "./prompt.mjs";
+import { Turn } from "./turn.mjs";
+import { eventsOf } from "./versions.mjs";
 
 /** @import { Connection } from "./connection.mjs" */
-/** @import { Events, Message } from "./harness.js" */
-/** @typedef {{ format: number, sessionId: string, threadId: string, turnId?: string }} Reference */
+/** @import { Agent, Context, Message } from "./harness.js" */
+/** @import { Reference } from "./ledger.mjs" */
+/** @typedef {{ mode: string, model: string, reasoning_effort?: string }} Choices */
 
-const FORMAT = 1;
-
-/** @param {Message[]} messages */
-function lastReference(messages) {
-  const stored = messages.map(
-    ({ source }) => /** @type {{ codex?: Reference } | undefined} */ (source.replayState?.response)?.codex,
-  );
-  const reference = stored.findLast(Boolean);
-  if (reference && reference.format !== FORMAT)
-    throw new Error("This session was saved by a newer dsh-embedded-codex. Update the plugin.");
-  return reference;
-}
-
-/**
- * The ids of the user's messages in turns that were cancelled.
- * @param {Events} events
- */
-function cancelledMessages(events) {
-  const cancelled = [];
-  let ofTurn = [];
-  for (const { type, data } of events) {
-    if (type === "turn/start") ofTurn = [];
-    if (type === "user/message") ofTurn.push(String(data.id));
-    if (type === "turn/end" && Object(data.reason).kind === "aborted") cancelled.push(...ofTurn);
-  }
-  return cancelled;
-}
+const NOT_FOUND = -32002;
+const LOST =
+  "Codex no longer has this conversation: its file is gone. Send your message again to go on in a new thread, which is given the text of this chat.";
 
 export class Thread {
-  /** @type {string | undefined} */
-  id;
-  /** @type {import("./turn.mjs").Turn | undefined} */
+  /** The last one. It may be over. @type {Turn | undefined} */
   turn;
-  /** @type {Connection | undefined} */
-  connection;
-  /** The model that the thread had when it was opened. */
-  #ownModel = "";
-  #hasPrompt = false;
-  #sessionId;
-  /** @type {Set<string>} */
-  #sent;
+  /** The harness's turn that is showing the feed. @type {AbortSignal | undefined} */
+  shownIn;
+  /** @type {{ connection: Connection, threadId: string } | undefined} */
+  #open;
+  /** @type {string | undefined} */
+  #lostId;
+  #ledger = new Ledger();
+  #agent;
+  #attachments;
 
   /**
-   * @param {string} sessionId
-   * @param {Message[]} messages
-   * @param {Events} events
+   * @param {Agent} agent
+   * @param {Context["attachments"]} attachments
    */
-  constructor(sessionId, messages, events) {
-    this.#sessionId = sessionId;
-    // With no reference, every earlier turn failed or was cancelled. A new thread gets the prompts that failed.
-    const known = lastReference(messages)
-      ? messages.slice(
-          0,
-          messages.findLastIndex(({ role }) => role === "assistant"),
-        )
-      : [];
-    this.#sent = new Set([...known.map(({ id }) => id), ...cancelledMessages(events)]);
+  constructor(agent, attachments) {
+    this.#agent = agent;
+    this.#attachments = attachments;
+    this.feed = new Feed((summary) => {
+      if (this.shownIn) return;
+      // Only a message starts a turn of the harness's. Codex is never sent this one.
+      const source = { kind: "plugin", plugin: "dsh-embedded-codex", form: "notice", summary };
+      agent.followup({ id: crypto.randomUUID(), role: "user", content: [{ type: "text", text: summary }], source });
+    });
   }
 
   /**
-   * The user's own messages that Codex has not had. The harness's context notes describe tools that Codex lacks.
+   * The user's messages of the harness's present turn that Codex has not been given.
    * @param {Message[]} messages
    */
   unsent(messages) {
-    return messages.filter(({ id, source }) => source.kind === "user" && !this.#sent.has(id));
+    const { current } = this.#ledger.sort(messages, eventsOf(this.#agent.session));
+    return current.filter(({ id }) => !(this.shownIn && this.turn?.given.has(id)));
   }
 
-  /** @param {Message[]} messages */
-  markSent(messages) {
-    for (const { id } of messages) this.#sent.add(id);
-    this.#hasPrompt = true;
+  /** @param {Message} message */
+  steer(message) {
+    if (!this.shownIn || !this.turn || this.turn.isOver || this.turn.given.has(message.id)) return;
+    this.#ledger.write({ message: message.id });
+    this.turn.steer(message.id, deliveryOf(this.#attachments, { current: [message] }));
+    this.feed.push({ type: "steered" });
+  }
+
+  /**
+   * @param {() => Promise<Connection>} connect
+   * @param {{ messages: Message[], signal: AbortSignal }} request
+   * @param {Choices} choices
+   */
+  async start(connect, { messages, signal }, choices) {
+    const current = this.unsent(messages);
+    for (const { id } of current) this.#ledger.write({ message: id });
+    await this.turn?.ended;
+    const stored = this.#ledger.reference(messages);
+    const reference = stored?.threadId === this.#lostId ? undefined : stored;
+    const connection = await connect();
+    const threadId = await this.#reach(connection, reference).catch((error) =>
+      Promise.reject(this.#explain(error, reference)),
+    );
+    for (const [configId, value] of Object.entries(choices)) {
+      if (value) await connection.call("session/set_config_option", { sessionId: threadId, configId, value });
+    }
+
+    const { owed, failed } = this.#ledger.sort(messages, eventsOf(this.#agent.session));
+    const leftOut = new Set([...current, ...owed, ...failed]);
+    const retold = reference
+      ? []
+      : messages.filter(
+          (message) => !leftOut.has(message) && (message.role === "assistant" || message.source.kind === "user"),
+        );
+    // A command must come first, and stand alone.
+    const delivery = await deliveryOf(
+      this.#attachments,
+      isCommand(current[0]) && retold.length === 0 ? { current } : { current, owed, retold },
+    );
+    signal.throwIfAborted();
+    const turn = new Turn(
+      { connection, ledger: this.#ledger, sessionId: this.#agent.id, threadId, mode: choices.mode },
+      delivery,
+    );
+    [this.turn, this.shownIn] = [turn, signal];
+    const stop = () => {
+      this.shownIn = undefined;
+      turn.cancel();
+      this.feed.clear();
+    };
+    signal.addEventListener("abort", stop);
+    void turn.ended.then((error) => {
+      if (signal.aborted) this.feed.clear();
+      else this.feed.push({ type: "end", error: error && this.#explain(error, reference) });
+    });
+  }
+
+  /**
+   * Shows what has come since the last turn, and sends nothing.
+   * @param {AbortSignal} signal
+   */
+  async catchUp(signal) {
+    await this.turn?.ended;
+    this.shownIn = signal;
+    signal.addEventListener("abort", () => ((this.shownIn = undefined), this.feed.clear()));
+    this.feed.push({ type: "end" });
+  }
+
+  close() {
+    const { connection, threadId = "" } = this.#open ?? {};
+    this.#open = undefined;
+    connection?.listeners.delete(threadId);
+    connection?.call("session/close", { sessionId: threadId }).catch(() => {});
   }
 
   /**
    * Starts, resumes or forks the thread, unless this process has it open.
    * @param {Connection} connection
-   * @param {string} cwd
-   * @param {Message[]} messages
+   * @param {Reference | undefined} reference
    */
-  async open(connection, cwd, messages) {
-    if (this.id && connection === this.connection) return this.id;
-    const reference = lastReference(messages);
+  async #reach(connection, reference) {
+    const open = this.#open;
+    if (open?.connection === connection && open.threadId === reference?.threadId) return open.threadId;
     // A branch starts as a copy of another session's messages, with that session's references.
-    const own = (this.#hasPrompt && this.id) || (reference?.sessionId === this.#sessionId && reference.threadId);
-    const fork = reference && { sessionId: reference.threadId, _meta: { dexly: { turnId: reference.turnId } } };
-    const [method, params] = own
-      ? ["session/resume", { sessionId: own }]
-      : fork
-        ? ["session/fork", fork]
-        : ["session/new", {}];
-    const opened = await connection.call(method, { ...params, cwd, mcpServers: [] });
-    this.#ownModel ||= opened.configOptions.find((/** @type {{ id: string }} */ { id }) => id === "model").currentValue;
-    this.connection = connection;
-    return (this.id = /** @type {string} */ (own || opened.sessionId));
+    const isOwn = reference?.sessionId === this.#agent.id;
+    const origin = reference && { sessionId: reference.threadId, _meta: { dexly: { turnId: reference.turnId } } };
+    const method = origin ? (isOwn ? "session/resume" : "session/fork") : "session/new";
+    const opened = await connection.call(method, { ...origin, cwd: this.#agent.session.header.cwd, mcpServers: [] });
+    /** @type {string} */
+    const threadId = opened.sessionId ?? reference?.threadId;
+    this.close();
+    this.#open = { connection, threadId };
+    connection.listeners.set(threadId, {
+      notify: (params) => (this.turn?.hear(params), this.feed.hear(params.update)),
+      ask: (params, withdrawn) => this.feed.ask(params, withdrawn),
+    });
+    return threadId;
   }
 
-  /** @param {{ mode: string, model: string | undefined, effort: string | undefined }} choices */
-  async choose({ mode, model = this.#ownModel, effort }) {
-    for (const [configId, value] of [
-      ["mode", mode],
-      ["model", model],
-      ["reasoning_effort", effort],
-    ]) {
-      if (value) await this.connection?.call("session/set_config_option", { sessionId: this.id, configId, value });
-    }
-  }
-
-  /** @param {string | undefined} turnId */
-  replayState(turnId) {
-    return {
-      response: { codex: { format: FORMAT, sessionId: this.#sessionId, threadId: this.id, ...(turnId && { turnId }) } },
-    };
+  /** @type {(error: Error, reference: Reference | undefined) => Error} */
+  #explain(error, reference) {
+    if (!reference || Object(error.cause).code !== NOT_FOUND) return error;
+    this.#lostId = reference.threadId;
+    return new Error(LOST);
   }
 }

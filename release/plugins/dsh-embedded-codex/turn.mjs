@@ -1,167 +1,96 @@
 // @ts-check
-// One Codex turn. The harness sees it as several steps, one for each tool call, and takes its events in order.
+// One prompt to Codex, with the messages that steer it, and which of them Codex has taken in.
+import { FORMAT } from "./ledger.mjs";
 
 /** @import { Connection } from "./connection.mjs" */
-/** @typedef {{ toolCallId: string, title: string, kind?: string, status?: string, content?: any[], rawInput?: any, rawOutput?: any }} Call */
-/** @typedef {{ type: "text" | "reasoning", text: string } | { type: "call", call: Call } | { type: "end", error?: Error }} Event */
-/** @typedef {{ callId: string, summary: string, answer(isAllowed: boolean | undefined): void }} Question */
-/** @typedef {(question: Question) => Promise<boolean | undefined>} Ask */
+/** @import { Ledger } from "./ledger.mjs" */
+/** @typedef {{ ids: string[], prompt: { type: string, text?: string }[] }} Delivery */
 
 export class Turn {
-  /** @type {string | undefined} */
+  /** The messages that it has been given. @type {Set<string>} */
+  given = new Set();
+  /** Codex's id for it. A retry or a goal takes several, and this is the last. @type {string | undefined} */
   id;
-  /** @type {Event[]} */
-  #events = [];
-  /** @type {Question[]} */
-  #questions = [];
-  /** @type {Map<string, Call>} */
-  #calls = new Map();
-  /** @type {PromiseWithResolvers<void>} */
-  #changed = Promise.withResolvers();
-  #tokens = { inputTokens: 0, cacheReadTokens: 0, outputTokens: 0 };
-  #stop = new AbortController();
+  /** Why the plugin itself has stopped it. @type {Error | undefined} */
+  refusal;
+  isOver = false;
+  /** @type {Delivery[]} */
+  #unconfirmed = [];
+  /** @type {Delivery | undefined} */
+  #lastReceived;
+  /** @type {Promise<unknown>} */
+  #steering = Promise.resolve();
+  #place;
 
   /**
-   * @param {Connection} connection
-   * @param {string} sessionId
-   * @param {object[]} prompt
-   * @param {AbortSignal} signal
+   * @param {{ connection: Connection, ledger: Ledger, sessionId: string, threadId: string, mode: string }} place
+   * @param {Delivery} delivery
    */
-  constructor(connection, sessionId, prompt, signal) {
-    this.signal = AbortSignal.any([signal, this.#stop.signal]);
-    const cancel = () => {
-      connection.send({ method: "session/cancel", params: { sessionId } });
-      for (const question of this.#questions.splice(0)) question.answer(undefined);
-      this.#wake();
-    };
-    this.signal.addEventListener("abort", cancel);
-    connection.listeners.set(sessionId, {
-      notify: (params) => this.#update(params),
-      ask: (params) => this.#ask(params),
-    });
-    this.ended = connection
-      .call("session/prompt", { sessionId, prompt })
+  constructor(place, delivery) {
+    this.#place = place;
+    this.mode = place.mode;
+    this.#expect(delivery);
+    /** @type {Promise<Error | undefined>} */
+    this.ended = place.connection
+      .call("session/prompt", { sessionId: place.threadId, prompt: delivery.prompt })
       .then(
         ({ _meta }) => void (this.id = _meta?.dexly.turnId ?? this.id),
         (error) => error,
       )
-      .then((error) => {
-        this.signal.removeEventListener("abort", cancel);
-        connection.listeners.delete(sessionId);
-        this.#push({ type: "end", error });
+      .then(async (error) => {
+        this.isOver = true;
+        await this.#steering;
+        if (this.#lastReceived) this.#record(this.#lastReceived);
+        return this.refusal ?? error;
       });
   }
 
-  cancel() {
-    this.#stop.abort();
-  }
-
-  /** @param {Ask} ask */
-  async next(ask) {
-    await this.#until(
-      () => this.#events.length > 0,
-      ask,
-      () => this.#events.length === 0,
-    );
-    return /** @type {Event} */ (this.#events.shift());
+  get reference() {
+    const { sessionId, threadId } = this.#place;
+    return this.id === undefined ? undefined : { format: FORMAT, sessionId, threadId, turnId: this.id };
   }
 
   /**
-   * The call as it stands when it ends, or when Codex moves on and leaves it running.
-   * @param {string} callId
-   * @param {Ask} ask
+   * A message that comes too late is left for the next prompt.
+   * @param {string} id
+   * @param {Promise<Delivery>} preparing
    */
-  async outcomeOf(callId, ask) {
-    const call = this.#calls.get(callId);
-    const isOver = () => call?.status === "completed" || call?.status === "failed";
-    await this.#until(
-      () => isOver() || this.#events.some(({ type }) => type !== "call"),
-      ask,
-      () => true,
-    );
-    this.#calls.delete(callId);
-    return call;
+  steer(id, preparing) {
+    const { connection, threadId: sessionId } = this.#place;
+    this.given.add(id);
+    const send = async () => {
+      const delivery = await preparing;
+      this.#expect(delivery);
+      await connection.call("_session/steering", { sessionId, prompt: delivery.prompt });
+    };
+    this.#steering = this.#steering.then(send).catch(() => this.given.delete(id));
   }
 
-  /** The tokens used since this was last asked. */
-  takeUsage() {
-    const tokens = this.#tokens;
-    this.#tokens = { inputTokens: 0, cacheReadTokens: 0, outputTokens: 0 };
-    return tokens;
-  }
-
-  /**
-   * Puts Codex's questions to the user while it waits.
-   * @param {() => boolean} isReady
-   * @param {Ask} ask
-   * @param {() => boolean} mayAsk False while a question's card has yet to be shown.
-   */
-  async #until(isReady, ask, mayAsk) {
-    for (;;) {
-      this.signal.throwIfAborted();
-      const question = mayAsk() ? this.#questions.shift() : undefined;
-      if (question) question.answer(await ask(question).catch(() => false));
-      else if (isReady()) return;
-      else await this.#changed.promise;
-    }
+  /** @param {Error} [refusal] */
+  cancel(refusal) {
+    if (this.isOver) return;
+    this.refusal = refusal;
+    this.#place.connection.send({ method: "session/cancel", params: { sessionId: this.#place.threadId } });
   }
 
   /** @param {{ update: any, _meta?: { dexly: { turnId: string } } }} notification */
-  #update({ update, _meta }) {
-    // A prompt may take several turns, and a command of an earlier prompt may still report.
-    if (update.sessionUpdate !== "tool_call_update") this.id = _meta?.dexly.turnId ?? this.id;
-    switch (update.sessionUpdate) {
-      case "agent_message_chunk":
-        return this.#push({ type: "text", text: update.content.text });
-      case "agent_thought_chunk":
-        return this.#push({ type: "reasoning", text: update.content.text });
-      case "plan": {
-        const steps = update.entries.map(
-          (/** @type {Record<string, string>} */ { status, content }) =>
-            `- [${status === "completed" ? "x" : " "}] ${content}\n`,
-        );
-        return this.#push({ type: "reasoning", text: `Plan:\n${steps.join("")}` });
-      }
-      case "tool_call":
-        this.#calls.set(update.toolCallId, update);
-        return this.#push({ type: "call", call: update });
-      case "tool_call_update":
-        Object.assign(this.#calls.get(update.toolCallId) ?? {}, update);
-        return this.#wake();
-      case "usage_update": {
-        const { inputTokens, cachedInputTokens, outputTokens } = update._meta.dexly.tokens;
-        this.#tokens.inputTokens += inputTokens - cachedInputTokens;
-        this.#tokens.cacheReadTokens += cachedInputTokens;
-        this.#tokens.outputTokens += outputTokens;
-      }
-    }
+  hear({ update, _meta }) {
+    if (update.sessionUpdate !== "user_message_chunk") return;
+    const index = this.#unconfirmed.findIndex(({ prompt }) => prompt[0].text === update.content.text);
+    if (index < 0) return;
+    this.id = _meta?.dexly.turnId;
+    [this.#lastReceived] = this.#unconfirmed.splice(index, 1);
+    this.#record(this.#lastReceived);
   }
 
-  /**
-   * @param {{ toolCall: Call, options: { kind: string, optionId: string }[], _meta: { dexly: { summary: string } } }} request
-   * @returns {Promise<object>}
-   */
-  async #ask({ toolCall, options, _meta }) {
-    /** @type {PromiseWithResolvers<boolean | undefined>} */
-    const { promise, resolve } = Promise.withResolvers();
-    if (this.signal.aborted) resolve(undefined);
-    else this.#questions.push({ callId: toolCall.toolCallId, summary: _meta.dexly.summary, answer: resolve });
-    this.#wake();
-    const isAllowed = await promise;
-    const option = options.find(({ kind }) => kind === (isAllowed ? "allow_once" : "reject_once"));
-    return {
-      outcome: isAllowed === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId: option?.optionId },
-    };
+  /** @param {Delivery} delivery */
+  #expect(delivery) {
+    for (const id of delivery.ids) this.given.add(id);
+    this.#unconfirmed.push(delivery);
   }
 
-  /** @param {Event} event */
-  #push(event) {
-    this.#events.push(event);
-    this.#wake();
-  }
-
-  #wake() {
-    this.#changed.resolve();
-    this.#changed = Promise.withResolvers();
+  /** @param {Delivery} delivery */
+  #record({ ids }) {
+    this.#place.ledger.write({ message: ids[ids.length - 1], received: ids, reference: this.reference });
   }
 }

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { fetched, pins, python, readJson, root } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
-import { copyCheckout, later, pack, packageName, version } from "../rig/release.mjs";
+import { copyCheckout, later, pack, packageName, platform, version } from "../rig/release.mjs";
 import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
 
 const answersHealth = new RegExp(`host/health answered: hostVersion ${version}`);
@@ -37,7 +37,7 @@ test("publish refuses an incomplete release, and publishes a whole one with the 
   const registry = await Registry.start(scratch);
   const { checkout, release } = copyCheckout(scratch);
   const pin = (sha256) =>
-    scratch.write(join(checkout, "schema/opencode-compatibility.json"), { ...pins.opencode, sha256 });
+    scratch.write(join(checkout, "schema/opencode-compatibility.json"), { ...pins.opencode, sha256, integrity: {} });
   pin({});
   assert.match(
     (await release("publish", "latest")).stderr,
@@ -88,6 +88,10 @@ test("the packed tarballs give a binary that installs and answers health", async
   await scratch.succeed("npm", ["install", "--global", native]);
   assert.match(await scratch.succeed(scratch.path("npm/bin/dexly"), ["install"]), answersHealth);
 
+  for (const name of [packageName, `${packageName}-${platform}`]) {
+    assert.match(scratch.read(`npm/lib/node_modules/${name}/LICENSE`), /Apache License/);
+    assert.match(scratch.read(`npm/lib/node_modules/${name}/NOTICES.txt`), /^serde v[^]*^preact /m);
+  }
   for (const [browser, folder] of [
     ["chromium", "extension"],
     ["firefox", "extension-firefox"],

@@ -1,9 +1,9 @@
 // Releases for tests, made by the real release tool in a copy of the files that it reads.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { built, dexly, readJson, root } from "./paths.mjs";
+import { built, dexly, fetched, readJson, root } from "./paths.mjs";
 import { NODE_PATH } from "./scratch.mjs";
 
 const MANIFEST = "release/companion-release.json";
@@ -13,7 +13,7 @@ export const platform = `linux-${process.arch}`;
 /** A version of the same length, so that it can take this one's place in a binary without a second build. */
 export const later = (steps) => version.replace(/^\d/, (major) => Number(major) + steps);
 
-function restamp(bytes, name, value) {
+export function restamp(bytes, name, value) {
   const text = bytes.toString("latin1");
   const [from] = text.match(new RegExp(`dexly-companion-${name}:[^;]{${value.length}};`));
   return Buffer.from(text.replaceAll(from, `dexly-companion-${name}:${value};`), "latin1");
@@ -39,7 +39,7 @@ export async function makeKey(scratch) {
 
 export function copyCheckout(scratch) {
   const checkout = scratch.folder(join(scratch.root, "checkout"));
-  for (const path of ["Cargo.toml", "Cargo.lock", "release", "docs/schemas", "schema"])
+  for (const path of ["Cargo.toml", "Cargo.lock", "LICENSE", "release", "docs/schemas", "schema"])
     cpSync(join(root, path), join(checkout, path), {
       recursive: true,
       filter: (from) => !from.endsWith("node_modules"),
@@ -48,8 +48,23 @@ export function copyCheckout(scratch) {
   return { checkout, release };
 }
 
-export const packPlugin = async (scratch, name) =>
-  (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`));
+/** Packing takes long, so the tests of one build share the tarballs. */
+export async function packPlugin(scratch, name) {
+  const sources = readdirSync(join(root, "release/plugins"), { recursive: true }).map((file) =>
+    join(root, "release/plugins", file),
+  );
+  const build = Math.max(...[dexly, built("dexly-release"), ...sources].map((file) => statSync(file).mtimeMs));
+  const kept = join(fetched, `plugins/${build}/${name}.tgz`);
+  if (!existsSync(kept)) {
+    const draft = `${kept}.${process.pid}`;
+    cpSync(
+      (await pack(scratch)).find((tarball) => tarball.includes(`/${name}-`)),
+      draft,
+    );
+    renameSync(draft, kept);
+  }
+  return kept;
+}
 
 /** Packs `binary` as that version, signed if there is a key, and returns the npm tarballs. */
 export async function pack(scratch, asVersion = version, { binary = stampedBinary(asVersion), key } = {}) {

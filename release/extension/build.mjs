@@ -70,6 +70,7 @@ const { outputFiles, metafile } = await build({
 const files = Object.fromEntries([
   ...outputFiles.map(({ path, contents }) => [basename(path), contents]),
   ...readdirSync(join(here, "static")).map((name) => [name, read("static", name)]),
+  ["LICENSE", read("../../LICENSE")],
   ["DEXLY-NOTICES.txt", notices(Object.keys(metafile.inputs))],
 ]);
 

@@ -1,6 +1,7 @@
 //! The `dexly-release` command.
 
 mod manifest;
+mod notices;
 mod npm;
 mod pack;
 mod panel;
@@ -34,6 +35,12 @@ enum Command {
     /// Rewrite what is derived from companion-release.json
     Sync {
         /// Change nothing, and fail if something is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Rewrite the dependencies' notices, which go into every package
+    Notices {
+        /// Change nothing, and fail if they are out of date
         #[arg(long)]
         check: bool,
     },
@@ -89,6 +96,7 @@ fn run(Arguments { root, command }: Arguments) -> Result<()> {
         }
         Command::Sync { check: true } => sync::check(&root, &manifest),
         Command::Sync { check: false } => sync::write(&root, &manifest),
+        Command::Notices { check } => notices::update(&root, check),
         Command::Keygen { file } => {
             signing::generate(&root, manifest, &file)?;
             println!(

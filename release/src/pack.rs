@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::{
     manifest::{Manifest, read_json},
-    npm,
+    notices, npm,
     platform::{Binaries, Platform},
     signing::Signer,
 };
@@ -76,6 +76,15 @@ pub fn pack(
         packages.push(plugin);
     }
 
+    // The binaries carry the side panel, if it was built.
+    let of_panel =
+        fs::read_to_string(root.join("release/extension/dist/chromium/DEXLY-NOTICES.txt")).unwrap_or_default();
+    let all_notices = format!("{}\n{of_panel}", fs::read_to_string(root.join(notices::FILE))?);
+    for package in &mut packages {
+        package.manifest["license"] = "Apache-2.0".into();
+        fs::copy(root.join("LICENSE"), package.folder.path().join("LICENSE"))?;
+        fs::write(package.folder.path().join("NOTICES.txt"), &all_notices)?;
+    }
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     packages.into_iter().map(|package| package.finish(manifest, &path::absolute(out)?)).collect()
 }

@@ -38,6 +38,12 @@ pub enum Command {
         /// Also allow this extension; repeat for more. Later installs keep it
         #[arg(long = "extension-id", value_name = "ID", value_parser = registration::extension_id)]
         extension_ids: Vec<String>,
+        /// No longer allow this extension
+        #[arg(long = "remove-extension-id", value_name = "ID", value_parser = registration::added_extension_id)]
+        removed_ids: Vec<String>,
+        /// Install for all users, as an administrator, for browsers whose policy allows no other host
+        #[arg(long)]
+        system: bool,
     },
     /// Check the install, the browsers and the agents, and say how to fix each problem
     #[command(after_help = "Examples:\n  dexly doctor\n  dexly doctor --json > report.json")]
@@ -56,7 +62,11 @@ pub enum Command {
     /// Switch back to the previous version
     Rollback,
     /// Remove the companion, its private agents and its Web sessions; Codex and your agents' own files stay
-    Uninstall,
+    Uninstall {
+        /// Remove what `install --system` has written, and nothing else
+        #[arg(long)]
+        system: bool,
+    },
     /// Install the pinned Codex with `npm install -g`; also upgrades, downgrades and repairs it
     InstallCodex,
     /// Install a private copy of the pinned OpenCode, unless that version is already there

@@ -4,11 +4,12 @@ use std::{path::Path, process::ExitCode};
 
 use anyhow::Result;
 use dexly_bridge::{
+    agents::notes,
     install::{
-        doctor::{self, Status},
+        doctor::{self, Check, Status},
         environment,
         panel::Found,
-        repair, uninstall,
+        repair, system_wide, uninstall,
         upgrade::{self, Switch, Target},
     },
     machine::{Machine, recording, version},
@@ -19,9 +20,9 @@ use crate::{
     terminal::{self, Mark},
 };
 
-pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
+pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
-    let installed = terminal::with_progress(|progress| repair::install(&machine, extension_ids, progress))?;
+    let installed = terminal::with_progress(|progress| repair::install(&machine, added_ids, removed_ids, progress))?;
     let (version, launcher) = (&installed.state.active.version, machine.layout.launcher());
     terminal::marked(Mark::Good, format_args!("Installed dexly {version} as {}", launcher.display()));
     let own = version::current();
@@ -46,12 +47,16 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
             format_args!("Took over {location} from {}. `dexly uninstall` gives it back.", owner.display()),
         );
     }
+    for aside in &installed.moved {
+        terminal::marked(Mark::Note, format_args!("What stood in the way is now {}", aside.display()));
+    }
     for failure in &installed.failures {
         terminal::marked(Mark::Bad, format_args!("{failure:#}. Make it writable and run `dexly install` again."));
     }
-    if installed.failures.is_empty() {
+    if installed.failures.is_empty() && !installed.browsers.is_empty() {
         terminal::marked(Mark::Good, format_args!("Registered with {}", installed.browsers.join(", ")));
     }
+    doctor::obstacles(&machine).iter().for_each(show_check);
     let health = &installed.health;
     terminal::marked(
         Mark::Good,
@@ -66,6 +71,9 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
             ),
         }
     }
+    for (note, fix) in notes::notes(&machine, &environment::machine()?) {
+        terminal::marked(Mark::Note, format_args!("{note}. {fix}"));
+    }
     if machine.programs("dexly").all(|found| found.ancestors().any(|folder| folder.ends_with("_npx"))) {
         let bin = machine.layout.bin();
         terminal::marked(Mark::Note, format_args!("For the `dexly` command, add {} to PATH.", bin.display()));
@@ -78,25 +86,46 @@ pub fn install(extension_ids: &[String]) -> Result<ExitCode> {
     })
 }
 
+pub fn install_for_all(added_ids: &[String], removed_ids: &[String]) -> Result<()> {
+    let binary = system_wide::install(&Machine::from_process()?, added_ids, removed_ids)?;
+    terminal::marked(
+        Mark::Good,
+        format_args!("Installed {} for all users of Chrome, Chromium and Edge", binary.display()),
+    );
+    terminal::marked(Mark::Note, "Each user runs it once with `install`, so that it finds their agents.");
+    Ok(())
+}
+
+pub fn uninstall_for_all() -> Result<()> {
+    system_wide::uninstall(&Machine::from_process()?)?;
+    terminal::marked(Mark::Good, "Removed the system-wide install");
+    Ok(())
+}
+
+fn show_check(check: &Check) {
+    let mark = match check.status {
+        Status::Ok => Mark::Good,
+        Status::Note => Mark::Note,
+        Status::Problem => Mark::Bad,
+    };
+    terminal::marked(mark, &check.message);
+    check.fix.iter().for_each(|fix| terminal::line(format_args!("{:8}{fix}", "")));
+}
+
 pub fn doctor(as_json: bool) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
+    // With nothing installed, no agent is asked, and so no file is made.
+    let notes =
+        if machine.layout.state().exists() { notes::notes(&machine, &environment::machine()?) } else { Vec::new() };
     let report = if as_json {
-        doctor::examine(&machine, &|_| {})
+        doctor::examine(&machine, notes, &|_| {})
     } else {
-        terminal::with_progress(|progress| doctor::examine(&machine, progress))
+        terminal::with_progress(|progress| doctor::examine(&machine, notes, progress))
     };
     if as_json {
         terminal::line(serde_json::to_string_pretty(&report)?);
     } else {
-        for check in &report.checks {
-            let mark = match check.status {
-                Status::Ok => Mark::Good,
-                Status::Note => Mark::Note,
-                Status::Problem => Mark::Bad,
-            };
-            terminal::marked(mark, &check.message);
-            check.fix.iter().for_each(|fix| terminal::line(format_args!("{:8}{fix}", "")));
-        }
+        report.checks.iter().for_each(show_check);
     }
     Ok(if report.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -142,7 +171,10 @@ pub fn uninstall() -> Result<()> {
     match outcome.left {
         Some(folder) => terminal::marked(
             Mark::Note,
-            format_args!("{} stays: what is left in it is in use or not ours", folder.display()),
+            format_args!(
+                "{} stays: what is left in it is not ours, or is in use. Close your browsers, and run this again or delete it",
+                folder.display()
+            ),
         ),
         None => terminal::marked(Mark::Good, format_args!("Removed {}", machine.layout.root.display())),
     }

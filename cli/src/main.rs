@@ -85,7 +85,10 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Agent(AgentCommand::Add { id, env, command }) => agents::add(&id, command, env.into_iter().collect())?,
         Command::Agent(AgentCommand::List) => agents::list()?,
         Command::Agent(AgentCommand::Remove { id }) => agents::remove(&id)?,
-        Command::Install { extension_ids } => return companion::install(&extension_ids),
+        Command::Install { extension_ids, removed_ids, system: true } => {
+            companion::install_for_all(&extension_ids, &removed_ids)?
+        }
+        Command::Install { extension_ids, removed_ids, .. } => return companion::install(&extension_ids, &removed_ids),
         Command::InstallCodex => agents::install(codex::FACTS.id)?,
         Command::InstallOpencode => agents::install(opencode::FACTS.id)?,
         Command::InstallDeepseek => agents::install(deepseek::FACTS.id)?,
@@ -93,7 +96,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Upgrade { target } => companion::upgrade(&target)?,
         Command::Panel { check } => return panel::write(check),
         Command::Rollback => companion::rollback()?,
-        Command::Uninstall => companion::uninstall()?,
+        Command::Uninstall { system: true } => companion::uninstall_for_all()?,
+        Command::Uninstall { .. } => companion::uninstall()?,
         Command::Record { folder, .. } => companion::record(folder.as_deref())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

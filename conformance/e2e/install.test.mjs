@@ -1,11 +1,11 @@
 // install, doctor and uninstall.
 import assert from "node:assert/strict";
 import { appendFileSync, chmodSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { extensionId, install, openPort, startBrowser } from "../rig/browser.mjs";
 import { startHost } from "../rig/link.mjs";
-import { dexly, host, readJson } from "../rig/paths.mjs";
+import { dexly, host, readJson, root, target } from "../rig/paths.mjs";
 import { version } from "../rig/release.mjs";
 import { BARE_PATH, Scratch } from "../rig/scratch.mjs";
 
@@ -129,6 +129,85 @@ test("the side panel is written, allowed in both browsers, and repaired; a folde
   assert.deepEqual(
     [mine, `${panel}-firefox`, firefox].map((path) => scratch.has(path)),
     [true, false, false],
+  );
+});
+
+test("every Chromium browser with a profile is registered, and only those that the user has are listed", async (t) => {
+  const scratch = new Scratch(t);
+  const install = () => scratch.dexly(["install"], { PATH: "" });
+  scratch.folder(".var/app/com.google.Chrome");
+  const alone = await install();
+  assert.match(alone, /No browser that can start the host[^]*Chrome is a Flatpak/);
+  assert.doesNotMatch(alone, /Registered with/);
+
+  const browsers = ["BraveSoftware/Brave-Browser-Beta", "maker/unheard-of"];
+  for (const folder of [...browsers, "an-electron-app"]) scratch.write(`.config/${folder}/Local State`, "{}");
+  for (const folder of browsers) scratch.write(`.config/${folder}/Default/Preferences`, "{}");
+  assert.equal((await doctor(scratch, { PATH: "" })).problems.length, 2);
+  assert.match(await install(), /Registered with Brave Beta, unheard-of\n/);
+  assert.deepEqual(
+    [...browsers, "an-electron-app"].map((folder) => scratch.has(manifestIn(folder))),
+    [true, true, false],
+  );
+});
+
+test("an allowed id can be removed, and what stands in a file's or a folder's place is moved aside", async (t) => {
+  const scratch = new Scratch(t);
+  const id = "a".repeat(32);
+  await scratch.dexly(["install", "--extension-id", id]);
+  const manifest = scratch.path(manifestIn("google-chrome"));
+  assert.ok(scratch.read(manifest).includes(id));
+  await scratch.dexly(["install", "--remove-extension-id", id]);
+  await scratch.dexly(["install"]);
+  assert.ok(!scratch.read(manifest).includes(id));
+  assert.match((await scratch.run(dexly, ["install", "--remove-extension-id", extensionId])).stderr, /built in/);
+
+  const ours = (name) => join(scratch.data, name);
+  const files = [manifest, ...["install.json", "replaced.json", `versions/${version}/dexly`].map(ours)];
+  const folders = [
+    dirname(scratch.path(manifestIn("google-chrome-beta"))),
+    ...["bin", "versions", "locks", "extension"].map(ours),
+  ];
+  for (const path of [...files, ...folders]) {
+    const inside = files.includes(path) ? "/mine" : "";
+    rmSync(path, { recursive: true });
+    scratch.write(path + inside, "kept");
+    assert.match(await scratch.dexly(["install"]), /What stood in the way is now/, path);
+    assert.deepEqual([(await doctor(scratch)).problems, scratch.read(`${path}.misplaced-1${inside}`)], [[], "kept"]);
+  }
+});
+
+test("install --system serves a Chromium whose policy allows no user's host, from a copy that users cannot change", async (t) => {
+  const scratch = new Scratch(t);
+  const policy = scratch.write("policy.json", { NativeMessagingUserLevelHosts: false });
+  const inChromium = `const { Scratch } = await import("${root}/conformance/rig/scratch.mjs");
+    const { openPort, startBrowser } = await import("${root}/conformance/rig/browser.mjs");
+    const scratch = new Scratch({ after() {} });
+    console.log("Chromium got", (await (await openPort(await startBrowser(scratch))).request("host/health")).hostVersion);
+    await scratch.remove();`;
+  const steps = `mount -t tmpfs tmpfs /etc/chromium; mkdir -p /etc/chromium/policies/managed; cp "${policy}" /etc/chromium/policies/managed
+    for folder in /etc/opt /opt; do mount -t tmpfs tmpfs $folder; done
+    "$0" install > /dev/null; "$0" doctor | grep "install --system"
+    (umask 077; "$0" install --system); "$0" doctor > /dev/null
+    stat -c %a /opt/dexly-companion /opt/dexly-companion/dexly /etc/chromium/native-messaging-hosts/*
+    "$1" "$2"; /opt/dexly-companion/dexly upgrade 2>&1 | grep administrator
+    "$0" uninstall --system; find /opt /etc/opt /etc/chromium/native-messaging-hosts -type f`;
+  const args = [
+    "--mount",
+    "--map-root-user",
+    "sh",
+    "-ec",
+    steps,
+    dexly,
+    process.execPath,
+    scratch.write("browse.mjs", inChromium),
+  ];
+  const output = await scratch.succeed("unshare", args, { env: { CARGO_TARGET_DIR: target } });
+  assert.match(
+    output,
+    new RegExp(
+      `755\\n755\\n644\\nChromium got ${version}\\n.*Ask your administrator.*\\n.*Removed the system-wide install\\n$`,
+    ),
   );
 });
 

@@ -169,7 +169,10 @@ test("a build with no key fetches nothing, and 2.0.0 upgrades to a signed releas
     Buffer.from(readFileSync(key.dexly, "latin1").replaceAll(key.publicKey, "-".repeat(56)), "latin1"),
     0o755,
   );
-  await scratch.succeed(releasedDexly, ["install"]);
+  const theirs = scratch.write(`.config/google-chrome/NativeMessagingHosts/${host.name}.json`, { path: "/opt/other" });
+  await scratch.succeed(releasedDexly, ["install", "--extension-id", "a".repeat(32)], { env: { CODEX_HOME: "/mine" } });
+  const state = () => JSON.parse(scratch.read(join(scratch.data, "install.json")));
+  const { active: _active, previous: _previous, ...stored } = state();
   assert.match((await scratch.run(keyless, ["upgrade"])).stderr, /no release key[^]*git pull/);
   assert.deepEqual([registry.requests, await active()], [[], "2.0.0"]);
 
@@ -179,6 +182,9 @@ test("a build with no key fetches nothing, and 2.0.0 upgrades to a signed releas
   await publish(later(1));
   await scratch.succeed(launcher, ["upgrade"]);
   assert.equal(await active(), later(1));
+  assert.partialDeepStrictEqual(state(), stored);
+  await scratch.succeed(launcher, ["uninstall"]);
+  assert.equal(JSON.parse(scratch.read(theirs)).path, "/opt/other");
 });
 
 test("a kill at any step, or two commands at once, leaves a working install", async (t) => {

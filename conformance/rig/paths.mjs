@@ -6,7 +6,8 @@ export const root = resolve(import.meta.dirname, "../..");
 export const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
 export const fetched = join(target, "rig");
 export const built = (name) => join(target, process.env.DEXLY_TEST_PROFILE ?? "debug", name);
-export const dexly = built("dexly");
+export const executable = (name) => (process.platform === "win32" ? `${name}.exe` : name);
+export const dexly = built(executable("dexly"));
 
 export const readJson = (...path) => JSON.parse(readFileSync(resolve(root, ...path), "utf8"));
 export const host = readJson("schema/host.json");
@@ -22,7 +23,10 @@ export function codexBinary(version = pins.codex.version) {
   return join(codexPrefix(version), native);
 }
 
-const isBaseline = process.arch === "x64" && !readFileSync("/proc/cpuinfo", "utf8").includes("avx2");
+export const portableCodex = (platform) => join(fetched, `codex-${pins.codex.version}-${platform}`);
+
+const isBaseline =
+  process.platform === "linux" && process.arch === "x64" && !readFileSync("/proc/cpuinfo", "utf8").includes("avx2");
 export const opencodePackage = `opencode-linux-${process.arch}${isBaseline ? "-baseline" : ""}@${pins.opencode.version}`;
 export const opencodeBinary = join(fetched, `opencode-${pins.opencode.version}/bin/opencode`);
 export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.opencode.version}`);
@@ -34,7 +38,7 @@ export const releasedDexly = join(fetched, `released-${releasedCommit}/dexly`);
 export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
 export const otherAgentPrefix = (id) => join(fetched, `${id}-${otherAgents[id].split("@").at(-1)}`);
 export const python = join(fetched, "python/bin/python");
-export const dsh = join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
+export const dsh = process.env.DEXLY_TEST_DSH ?? join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
 export const dshAcpHome = join(fetched, "dsh-acp-home");
 
 export function onPath(name) {

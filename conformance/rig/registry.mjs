@@ -37,7 +37,7 @@ export class Registry {
 
   addTarball(path, options) {
     const manifest = JSON.parse(execFileSync("tar", ["-xzOf", path, "--occurrence", "package/package.json"]));
-    this.#add(manifest, readFileSync(path), options);
+    this.add(manifest, readFileSync(path), options);
   }
 
   /** Makes a package of `files`, all executable. */
@@ -46,14 +46,14 @@ export class Registry {
     for (const [name, content] of Object.entries({ ...files, "package.json": manifest })) {
       this.#scratch.write(join(folder, "package", name), content, 0o755);
     }
-    this.#add(manifest, execFileSync("tar", ["-cz", "-C", folder, "package"], { maxBuffer: 2 ** 30 }), options);
+    this.add(manifest, execFileSync("tar", ["-cz", "-C", folder, "package"], { maxBuffer: 2 ** 30 }), options);
   }
 
   tags(name) {
     return this.#packages.get(name)?.["dist-tags"];
   }
 
-  #add(manifest, bytes, { tag = "latest", time = "2026-01-01T00:00:00Z" } = {}) {
+  add(manifest, bytes, { tag = "latest", time = "2026-01-01T00:00:00Z" } = {}) {
     const { name, version } = manifest;
     const file = `tarballs/${randomUUID()}.tgz`;
     this.#tarballs.set(file, bytes);
@@ -72,7 +72,7 @@ export class Registry {
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     if (request.method === "PUT") {
       const { versions, _attachments, "dist-tags": tags } = JSON.parse(Buffer.concat(await request.toArray()));
-      this.#add(Object.values(versions)[0], Buffer.from(Object.values(_attachments)[0].data, "base64"), {
+      this.add(Object.values(versions)[0], Buffer.from(Object.values(_attachments)[0].data, "base64"), {
         tag: Object.keys(tags)[0],
       });
       return json(201, {});

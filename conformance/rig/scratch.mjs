@@ -3,11 +3,14 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { tmpdir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { dexly } from "./paths.mjs";
 
+export const isWindows = process.platform === "win32";
+const DATA_HOMES = { linux: ".local/share", darwin: "Library/Application Support", win32: "AppData/Local" };
 export const BARE_PATH = "/usr/bin:/bin";
 export const NODE_PATH = `${dirname(process.execPath)}:${BARE_PATH}`;
 
@@ -37,10 +40,10 @@ export class Scratch {
 
   /** Not under /tmp, which Codex's sandbox leaves writable. */
   constructor(t, homeName = "home") {
-    this.root = fs.realpathSync(fs.mkdtempSync("/var/tmp/dexly-"));
+    this.root = fs.realpathSync(fs.mkdtempSync(join(isWindows ? tmpdir() : "/var/tmp", "dexly-")));
     this.home = this.folder(join(this.root, homeName));
     this.workspace = this.folder(join(this.root, "workspace"));
-    this.data = join(this.home, ".local/share/dexly-companion");
+    this.data = join(this.home, DATA_HOMES[process.platform], "dexly-companion");
     this.env = {
       HOME: this.home,
       PATH: BARE_PATH,
@@ -50,6 +53,22 @@ export class Scratch {
       OPENCODE_DISABLE_AUTOUPDATE: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
     };
+    if (isWindows) {
+      const { SystemRoot, ComSpec, PATHEXT } = process.env;
+      const [LOCALAPPDATA, APPDATA] = ["Local", "Roaming"].map((name) => this.folder(`AppData/${name}`));
+      const [PATH, TEMP] = [join(SystemRoot, "System32"), this.env.TMPDIR];
+      Object.assign(this.env, {
+        SystemRoot,
+        ComSpec,
+        PATHEXT,
+        PATH,
+        TEMP,
+        TMP: TEMP,
+        USERPROFILE: this.home,
+        LOCALAPPDATA,
+        APPDATA,
+      });
+    }
     t.after(() => this.remove());
   }
 
@@ -79,7 +98,7 @@ export class Scratch {
   }
 
   write(file, content, mode = 0o600) {
-    const path = join(this.folder(dirname(this.path(file))), file.split("/").at(-1));
+    const path = join(this.folder(dirname(this.path(file))), basename(file));
     fs.writeFileSync(
       path,
       typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content),
@@ -138,7 +157,7 @@ export class Scratch {
   /** Starts a Node server that prints its port, and returns its address. */
   async serve(script, args = [], env = {}) {
     const child = this.spawn(process.execPath, [script, ...args], {
-      env: { ...env, HOME: this.root },
+      env: { ...env, HOME: this.root, SystemRoot: process.env.SystemRoot },
       stdio: ["ignore", "pipe", "inherit"],
     });
     const [port] = await once(createInterface(child.stdout), "line");

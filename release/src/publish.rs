@@ -61,7 +61,10 @@ fn gaps(root: &Path, binaries: &Binaries) -> Result<Vec<String>> {
     // Without its digest, OpenCode cannot be installed on that kind of Mac.
     let opencode: Value = read_json(&root.join("schema/opencode-compatibility.json"))?;
     let packages = opencode["platformPackages"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let unpinned = packages.filter(|package| package.contains("darwin") && opencode["sha256"].get(package).is_none());
+    let integrity = |package| opencode["integrity"].get(format!("{package}@{}", opencode["version"].as_str()?));
+    let unpinned = packages.filter(|package| {
+        package.contains("darwin") && opencode["sha256"].get(package).or(integrity(*package)).is_none()
+    });
     gaps.extend(
         unpinned.map(|package| format!("- no SHA-256 for {package}; run `dexly-codegen pins`, then build again")),
     );

@@ -22,6 +22,7 @@ use crate::{
     machine::{
         Machine, files,
         layout::{AGENTS_LOCK, Layout},
+        places,
     },
     process::{Launch, random_token},
 };
@@ -50,13 +51,13 @@ impl Command {
         let named =
             self.command.strip_prefix("~/").map_or_else(|| PathBuf::from(&self.command), |path| machine.in_home(path));
         match named.components().count() {
-            1 => machine.programs(self.command.trim_end_matches(".exe")).next(),
+            1 => places::commands(machine, self.command.trim_end_matches(".exe")).into_iter().next(),
             _ => Some(named).filter(|path| path.is_absolute() && files::is_executable(path)),
         }
     }
 
     pub(super) fn find(&self, machine: &Machine) -> Finding {
-        match self.program(machine).as_deref().map(Program::direct) {
+        match self.program(machine).map(|command| Program::behind(machine, &command)) {
             Some(Ok(program)) => Finding::Usable { program, version: None },
             Some(Err(error)) => Finding::Unusable { version: None, reason: error.to_string() },
             None => Finding::Missing {

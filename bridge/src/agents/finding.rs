@@ -1,6 +1,10 @@
 //! Finds a pinned agent, and holds it to its version.
 
-use std::{collections::BTreeSet, env, path::Path};
+use std::{
+    collections::BTreeSet,
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use dexly_schema::AgentFacts;
@@ -44,7 +48,7 @@ impl Finding {
 }
 
 /// The variable that names an executable to use, whatever its version.
-fn override_variable(id: &str) -> String {
+pub fn override_variable(id: &str) -> String {
     format!("DEXLY_COMPANION_{}_PATH", id.to_ascii_uppercase())
 }
 
@@ -78,6 +82,16 @@ pub fn find(agent: &dyn Pinned, machine: &Machine) -> Finding {
     first.unwrap_or_else(|| Finding::Missing {
         reason: format!("{} is not installed. {}", agent.facts().label, agent.remedy()),
     })
+}
+
+/// The copy that is used, and the first other one that has another version.
+pub fn rival_copies(agent: &dyn Pinned, machine: &Machine) -> Option<[(PathBuf, String); 2]> {
+    let Finding::Usable { program, version: Some(version) } = find(agent, machine) else { return None };
+    let other = agent.candidates(machine).into_iter().find_map(|other| {
+        let other_version = probe::version(machine, &agent.program(machine, &other).ok()?).ok()?;
+        (other_version != version).then_some((other, other_version))
+    })?;
+    Some([(program.path, version), other])
 }
 
 fn examine(agent: &dyn Pinned, machine: &Machine, executable: &Path) -> Finding {

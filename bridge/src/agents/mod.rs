@@ -7,6 +7,7 @@ mod cursor;
 mod deepseek;
 mod finding;
 mod install;
+pub mod notes;
 mod opencode;
 mod pinned;
 mod probe;

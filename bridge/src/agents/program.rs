@@ -5,9 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::{machine::Machine, process::Launch};
+use crate::{
+    machine::{Machine, node, shim},
+    process::Launch,
+};
 
 /// An executable, or a script and its interpreter.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +32,20 @@ impl Program {
             path.display()
         );
         Ok(Self { path: path.to_owned(), ..Self::default() })
+    }
+
+    /// Also takes a package manager's `.cmd`, and starts what that would.
+    pub fn behind(machine: &Machine, command: &Path) -> Result<Self> {
+        Self::direct(command).or_else(|refusal| {
+            let path = shim::target(command).ok_or(refusal)?;
+            if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe")) {
+                return Self::direct(&path);
+            }
+            let node = node::candidates(machine)
+                .next()
+                .context("Node.js was not found. Install it, then run `dexly install`.")?;
+            Ok(Self { path, interpreter: Some(node), ..Self::default() })
+        })
     }
 
     pub fn launch(&self, machine: &Machine) -> Launch {

@@ -12,9 +12,9 @@ use super::{
     opencode::OpenCode,
     pinned::Pinned,
 };
-use crate::machine::{Machine, layout::CODEX_ACP};
+use crate::machine::{Machine, layout::CODEX_ACP, places};
 
-const PINNED: [&dyn Pinned; 4] = [&Codex, &OpenCode, &DeepSeek, &Cursor];
+pub(super) const PINNED: [&dyn Pinned; 4] = [&Codex, &OpenCode, &DeepSeek, &Cursor];
 
 /// The Dexly extension's four.
 pub fn pinned() -> Vec<Agent> {
@@ -38,7 +38,7 @@ pub fn all(machine: &Machine) -> Vec<Agent> {
         agents.push(Agent::new(&id, &id, source));
     }
     for known in KNOWN_AGENTS {
-        if agents.iter().all(|agent| agent.id != known.id) && machine.programs(known.command).next().is_some() {
+        if agents.iter().all(|agent| agent.id != known.id) && !places::commands(machine, known.command).is_empty() {
             let args = known.args.iter().map(|arg| (*arg).to_owned()).collect();
             let command = Command { command: known.command.to_owned(), args, ..Command::default() };
             agents.push(Agent::new(known.id, known.label, Source::Command(command)));

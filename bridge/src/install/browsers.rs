@@ -1,13 +1,17 @@
 //! Where each browser looks for native hosts, on each system.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use dexly_schema::host;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Machine, layout::Layout, os::Os};
+use crate::machine::{Machine, files, layout::Layout, os::Os};
 
+const HOSTS_FOLDER: &str = "NativeMessagingHosts";
 const MOZILLA_KEY: &str = r"Software\Mozilla";
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -68,17 +72,20 @@ struct Browser {
     commands: &'static [&'static str],
 }
 
-const fn chrome(name: &'static str, linux: &'static str, macos: &'static str) -> Browser {
-    Browser { name, folders: [linux, macos, "Local/Google/Chrome"], registry: r"Google\Chrome", commands: &[] }
+const fn chrome(name: &'static str, folders: [&'static str; 3]) -> Browser {
+    Browser { name, folders, registry: r"Google\Chrome", commands: &[] }
 }
 
 /// Always registered. Brave and Opera on macOS, and most browsers on Windows, read Chrome's location.
 const CHROME: &[Browser] = &[
-    chrome("Chrome", "google-chrome", "Google/Chrome"),
-    chrome("Chrome Beta", "google-chrome-beta", "Google/Chrome Beta"),
-    chrome("Chrome Dev", "google-chrome-unstable", "Google/Chrome Dev"),
-    chrome("Chrome Canary", "google-chrome-canary", "Google/Chrome Canary"),
-    chrome("Chrome for Testing", "google-chrome-for-testing", "Google/Chrome for Testing"),
+    chrome("Chrome", ["google-chrome", "Google/Chrome", "Local/Google/Chrome"]),
+    chrome("Chrome Beta", ["google-chrome-beta", "Google/Chrome Beta", "Local/Google/Chrome Beta"]),
+    chrome("Chrome Dev", ["google-chrome-unstable", "Google/Chrome Dev", "Local/Google/Chrome Dev"]),
+    chrome("Chrome Canary", ["google-chrome-canary", "Google/Chrome Canary", "Local/Google/Chrome SxS"]),
+    chrome(
+        "Chrome for Testing",
+        ["google-chrome-for-testing", "Google/Chrome for Testing", "Local/Google/Chrome for Testing"],
+    ),
 ];
 
 /// Registered when present.
@@ -90,6 +97,8 @@ const OTHERS: &[Browser] = &[
     Browser { name: "Edge Dev", folders: ["microsoft-edge-dev", "Microsoft Edge Dev", "Local/Microsoft/Edge Dev"], registry: r"Microsoft\Edge", commands: &["microsoft-edge-dev"] },
     Browser { name: "Edge Canary", folders: ["", "Microsoft Edge Canary", "Local/Microsoft/Edge SxS"], registry: r"Microsoft\Edge", commands: &[] },
     Browser { name: "Brave", folders: ["BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser", "Local/BraveSoftware"], registry: r"Google\Chrome", commands: &["brave-browser", "brave"] },
+    Browser { name: "Brave Beta", folders: ["BraveSoftware/Brave-Browser-Beta", "BraveSoftware/Brave-Browser-Beta", ""], registry: "", commands: &["brave-browser-beta"] },
+    Browser { name: "Brave Nightly", folders: ["BraveSoftware/Brave-Browser-Nightly", "BraveSoftware/Brave-Browser-Nightly", ""], registry: "", commands: &["brave-browser-nightly"] },
     Browser { name: "Vivaldi", folders: ["vivaldi", "Vivaldi", "Local/Vivaldi"], registry: r"Google\Chrome", commands: &["vivaldi"] },
     Browser { name: "Vivaldi Snapshot", folders: ["vivaldi-snapshot", "Vivaldi Snapshot", ""], registry: "", commands: &["vivaldi-snapshot"] },
     Browser { name: "Opera", folders: ["opera", "com.operasoftware.Opera", "Roaming/Opera Software"], registry: "Opera Software", commands: &["opera"] },
@@ -107,23 +116,29 @@ const FIREFOX_COMMANDS: [&str; 3] = ["firefox", "firefox-esr", "firefox-develope
 
 #[derive(Debug)]
 pub struct Target {
-    pub browser: &'static str,
+    pub browser: String,
     pub location: Location,
+    /// The user has it. Chrome is registered even so, for the day that they get it.
+    pub is_present: bool,
 }
 
 /// Where to register on this machine.
 pub fn targets(machine: &Machine) -> Vec<Target> {
-    let is_present = |browser: &Browser, folder: &PathBuf| {
-        folder.is_dir() || browser.commands.iter().any(|command| machine.programs(command).next().is_some())
-    };
-    let has_firefox = FIREFOX_FOLDERS.iter().any(|folder| machine.in_home(folder).is_dir())
-        || FIREFOX_COMMANDS.iter().any(|command| machine.programs(command).next().is_some());
-    select(machine, is_present).into_iter().chain(has_firefox.then(|| firefox(machine))).collect()
+    let is_chrome = |target: &Target| CHROME.iter().any(|chrome| chrome.name == target.browser);
+    let mut found = candidates(machine);
+    found.retain(|(target, has_folder)| target.is_present || *has_folder || is_chrome(target));
+    found.into_iter().map(|(target, _)| target).collect()
 }
 
 /// Every location that an install on this machine may have written.
 pub fn all_targets(machine: &Machine) -> Vec<Target> {
-    select(machine, |_, _| true).into_iter().chain([firefox(machine)]).collect()
+    let mut targets: Vec<Target> = Vec::new();
+    for (target, _) in candidates(machine) {
+        if targets.iter().all(|listed| listed.location != target.location) {
+            targets.push(target);
+        }
+    }
+    targets
 }
 
 /// All of its editions read this one place, also where their profiles are under `~/.config`.
@@ -134,27 +149,65 @@ fn firefox(machine: &Machine) -> Target {
         Os::MacOs => file("Library/Application Support/Mozilla/NativeMessagingHosts"),
         Os::Windows => Location::RegistryKey(format!(r"{MOZILLA_KEY}\NativeMessagingHosts\{}", host::NAME)),
     };
-    Target { browser: "Firefox", location }
+    let is_present =
+        FIREFOX_FOLDERS.iter().any(|folder| machine.in_home(folder).is_dir()) || has_any(machine, &FIREFOX_COMMANDS);
+    Target { browser: "Firefox".into(), location, is_present }
 }
 
-fn select(machine: &Machine, is_present: impl Fn(&Browser, &PathBuf) -> bool) -> Vec<Target> {
-    let mut targets: Vec<Target> = Vec::new();
-    let chosen = CHROME.iter().map(|browser| (browser, true)).chain(OTHERS.iter().map(|browser| (browser, false)));
-    let folders = chosen.flat_map(|(browser, always)| {
-        user_folders(machine, browser).into_iter().map(move |folder| (browser, always, folder))
-    });
-    for (browser, _, folder) in folders.filter(|(browser, always, folder)| *always || is_present(browser, folder)) {
+fn has_any(machine: &Machine, commands: &[&str]) -> bool {
+    commands.iter().any(|command| machine.programs(command).next().is_some())
+}
+
+/// Each browser, and whether it has a folder. Several may share a location.
+fn candidates(machine: &Machine) -> Vec<(Target, bool)> {
+    let target = |name: &str, registry: &str, folder: &Path, is_installed: bool| {
         let location = match machine.os {
-            Os::Windows => {
-                Location::RegistryKey(format!(r"Software\{}\NativeMessagingHosts\{}", browser.registry, host::NAME))
-            }
-            _ => Location::File(folder.join(format!("NativeMessagingHosts/{}.json", host::NAME))),
+            Os::Windows => Location::RegistryKey(format!(r"Software\{registry}\NativeMessagingHosts\{}", host::NAME)),
+            _ => Location::File(folder.join(format!("{HOSTS_FOLDER}/{}.json", host::NAME))),
         };
-        if targets.iter().all(|target| target.location != location) {
-            targets.push(Target { browser: browser.name, location });
+        let has_run = files::entries(folder).iter().any(|entry| !entry.ends_with(HOSTS_FOLDER));
+        (Target { browser: name.to_owned(), location, is_present: has_run || is_installed }, folder.is_dir())
+    };
+    let (mut found, mut known) = (Vec::new(), Vec::new());
+    for browser in CHROME.iter().chain(OTHERS) {
+        for folder in user_folders(machine, browser) {
+            let is_installed = has_any(machine, browser.commands) || has_any(machine, &[browser.folders[0]]);
+            found.push(target(browser.name, browser.registry, &folder, is_installed));
+            known.push(folder);
         }
     }
-    targets
+    for folder in
+        profile_folders(machine).into_iter().filter(|folder| known.iter().all(|listed| !folder.starts_with(listed)))
+    {
+        let name = folder.iter().rfind(|part| *part != "User Data").unwrap_or_default().to_string_lossy();
+        // On Windows, Chromium's code falls back on Chrome's key.
+        found.push(target(&name, CHROME[0].registry, &folder, true));
+    }
+    found.push((firefox(machine), false));
+    found
+}
+
+/// Of any browser that is built on Chromium. An Electron app has the first of these files, and no profile.
+fn profile_folders(machine: &Machine) -> Vec<PathBuf> {
+    let mut level = match machine.os {
+        Os::Linux => vec![machine.folder("XDG_CONFIG_HOME", ".config"), machine.in_home(".config")],
+        Os::MacOs => vec![machine.in_home("Library/Application Support")],
+        Os::Windows => vec![machine.folder("LOCALAPPDATA", "AppData/Local")],
+    };
+    level.dedup();
+    let has_profile = |folder: &PathBuf| {
+        folder.join("Local State").is_file()
+            && ["Default", "Profile 1"].iter().any(|profile| folder.join(profile).join("Preferences").is_file())
+    };
+    let mut found = Vec::new();
+    // A maker's folder, then a product's.
+    for _ in 0..2 {
+        level = level.iter().flat_map(|folder| files::entries(folder)).filter(|entry| entry.is_dir()).collect();
+        found.extend(level.iter().flat_map(|folder| [folder.clone(), folder.join("User Data")]).filter(has_profile));
+    }
+    found.sort();
+    found.dedup();
+    found
 }
 
 fn user_folders(machine: &Machine, browser: &Browser) -> Vec<PathBuf> {

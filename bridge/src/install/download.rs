@@ -23,8 +23,7 @@ use crate::{
     wire::MIB,
 };
 
-const FROM_A_CHECKOUT: &str =
-    "To upgrade from a checkout, run `git pull` and `cargo run --release --locked -- install` in it";
+const FROM_A_CHECKOUT: &str = "To upgrade from a checkout, run `git pull` and `node release/extension/setup.mjs` in it";
 /// Of what is read from a tarball, unpacked. A release is a small part of it.
 const SIZE_LIMIT: u64 = 256 * MIB as u64;
 

@@ -6,12 +6,14 @@ mod download;
 pub mod environment;
 mod exchange;
 mod launcher;
+mod misplaced;
 mod owned;
 pub mod panel;
 pub mod registration;
 pub mod repair;
 mod replaced;
 pub mod state;
+pub mod system_wide;
 pub mod uninstall;
 pub mod upgrade;
 

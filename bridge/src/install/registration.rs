@@ -1,6 +1,6 @@
 //! The manifest that tells a browser about the host, and reading and writing it where browsers look.
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use dexly_schema::host;
@@ -27,18 +27,26 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn new(machine: &Machine, state: &State, family: Family) -> Self {
-        let extra = state.extension_ids.iter().map(String::as_str).filter(|id| !host::EXTENSION_IDS.contains(id));
-        let (allowed_origins, allowed_extensions) = match family {
-            Family::Chromium => (host::EXTENSION_IDS.iter().copied().chain(extra).map(origin).collect(), Vec::new()),
-            Family::Firefox => (Vec::new(), vec![host::PANEL_ADDON_ID.to_owned()]),
-        };
+        let manifest = Self::for_chromium(state.active.for_browsers(machine), &state.extension_ids);
+        match family {
+            Family::Chromium => manifest,
+            Family::Firefox => Self {
+                allowed_origins: Vec::new(),
+                allowed_extensions: vec![host::PANEL_ADDON_ID.to_owned()],
+                ..manifest
+            },
+        }
+    }
+
+    pub fn for_chromium(path: PathBuf, extension_ids: &BTreeSet<String>) -> Self {
+        let extra = extension_ids.iter().map(String::as_str).filter(|id| !host::EXTENSION_IDS.contains(id));
         Self {
             name: host::NAME.to_owned(),
             description: host::DESCRIPTION.to_owned(),
-            path: state.active.for_browsers(machine),
+            path,
             r#type: "stdio".to_owned(),
-            allowed_origins,
-            allowed_extensions,
+            allowed_origins: host::EXTENSION_IDS.iter().copied().chain(extra).map(origin).collect(),
+            allowed_extensions: Vec::new(),
         }
     }
 
@@ -68,6 +76,16 @@ pub fn extension_id(text: &str) -> Result<String> {
         "an extension id is 32 letters from a to p; copy it from chrome://extensions with Developer mode on"
     );
     Ok(id.to_owned())
+}
+
+/// The same, for one that is to be taken out.
+pub fn added_extension_id(text: &str) -> Result<String> {
+    let id = extension_id(text)?;
+    ensure!(
+        id != host::PANEL_ID && !host::EXTENSION_IDS.contains(&id.as_str()),
+        "that id is built in, and always allowed"
+    );
+    Ok(id)
 }
 
 impl Location {
@@ -110,8 +128,8 @@ impl Location {
             Self::RegistryKey(_) => content.into(),
         };
         // Not the file itself, which is a link that may be damaged.
-        let is_ours = owner.parent().is_some_and(|folder| files::real_path(folder).starts_with(machine.layout.bin()));
-        (!is_ours && !owner.starts_with(machine.layout.versions())).then_some(owner)
+        let folder = files::real_path(owner.parent().unwrap_or(&owner));
+        [machine.layout.bin(), machine.layout.versions()].iter().all(|ours| !folder.starts_with(ours)).then_some(owner)
     }
 }
 

@@ -7,7 +7,7 @@ use dexly_schema::{bridge::HealthResult, host};
 
 use super::{
     browsers::{self, Location, Target},
-    exchange, launcher, owned, panel,
+    exchange, launcher, misplaced, owned, panel,
     registration::Manifest,
     replaced,
     state::{NewerFormat, Registration, Release, State},
@@ -20,7 +20,10 @@ pub struct Installed {
     pub was_damaged: bool,
     /// Only that file had the registrations that we took over.
     pub has_lost_replaced: bool,
-    pub browsers: Vec<&'static str>,
+    /// Those that the user has.
+    pub browsers: Vec<String>,
+    /// What stood in our way, by its new name.
+    pub moved: Vec<PathBuf>,
     /// Each location that another program had, and that program.
     pub taken_over: Vec<(Location, PathBuf)>,
     /// Each location that could not be written, and why.
@@ -30,8 +33,15 @@ pub struct Installed {
     pub panel: panel::Found,
 }
 
-pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'_>) -> Result<Installed> {
+pub fn install(
+    machine: &Machine,
+    added_ids: &[String],
+    removed_ids: &[String],
+    progress: Progress<'_>,
+) -> Result<Installed> {
     let layout = &machine.layout;
+    let targets = browsers::targets(machine);
+    let moved = misplaced::move_aside(machine, &targets)?;
     let missing_parents = missing_folders(&layout.root);
     let _lock = files::lock(layout, LOCK, progress)?;
     let had_state = layout.state().exists();
@@ -47,12 +57,14 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
     state.advance(release);
     state.previous.take_if(|previous| !launcher::is_intact(machine, previous));
     state.captured = Captured::from(machine);
-    state.extension_ids.extend(extension_ids.iter().cloned().chain([host::PANEL_ID.to_owned()]));
+    state.extension_ids.extend(added_ids.iter().cloned().chain([host::PANEL_ID.to_owned()]));
     state.created_folders.extend(missing_parents.into_iter().filter(|folder| *folder != layout.root));
 
     // The state lists each change before it is made, so that an uninstall after a kill knows of it.
-    let targets = browsers::targets(machine);
-    let taken_over = targets.iter().filter_map(|target| plan(machine, &mut state, target)).collect();
+    let mut taken_over: Vec<_> = targets.iter().filter_map(|target| plan(machine, &mut state, target)).collect();
+    taken_over.sort_by_key(|(location, _)| location.to_string());
+    taken_over.dedup();
+    state.extension_ids.retain(|id| !removed_ids.contains(id));
     launcher::activate(machine, &state)?;
     let failures = state
         .registrations
@@ -62,7 +74,8 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
 
     progress("Asking the installed host for its health");
     let health = exchange::health(machine, &state.active.for_browsers(machine))?;
-    let mut browsers: Vec<_> = targets.iter().map(|target| target.browser).collect();
+    let mut browsers: Vec<_> =
+        targets.into_iter().filter(|target| target.is_present).map(|target| target.browser).collect();
     browsers.dedup();
     Ok(Installed {
         panel: panel::of_active(machine, &state, panel::Task::Write),
@@ -70,6 +83,7 @@ pub fn install(machine: &Machine, extension_ids: &[String], progress: Progress<'
         was_damaged,
         has_lost_replaced: was_damaged && !is_recovered,
         browsers,
+        moved,
         taken_over,
         failures,
         health,

@@ -59,8 +59,10 @@ pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalle
     // `remove_dir` takes only an empty folder.
     let remove_created = || created.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
     remove_created();
+    #[cfg(windows)]
+    leave(layout)?;
     for path in owned::all(layout).into_iter().filter(|path| Some(path) != outcome.kept_state.as_ref()) {
-        // Windows cannot delete a running program, which `left` then reports.
+        // Windows cannot delete what another port still runs, which `left` then reports.
         files::remove(&path).or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })?;
     }
     drop(lock);
@@ -68,4 +70,14 @@ pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalle
     remove_created();
     outcome.left = layout.root.exists().then(|| layout.root.clone());
     Ok(outcome)
+}
+
+/// Windows deletes no running program, so ours moves out of the folder, and is deleted once it has ended.
+#[cfg(windows)]
+fn leave(layout: &crate::machine::layout::Layout) -> Result<()> {
+    let own = files::real_path(&std::env::current_exe()?);
+    if owned::all(layout).iter().any(|path| own.starts_with(path)) {
+        self_replace::self_delete_outside_path(&layout.root)?;
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@ use super::{
     download::Source,
     exchange, launcher, panel,
     state::{Release, State},
+    system_wide,
 };
 use crate::machine::{
     Machine, Progress, files,
@@ -50,6 +51,10 @@ pub struct Switch {
 }
 
 pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Result<Switch> {
+    ensure!(
+        !system_wide::is_this_process(machine),
+        "this dexly is the system's. Ask your administrator to run `dexly install --system` with a newer one"
+    );
     let (_lock, mut state) = locked_state(machine, progress)?;
     let from = state.active.version.clone();
     let draft = files::draft_folder(&machine.layout.staging())?;

@@ -9,8 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{files, node, system::Machine};
+use crate::privacy::Scrubber;
 
-/// Variables that name a file or folder. Nothing else is captured, so no secret is.
+/// Variables that name a file or folder.
 const PATH_VARIABLES: &[&str] = &[
     "CODEX_HOME",
     "CURSOR_CONFIG_DIR",
@@ -21,15 +22,50 @@ const PATH_VARIABLES: &[&str] = &[
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
+    "CODEX_SQLITE_HOME",
+    "OPENCODE_MODELS_PATH",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
     "NVM_DIR",
+    "PNPM_HOME",
     "VOLTA_HOME",
+    "AWS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
     "NPM_CONFIG_PREFIX",
     "npm_config_prefix",
+    "NPM_CONFIG_CAFILE",
+    "npm_config_cafile",
+    "NPM_CONFIG_USERCONFIG",
+    "npm_config_userconfig",
+    // npx sets the lower-case one, to a file that goes with its Node.
+    "NPM_CONFIG_GLOBALCONFIG",
     "DEXLY_COMPANION_CODEX_PATH",
     "DEXLY_COMPANION_CURSOR_PATH",
     "DEXLY_COMPANION_DEEPSEEK_PATH",
     "DEXLY_COMPANION_OPENCODE_PATH",
+];
+
+/// How the network is reached, in either case of letters. So is a scope's `npm_config_@…:registry`.
+const SETTINGS: &[&str] = &[
+    "ALL_PROXY",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "WS_PROXY",
+    "WSS_PROXY",
+    "NODE_USE_ENV_PROXY",
+    "NODE_USE_SYSTEM_CA",
+    "NPM_CONFIG_HTTPS_PROXY",
+    "NPM_CONFIG_NOPROXY",
+    "NPM_CONFIG_PROXY",
+    "NPM_CONFIG_REGISTRY",
+    "NPM_CONFIG_STRICT_SSL",
 ];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -38,8 +74,8 @@ pub struct Captured {
     pub path: Vec<PathBuf>,
     /// Where `node` and `npm` were.
     pub tools: BTreeMap<String, PathBuf>,
-    /// The agents' and tools' home variables.
-    pub variables: BTreeMap<String, PathBuf>,
+    /// The agents' and tools' folders, certificates, proxies and registries. None holds a secret.
+    pub variables: BTreeMap<String, String>,
     /// The names of variables that say where a model is. Their values may be secret, and are not stored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<String>,
@@ -49,8 +85,7 @@ impl Captured {
     pub fn from(machine: &Machine) -> Self {
         let is_text = |path: &PathBuf| path.to_str().is_some();
         let mut machine = machine.clone();
-        let folders = machine.search_path().into_iter().map(lasting);
-        machine.set_search_path(folders.filter(|folder| is_text(folder) && !is_lent_by_npx(folder)));
+        machine.set_search_path(without_lent(machine.search_path()).map(lasting).filter(is_text));
         let tools: BTreeMap<_, _> = ["node", "npm"]
             .into_iter()
             .filter_map(|tool| Some((tool.to_owned(), machine.programs(tool).next()?)))
@@ -63,6 +98,8 @@ impl Captured {
             .filter(|(name, path)| {
                 !name.eq_ignore_ascii_case("npm_config_prefix") || Some(path) != default_prefix.as_ref()
             })
+            .map(|(name, path)| (name, path.display().to_string()))
+            .chain(settings(&machine).filter(|(name, value)| !may_be_secret(name, value)))
             .collect();
         let names = machine.variables.keys().filter_map(|name| name.to_str());
         let withheld = names
@@ -84,7 +121,11 @@ impl Captured {
         let gone = self.tools.get("node").filter(|node| !node.exists());
         let successor =
             gone.and_then(|node| node::successor(machine, node)).and_then(|node| node.parent().map(Path::to_owned));
-        machine.set_search_path(successor.into_iter().chain(self.path.iter().cloned()).chain(machine.search_path()));
+        let renewed = |folder: &PathBuf| {
+            (!folder.exists()).then(|| node::newer_folder(folder)).flatten().unwrap_or_else(|| folder.clone())
+        };
+        machine
+            .set_search_path(successor.into_iter().chain(self.path.iter().map(renewed)).chain(machine.search_path()));
         machine.tools = self
             .tools
             .iter()
@@ -99,6 +140,52 @@ fn lasting(folder: PathBuf) -> PathBuf {
     if folder.iter().any(|part| part == "fnm_multishells") { files::real_path(&folder) } else { folder }
 }
 
-fn is_lent_by_npx(folder: &Path) -> bool {
-    folder.ends_with("node_modules/.bin") || folder.ends_with("node-gyp-bin")
+/// npx puts its own package's folder, then each project's up to the root, and last `node-gyp-bin` in front of PATH.
+fn without_lent(folders: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
+    let lent_count = folders.iter().rposition(|folder| folder.ends_with("node-gyp-bin")).map_or(0, |last| last + 1);
+    let is_lent = move |index: usize, folder: &Path| {
+        let is_of_a_runner =
+            folder.iter().any(|part| part == "_npx" || part == "dlx" || part.to_string_lossy().starts_with("bunx-"));
+        folder.ends_with("node-gyp-bin")
+            || folder.ends_with("node_modules/.bin") && (index < lent_count || is_of_a_runner)
+    };
+    folders.into_iter().enumerate().filter(move |(index, folder)| !is_lent(*index, folder)).map(|(_, folder)| folder)
+}
+
+fn settings(machine: &Machine) -> impl Iterator<Item = (String, String)> {
+    let is_setting =
+        |name: &str| SETTINGS.contains(&name) || name.starts_with("NPM_CONFIG_@") && name.ends_with(":REGISTRY");
+    let texts = machine
+        .variables
+        .iter()
+        .filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value.to_str()?.to_owned())));
+    texts.filter(move |(name, value)| !value.is_empty() && is_setting(&name.to_ascii_uppercase()))
+}
+
+/// An address may have a user's name and password, or a token in its path.
+fn may_be_secret(name: &str, value: &str) -> bool {
+    let is_registry = name.to_ascii_uppercase().ends_with("REGISTRY");
+    value.contains(['@', '?']) || is_registry && Scrubber::new(&BTreeMap::new()).text(value) != value
+}
+
+/// The names of the network settings that are not captured.
+pub fn secret_settings(machine: &Machine) -> Vec<String> {
+    settings(machine).filter(|(name, value)| may_be_secret(name, value)).map(|(name, _)| name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_npx_has_lent_is_dropped_from_path() {
+        let own = ["/mine/node_modules/.bin", "/usr/bin"];
+        let lent = ["/h/.npm/_npx/1/node_modules/.bin", "/project/node_modules/.bin", "/npm/node-gyp-bin"];
+        for folders in [own.to_vec(), [&lent[..], &own].concat(), [&lent[..1], &own].concat()] {
+            assert_eq!(
+                without_lent(folders.iter().map(PathBuf::from).collect()).collect::<Vec<_>>(),
+                own.map(PathBuf::from)
+            );
+        }
+    }
 }

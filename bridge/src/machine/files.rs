@@ -4,6 +4,8 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
@@ -11,6 +13,9 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use super::{layout::Layout, progress::Progress};
+use crate::process::random_token;
+
+const HELD_LIMIT: Duration = Duration::from_secs(3);
 
 pub fn create_private_folder(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
@@ -53,9 +58,43 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
         let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
         fill(draft.as_file_mut())?;
         draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(|error| error.error)
+        // Windows would keep the file marked as temporary.
+        let (_, kept) = draft.keep()?;
+        let draft = tempfile::TempPath::try_from_path(kept)?;
+        patiently(|| fs::rename(&draft, path))
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// On Windows a virus scanner or an indexer holds a file for a moment, and then nobody can replace it.
+fn patiently(attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let is_held = |error: &io::Error| {
+        error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    let deadline = Instant::now() + HELD_LIMIT;
+    loop {
+        match attempt() {
+            Err(error) if cfg!(windows) && is_held(&error) && Instant::now() < deadline => {
+                thread::sleep(HELD_LIMIT / 60)
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Like `copy_executable`, also while `to` runs. Windows lets that be renamed, though not replaced.
+pub fn copy_over_running(from: &Path, to: &Path) -> Result<()> {
+    if !(cfg!(windows) && to.exists()) {
+        return copy_executable(from, to);
+    }
+    let [new, aside] = [(); 2].map(|()| to.with_file_name(format!("{DRAFT_PREFIX}{}", random_token())));
+    copy_executable(from, &new)?;
+    let swap = || {
+        patiently(|| fs::rename(to, &aside))?;
+        patiently(|| fs::rename(&new, to)).inspect_err(|_| drop(fs::rename(&aside, to)))
+    };
+    swap().with_context(|| format!("cannot replace {}", to.display()))
 }
 
 /// Starts the name of everything that is written beside its final place.
@@ -82,9 +121,9 @@ pub fn replace_folder(new: &Path, path: &Path) -> Result<()> {
     let move_in = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         if path.symlink_metadata().is_ok() {
-            fs::rename(path, &aside)?;
+            patiently(|| fs::rename(path, &aside))?;
         }
-        fs::rename(new, path).inspect_err(|_| drop(fs::rename(&aside, path)))
+        patiently(|| fs::rename(new, path)).inspect_err(|_| drop(fs::rename(&aside, path)))
     };
     move_in().with_context(|| format!("cannot replace {}; close programs that use it", path.display()))
 }

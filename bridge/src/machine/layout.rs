@@ -12,6 +12,8 @@ pub const LOCK: &str = "companion";
 pub const AGENTS_LOCK: &str = "agents";
 /// Held while Codex sets up a new home.
 pub const FIRST_START_LOCK: &str = "codex-home";
+/// Held while a confined OpenCode's folders are set up.
+pub const WEB_LOCK: &str = "web";
 /// The id of Codex behind `dexly acp`, and the name of its Web folder.
 pub const CODEX_ACP: &str = "codex-acp";
 const STATE: &str = "install.json";

@@ -7,9 +7,11 @@ pub mod log;
 pub mod node;
 pub mod npm;
 pub mod os;
+pub mod places;
 mod progress;
 pub mod quarantine;
 pub mod recording;
+pub mod shim;
 mod system;
 pub mod version;
 

@@ -18,6 +18,8 @@ const MANAGERS: &[(&str, &str)] = &[
     (".asdf/installs/nodejs", "bin"),
     (".local/share/mise/installs/node", "bin"),
     ("AppData/Roaming/nvm", ""),
+    ("AppData/Roaming/fnm/node-versions", "installation"),
+    ("AppData/Local/Volta/tools/image/node", ""),
 ];
 
 /// Every Node, best first: the captured one, those on PATH, then those of version managers.
@@ -32,7 +34,15 @@ pub fn successor(machine: &Machine, gone: &Path) -> Option<PathBuf> {
     sibling.or_else(|| managed(machine).next())
 }
 
-fn managed(machine: &Machine) -> impl Iterator<Item = PathBuf> {
+/// The same for any folder of PATH, as when mise or asdf has upgraded a tool.
+pub fn newer_folder(gone: &Path) -> Option<PathBuf> {
+    let versioned = gone.ancestors().find(|folder| version_of(folder).is_some())?;
+    let (inside, mut siblings) = (gone.strip_prefix(versioned).ok()?, files::entries(versioned.parent()?));
+    siblings.sort_by_cached_key(|folder| Reverse(version_of(folder)));
+    siblings.into_iter().map(|folder| folder.join(inside)).find(|folder| folder.is_dir())
+}
+
+pub fn managed(machine: &Machine) -> impl Iterator<Item = PathBuf> {
     let nvm = (machine.folder("NVM_DIR", ".nvm").join("versions/node"), "bin");
     let others = MANAGERS.iter().map(|(folder, inside)| (machine.in_home(folder), *inside));
     let node = machine.os.executable("node");

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{files, node, os::Os, system::Machine};
+use super::{files, node, system::Machine};
 use crate::process::{self, Launch};
 
 /// For one npm command. The largest download is about 300 MB.
@@ -33,14 +33,8 @@ impl Npm {
         machine.set_search_path(node.parent().map(Path::to_owned).into_iter().chain(machine.search_path()));
         let bundled =
             node::default_prefix(machine.os, node).map(|prefix| node::global_modules(machine.os, &prefix).join(SCRIPT));
-        // On Windows `npm` is a shim, so its script is started instead.
-        let commands = machine
-            .tools
-            .get("npm")
-            .cloned()
-            .into_iter()
-            .chain(machine.programs("npm"))
-            .filter(|_| machine.os != Os::Windows);
+        // On Windows only Volta's is a program. Otherwise it is a shim, so its script is started instead.
+        let commands = machine.tools.get("npm").cloned().into_iter().chain(machine.programs("npm"));
         let npm = commands.chain(bundled).find_map(|npm| dunce::canonicalize(&npm).ok().map(|real| (npm, real)));
         let (npm, real) = npm.context("npm was not found. Install it, then run `dexly install` in a terminal")?;
         Ok(Self(if real.ends_with("npm-cli.js") { machine.launch(node).args([real]) } else { machine.launch(&npm) }))

@@ -73,14 +73,16 @@ fn start(mark: u64) -> io::Result<Child> {
 pub fn keep(mark: u64) {
     drop(io::copy(&mut io::stdin(), &mut io::sink()));
     let (entry, mut known) = (format!("{MARK_NAME}={mark}").into_bytes(), BTreeMap::new());
+    let since = system::process(std::process::id() as Pid).map_or(0, |own| own.started);
     for poll in 0..POLL_LIMIT {
-        let table: Vec<_> = system::processes().into_iter().filter(|process| !process.is_zombie).collect();
+        let table: Vec<_> =
+            system::processes().into_iter().filter(|process| !process.is_zombie && process.started >= since).collect();
         let is_ours = |process: &&Process| {
             known.get(&process.pid) == Some(&process.started)
                 || system::lasting_mark(process.pid) == Some(mark)
                 || system::environment(process.pid).contains(&entry)
         };
-        known = table::with_descendants(&table, table.iter().filter(is_ours).collect());
+        known = table::with_orphans(&table, table.iter().filter(is_ours).collect(), 1, table::own_session());
         match poll {
             _ if known.is_empty() => return,
             TERMINATE_AT => table::signal(known.keys().copied(), libc::SIGTERM),

@@ -1,4 +1,4 @@
-//! What macOS tells about processes. Orphans go to launchd, so only their mark identifies them.
+//! What macOS tells about processes. Orphans go to launchd, so only their mark or their session identifies them.
 
 use std::{env, io, path::PathBuf};
 

@@ -47,6 +47,8 @@ static INHERITED: LazyLock<BTreeSet<Pid>> = LazyLock::new(|| {
 pub struct Members {
     root: Pid,
     mark: Vec<u8>,
+    /// No member is older.
+    started: u64,
     leftovers: Leftovers,
     /// The start time of each member at the last look.
     known: BTreeMap<Pid, u64>,
@@ -76,8 +78,9 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
     let (root, mark) = (child.id() as Pid, mark_of(&token));
     awaited.insert(root);
     lock(&SESSIONS).insert(root, mark.clone());
-    let known = system::process(root).map(|process| (root, process.started)).into_iter().collect();
-    Ok((child, Members { root, mark, leftovers, known }))
+    let known: BTreeMap<_, _> = system::process(root).map(|process| (root, process.started)).into_iter().collect();
+    let started = known.get(&root).copied().unwrap_or_default();
+    Ok((child, Members { root, mark, started, leftovers, known }))
 }
 
 fn mark_of(token: &str) -> Vec<u8> {
@@ -96,7 +99,8 @@ impl Members {
         let table: Vec<_> = system::processes().into_iter().filter(|process| !process.is_zombie).collect();
         let is_known = |process: &Process| self.known.get(&process.pid) == Some(&process.started);
         let found: Vec<_> = table.iter().filter(|process| is_known(process) || self.claims(process)).collect();
-        self.known = table::with_descendants(if self.leftovers == Leftovers::None { &[] } else { &table }, found);
+        let others = if self.leftovers == Leftovers::None { &[] } else { &table[..] };
+        self.known = table::with_orphans(others, found, system::adopter(), table::own_session());
         !self.known.is_empty()
     }
 
@@ -104,20 +108,25 @@ impl Members {
         if self.leftovers == Leftovers::None || process.parent != system::adopter() {
             return false;
         }
-        let environment = system::environment(process.pid);
-        if environment.contains(&self.mark) {
+        // Only where we are the adopter is it certain that an unmarked orphan descends from us.
+        let is_ours = system::adopter() == std::process::id() as Pid;
+        // launchd has hundreds of older children, and an environment is slow to get there.
+        if !is_ours && process.started < self.started {
+            return false;
+        }
+        if process.session == self.root {
             return true;
         }
-        // Only where we are the adopter is it certain that an unmarked orphan descends from us.
-        if system::adopter() != std::process::id() as Pid {
-            return false;
+        let environment = system::environment(process.pid);
+        if environment.contains(&self.mark) || !is_ours {
+            return environment.contains(&self.mark);
         }
         let is_of_another =
             |(session, mark): (&Pid, &Vec<u8>)| *session == process.session || environment.contains(mark);
         // A child that is being started has its session on record only once this lock is free.
         drop(lock(&AWAITED));
         let is_stray = !INHERITED.contains(&process.session) && !lock(&SESSIONS).iter().any(is_of_another);
-        process.session == self.root || (self.leftovers == Leftovers::All && is_stray)
+        self.leftovers == Leftovers::All && is_stray
     }
 
     pub fn terminate(&self) {

@@ -9,7 +9,9 @@ use std::{
         process::CommandExt,
     },
     process::{Child, Command, ExitStatus},
-    ptr, thread,
+    ptr,
+    sync::Mutex,
+    thread,
     time::Duration,
 };
 
@@ -17,11 +19,11 @@ use windows_sys::{
     Wdk::Storage::FileSystem::{FILE_PIPE_LOCAL_INFORMATION, FilePipeLocalInformation, NtQueryInformationFile},
     Win32::{
         Foundation::{HANDLE, HANDLE_FLAG_INHERIT, NTSTATUS, SetHandleInformation},
-        System::{JobObjects as job, Threading},
+        System::{Console, JobObjects as job, Threading},
     },
 };
 
-use super::launch::Leftovers;
+use super::{launch::Leftovers, sync::lock};
 
 const HANGUP_POLL: Duration = Duration::from_millis(50);
 const FILE_PIPE_CONNECTED_STATE: u32 = 3;
@@ -47,30 +49,39 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
         // SAFETY: the call only changes a flag, and fails harmlessly on a missing handle.
         unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
     }
-    // SAFETY: both arguments may be null.
-    let handle = unsafe { job::CreateJobObjectW(ptr::null(), ptr::null()) };
-    check(!handle.is_null())?;
-    // SAFETY: the handle is new and ours alone.
-    let members = Members { job: unsafe { OwnedHandle::from_raw_handle(handle) } };
-
-    let mut limits = job::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     let spare = if leftovers == Leftovers::None { job::JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK } else { 0 };
-    limits.BasicLimitInformation.LimitFlags = job::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | spare;
-    let (class, size) = (job::JobObjectExtendedLimitInformation, mem::size_of_val(&limits) as u32);
-    // SAFETY: the pointer and size describe `limits`.
-    check(unsafe { job::SetInformationJobObject(handle, class, (&raw const limits).cast(), size) } != 0)?;
+    let members = Members { job: new_job(job::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | spare)? };
+    // A child that asks to leave its job would fail to start. This one it may leave, and it lands in the one above:
+    // so it runs, and still cannot outlive a stop.
+    let inner = new_job(job::JOB_OBJECT_LIMIT_BREAKAWAY_OK | spare)?;
 
-    // Suspended, so that it starts nothing before it is in the job.
+    // Suspended, so that it starts nothing before it is in the jobs.
     let mut child = command.creation_flags(Threading::CREATE_SUSPENDED | Threading::CREATE_NO_WINDOW).spawn()?;
     let process = child.as_raw_handle();
-    // SAFETY: both handles are open.
-    let started =
-        check(unsafe { job::AssignProcessToJobObject(handle, process) != 0 && NtResumeProcess(process) >= 0 });
+    // SAFETY: all the handles are open.
+    let started = check(unsafe {
+        [&members.job, &inner].iter().all(|job| job::AssignProcessToJobObject(job.as_raw_handle(), process) != 0)
+            && NtResumeProcess(process) >= 0
+    });
     if let Err(error) = started {
         child.kill()?;
         return Err(error);
     }
     Ok((child, members))
+}
+
+fn new_job(flags: u32) -> io::Result<OwnedHandle> {
+    // SAFETY: both arguments may be null.
+    let handle = unsafe { job::CreateJobObjectW(ptr::null(), ptr::null()) };
+    check(!handle.is_null())?;
+    // SAFETY: the handle is new and ours alone.
+    let owned = unsafe { OwnedHandle::from_raw_handle(handle) };
+    let mut limits = job::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    limits.BasicLimitInformation.LimitFlags = flags;
+    let (class, size) = (job::JobObjectExtendedLimitInformation, mem::size_of_val(&limits) as u32);
+    // SAFETY: the pointer and size describe `limits`.
+    check(unsafe { job::SetInformationJobObject(handle, class, (&raw const limits).cast(), size) } != 0)?;
+    Ok(owned)
 }
 
 pub fn wait(child: &mut Child) -> io::Result<ExitStatus> {
@@ -105,9 +116,19 @@ impl Members {
     }
 }
 
-/// However the process ends, closing its jobs ends its children.
-pub fn on_stop_signal(_stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    Ok(())
+/// Calls `stop` on another thread at the first Ctrl-C or Ctrl-Break, or when the console closes.
+pub fn on_stop_signal(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    static STOP: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+    unsafe extern "system" fn handle(_event: u32) -> i32 {
+        let stop = lock(&STOP).take();
+        stop.map_or(0, |stop| {
+            stop();
+            1
+        })
+    }
+    *lock(&STOP) = Some(Box::new(stop));
+    // SAFETY: `handle` has the signature that Windows calls, and lasts as long as the process.
+    check(unsafe { Console::SetConsoleCtrlHandler(Some(handle), 1) } != 0)
 }
 
 /// Windows' anonymous pipes always block, so all input goes through the queue's thread.
@@ -145,5 +166,39 @@ pub fn wait_for_stdin_hangup() {
             return;
         }
         thread::sleep(HANGUP_POLL);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, process::Stdio};
+
+    use super::*;
+
+    const ROLE: &str = "DEXLY_TEST_ROLE";
+
+    fn this_test_as(role: &str) -> Command {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.arg("a_child_that_breaks_away").env(ROLE, role).stdout(Stdio::null());
+        command
+    }
+
+    #[test]
+    fn a_child_that_breaks_away_starts_and_is_still_ended() {
+        match env::var(ROLE).as_deref() {
+            Ok("agent") => {
+                drop(this_test_as("command").creation_flags(Threading::CREATE_BREAKAWAY_FROM_JOB).spawn().unwrap())
+            }
+            Ok(_) => thread::sleep(Duration::from_secs(600)),
+            Err(_) => {
+                let (mut agent, mut members) = spawn(this_test_as("agent"), Leftovers::All).unwrap();
+                assert!(agent.wait().unwrap().success());
+                thread::sleep(Duration::from_secs(1));
+                assert!(members.any_alive());
+                members.kill();
+                thread::sleep(Duration::from_secs(1));
+                assert!(!members.any_alive());
+            }
+        }
     }
 }

@@ -14,7 +14,7 @@ use dexly_schema::compatibility::codex as pin;
 use super::package::{self, WRAPPER};
 use crate::{
     agents::install::prove_version,
-    machine::{Machine, Progress, files, node, npm::Npm, os::Os},
+    machine::{Machine, Progress, files, node, npm::Npm, os::Os, quarantine},
 };
 
 pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
@@ -52,6 +52,7 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
         "npm reported success and installed no {}; check npm's settings",
         pin::PACKAGE
     );
+    quarantine::clear(&package)?;
     prove_version(machine, &pin::FACTS, &package::program(machine, &package.join(WRAPPER))?)?;
 
     // The swap comes last, since nothing undoes it.

@@ -15,12 +15,13 @@ use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::codex as pin};
 use semver::Version;
 
-use self::package::{WRAPPER, home};
+use self::package::WRAPPER;
+pub(super) use self::package::home;
 use super::{
     pinned::{Pinned, SignIn},
     program::Program,
 };
-use crate::machine::{Machine, Progress, files, node};
+use crate::machine::{Machine, Progress, files, node, places};
 
 pub struct Codex;
 
@@ -33,10 +34,11 @@ impl Pinned for Codex {
         let packages = install::last_prefix(machine)
             .into_iter()
             .chain(node::global_prefixes(machine))
-            .map(|prefix| node::global_modules(machine.os, &prefix).join(pin::PACKAGE));
+            .map(|prefix| node::global_modules(machine.os, &prefix).join(pin::PACKAGE))
+            .chain([places::volta_package(machine, pin::PACKAGE)]);
         let mut found: Vec<_> =
             packages.map(|package| package.join(WRAPPER)).filter(|wrapper| wrapper.is_file()).collect();
-        found.extend(machine.programs(pin::EXECUTABLE));
+        found.extend(places::commands(machine, pin::EXECUTABLE));
         found
     }
 
@@ -87,6 +89,15 @@ impl Pinned for Codex {
         let advice = (status == AuthenticationStatus::Required).then(sign_in_advice);
         SignIn { status, advice }
     }
+}
+
+/// The variables that the provider in the user's config takes its key and its headers from.
+pub(super) fn variables_named(machine: &Machine) -> Vec<String> {
+    let text = fs::read_to_string(home(machine).join("config.toml")).unwrap_or_default();
+    let config = serde_json::json!(files::without_bom(&text).parse::<toml::Table>().unwrap_or_default());
+    let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or("openai")];
+    let headers = provider["env_http_headers"].as_object().into_iter().flat_map(|headers| headers.values());
+    headers.chain([&provider["env_key"]]).filter_map(|name| name.as_str().map(str::to_owned)).collect()
 }
 
 pub fn sign_in_advice() -> String {

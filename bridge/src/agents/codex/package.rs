@@ -15,6 +15,7 @@ use crate::{
         layout::FIRST_START_LOCK,
         node,
         os::{NODE_ARCH, Os},
+        shim,
     },
     process::{self, Launch},
 };
@@ -48,9 +49,9 @@ pub fn program(machine: &Machine, executable: &Path) -> Result<Program> {
     Program::direct(&native_binary(machine.os, &package).with_context(missing)?)
 }
 
-/// The npm package, if `executable` is its wrapper, a link to that, or a Windows shim beside it.
+/// The npm package, if `executable` is its wrapper, or a link or a shim to that.
 fn package_behind(executable: &Path) -> Option<PathBuf> {
-    let real = dunce::canonicalize(executable).ok()?;
+    let real = shim::target(executable).or_else(|| dunce::canonicalize(executable).ok())?;
     if real.ends_with(WRAPPER) {
         return Some(real.parent()?.parent()?.to_owned());
     }

@@ -66,6 +66,8 @@ impl Pinned for DeepSeek {
             ))
         } else if machine.variable(KEY).is_some() || has_key(&file) || has_key(&home.join(".env")) {
             None
+        } else if has_own_route(machine, &home) {
+            return SignIn { status: AuthenticationStatus::Unknown, advice: None };
         } else {
             Some(format!(
                 "DeepSeek Harness has no API key. Set {KEY} in {}, readable only by you. \
@@ -82,6 +84,17 @@ impl Pinned for DeepSeek {
     fn server(&self, machine: &Machine, program: &Program) -> Launch {
         start::server(machine, program, "workspace-write")
     }
+}
+
+/// Whether the user has set up a gateway or another provider, which has a key of another name or none.
+fn has_own_route(machine: &Machine, home: &Path) -> bool {
+    const ADDRESS: &str = "DEEPSEEK_BASE_URL";
+    let names_one = |file: &&str| {
+        let text = fs::read_to_string(home.join(file)).unwrap_or_default();
+        ["llm-pi-ai", "llm-deepseek", "agent-default-model", "apiKeyEnv"].iter().any(|setting| text.contains(setting))
+    };
+    machine.variable(ADDRESS).is_some()
+        || ["settings.yaml", "cordis.patch.yml", "profiles/acp/cordis.patch.yml"].iter().any(names_one)
 }
 
 /// Whether YAML, flat or nested, or a `.env` file gives the key a value. The value itself is not kept.

@@ -156,6 +156,15 @@ pub fn unset_variable(text: &str) -> Option<&str> {
     Some(text.split_once(UNSET)?.1.split_once('>')?.0)
 }
 
+/// The variables that the user's config refers to.
+pub fn variables_named(machine: &Machine) -> Vec<String> {
+    let mut bare = machine.clone();
+    bare.variables
+        .retain(|name, _| ["XDG_", "OPENCODE_CONFIG"].iter().any(|kept| name.to_string_lossy().starts_with(kept)));
+    let text = Value::from(users(&bare).unwrap_or_default()).to_string();
+    text.split(UNSET).skip(1).filter_map(|rest| Some(rest.split_once('>')?.0.to_owned())).collect()
+}
+
 /// `{env:NAME}` is replaced as text, unescaped. Then `{file:PATH}` is, trimmed and escaped, except on comment lines.
 fn substitute(machine: &Machine, config: &Path, line: &str) -> Result<String> {
     let line = replace(line, "{env:", '}', |name| {

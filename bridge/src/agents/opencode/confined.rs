@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::{choice::ModelChoice, logins::LoginCopy, start::login_file};
 use crate::{
     agents::web_profile::{WebFolder, WebLaunch, WebRules},
-    machine::{Machine, files},
+    machine::{Machine, files, layout::WEB_LOCK},
     process::Rights,
 };
 
@@ -19,7 +19,7 @@ const CLOUD_LOGINS: [(&str, &str, &[&str]); 2] = [
 ];
 
 pub fn confine(machine: &Machine, folder: &WebFolder, choice: &ModelChoice, web: WebLaunch) -> Result<WebLaunch> {
-    let _turn = files::lock(&machine.layout, "web", &|_| {})?;
+    let _turn = files::lock(&machine.layout, WEB_LOCK, &|_| {})?;
     let sessions = folder.root.join("sessions");
     move_database(&folder.root, &sessions)?;
     let logins = LoginCopy::make(login_file(machine), &folder.records.join("logins"))?;

@@ -1,9 +1,15 @@
 //! Installs OpenCode's platform package. The `opencode-ai` wrapper would run an install script.
 
-use std::path::Path;
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use dexly_schema::compatibility::opencode as pin;
+use flate2::read::GzDecoder;
+use sha2::{Digest, Sha512};
 
 use super::start;
 use crate::{
@@ -18,17 +24,45 @@ use crate::{
 
 pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
     let name = package_name(machine.os, NODE_ARCH, has_avx2(), is_musl());
-    let digest = pinned_digest(machine.os, &name, pin::SHA256)?;
+    let specifier = format!("{name}@{}", pin::VERSION);
+    let (digest, integrity) = (pin_of(&name, pin::SHA256), pin_of(&specifier, pin::INTEGRITY));
+    refuse_unpinned(machine.os, &name, digest.or(integrity))?;
     let npm = Npm::find(machine)?;
     build_managed(machine, &pin::FACTS, |folder| {
-        progress(&format!("Downloading {name}@{}", pin::VERSION));
-        let package =
-            npm.install_into(&folder.with_file_name("download"), &name, pin::VERSION, &["--ignore-scripts"])?;
+        progress(&format!("Downloading {specifier}"));
+        let tarball = npm.fetch_tarball(&folder.with_file_name("download"), &specifier)?;
         progress("Checking the new OpenCode");
         let file = machine.os.executable(pin::EXECUTABLE);
+        let binary = unpack(&tarball, integrity, &file)?;
         let run = |copy: &Path| prove_version(machine, &pin::FACTS, &start::program(machine, copy)?);
-        place(&package.join("bin").join(&file), &folder.join(&file), digest, quarantine::clear, run)
+        place(&binary, &folder.join(&file), digest, quarantine::clear, run)
     })
+}
+
+/// The binary, beside the tarball. Nothing is unpacked before the tarball has been verified.
+fn unpack(tarball: &Path, pinned: Option<&str>, file: &str) -> Result<PathBuf> {
+    if let Some(pinned) = pinned {
+        let found = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(fs::read(tarball)?)));
+        ensure!(
+            found == pinned,
+            "the package has the integrity {found}, not the pinned {pinned}; check npm's registry setting"
+        );
+    }
+    let (wanted, binary) = (Path::new("package/bin").join(file), tarball.with_file_name(file));
+    for entry in tar::Archive::new(GzDecoder::new(File::open(tarball)?)).entries()? {
+        let entry = entry?;
+        if entry.path()? == wanted {
+            return files::write_executable(&binary, entry).map(|()| binary);
+        }
+    }
+    bail!("the package has no {file}; check npm's registry setting")
+}
+
+/// Where an install of the wrapper package has this system's binary: nested, hoisted, or copied by its install script.
+pub fn binaries_in(os: Os, wrapper: &Path) -> Vec<PathBuf> {
+    let (name, file) = (package_name(os, NODE_ARCH, has_avx2(), is_musl()), os.executable(pin::EXECUTABLE));
+    let packages = [wrapper.join("node_modules").join(&name), wrapper.with_file_name(&name), wrapper.to_owned()];
+    packages.map(|package| package.join("bin").join(&file)).into()
 }
 
 fn package_name(os: Os, arch: &str, has_avx2: bool, is_musl: bool) -> String {
@@ -53,16 +87,18 @@ fn is_musl() -> bool {
     has_loader("ld-musl-") && !has_loader("ld-linux-")
 }
 
+fn pin_of<'a>(package: &str, pins: &[(&str, &'a str)]) -> Option<&'a str> {
+    pins.iter().find(|(name, _)| *name == package).map(|(_, digest)| *digest)
+}
+
 /// Lifting quarantine vouches for a binary, which only a pin can justify.
-fn pinned_digest<'a>(os: Os, package: &str, pins: &[(&str, &'a str)]) -> Result<Option<&'a str>> {
-    let digest = pins.iter().find(|(name, _)| *name == package).map(|(_, digest)| *digest);
-    if digest.is_none() && os == Os::MacOs {
-        bail!(
-            "this dexly has no SHA-256 for {package}. Run `dexly upgrade`, or install OpenCode {} yourself",
-            pin::VERSION
-        );
-    }
-    Ok(digest)
+fn refuse_unpinned(os: Os, package: &str, pin: Option<&str>) -> Result<()> {
+    ensure!(
+        pin.is_some() || os != Os::MacOs,
+        "this dexly has no digest for {package}. Run `dexly upgrade`, or install OpenCode {} yourself",
+        pin::VERSION
+    );
+    Ok(())
 }
 
 /// Nothing is unquarantined or run before both the download and our copy have been verified.
@@ -88,7 +124,7 @@ fn place(
 
 #[cfg(test)]
 mod tests {
-    use std::{cell::RefCell, fs};
+    use std::cell::RefCell;
 
     use super::*;
 
@@ -117,10 +153,30 @@ mod tests {
     }
 
     #[test]
-    fn only_macos_needs_a_pin() {
-        assert!(pinned_digest(Os::MacOs, "a", &[("b", "1")]).is_err());
-        assert_eq!(pinned_digest(Os::MacOs, "b", &[("b", "1")]).unwrap(), Some("1"));
-        assert_eq!(pinned_digest(Os::Windows, "a", &[]).unwrap(), None);
+    fn macos_needs_a_pin_and_every_package_has_one() {
+        assert!(refuse_unpinned(Os::MacOs, "a", None).is_err() && refuse_unpinned(Os::Linux, "a", None).is_ok());
+        for name in pin::PLATFORM_PACKAGES {
+            assert!(
+                pin_of(name, pin::SHA256).or(pin_of(&format!("{name}@{}", pin::VERSION), pin::INTEGRITY)).is_some(),
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_tarball_with_the_pinned_integrity_is_unpacked() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let mut header = tar::Header::new_gnu();
+        header.set_size(3);
+        builder.append_data(&mut header, "package/bin/opencode", &b"abc"[..]).unwrap();
+        let (tarball, bytes) = (folder.path().join("a.tgz"), builder.into_inner().unwrap().finish().unwrap());
+        fs::write(&tarball, &bytes).unwrap();
+        assert!(
+            unpack(&tarball, Some("sha512-other"), "opencode").is_err() && files::entries(folder.path()).len() == 1
+        );
+        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&bytes)));
+        assert_eq!(fs::read(unpack(&tarball, Some(&integrity), "opencode").unwrap()).unwrap(), b"abc");
     }
 
     #[test]

@@ -20,7 +20,9 @@ use super::{
     program::Program,
     web_profile::{WebFolder, WebLaunch},
 };
-use crate::machine::{Machine, Progress, files};
+use crate::machine::{Machine, Progress, files, places, shim};
+
+pub use self::config::variables_named;
 
 pub struct OpenCode;
 
@@ -33,12 +35,16 @@ impl Pinned for OpenCode {
         let name = machine.os.executable(pin::EXECUTABLE);
         let (managed, own) =
             (managed_folder(machine, &pin::FACTS).join(&name), machine.in_home(".opencode/bin").join(&name));
-        [managed]
-            .into_iter()
-            .chain(machine.programs(pin::EXECUTABLE))
-            .chain([own])
-            .filter(|path| files::is_executable(path))
-            .collect()
+        let commands = places::commands(machine, pin::EXECUTABLE);
+        // npm's command may be a script that needs Node, so what it would start comes first.
+        let behind = |command: PathBuf| {
+            let binaries =
+                shim::package_behind(&command, pin::PACKAGE).map(|package| install::binaries_in(machine.os, &package));
+            binaries.into_iter().flatten().chain(Program::direct(&command).is_ok().then_some(command))
+        };
+        let of_volta = install::binaries_in(machine.os, &places::volta_package(machine, pin::PACKAGE));
+        let all = [managed].into_iter().chain(commands.into_iter().flat_map(behind)).chain([own]).chain(of_volta);
+        all.filter(|path| files::is_executable(path)).collect()
     }
 
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {

@@ -14,6 +14,17 @@ pub fn program(machine: &Machine, executable: &Path) -> Result<Program> {
         // Without a password it serves its config and sessions to anyone on a local port.
         ("OPENCODE_SERVER_PASSWORD", random_token().into()),
     ];
+    // It talks to its own server over HTTP, and would send that to the proxy too.
+    for name in ["NO_PROXY", "no_proxy"] {
+        let own = machine
+            .variable(name)
+            .or(machine.variable("NO_PROXY"))
+            .or(machine.variable("no_proxy"))
+            .unwrap_or_default();
+        if own != "*" {
+            variables.push((name, format!("127.0.0.1,localhost,{}", own.display()).trim_end_matches(',').into()));
+        }
+    }
     if executable.starts_with(machine.layout.agents()) {
         variables.push(("OPENCODE_DISABLE_AUTOUPDATE", "1".into()));
     }

@@ -1,10 +1,15 @@
 //! Browsers that cannot start a correctly registered host.
 
 use super::report::{Check, Subject};
-use crate::machine::{Machine, os::Os};
+use crate::{
+    install::browsers,
+    machine::{Machine, os::Os},
+};
 
 /// The user folder of each sandboxed browser.
-const SANDBOXED: [(&str, &str); 11] = [
+const SANDBOXED: [(&str, &str); 13] = [
+    ("snap/firefox", "Firefox is a Snap"),
+    (".var/app/org.mozilla.firefox", "Firefox is a Flatpak"),
     ("snap/chromium", "Chromium is a Snap"),
     ("snap/brave", "Brave is a Snap"),
     ("snap/opera", "Opera is a Snap"),
@@ -19,6 +24,12 @@ const SANDBOXED: [(&str, &str); 11] = [
 ];
 
 pub fn check(machine: &Machine, checks: &mut Vec<Check>) {
+    if browsers::targets(machine).iter().all(|target| !target.is_present) {
+        checks.push(Subject::Browser.note(
+            "No browser that can start the host was found",
+            "Install one, start it once, and run `dexly install`.",
+        ));
+    }
     if machine.os != Os::Linux {
         return;
     }

@@ -61,7 +61,11 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) -> Option<State> {
         .into_iter()
         .map(|target| target.location)
         .partition(|location| location.family() == Family::Firefox);
-    locations.extend(others);
+    for location in others {
+        if !locations.contains(&location) {
+            locations.push(location);
+        }
+    }
     if machine.os == Os::Windows {
         let families: Vec<_> =
             Family::ALL.into_iter().filter(|family| locations.iter().any(|key| key.family() == *family)).collect();

@@ -14,11 +14,19 @@ use crate::{
     process::Confinement,
 };
 
-pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
+/// What stands between a browser and a correct install.
+pub fn obstacles(machine: &Machine) -> Vec<Check> {
     let mut checks = Vec::new();
-    let state = install::check(machine, &mut checks);
     browsers::check(machine, &mut checks);
     policy::check(machine, &mut checks);
+    checks
+}
+
+/// Each of `agent_notes` is what is so, and what to do.
+pub fn examine(machine: &Machine, agent_notes: Vec<(String, String)>, progress: Progress<'_>) -> Report {
+    let mut checks = Vec::new();
+    let state = install::check(machine, &mut checks);
+    checks.extend(obstacles(machine));
     if let Some(state) = state {
         progress("Starting the host as a browser would");
         match exchange::health(machine, &state.active.for_browsers(machine)) {
@@ -43,6 +51,7 @@ pub fn examine(machine: &Machine, progress: Progress<'_>) -> Report {
             }
         }
     }
+    checks.extend(agent_notes.into_iter().map(|(note, fix)| Subject::Agent.note(note, fix)));
     checks.push(confinement(Confinement::of_this_system()));
     let scrubber = Scrubber::new(&machine.variables).hiding(machine.identity(), "~");
     for check in &mut checks {

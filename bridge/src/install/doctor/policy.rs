@@ -4,13 +4,16 @@ use dexly_schema::host;
 use serde_json::{Map, Value};
 
 use super::report::{Check, Subject};
-use crate::machine::Machine;
+use crate::{install::system_wide, machine::Machine};
 
 type Policies = Map<String, Value>;
 
 pub fn check(machine: &Machine, checks: &mut Vec<Check>) {
     for (source, policies) in sources(machine) {
         for (policy, request) in blockers(&policies) {
+            if policy == "NativeMessagingUserLevelHosts" && system_wide::is_installed(machine) {
+                continue;
+            }
             checks.push(Subject::Policy.problem(
                 format!("The policy {policy} in {source} blocks the host"),
                 format!("Ask your administrator to {request}."),
@@ -28,7 +31,7 @@ fn blockers(policies: &Policies) -> Vec<(&'static str, String)> {
     if policy("NativeMessagingUserLevelHosts") == false {
         blockers.push((
             "NativeMessagingUserLevelHosts",
-            "allow user-level hosts, or to install our manifest system-wide".to_owned(),
+            "allow user-level hosts, or to run `dexly install --system`".to_owned(),
         ));
     }
     let blocklist = policy("NativeMessagingBlocklist");

@@ -34,7 +34,7 @@ function helpers(mode) {
 
 test("Codex Mode's history", async (t) => {
   const mode = await openCodexMode(t);
-  const { scratch, page, button, say, sees, stop, turn, idle, made, look, lastInput } = mode;
+  const { scratch, page, say, sees, stop, turn, idle, made, look, lastInput } = mode;
   const { newSession, ask, branchAt, make } = helpers(mode);
   const reopen = (name) => mode.restart(CONFIG).then(() => mode.openSession(name));
   const steer = (text) =>

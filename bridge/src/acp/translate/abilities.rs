@@ -3,7 +3,7 @@
 use dexly_schema::acp::ClientCapabilities;
 use serde_json::json;
 
-use super::META_KEY;
+use super::meta::META_KEY;
 
 #[derive(Clone, Copy, Default)]
 pub struct Abilities {

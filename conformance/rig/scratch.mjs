@@ -65,6 +65,8 @@ export class Scratch {
         TEMP,
         TMP: TEMP,
         USERPROFILE: this.home,
+        // Codex asks the system for the profile's folder, and would use the real one.
+        CODEX_HOME: this.folder(".codex"),
         LOCALAPPDATA,
         APPDATA,
       });

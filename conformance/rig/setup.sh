@@ -17,12 +17,17 @@ conda_folder() {
   echo "$folder"
 }
 
-debian_packages=(chromium firefox-esr xvfb xdotool ripgrep iproute2 git strace)
-if ! hash chromium firefox-esr Xvfb xdotool rg ip git strace 2>/dev/null; then
-  has apt-get || { echo "Install ${debian_packages[*]}, then run this again." >&2; exit 1; }
+cross_targets=(aarch64-apple-darwin x86_64-pc-windows-msvc)
+cross_rust() { conda_folder cross rust=1.96.0 "${cross_targets[@]/#/rust-std-}"; }
+
+debian_packages=(chromium firefox-esr xvfb xdotool ripgrep iproute2 git strace openssl)
+wine_packages=(wine wine64 gcc-mingw-w64-x86-64-win32 mingw-w64-x86-64-dev)
+if ! hash chromium firefox-esr Xvfb xdotool rg ip git strace openssl wine x86_64-w64-mingw32-gcc 2>/dev/null; then
+  has apt-get || { echo "Install ${debian_packages[*]} ${wine_packages[*]}, then run this again." >&2; exit 1; }
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -qq
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${debian_packages[@]}" >/dev/null
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${wine_packages[@]}" >/dev/null
 fi
 
 # DeepSeek Harness needs Node 22.19, and the speed baseline is defined on Node 22.

@@ -179,7 +179,8 @@ fn an_agent_that_stops_reading_is_reported() {
 fn an_agent_that_asks_without_reading_the_answers_is_reported() {
     in_time(|| {
         let (mut port, _release) = open_with_deaf_agent(|end| {
-            (0..20_000).for_each(|_| end.send(format!(r#"{{"id":"{}","method":"m",oops}}"#, "x".repeat(200))));
+            // Few and long, since each costs a millisecond under Wine.
+            (0..2_000).for_each(|_| end.send(format!(r#"{{"id":"{}","method":"m",oops}}"#, "x".repeat(3000))));
         });
         port.send([connect("a")]);
         assert_eq!([port.next(), port.next()], ["result a", "agent_exited a"]);

@@ -1,10 +1,13 @@
-//! Turns the JSON in `schema/` into Rust: flatten, prune, normalise, emit.
+//! Turns the JSON in `schema/` into Rust: flatten, prune, normalise, emit. Also loads other versions of a protocol.
 
+pub mod built_in;
 pub mod bundle;
 mod emit;
 pub mod methods;
 mod normalise;
+pub mod npm;
 pub mod protocols;
+pub mod versions;
 
 use std::{fs, path::Path};
 

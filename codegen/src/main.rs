@@ -2,10 +2,14 @@
 
 mod commands;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
+use dexly_codegen::built_in;
 
 use crate::commands::{drift, pins, refresh, typescript};
 
@@ -18,9 +22,9 @@ const UNUSABLE_INPUT: u8 = 2;
     after_help = "Exit codes: 0 fine; 1 something is missing, out of date or breaking; 2 the command could not run."
 )]
 struct Arguments {
-    /// The schema folder
-    #[arg(long, global = true, default_value = "schema")]
-    schemas: PathBuf,
+    /// The schema folder [default: the checkout's, or else the schemas that this was built with]
+    #[arg(long, global = true)]
+    schemas: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -33,15 +37,12 @@ enum Command {
         #[arg(long)]
         check: bool,
     },
-    /// Compare another Codex's schema with ours, over the methods that are in use
-    Drift {
-        /// A version or npm tag to download, or the path of a .json schema bundle
-        version: String,
-    },
-    /// Write the bridge's types and constants as protocol.d.ts and protocol.js, and ACP's types as acp.d.ts
+    /// Compare two versions of Codex's or ACP's schema
+    Drift(drift::Options),
+    /// Write the bridge's types and constants as protocol.d.ts and protocol.js, and the agents' as acp.d.ts and codex.d.ts
     Typescript {
-        #[arg(default_value = "release/extension/client")]
-        folder: PathBuf,
+        /// [default: in the checkout, release/extension/client]
+        folder: Option<PathBuf>,
         /// Change nothing, and fail if they differ
         #[arg(long)]
         check: bool,
@@ -63,11 +64,25 @@ fn main() -> ExitCode {
 
 /// Whether all is well.
 fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
-    anyhow::ensure!(schemas.is_dir(), "there is no folder {}; run this at the top of the checkout", schemas.display());
+    let is_checkout = Path::new("schema/bridge.schema.json").is_file();
+    let changes_schemas = matches!(command, Command::Refresh { .. } | Command::Pins);
+    let built_in;
+    let schemas = match schemas {
+        Some(folder) => folder,
+        None if is_checkout || changes_schemas => "schema".into(),
+        None => {
+            built_in = built_in::unpack()?;
+            built_in.path().to_owned()
+        }
+    };
+    ensure!(schemas.is_dir(), "there is no folder {}; run this at the top of the checkout", schemas.display());
     match command {
         Command::Refresh { check } => refresh::refresh(&schemas, check),
-        Command::Drift { version } => drift::report(&schemas, &version),
-        Command::Typescript { folder, check } => typescript::write(&schemas, &folder, check),
+        Command::Drift(options) => drift::report(&schemas, options),
+        Command::Typescript { folder, check } => {
+            let folder = folder.or(is_checkout.then(|| "release/extension/client".into()));
+            typescript::write(&schemas, &folder.context("name the folder to write to")?, check)
+        }
         Command::Pins => pins::write(&schemas),
     }
 }

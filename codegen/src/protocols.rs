@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub const CODEX_BUNDLE: &str = "codex_app_server_protocol.schemas.json";
+pub const ACP_UNSTABLE: &str = "schema.unstable.json";
 
 /// One protocol's entry in `methods.json`.
 #[derive(Clone, Default, Deserialize)]
@@ -30,6 +31,12 @@ pub struct MethodList {
     pub unstable: Vec<String>,
     /// The fields that announce them, as `Definition.field`.
     pub unstable_fields: Vec<String>,
+}
+
+impl MethodList {
+    pub fn in_use(&self) -> impl Iterator<Item = &String> {
+        [&self.extension, &self.typed, &self.untyped].into_iter().flatten()
+    }
 }
 
 #[derive(Deserialize)]
@@ -60,26 +67,12 @@ impl Protocols {
             MethodList { typed: methods.iter().map(|method| method.name.clone()).collect(), ..MethodList::default() };
         let bridge = Protocol { bundle, methods, list };
 
-        let codex = Protocol::codex(&schemas.join("vendor/codex").join(CODEX_BUNDLE), lists.codex)?;
-
-        let mut bundle = Bundle::load(&schemas.join("vendor/acp/schema.json"))?;
-        let unstable = Bundle::load(&schemas.join("vendor/acp/schema.unstable.json"))?;
-        let wanted = methods::acp(&unstable);
-        let wanted = wanted.iter().filter(|method| lists.acp.unstable.contains(&method.name));
-        let mut borrowed = unstable.prune(wanted.flat_map(definitions_of))?.definitions;
-        for path in &lists.acp.unstable_fields {
-            let (name, field) = path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))?;
-            let schema = unstable.get(name)?["properties"][field].clone();
-            borrowed.extend(unstable.prune(reference(&schema["anyOf"][0]))?.definitions);
-            let stable = bundle.definitions.get_mut(name).with_context(|| format!("methods.json: no stable {name}"))?;
-            stable["properties"][field] = schema;
-        }
-        borrowed.append(&mut bundle.definitions);
-        bundle.definitions = borrowed;
-        let acp = Protocol { methods: methods::acp(&bundle), bundle, list: lists.acp };
+        let vendored = |folder: &str, file: &str| Bundle::load(&schemas.join("vendor").join(folder).join(file));
+        let codex = Protocol::codex(vendored("codex", CODEX_BUNDLE)?, lists.codex)?;
+        let acp = Protocol::acp(vendored("acp", "schema.json")?, &vendored("acp", ACP_UNSTABLE)?, lists.acp)?;
 
         for protocol in [&codex, &acp] {
-            for name in protocol.list.typed.iter().chain(&protocol.list.extension) {
+            for name in protocol.list.in_use() {
                 ensure!(protocol.method(name).is_some(), "methods.json: {} has no method {name}", protocol.bundle.file);
             }
             for method in protocol.methods.iter().filter(|method| method.is_request) {
@@ -95,9 +88,33 @@ impl Protocols {
 }
 
 impl Protocol {
-    pub fn codex(path: &Path, list: MethodList) -> Result<Self> {
-        let bundle = Bundle::load(path)?;
+    pub fn codex(bundle: Bundle, list: MethodList) -> Result<Self> {
         Ok(Self { methods: methods::codex(&bundle, &list.results)?, bundle, list })
+    }
+
+    /// Takes from `unstable` what the list names and `bundle` lacks.
+    pub fn acp(mut bundle: Bundle, unstable: &Bundle, list: MethodList) -> Result<Self> {
+        let wanted = methods::acp(unstable);
+        let wanted = wanted.iter().filter(|method| list.unstable.contains(&method.name));
+        let mut borrowed = unstable.prune(wanted.flat_map(definitions_of))?.definitions;
+        for path in &list.unstable_fields {
+            let (name, field) = path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))?;
+            let schema = unstable.definitions.get(name).and_then(|owner| owner["properties"].get(field));
+            let stable =
+                bundle.definitions.get_mut(name).and_then(|owner| owner.get_mut("properties")?.as_object_mut());
+            if let (Some(schema), Some(stable)) = (schema, stable) {
+                borrowed.extend(unstable.prune(reference(&schema["anyOf"][0]))?.definitions);
+                stable.entry(field).or_insert_with(|| schema.clone());
+            }
+        }
+        borrowed.append(&mut bundle.definitions);
+        bundle.definitions = borrowed;
+        Ok(Self { methods: methods::acp(&bundle), bundle, list })
+    }
+
+    /// The definitions that any method uses.
+    pub fn reached(&self) -> Result<Bundle> {
+        self.bundle.prune(self.methods.iter().flat_map(definitions_of))
     }
 
     pub fn method(&self, name: &str) -> Option<&Method> {

@@ -1,5 +1,5 @@
+mod compare;
 pub mod drift;
-mod npm;
 pub mod pins;
 pub mod refresh;
 mod shape;

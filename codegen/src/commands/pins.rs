@@ -3,11 +3,9 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
-use dexly_codegen::bundle::read_json;
+use dexly_codegen::{bundle::read_json, npm::Pin};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
-
-use super::npm::Pin;
 
 /// A package that cannot be downloaded gets no pin, since the old one may be of another version.
 pub fn write(schemas: &Path) -> Result<bool> {

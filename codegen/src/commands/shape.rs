@@ -77,17 +77,21 @@ fn tag(schema: &Value) -> Option<String> {
 }
 
 fn alternatives(bundle: &Bundle, schema: &Value, definition: Option<&str>) -> Vec<Body> {
-    if let Some(name) = reference(schema).or_else(|| reference(&schema["allOf"][0])) {
-        return bundle.definitions.get(name).map(|target| alternatives(bundle, target, Some(name))).unwrap_or_default();
-    }
-    let Some(variants) = schema["oneOf"].as_array().or(schema["anyOf"].as_array()) else {
-        return vec![Body {
-            definition: definition.map(str::to_owned),
-            schema: if schema.is_object() { schema.clone() } else { json!({}) },
-        }];
+    let target = reference(schema).or_else(|| reference(&schema["allOf"][0]));
+    // Beside an `anyOf`, Codex uses `oneOf` only to say that the variants exclude each other.
+    let mut all: Vec<_> = match (target, schema["anyOf"].as_array().or(schema["oneOf"].as_array())) {
+        (Some(name), _) => {
+            bundle.definitions.get(name).map(|target| alternatives(bundle, target, Some(name))).unwrap_or_default()
+        }
+        (None, Some(variants)) => {
+            variants.iter().flat_map(|variant| alternatives(bundle, variant, definition)).collect()
+        }
+        (None, None) => {
+            let schema = if schema.is_object() { schema.clone() } else { json!({}) };
+            return vec![Body { definition: definition.map(str::to_owned), schema }];
+        }
     };
-    let mut all: Vec<_> = variants.iter().flat_map(|variant| alternatives(bundle, variant, definition)).collect();
-    // Fields beside a union belong to each of its variants.
+    // Fields beside a union belong to each of its variants. ACP puts a variant's tag beside its reference.
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         for body in &mut all {
             body.schema["properties"][name] = property.clone();

@@ -7,9 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use dexly_codegen::bundle::read_json;
 use serde::Deserialize;
 use tempfile::TempDir;
+
+use crate::bundle::read_json;
 
 /// A package at an exact version, as a compatibility file or `source.json` names it.
 #[derive(Deserialize)]

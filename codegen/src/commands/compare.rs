@@ -1,0 +1,282 @@
+//! Compares two versions of a protocol, as one of its sides sees them.
+//!
+//! What we send may only be accepted more widely. What we read must keep its fields and types; new
+//! values and variants are additions, since clients pass over those that they do not know. So one that
+//! vanishes while another appears may have been renamed, and is a break.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dexly_codegen::{bundle::Bundle, methods::Sender, protocols::Protocol};
+use serde_json::{Value, json};
+
+use super::shape::{Form, fields, forms, is_required};
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+enum Direction {
+    Sent,
+    Read,
+}
+
+/// Sorted with the breaking ones first.
+#[derive(Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub struct Change {
+    pub is_compatible: bool,
+    pub place: String,
+    pub what: String,
+}
+
+/// Each change in `methods`, with the first method that it shows in. `side` is the one that we are.
+pub fn compare(old: &Protocol, new: &Protocol, methods: &[String], side: Sender) -> BTreeMap<Change, String> {
+    let mut walk =
+        Walk { old: &old.bundle, new: &new.bundle, method: "", seen: BTreeSet::new(), changes: BTreeMap::new() };
+    for name in methods {
+        walk.method = name;
+        let Some(was) = old.method(name) else {
+            walk.note(true, name, "was added");
+            continue;
+        };
+        let Some(is) = new.method(&was.name).filter(|is| (is.sender, is.is_request) == (was.sender, was.is_request))
+        else {
+            walk.note(false, &was.name, "was removed");
+            continue;
+        };
+        let (there, back) = if [side, Sender::Either].contains(&was.sender) {
+            (Direction::Sent, Direction::Read)
+        } else {
+            (Direction::Read, Direction::Sent)
+        };
+        if there == Direction::Sent && is.params_required && !was.params_required {
+            walk.note(false, &was.name, "now requires params");
+        }
+        for (part, before, after, direction) in
+            [("params", &was.params, &is.params, there), ("result", &was.result, &is.result, back)]
+        {
+            match (before, after) {
+                (Some(before), Some(after)) => {
+                    walk.value(before, &json!({ "$ref": before }), &json!({ "$ref": after }), direction)
+                }
+                (Some(_), None) => walk.note(false, &was.name, &format!("has no {part} definition that can be found")),
+                _ => {}
+            }
+        }
+    }
+    walk.changes
+}
+
+struct Walk<'a> {
+    old: &'a Bundle,
+    new: &'a Bundle,
+    method: &'a str,
+    /// Pairs of definitions and variants already compared. Types can be recursive.
+    seen: BTreeSet<(String, Option<String>, Form, Direction)>,
+    changes: BTreeMap<Change, String>,
+}
+
+impl Walk<'_> {
+    fn note(&mut self, is_compatible: bool, place: &str, what: &str) {
+        self.changes
+            .entry(Change { is_compatible, place: place.to_owned(), what: what.to_owned() })
+            .or_insert_with(|| self.method.to_owned());
+    }
+
+    fn value(&mut self, place: &str, old: &Value, new: &Value, direction: Direction) {
+        let old = forms(self.old, old, &BTreeMap::new());
+        let new = forms(self.new, new, &old);
+        let covers = |general: &Form, form: &Form| {
+            general.kind == "any"
+                || (general.case.is_none()
+                    && (general.kind == form.kind || (general.kind == "number" && form.kind == "integer")))
+        };
+        let name = |form: &Form| {
+            form.case
+                .clone()
+                .unwrap_or_else(|| if form.kind == "any" { "any value".to_owned() } else { form.kind.clone() })
+        };
+        for (form, was) in &old {
+            let own_place = was.definition.as_deref().filter(|_| form.case.is_some()).unwrap_or(place);
+            match new.get(form) {
+                Some(is)
+                    if was.definition.as_ref().is_none_or(|name| {
+                        self.seen.insert((name.clone(), is.definition.clone(), form.clone(), direction))
+                    }) =>
+                {
+                    let base = was.definition.as_deref().unwrap_or(place);
+                    let place = form.case.as_ref().map_or(base.to_owned(), |case| format!("{base}({case})"));
+                    self.body(&place, &form.kind, &was.schema, &is.schema, direction);
+                }
+                Some(_) => {}
+                None if new.keys().any(|general| covers(general, form)) => {}
+                None if direction == Direction::Sent => {
+                    self.note(false, own_place, &format!("no longer accepts {}", name(form)))
+                }
+                None => {
+                    let may_be_renamed =
+                        form.case.is_some() && new.keys().any(|is| is.case.is_some() && !old.contains_key(is));
+                    self.note(!may_be_renamed, own_place, &format!("is no longer sent as {}", name(form)))
+                }
+            }
+        }
+        for (form, is) in
+            new.iter().filter(|(form, _)| !old.contains_key(form) && !old.keys().any(|general| covers(general, form)))
+        {
+            let own_place = is.definition.as_deref().filter(|_| form.case.is_some()).unwrap_or(place);
+            let extends_a_choice =
+                old.keys().any(|known| known.case.is_some() && (form.case.is_some() || known.kind == form.kind));
+            match direction {
+                Direction::Sent => self.note(true, own_place, &format!("now also accepts {}", name(form))),
+                Direction::Read => self.note(extends_a_choice, own_place, &format!("may now be {}", name(form))),
+            }
+        }
+    }
+
+    fn body(&mut self, place: &str, kind: &str, old: &Value, new: &Value, direction: Direction) {
+        for (keyword, sign) in [
+            ("minimum", 1.0),
+            ("minLength", 1.0),
+            ("minItems", 1.0),
+            ("maximum", -1.0),
+            ("maxLength", -1.0),
+            ("maxItems", -1.0),
+        ] {
+            let bound = |schema: &Value| schema[keyword].as_f64().map(|bound| bound * sign);
+            if direction == Direction::Sent && bound(new) > bound(old) {
+                self.note(false, place, &format!("now has {keyword} {}", new[keyword]));
+            }
+        }
+        for keyword in ["items", "additionalProperties"]
+            .into_iter()
+            .filter(|keyword| old[keyword].is_object() && new[keyword].is_object())
+        {
+            self.value(&format!("{place}[]"), &old[keyword], &new[keyword], direction);
+        }
+        let names = [old, new].into_iter().filter(|_| kind == "object").flat_map(fields);
+        for name in names.collect::<BTreeSet<_>>() {
+            let place = format!("{place}.{name}");
+            let (was, is) = (old["properties"].get(name), new["properties"].get(name));
+            match (was, is, direction, is_required(old, name), is_required(new, name)) {
+                (_, None, ..) => self.note(false, &place, "was removed"),
+                (_, _, Direction::Sent, false, true) => self.note(false, &place, "is now required"),
+                (_, _, Direction::Read, true, false) => self.note(false, &place, "may now be absent"),
+                (None, ..) => self.note(true, &place, "was added"),
+                _ => {}
+            }
+            if let (Some(was), Some(is)) = (was, is) {
+                self.value(&place, was, is, direction);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dexly_codegen::{methods::Method, protocols::MethodList};
+
+    use super::*;
+
+    fn protocol(sender: Sender, params: Value) -> Protocol {
+        let method = Method {
+            name: "m".into(),
+            sender,
+            is_request: false,
+            params: Some("P".into()),
+            params_required: true,
+            result: None,
+        };
+        Protocol {
+            bundle: Bundle::flatten("t", &json!({ "$defs": { "P": params } })).unwrap(),
+            methods: vec![method],
+            list: MethodList::default(),
+        }
+    }
+
+    fn breaks(old: &Protocol, new: &Protocol) -> Vec<String> {
+        compare(old, new, &["m".into()], Sender::Client)
+            .into_keys()
+            .filter(|change| !change.is_compatible)
+            .map(|change| format!("{} {}", change.place, change.what))
+            .collect()
+    }
+
+    #[test]
+    fn each_kind_of_change_breaks_only_in_its_direction() {
+        let field = |schema: Value| json!({ "properties": { "a": schema, "again": { "$ref": "#/$defs/P" } } });
+        let required = |schema: Value| json!({ "properties": { "a": schema, "again": { "$ref": "#/$defs/P" } }, "required": ["a"] });
+        let (none, text) =
+            (json!({ "properties": { "again": { "$ref": "#/$defs/P" } } }), || json!({ "type": "string" }));
+        let choice = |values: &[&str]| field(json!({ "type": "string", "enum": values }));
+        let variants = |tags: &[&str]| {
+            field(
+                json!({ "oneOf": tags.iter().map(|tag| json!({ "properties": { "type": { "enum": [tag] } }, "required": ["type"] })).collect::<Vec<_>>() }),
+            )
+        };
+        // The old and new schema; what breaks when we send it, and when we read it.
+        for (old, new, when_sent, when_read) in [
+            (field(text()), none.clone(), "P.a was removed", "P.a was removed"),
+            (none.clone(), field(text()), "", ""),
+            (none, required(text()), "P.a is now required", ""),
+            (field(text()), required(text()), "P.a is now required", ""),
+            (required(text()), field(text()), "", "P.a may now be absent"),
+            (field(json!({ "type": ["string", "null"] })), field(text()), "P.a no longer accepts null", ""),
+            (field(text()), field(json!({ "anyOf": [text(), { "type": "null" }] })), "", "P.a may now be null"),
+            (
+                field(json!({ "type": "number" })),
+                field(json!({ "type": "integer" })),
+                "P.a no longer accepts number",
+                "",
+            ),
+            (field(text()), choice(&["x"]), "P.a no longer accepts string", ""),
+            (choice(&["x"]), choice(&["x", "y"]), "", ""),
+            (choice(&["x", "y"]), choice(&["x"]), "P.a no longer accepts \"y\"", ""),
+            (choice(&["x", "y"]), choice(&["x", "z"]), "P.a no longer accepts \"y\"", "P.a is no longer sent as \"y\""),
+            (
+                variants(&["x", "y"]),
+                variants(&["x", "z"]),
+                "P.a no longer accepts type=\"y\"",
+                "P.a is no longer sent as type=\"y\"",
+            ),
+            (field(text()), field(json!({ "type": "string", "maxLength": 9 })), "P.a now has maxLength 9", ""),
+            (
+                field(json!({ "type": "array", "items": text() })),
+                field(json!({ "type": "array", "items": { "type": "integer" } })),
+                "P.a[] no longer accepts string",
+                "P.a[] may now be integer",
+            ),
+        ] {
+            for (sender, expected) in [(Sender::Client, when_sent), (Sender::Agent, when_read)] {
+                assert_eq!(
+                    breaks(&protocol(sender, old.clone()), &protocol(sender, new.clone())).join("; "),
+                    expected,
+                    "{old} to {new} from {sender:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_variant_that_gains_a_second_shape_breaks_nothing() {
+        let shape = |name: &str| json!({ "properties": { name: {} }, "required": [name] });
+        let image = |shapes: Value| json!({ "properties": { "type": { "enum": ["image"] } }, "required": ["type"], "anyOf": shapes });
+        let (old, new) = (image(json!([shape("url")])), image(json!([shape("fileId"), shape("url")])));
+        assert!(breaks(&protocol(Sender::Client, old.clone()), &protocol(Sender::Client, new.clone())).is_empty());
+        assert!(!breaks(&protocol(Sender::Client, new), &protocol(Sender::Client, old)).is_empty());
+    }
+
+    #[test]
+    fn a_removed_method_breaks_and_a_new_one_does_not() {
+        let (old, mut new) = (protocol(Sender::Client, json!({})), protocol(Sender::Client, json!({})));
+        new.methods.clear();
+        assert_eq!(breaks(&old, &new), ["m was removed"]);
+        assert!(breaks(&new, &old).is_empty());
+    }
+
+    #[test]
+    fn the_answer_to_codexs_request_is_something_that_we_send() {
+        let asking = |result: Value| {
+            let mut protocol = protocol(Sender::Agent, result);
+            (protocol.methods[0].params, protocol.methods[0].result) = (None, Some("P".into()));
+            protocol
+        };
+        let (old, new) = (json!({ "properties": {} }), json!({ "properties": { "a": {} }, "required": ["a"] }));
+        assert_eq!(breaks(&asking(old), &asking(new)), ["P.a is now required"]);
+    }
+}

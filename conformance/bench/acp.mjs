@@ -2,16 +2,14 @@
 // `dexly acp` beside the npm adapter, on the same Codex: time to the first session, the adapter's own memory, and
 // the bytes that a command's log costs.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { connectAcp, EDITOR } from "../rig/acp-client.mjs";
 import { scriptCodexModel, seq } from "../rig/codex.mjs";
-import { codexBinary, fetched, pins } from "../rig/paths.mjs";
+import { codexAdapterScript, codexBinary, pins } from "../rig/paths.mjs";
 import { memoryKiB } from "../rig/scratch.mjs";
 import { median, timed, withScratch } from "./measure.mjs";
 
 const RUNS = 15;
 const LOG = `sleep 0.3; for n in $(seq 1000 2499); do echo ${"x".repeat(43)}$n; sleep 0.005; done`;
-const adapter = join(fetched, "codex-acp/node_modules/.bin/codex-acp");
 
 /** @type {(version: string, label: string, theirs: number, ours: number) => void} */
 const row = (version, label, theirs, ours) =>
@@ -22,7 +20,10 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
   await withScratch(async (scratch) => {
     await scriptCodexModel(scratch);
     const codex = codexBinary(version);
-    const subjects = [{ program: process.execPath, args: [adapter], env: { CODEX_PATH: codex }, stderr: "ignore" }, {}];
+    const subjects = [
+      { program: process.execPath, args: [codexAdapterScript], env: { CODEX_PATH: codex }, stderr: "ignore" },
+      {},
+    ];
     /** @type {number[][][]} */
     const samples = subjects.map(() => []);
     // The first round makes Codex's databases, and is left out.

@@ -20,7 +20,11 @@ for (const version of VERSIONS) {
         .replace(".mock", ".second")
         .replace("wire_api", 'http_headers = { Authorization = "SECOND" }\nwire_api');
     const session = (scratch) => ({ additionalDirectories: [scratch.folder("extra")] });
-    const { scratch, client, turn, sessionId, requests, connect } = await openEditor(t, version, { config, session });
+    const { scratch, client, turn, sessionId, requests, connect } = await openEditor(t, version, {
+      config,
+      session,
+      allow: ["absolute-path", "config-option"],
+    });
     const { updates } = await turn(`Tidy up\n@shell touch ${scratch.path("extra/in")} ${scratch.path("out")}`);
     assert.deepEqual([scratch.has("extra/in"), scratch.has("out")], [true, false]);
     assert.partialDeepStrictEqual(ofKind(updates, "session_info_update"), [{ title: "Tidy up" }]);

@@ -10,7 +10,8 @@ import { codexBinary, dexly, pins, root } from "../rig/paths.mjs";
 import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const check = (scratch, transcript) => checkAcp(scratch, transcript, "--strict");
+// The client asks for an effort that was not offered, to see it refused.
+const check = (scratch, transcript) => checkAcp(scratch, transcript, "--strict", "--allow", "config-option");
 
 for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersion]) {
   test(`dexly acp on Codex ${version}`, async (t) => {
@@ -326,14 +327,7 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
         env: { PATH: NODE_PATH, DEXLY_COMPANION_CODEX_PATH: codex },
       });
       assert.ok(scratch.has("acpx") && output.includes('"stopReason":"end_turn"'));
-      const fromAgent = ({ method, result }) =>
-        method ? ["session/update", "session/request_permission"].includes(method) : !result?.outcome;
-      const entries = output
-        .trim()
-        .split("\n")
-        .map(JSON.parse)
-        .map((message) => JSON.stringify({ ms: 0, from: fromAgent(message) ? "agent" : "client", message }));
-      await checkAcp(scratch, scratch.write("acpx.jsonl", entries.join("\n")));
+      await checkAcp(scratch, scratch.write("acpx.jsonl", output));
     });
 
     await t.test("a missing sign-in is auth-required, and an API key is not a ChatGPT login", async () => {

@@ -1,9 +1,8 @@
 // Agents that dexly has no code for: the user's own, well-known ones on PATH, and Codex over ACP.
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import { initialize, openSession, startChatModel } from "../rig/acp.mjs";
+import { initialize, openSession, scriptGemini, scriptQwen } from "../rig/acp.mjs";
 import { install, openPort, startBrowser } from "../rig/browser.mjs";
 import { scriptCodexModel } from "../rig/codex.mjs";
 import { startHost } from "../rig/link.mjs";
@@ -16,26 +15,14 @@ const allAgents = (link) => link.request("host/health", { allAgents: true });
 
 test("from Chromium, Qwen Code added by command, Gemini CLI found on PATH and Codex over ACP each complete a turn", async (t) => {
   const scratch = new Scratch(t);
-  const [chat, codexRequests, geminiLog] = [
-    await startChatModel(scratch),
-    await scriptCodexModel(scratch),
-    scratch.write("gemini.jsonl", ""),
-  ];
-  const geminiUrl = await scratch.serve(join(import.meta.dirname, "../rig/models/gemini.mjs"), [geminiLog]);
-  const settings = (selectedType) => ({
-    security: { auth: { selectedType } },
-    privacy: { usageStatisticsEnabled: false },
-  });
-  scratch.write(".qwen/settings.json", settings("openai"));
-  scratch.write(".gemini/settings.json", settings("gemini-api-key"));
-  Object.assign(scratch.env, { GEMINI_API_KEY: "scripted", GOOGLE_GEMINI_BASE_URL: geminiUrl, GEMINI_MODEL: "m2" });
+  const [chat, gemini] = [await scriptQwen(scratch), await scriptGemini(scratch)];
+  const codexRequests = await scriptCodexModel(scratch);
+  Object.assign(scratch.env, gemini.env);
   await install(scratch, {
     PATH: `${otherAgentPrefix("gemini")}/bin:${NODE_PATH}`,
     DEXLY_COMPANION_CODEX_PATH: codexBinary(),
   });
-  const variables = ["OPENAI_API_KEY=scripted", `OPENAI_BASE_URL=${chat.url}/v1`, "OPENAI_MODEL=m1"].flatMap(
-    (variable) => ["--env", variable],
-  );
+  const variables = Object.entries(chat.env).flatMap((variable) => ["--env", variable.join("=")]);
   await scratch.dexly(["agent", "add", "mine", ...variables, "--", "qwen", "--acp"], {
     PATH: `${otherAgentPrefix("qwen")}/bin:${NODE_PATH}`,
   });
@@ -47,7 +34,12 @@ test("from Chromium, Qwen Code added by command, Gemini CLI found on PATH and Co
     .map(({ id, available, protocol, capabilities }) => [id, available, protocol, capabilities.runtimeProfiles]);
   assert.deepEqual(
     others,
-    ["codex-acp", "mine", "gemini"].map((id) => [id, true, "acp-v1", ["code"]]),
+    ["codex-acp", "mine", "gemini"].map((id) => [
+      id,
+      true,
+      "acp-v1",
+      id === "codex-acp" ? ["code", "web-readonly"] : ["code"],
+    ]),
   );
 
   for (const [id, prompt, text] of [
@@ -64,7 +56,7 @@ test("from Chromium, Qwen Code added by command, Gemini CLI found on PATH and Co
     });
   }
   assert.partialDeepStrictEqual(chat.requests()[0], { model: "m1", authorization: "Bearer scripted" });
-  assert.partialDeepStrictEqual(JSON.parse(scratch.read(geminiLog).split("\n")[0]), {
+  assert.partialDeepStrictEqual(gemini.requests()[0], {
     url: "/v1beta/models/m2:streamGenerateContent?alt=sse",
     key: "scripted",
   });

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../rig/acp.mjs";
 import { seq, withModelDown } from "../rig/codex.mjs";
 import { besideShop, Panel } from "../rig/panel.mjs";
-import { built } from "../rig/paths.mjs";
+import { conformance } from "../rig/paths.mjs";
 import { until } from "../rig/scratch.mjs";
 
 const WAITS = "until [ -e go ]; do sleep 0.1; done";
@@ -102,8 +102,7 @@ for (const [agent, { settings, say, ...script }] of Object.entries(SCRIPTS)) {
     const recordings = readdirSync(scratch.path("recordings")).map((name) => scratch.path(`recordings/${name}`));
     const conversations = recordings.filter((file) => scratch.read(file).includes("session/prompt"));
     assert.ok(conversations.length >= 2);
-    for (const command of ["check", "replay"])
-      await scratch.succeed(built("dexly-conformance"), [command, "--protocol", "bridge", ...conversations]);
+    for (const command of ["check", "replay"]) await scratch.succeed(conformance, [command, ...conversations]);
 
     panel = await Panel.start(scratch, site.local);
     assert.equal(await panel.message.inputValue(), "for tomorrow");

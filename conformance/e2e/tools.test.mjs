@@ -1,7 +1,7 @@
-// The maintainers' tools: record, check, replay, drift and pins.
+// Recordings of a port, and the commands `check` and `replay`.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { appendFileSync, cpSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
@@ -9,11 +9,9 @@ import { test } from "node:test";
 import { openThread, scriptCodexModel } from "../rig/codex.mjs";
 import { hostWithShellAgent } from "../rig/fake-agent.mjs";
 import { startHost } from "../rig/link.mjs";
-import { built, codexBinary, dexly, pins, readJson, root } from "../rig/paths.mjs";
-import { Registry } from "../rig/registry.mjs";
-import { memoryKiB, NODE_PATH, Scratch } from "../rig/scratch.mjs";
+import { codexBinary, conformance, dexly, root } from "../rig/paths.mjs";
+import { memoryKiB, Scratch } from "../rig/scratch.mjs";
 
-const [conformance, codegen] = [built("dexly-conformance"), built("dexly-codegen")];
 const corpus = readdirSync(join(root, "conformance/corpus")).map((name) => ({
   file: join(root, "conformance/corpus", name),
   protocol: name.match(/^(bridge|codex)-/)?.[1] ?? "acp",
@@ -63,6 +61,16 @@ test("check exits 0, 1 or 2", async (t) => {
     code("codex", scratch.write("junk", "junk")),
   ];
   assert.deepEqual(await Promise.all(codes), [0, 1, 1, 2, 2]);
+});
+
+test("check reads stdin, and an unusable file or a cut line leaves the report whole", async (t) => {
+  const scratch = new Scratch(t);
+  const { file } = corpus.find(({ file }) => file.includes("opencode-1"));
+  const line = `head -c -20 "$1" | "$0" check --format junit absent - "$1" --allow schema`;
+  const { code, stdout, stderr } = await scratch.run("sh", ["-c", line, conformance, file]);
+  assert.match(stderr, /^error: cannot read absent: .*\nerror: -:109: the message is cut off\n$/);
+  assert.match(stdout, /tests="3" failures="1" errors="2"[^]*\n-:39: violation: fs\/write_text_file[^]*\(2 allowed\)/);
+  assert.equal(code, 2);
 });
 
 test("a 100 MB transcript is checked in flat memory", async (t) => {
@@ -204,83 +212,4 @@ test("secrets of many shapes survive in neither stderr nor a recording, and what
       [],
     );
   assert.ok(details.stderr.includes("the variable was") && recording.includes('"sortKey":"updated_at"'));
-});
-
-test("drift to the newest tested Codex finds no break, and each finding is in the two schemas", async (t) => {
-  const scratch = new Scratch(t);
-  await scratch.succeed(codexBinary(pins.codex.newestTestedVersion), [
-    "app-server",
-    "generate-json-schema",
-    "--experimental",
-    "--out",
-    ".",
-  ]);
-  const name = "codex_app_server_protocol.schemas.json";
-  const [ours, theirs] = [readJson("schema/vendor/codex", name), readJson(scratch.workspace, name)].map(
-    ({ definitions }) => ({ ...definitions, ...definitions.v2 }),
-  );
-  const drift = (file, schemas = join(root, "schema")) => scratch.run(codegen, ["drift", file, "--schemas", schemas]);
-  const { code, stdout } = await drift(name);
-  const findings = stdout.trim().split("\n").slice(0, -1);
-  t.diagnostic(stdout.trim().split("\n").at(-1));
-  assert.deepEqual([code, findings.length > 0], [0, true]);
-
-  // A reading of its own: plain look-ups, with none of the tool's normalising.
-  for (const finding of findings) {
-    const [, definition, tagName, tag, field, claim] = finding.match(
-      /^compatible (\w+)(?:\((\w+)="([^"]+)"\))?(?:\.(\w+))? (.*) \(in /,
-    );
-    const has = (definitions) => {
-      let schema = tag
-        ? definitions[definition].oneOf.find(({ properties }) => properties?.[tagName]?.enum[0] === tag)
-        : definitions[definition];
-      if (claim === "was added") return field in { ...definitions[definition].properties, ...schema.properties };
-      if (field) schema = schema.properties[field];
-      const shape = claim.match(/type="(\w+)" with (.*)/);
-      const shapes =
-        shape &&
-        JSON.stringify([
-          schema.properties,
-          schema.oneOf.find(({ properties }) => properties.type.enum[0] === shape[1]),
-        ]);
-      if (shape) return shape[2].split("+").every((key) => shapes.includes(`"${key}"`));
-      if (!field) return JSON.stringify(schema).includes(claim.match(/"[^"]+"/)[0]);
-      const target = definitions[schema.anyOf?.[0].$ref?.split("/").at(-1)];
-      return (target ? (target.oneOf ?? target.anyOf) : [schema]).some(
-        (form) => [form.type].flat().includes(claim.split(" ").at(-1)) && !form.enum && !form.required,
-      );
-    };
-    assert.deepEqual([has(ours), has(theirs)], [false, true], finding);
-  }
-
-  // The other way, the same additions are removals.
-  cpSync(join(root, "schema"), scratch.path("schema"), { recursive: true });
-  cpSync(join(scratch.workspace, name), scratch.path(`schema/vendor/codex/${name}`));
-  const lists = readJson("schema/methods.json");
-  const requests = readJson(scratch.workspace, name).definitions.ClientRequest.oneOf.map(
-    ({ properties }) => properties.method.enum[0],
-  );
-  const unused = requests.filter((method) => ![...lists.codex.extension, ...lists.codex.typed].includes(method));
-  lists.codex.results = Object.fromEntries(unused.map((method) => [method, "InitializeResponse"]));
-  scratch.write("schema/methods.json", lists);
-  const back = await drift(join(root, "schema/vendor/codex", name), scratch.path("schema"));
-  assert.deepEqual([back.code, /^BREAKING +Thread.model was removed/m.test(back.stdout)], [1, true], back.stderr);
-});
-
-test("pins are computed from the packages, and none is kept or made up for a missing one", async (t) => {
-  const scratch = new Scratch(t);
-  const { version } = pins.opencode;
-  (await Registry.start(scratch)).addPackage(
-    { name: "opencode-darwin-arm64", version, os: ["darwin"] },
-    { "bin/opencode": "stand-in" },
-  );
-  scratch.write("schema/opencode-compatibility.json", {
-    ...pins.opencode,
-    platformPackages: ["opencode-darwin-arm64", "opencode-linux-x64"],
-  });
-  assert.equal((await scratch.run(codegen, ["pins"], { cwd: scratch.home, env: { PATH: NODE_PATH } })).code, 1);
-  const digest = createHash("sha256").update("stand-in").digest("hex");
-  assert.deepEqual(readJson(scratch.home, "schema/opencode-compatibility.json").sha256, {
-    "opencode-darwin-arm64": digest,
-  });
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough, Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk/unstable";
-import { built, dexly } from "./paths.mjs";
+import { conformance, dexly } from "./paths.mjs";
 import { until } from "./scratch.mjs";
 
 /** With no capabilities, notices come as text among the model's. */
@@ -13,7 +13,7 @@ export const EDITOR = { ...NOTICES, elicitation: { form: {}, url: {} }, _meta: {
 
 export const ofKind = (updates, kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
 export const checkAcp = (scratch, transcript, ...flags) =>
-  scratch.succeed(built("dexly-conformance"), ["check", "--protocol", "acp", ...flags, transcript]);
+  scratch.succeed(conformance, ["check", ...flags, transcript]);
 
 /**
  * `client.answer` is the kind of option that permission requests get, or a function of the request and the signal of

@@ -45,6 +45,25 @@ export async function scriptDeepSeek(scratch) {
   return { ...model, env: { DEXLY_COMPANION_DEEPSEEK_PATH: dsh, PATH: NODE_PATH } };
 }
 
+const quietSettings = (selectedType) => ({
+  security: { auth: { selectedType } },
+  privacy: { usageStatisticsEnabled: false },
+});
+
+export async function scriptQwen(scratch) {
+  const model = await startChatModel(scratch);
+  scratch.write(".qwen/settings.json", quietSettings("openai"));
+  return { ...model, env: { OPENAI_API_KEY: "scripted", OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_MODEL: "m1" } };
+}
+
+export async function scriptGemini(scratch) {
+  const log = scratch.write("gemini.jsonl", "");
+  const url = await scratch.serve(join(import.meta.dirname, "models/gemini.mjs"), [log]);
+  scratch.write(".gemini/settings.json", quietSettings("gemini-api-key"));
+  const requests = () => scratch.read(log).split("\n").filter(Boolean).map(JSON.parse);
+  return { requests, env: { GEMINI_API_KEY: "scripted", GOOGLE_GEMINI_BASE_URL: url, GEMINI_MODEL: "m2" } };
+}
+
 export const initialize = (rpc, clientCapabilities = {}) =>
   rpc.call("initialize", { protocolVersion: 1, clientCapabilities });
 

@@ -20,13 +20,14 @@ export async function codexHome(t, config = (text) => text) {
   return { scratch, requests, lastRequest: () => JSON.stringify(requests().at(-1)) };
 }
 
-export async function openEditor(t, version, { config, session, ...options } = {}) {
+/** `allow` has the rules that the test's own requests break on purpose. */
+export async function openEditor(t, version, { config, session, allow = [], ...options } = {}) {
   const home = await codexHome(t, config);
   async function connect(more) {
     const client = await connectAcp(home.scratch, codexBinary(version), { capabilities: EDITOR, ...options, ...more });
     home.scratch.defer(async () => {
       await client.close();
-      await checkAcp(home.scratch, client.transcript, "--strict");
+      await checkAcp(home.scratch, client.transcript, "--strict", ...allow.map((rule) => `--allow=${rule}`));
     });
     return client;
   }

@@ -8,6 +8,7 @@ export const fetched = join(target, "rig");
 export const built = (name) => join(target, process.env.DEXLY_TEST_PROFILE ?? "debug", name);
 export const executable = (name) => (process.platform === "win32" ? `${name}.exe` : name);
 export const dexly = built(executable("dexly"));
+export const conformance = built(executable("dexly-conformance"));
 
 export const readJson = (...path) => JSON.parse(readFileSync(resolve(root, ...path), "utf8"));
 export const host = readJson("schema/host.json");
@@ -36,6 +37,10 @@ export const releasedCommit = "467ddf3";
 export const releasedDexly = join(fetched, `released-${releasedCommit}/dexly`);
 /** ACP agents that dexly has no code for. */
 export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
+/** The npm adapter for Codex, installed without a Codex of its own. */
+export const codexAdapter = "@agentclientprotocol/codex-acp@2.14.1";
+export const codexAdapterPrefix = join(fetched, `codex-acp-${codexAdapter.split("@").at(-1)}`);
+export const codexAdapterScript = join(codexAdapterPrefix, "node_modules/.bin/codex-acp");
 export const otherAgentPrefix = (id) => join(fetched, `${id}-${otherAgents[id].split("@").at(-1)}`);
 export const python = join(fetched, "python/bin/python");
 export const dsh = process.env.DEXLY_TEST_DSH ?? join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");

@@ -3,6 +3,8 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import {
+  codexAdapter,
+  codexAdapterPrefix,
   codexPrefix,
   dsh,
   dshAcpHome,
@@ -46,6 +48,10 @@ for (const [id, specifier] of Object.entries(otherAgents)) {
   const prefix = otherAgentPrefix(id);
   once(prefix, (run) => run("npm", ["install", "--global", "--ignore-scripts", "--prefix", prefix, specifier]));
 }
+
+once(codexAdapterPrefix, (run) =>
+  run("npm", ["install", "--prefix", ".", "--ignore-scripts", "--omit=optional", codexAdapter]),
+);
 
 // What the loopback registry serves to the installers.
 const nativeCodex = (version) => `${codex.package}@${version}-linux-${process.arch}`;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use dexly_bridge::wire::rpc;
 use dexly_schema::host::FRAME_LIMIT;
 use serde_json::Value;
+
+use crate::json::parse;
 
 /// A JSON pointer, and the problem there.
 pub type Problem = (&'static str, String);
@@ -52,7 +53,7 @@ impl Joiner {
         if partial.next < partial.total {
             self.open.insert(id, partial);
         } else if let Some(text) = partial.text {
-            let payload = rpc::parse(&text).map_err(|_| ("/data", "does not join to JSON".to_owned()))?;
+            let payload = parse(&text).map_err(|problem| ("/data", format!("joins to a text that {problem}")))?;
             if envelope.to_string().len() + r#","payload":"#.len() + text.len() <= FRAME_LIMIT {
                 return Err(("/total", "splits a message that fits one frame".to_owned()));
             }

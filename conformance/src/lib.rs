@@ -1,8 +1,16 @@
-//! Holds transcripts, real agents and the `dexly` binary to the schemas.
+//! Holds transcripts, real agents and the `dexly` binary to the schemas and the protocols' rules.
 
+mod agent;
 pub mod bench;
 pub mod check;
 mod fragments;
+mod json;
+mod junit;
+pub mod mock;
 mod port;
+pub mod probe;
+pub mod record;
 pub mod replay;
+pub mod rules;
+pub mod schemas;
 pub mod transcript;

@@ -1,97 +1,132 @@
 //! The `dexly-conformance` command.
 
+mod arguments;
+
 use std::{
     env,
     io::{self, Write},
-    path::PathBuf,
+    path::{self, Path, PathBuf},
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
+use dexly_bridge::process;
 use dexly_conformance::{
     bench,
-    check::{
-        Checker,
-        output::{self, Format},
-    },
+    check::{self, Findings, output},
+    mock, probe, record,
     replay::{self, Outcome},
-    transcript::{self, Protocol},
+    rules,
+    schemas::{Catalogue, Protocol},
+    transcript::{Hints, Transcript},
 };
 
-const UNUSABLE_INPUT: u8 = 2;
+use crate::arguments::{Command, Judging};
 
-#[derive(Parser)]
-#[command(version, about, after_help = "Exit codes: 0 conforms; 1 violations; 2 unusable input.")]
-enum Command {
-    /// Check every message against the schema of its own method
-    Check {
-        #[arg(long)]
-        protocol: Protocol,
-        /// Fail on notices too: unknown methods and fields, and wrong requests that were rejected
-        #[arg(long)]
-        strict: bool,
-        #[arg(long, default_value = "text")]
-        format: Format,
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-    },
-    /// Play both sides through a real dexly, and compare what comes out with what went in
-    Replay {
-        #[arg(long)]
-        protocol: Protocol,
-        /// The binary to test [default: the dexly beside this program]
-        #[arg(long)]
-        dexly: Option<PathBuf>,
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-    },
-    /// Measure the relay beside the Node baseline; `conformance/benchmark` runs this
-    Bench { dexly: PathBuf, node: PathBuf, baseline: PathBuf },
-}
+const CONFORMS: u8 = 0;
+const VIOLATIONS: u8 = 1;
+const UNUSABLE_INPUT: u8 = 2;
+const INTERRUPTED: i32 = 130;
 
 fn main() -> ExitCode {
-    match replay::act_as_agent().map_or_else(|| run(Command::parse()), |outcome| outcome.map(|()| true)) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::from(UNUSABLE_INPUT)
-        }
-    }
+    let outcome = match replay::act_as_agent() {
+        Some(played) => played.map(|()| CONFORMS),
+        None => run(Command::parse()),
+    };
+    process::stop_all();
+    ExitCode::from(outcome.unwrap_or_else(|error| complain(&format!("{error:#}"))))
 }
 
-/// Whether everything conforms.
-fn run(command: Command) -> Result<bool> {
-    // A closed pipe, as under `| head`, does not change the verdict.
-    let show = |text: String| drop(io::stdout().write_all(text.as_bytes()));
+fn complain(error: &str) -> u8 {
+    drop(writeln!(io::stderr(), "error: {error}"));
+    UNUSABLE_INPUT
+}
+
+/// A closed pipe, as under `| head`, does not change the verdict.
+fn show(text: &str) {
+    drop(io::stdout().write_all(text.as_bytes()));
+}
+
+fn verdict(conforms: bool) -> u8 {
+    if conforms { CONFORMS } else { VIOLATIONS }
+}
+
+fn run(command: Command) -> Result<u8> {
     match command {
-        Command::Check { protocol, strict, format, files } => {
-            let checker = Checker::default();
-            let checked =
-                files.iter().map(|file| checker.check(protocol, &file.display().to_string(), transcript::open(file)?));
-            let checked = checked.collect::<Result<Vec<_>>>()?;
-            show(output::render(format, &checked, strict));
-            Ok(checked.iter().all(|findings| findings.passes(strict)))
+        Command::Check { hints, judging, files } => return check_files(hints, &judging, &files),
+        Command::Record { file, command } => return record::run(&file, &command),
+        Command::Mock { hints, connection, file } => {
+            ensure!(file != Path::new("-"), "stdin is the client's, so give the recording as a file");
+            let catalogue = Catalogue::default();
+            let transcript = Transcript::open(&file, &catalogue, hints)?;
+            let departure = |text: &str| _ = complain(text);
+            return mock::run(&transcript, connection, io::stdin(), io::stdout(), departure).map(verdict);
         }
-        Command::Replay { protocol, dexly, files } => {
-            let beside = env::current_exe()?.with_file_name(format!("dexly{}", env::consts::EXE_SUFFIX));
-            let dexly = std::path::absolute(dexly.unwrap_or(beside))?;
-            let mut all_identical = true;
-            for file in files {
-                let verdict = match replay::replay(&dexly, protocol, &file)? {
-                    Outcome::Identical { to_agent, to_client } => {
-                        format!("{to_agent} messages to the agent and {to_client} to the client, all unchanged")
-                    }
-                    Outcome::Differs(how) => {
-                        all_identical = false;
-                        how
-                    }
-                };
-                show(format!("{}: {verdict}\n", file.display()));
-            }
-            Ok(all_identical)
+        Command::Probe { judging, options } => {
+            process::on_stop_signal(|| {
+                process::stop_all();
+                std::process::exit(INTERRUPTED);
+            })?;
+            let (catalogue, replaced) = catalogue(&judging, Some(Protocol::Acp))?;
+            ensure!(!replaced.contains(&Protocol::Codex), "`probe` speaks ACP, and --schema is Codex's");
+            let report = probe::run(&catalogue, &options, &judging.policy)?;
+            show(&report.render(judging.format));
+            return Ok(verdict(report.passes()));
         }
-        Command::Bench { dexly, node, baseline } => bench::run(&dexly, &node, &baseline).map(|()| true),
+        Command::Replay { hints, dexly, files } => return replay_files(hints, dexly, &files),
+        Command::Rules => show(&rules::list()),
+        Command::Bench { dexly, node, baseline } => bench::run(&dexly, &node, &baseline)?,
+        #[cfg(unix)]
+        Command::Keep { mark } => process::keeper::keep(mark),
     }
+    Ok(CONFORMS)
+}
+
+/// With the protocols whose pins were replaced.
+fn catalogue(judging: &Judging, protocol: Option<Protocol>) -> Result<(Catalogue, Vec<Protocol>)> {
+    let mut catalogue = Catalogue::default();
+    let replaced = judging.schemas.iter().map(|name| catalogue.replace(name, protocol)).collect::<Result<_>>()?;
+    Ok((catalogue, replaced))
+}
+
+fn check_files(hints: Hints, judging: &Judging, files: &[PathBuf]) -> Result<u8> {
+    let (catalogue, replaced) = catalogue(judging, hints.protocol)?;
+    let check_file = |file: &PathBuf| {
+        let checked =
+            Transcript::open(file, &catalogue, hints).and_then(|log| check::check(&catalogue, &log, &judging.policy));
+        checked.unwrap_or_else(|error| {
+            let mut unusable = Findings::new(&file.display().to_string(), &judging.policy);
+            unusable.add_error(format!("{error:#}"));
+            unusable
+        })
+    };
+    let checked: Vec<_> = files.iter().map(check_file).collect();
+    show(&output::render(judging.format, &checked));
+    let mut errors: Vec<_> = checked.iter().flat_map(|findings| findings.errors.clone()).collect();
+    let could_use = |schema: &Protocol| {
+        checked.iter().any(|file| file.protocol.is_none_or(|protocol| [*schema, Protocol::Bridge].contains(&protocol)))
+    };
+    if !replaced.iter().all(could_use) {
+        errors.push("--schema is for a protocol that no log has; write codex@VERSION or acp@VERSION".to_owned());
+    }
+    Ok(errors.iter().map(|error| complain(error)).max().unwrap_or(verdict(checked.iter().all(Findings::passes))))
+}
+
+fn replay_files(hints: Hints, dexly: Option<PathBuf>, files: &[PathBuf]) -> Result<u8> {
+    let beside = env::current_exe()?.with_file_name(format!("dexly{}", env::consts::EXE_SUFFIX));
+    let (dexly, catalogue) = (path::absolute(dexly.unwrap_or(beside))?, Catalogue::default());
+    let replay_file = |file: &PathBuf| {
+        let (code, text) = match Transcript::open(file, &catalogue, hints).and_then(|log| replay::replay(&dexly, &log))
+        {
+            Ok(Outcome::Identical { to_agent, to_client }) => {
+                (CONFORMS, format!("{to_agent} messages to the agent and {to_client} to the client, all unchanged"))
+            }
+            Ok(Outcome::Differs(how)) => (VIOLATIONS, how),
+            Err(error) => return complain(&format!("{error:#}")),
+        };
+        show(&format!("{}: {text}\n", file.display()));
+        code
+    };
+    Ok(files.iter().map(replay_file).max().unwrap_or(CONFORMS))
 }

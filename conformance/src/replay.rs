@@ -2,16 +2,16 @@
 
 use std::{
     env,
-    io::{self, BufRead, Write},
-    path::{self, Path},
+    fs::File,
+    io::{self, BufRead, BufReader, BufWriter, Write},
+    path::Path,
     process::Command,
     sync::mpsc,
     thread,
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
-use clap::ValueEnum;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use dexly_bridge::wire::rpc;
 use dexly_schema::{Sender, bridge::kind};
 use serde_json::{Value, json};
@@ -19,10 +19,11 @@ use serde_json::{Value, json};
 use crate::{
     fragments::Joiner,
     port::{Port, read_frame, write_frame},
-    transcript::{self, Entry, Protocol},
+    schemas::Protocol,
+    transcript::{Entry, Transcript},
 };
 
-/// `PROTOCOL:PATH`. Its presence makes this program the agent.
+/// The script's path. Its presence makes this program the agent.
 const SCRIPT_VARIABLE: &str = "DEXLY_CONFORMANCE_SCRIPT";
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const END: &str = r#"{"method":"replay/end"}"#;
@@ -32,47 +33,44 @@ pub enum Outcome {
     Differs(String),
 }
 
-/// The JSON-RPC messages of a transcript: for a whole port, the payloads.
-fn traffic(protocol: Protocol, path: &Path) -> Result<impl Iterator<Item = Result<Entry>>> {
-    let mut fragments = Joiner::default();
-    let mut unwrap = move |mut entry: Entry| {
-        let place = format!("{}:{}", path.display(), entry.line);
-        if protocol == Protocol::Bridge {
-            let whole = fragments
-                .push(entry.line, entry.message)
-                .map_err(|(pointer, problem)| anyhow!("{place}: {pointer} {problem}"))?;
-            let Some(payload) = whole.and_then(|mut envelope| envelope.get_mut("payload").map(Value::take)) else {
-                return Ok(None);
-            };
-            entry.message = payload;
-        }
-        anyhow::ensure!(
-            entry.message.is_object() || entry.message[0].is_object(),
-            "{place}: the message is not JSON-RPC"
+/// Writes `[line, whether the agent sent it, message]` on each line, for both of our processes to read.
+fn write_script(transcript: &Transcript<'_>, path: &Path) -> Result<()> {
+    let (mut script, mut count) = (BufWriter::new(File::create(path)?), 0);
+    for entry in transcript.traffic()? {
+        let Entry { line, from, message, .. } = entry?;
+        ensure!(
+            message.is_object() || message[0].is_object(),
+            "{}:{line}: the message is not JSON-RPC",
+            transcript.name
         );
-        Ok(Some(entry))
-    };
-    Ok(transcript::open(path)?.filter_map(move |entry| entry.and_then(&mut unwrap).transpose()))
+        writeln!(script, "{}", json!([line, from == Sender::Agent, message]))?;
+        count += 1;
+    }
+    ensure!(count > 0, "{} has no agent traffic", transcript.name);
+    Ok(script.flush()?)
+}
+
+fn read_script(path: &Path) -> Result<impl Iterator<Item = Result<(usize, bool, Value)>>> {
+    Ok(BufReader::new(File::open(path)?).lines().map(|line| Ok(serde_json::from_str(&line?)?)))
 }
 
 /// An error means that the input or the binary is unusable.
-pub fn replay(dexly: &Path, protocol: Protocol, path: &Path) -> Result<Outcome> {
-    let count = traffic(protocol, path)?.try_fold(0, |count, entry| entry.map(|_| count + 1))?;
-    anyhow::ensure!(count > 0, "{} has no agent traffic", path.display());
+pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Outcome> {
+    let home = tempfile::tempdir()?;
+    let script = home.path().join("script.jsonl");
+    write_script(transcript, &script)?;
 
-    let (agent, mut envelope) = match protocol {
+    let (agent, mut envelope) = match transcript.protocol {
         Protocol::Codex => ("codex", json!({ "kind": kind::CODEX_JSONRPC })),
         _ => ("opencode", json!({ "kind": kind::AGENT_JSONRPC, "agentId": "opencode" })),
     };
-    let home = tempfile::tempdir()?;
     let mut command = Command::new(dexly);
     command
         .arg("host")
         .env("PATH", "")
         .envs(["HOME", "USERPROFILE", "DEXLY_COMPANION_HOME"].map(|name| (name, home.path())));
     command.env(format!("DEXLY_COMPANION_{}_PATH", agent.to_uppercase()), env::current_exe()?);
-    let mut port =
-        Port::open(command.env(SCRIPT_VARIABLE, format!("{protocol:?}:{}", path::absolute(path)?.display())))?;
+    let mut port = Port::open(command.env(SCRIPT_VARIABLE, &script))?;
     port.request(kind::HOST_CONNECT, json!({ "agentId": agent }))?;
 
     let (deliver, frames) = mpsc::sync_channel(1);
@@ -87,11 +85,10 @@ pub fn replay(dexly: &Path, protocol: Protocol, path: &Path) -> Result<Outcome> 
         // Dropped on every way out, which ends the host and with it the thread above.
         let (mut input, frames) = (child.stdin.take().context("stdin is piped")?, frames);
         let (mut fragments, mut to_agent, mut to_client) = (Joiner::default(), 0, 0);
-        let end = Entry { line: 0, from: Sender::Agent, message: serde_json::from_str(END)? };
-        for entry in traffic(protocol, path)?.chain([Ok(end)]) {
-            let Entry { line, from, message } = entry?;
+        for entry in read_script(&script)?.chain([Ok((0, true, serde_json::from_str(END)?))]) {
+            let (line, is_from_agent, message) = entry?;
             envelope["payload"] = message;
-            let outcome = if from == Sender::Client {
+            let outcome = if !is_from_agent {
                 to_agent += 1;
                 write_frame(&mut input, &envelope.to_string()).context("the host stopped reading")
             } else {
@@ -132,16 +129,15 @@ fn expect(frames: &mpsc::Receiver<Option<Value>>, fragments: &mut Joiner, line: 
 
 /// Plays the agent's side, if a host has started this program for that.
 pub fn act_as_agent() -> Option<Result<()>> {
-    let script = env::var(SCRIPT_VARIABLE).ok().filter(|_| env::args().nth(1).as_deref() != Some("--version"))?;
-    let (protocol, path) = script.split_once(':')?;
-    Some(play_agent(Protocol::from_str(protocol, true).ok()?, Path::new(path)))
+    let script = env::var_os(SCRIPT_VARIABLE).filter(|_| env::args().nth(1).as_deref() != Some("--version"))?;
+    Some(play_agent(Path::new(&script)))
 }
 
-fn play_agent(protocol: Protocol, path: &Path) -> Result<()> {
+fn play_agent(script: &Path) -> Result<()> {
     let (mut input, mut output) = (io::stdin().lock().lines(), io::stdout().lock());
-    for entry in traffic(protocol, path)? {
-        let Entry { line, from, message } = entry?;
-        if from == Sender::Agent {
+    for entry in read_script(script)? {
+        let (line, is_from_agent, message) = entry?;
+        if is_from_agent {
             writeln!(output, "{message}")?;
         } else if input.next().transpose()?.and_then(|text| serde_json::from_str::<Value>(&text).ok()) != Some(message)
         {

@@ -15,4 +15,4 @@ mod serve;
 #[cfg(test)]
 mod tests;
 
-pub use self::{jobs::Limits, serve::serve};
+pub use self::{jobs::Limits, recorder::Recorder, serve::serve};

@@ -1,8 +1,8 @@
-//! The opt-in recording of a port, in the format of docs/transcripts.md. A thread of its own does all the work.
+//! The opt-in recording of a port or an agent, in the format of docs/transcripts.md. A thread of its own does all the work.
 
 use std::{
     fs::File,
-    io::{BufWriter, Write},
+    io::{self, BufWriter, Write},
     mem,
     sync::mpsc,
     thread,
@@ -41,10 +41,16 @@ impl Recorder {
     pub fn start(machine: &Machine, log: Log) -> Result<Option<Self>> {
         let Some(folder) = recording::folder(&machine.layout) else { return Ok(None) };
         let name = format!("bridge-{}-{}.jsonl", SystemTime::UNIX_EPOCH.elapsed()?.as_secs(), std::process::id());
+        let file = files::private_file().write(true).create_new(true).open(folder.join(name))?;
+        Ok(Some(Self::new(machine, file, move |cause| log.record(format_args!("the recording ended: {cause}")))))
+    }
+
+    /// `on_failure` hears why the recording has ended early.
+    pub fn new(machine: &Machine, file: File, on_failure: impl Fn(io::ErrorKind) + Send + 'static) -> Self {
         let mut recording = Recording {
             censor: Censor::new(Scrubber::new(&machine.variables).hiding(machine.identity(), "/home/user")),
-            file: Some(BufWriter::new(files::private_file().write(true).create_new(true).open(folder.join(name))?)),
-            log,
+            file: Some(BufWriter::new(file)),
+            on_failure: Box::new(on_failure),
             size: 0,
             joined: String::new(),
             held: Vec::new(),
@@ -64,7 +70,7 @@ impl Recorder {
                 }
             }
         });
-        Ok(Some(Self { started: Instant::now(), jobs, backlog: Budget::new(BACKLOG_LIMIT) }))
+        Self { started: Instant::now(), jobs, backlog: Budget::new(BACKLOG_LIMIT) }
     }
 
     /// Call it with no lock held, before adding more.
@@ -74,11 +80,15 @@ impl Recorder {
 
     /// A frame that is not JSON is recorded as null.
     pub fn incoming(&self, text: &str) {
+        self.message("client", if serde_json::from_str::<IgnoredAny>(text).is_ok() { text } else { "null" });
+    }
+
+    /// `json` must be JSON.
+    pub fn message(&self, from: &'static str, json: &str) {
         self.wait_for_room();
-        let json = if serde_json::from_str::<IgnoredAny>(text).is_ok() { text } else { "null" };
         let mut frames = Vec::new();
         frame::write(&mut frames, |body| body.extend_from_slice(json.as_bytes()));
-        self.queue("client", frames);
+        self.queue(from, frames);
     }
 
     /// Only copies, so it may be called under the port's lock, which fixes the order.
@@ -92,9 +102,13 @@ impl Recorder {
     }
 
     pub fn finish(&self) {
+        self.finish_within(FINISH_LIMIT);
+    }
+
+    pub fn finish_within(&self, limit: Duration) {
         let (running, finished) = mpsc::channel();
         drop(self.jobs.send(Job::Finish(running)));
-        let _written_or_late = finished.recv_timeout(FINISH_LIMIT);
+        let _written_or_late = finished.recv_timeout(limit);
     }
 }
 
@@ -102,7 +116,7 @@ struct Recording {
     censor: Censor,
     /// A recording with a gap would mislead, so the first failure ends it.
     file: Option<BufWriter<File>>,
-    log: Log,
+    on_failure: Box<dyn Fn(io::ErrorKind) + Send>,
     size: usize,
     /// The fragments so far. A secret may span two, so a message is scrubbed whole and cut up again.
     joined: String,
@@ -157,7 +171,7 @@ impl Recording {
         let mut write = |Entry { ms, from, .. }: &Entry, message: &[u8]| {
             self.size += message.len();
             if self.size > SIZE_LIMIT {
-                return Err(std::io::ErrorKind::FileTooLarge.into());
+                return Err(io::ErrorKind::FileTooLarge.into());
             }
             write!(file, r#"{{"ms":{ms},"from":"{from}","message":"#)?;
             file.write_all(message).and_then(|()| file.write_all(b"}\n"))
@@ -169,7 +183,7 @@ impl Recording {
             frame::bodies(&frames).try_for_each(|fragment| write(entry, fragment))
         });
         if let Err(error) = written.and_then(|()| file.flush()) {
-            self.log.record(format_args!("the recording ended: {}", error.kind()));
+            (self.on_failure)(error.kind());
             self.file = None;
         }
     }

@@ -1,7 +1,8 @@
 // Scripted stand-in for the Gemini API. It prints its port, logs each request to the file in its argument, and replies
-// with what follows "SAY " in the newest user message.
+// with what follows "SAY " in the newest user message, after n × 200 ms if that has "SLOW n".
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const server = createServer(async (request, response) => {
   const body = JSON.parse(Buffer.concat(await request.toArray()).toString() || "{}");
@@ -14,6 +15,7 @@ const server = createServer(async (request, response) => {
     .at(-1)
     .parts.map(({ text }) => text)
     .join("\n");
+  await sleep(200 * (prompt.match(/SLOW (\d+)/)?.[1] ?? 0));
   const content = { role: "model", parts: [{ text: prompt.match(/^SAY (.*)$/m)?.[1] ?? "ok" }] };
   const usageMetadata = { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 };
   response.writeHead(200, { "content-type": "text/event-stream" });

@@ -1,12 +1,18 @@
 //! A whole port: the host's own messages, fragments, and the agent traffic inside.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem};
 
 use dexly_schema::{Sender, bridge::kind, host::FRAME_LIMIT};
 use serde_json::Value;
 
-use super::{Checker, Finding, Findings, Severity, conversation::Conversation, schemas::Place};
-use crate::{fragments::Joiner, transcript::Entry};
+use super::{Findings, conversation::Conversation, spot::Spot};
+use crate::{
+    fragments::Joiner,
+    json::printable,
+    rules::Rule,
+    schemas::{Catalogue, Protocol},
+    transcript::{Entry, OPEN_LIMIT, Sides},
+};
 
 /// Each kind that is not a request: its definition, and who sends it.
 const MESSAGES: [(&str, &str, Sender); 6] = [
@@ -19,141 +25,113 @@ const MESSAGES: [(&str, &str, Sender); 6] = [
 ];
 
 pub struct BridgeChecker<'a> {
-    checker: &'a Checker,
-    open: BTreeMap<String, Request>,
+    catalogue: &'a Catalogue,
+    sides: Sides,
+    /// The line and kind of each request, by its id.
+    open: BTreeMap<String, (usize, String)>,
     fragments: Joiner,
     conversations: BTreeMap<String, Conversation<'a>>,
     /// The agent and profile of the last connect result.
     connected: Option<[String; 2]>,
 }
 
-struct Request {
-    line: usize,
-    action: String,
-    violations: Vec<Finding>,
+fn spot<'a>(line: usize, from: Sender, method: &'a str, findings: &'a mut Findings) -> Spot<'a> {
+    Spot { line, from, method, base: "", protocol: Protocol::Bridge, findings }
 }
 
 impl<'a> BridgeChecker<'a> {
-    pub fn new(checker: &'a Checker) -> Self {
-        Self {
-            checker,
-            open: BTreeMap::new(),
-            fragments: Joiner::default(),
-            conversations: BTreeMap::new(),
-            connected: None,
-        }
+    pub fn new(catalogue: &'a Catalogue, sides: Sides) -> Self {
+        let (open, conversations) = Default::default();
+        Self { catalogue, sides, open, fragments: Joiner::default(), conversations, connected: None }
     }
 
-    pub fn message(&mut self, Entry { line, from, message }: Entry, findings: &mut Findings) {
-        let Some(kind) = message["kind"].as_str().map(str::to_owned) else {
-            return findings.add(Finding::violation(line, "", "/kind", "is required, and must be a string"));
+    pub fn message(&mut self, Entry { line, from, message, .. }: Entry, findings: &mut Findings) {
+        let Some(kind) = message["kind"].as_str().map(printable) else {
+            return spot(line, from, "", findings).report(Rule::Schema, "/kind", "is required, and must be a string");
         };
-        let schemas = &self.checker.bridge;
+        let (spot, schemas) = (&mut spot(line, from, &kind, findings), self.catalogue.of(Protocol::Bridge));
         let listed =
             MESSAGES.iter().find(|(name, ..)| *name == kind).map(|(_, definition, sender)| (*definition, *sender));
-        let mut found = match listed.or_else(|| Some((schemas.method(&kind)?.params?, Sender::Client))) {
-            None => vec![Finding::notice(line, &kind, "/kind", "is not a kind of this protocol")],
-            Some((_, sender)) if ![from, Sender::Either].contains(&sender) => {
-                return findings.add(Finding::violation(line, &kind, "/kind", "is one that only the other side sends"));
+        let is_valid = match listed.or_else(|| Some((schemas.method(&kind)?.params.as_deref()?, Sender::Client))) {
+            None => {
+                spot.report(Rule::UnknownMethod, "/kind", "is not a kind of this protocol");
+                false
             }
-            Some((definition, _)) => schemas.examine(definition, &message, Place { line, method: &kind, pointer: "" }),
+            Some((_, sender)) if ![from, Sender::Either].contains(&sender) => {
+                return spot.report(Rule::WrongSender, "/kind", "is one that only the other side sends");
+            }
+            Some((definition, _)) => spot.judge("", schemas.examine(definition, &message)),
         };
         if from == Sender::Agent && message.to_string().len() > FRAME_LIMIT {
-            found.push(Finding::violation(
-                line,
-                &kind,
-                "",
-                format!("is larger than {FRAME_LIMIT} bytes, so Chrome closes the port"),
-            ));
+            spot.report(Rule::FrameSize, "", &format!("is larger than {FRAME_LIMIT} bytes, so Chrome closes the port"));
         }
-        let request_id = message["requestId"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
-        let is_valid = found.iter().all(|finding| finding.severity != Severity::Violation);
+        let request_id = message["requestId"].as_str().filter(|id| !id.is_empty() && self.sides == Sides::Both);
         match (kind.as_str(), request_id) {
-            (kind::HOST_RESULT | kind::HOST_ERROR, id) => self.reply(line, &message, id, findings),
-            (_, Some(id)) if listed.is_none() && from == Sender::Client => {
-                let violations = found.extract_if(.., |finding| finding.severity == Severity::Violation).collect();
-                if let Some(earlier) = self.open.insert(id, Request { line, action: kind.clone(), violations }) {
-                    found.push(Finding::violation(
-                        line,
-                        &kind,
-                        "/requestId",
-                        format!("is still in use by the request on line {}", earlier.line),
-                    ));
-                    found.extend(earlier.violations);
-                }
-            }
+            (kind::HOST_RESULT | kind::HOST_ERROR, id) => self.reply(spot, &message, id),
+            (_, Some(id)) if listed.is_none() && from == Sender::Client => self.request(spot, id),
             _ if listed.is_some() && is_valid => match self.fragments.push(line, message) {
-                Ok(envelope) => envelope.into_iter().for_each(|envelope| self.traffic(line, from, envelope, findings)),
-                Err((pointer, problem)) => found.push(Finding::violation(line, &kind, pointer, problem)),
+                Ok(Some(envelope)) => self.traffic(spot, envelope),
+                Ok(None) => {}
+                Err((pointer, problem)) => spot.report(Rule::Fragments, pointer, &problem),
             },
             _ => {}
         }
-        findings.extend(found);
     }
 
-    fn traffic(&mut self, line: usize, from: Sender, mut envelope: Value, findings: &mut Findings) {
-        let agent = envelope["agentId"]
-            .as_str()
-            .filter(|_| envelope["kind"] == kind::AGENT_JSONRPC)
-            .unwrap_or("codex")
-            .to_owned();
-        let schemas = if agent == "codex" { &self.checker.codex } else { &self.checker.acp };
-        let conversation = self.conversations.entry(agent).or_insert_with(|| Conversation::new(schemas));
-        conversation.message(&Entry { line, from, message: envelope["payload"].take() }, "/payload", findings);
+    fn request(&mut self, spot: &mut Spot<'_>, id: &str) {
+        if self.open.len() >= OPEN_LIMIT {
+            self.give_up(spot.findings, &format!("had no answer when {OPEN_LIMIT} requests were open"));
+        }
+        if let Some((line, _)) = self.open.insert(id.to_owned(), (spot.line, spot.method.to_owned())) {
+            spot.report(Rule::DuplicateId, "/requestId", &format!("is still in use by the request on line {line}"));
+        }
     }
 
-    fn reply(&mut self, line: usize, reply: &Value, id: Option<String>, findings: &mut Findings) {
+    fn traffic(&mut self, spot: &mut Spot<'_>, mut envelope: Value) {
+        let agent = envelope["agentId"].as_str().filter(|_| envelope["kind"] == kind::AGENT_JSONRPC).unwrap_or("codex");
+        let schemas = self.catalogue.of(if agent == "codex" { Protocol::Codex } else { Protocol::Acp });
+        let new = || Conversation::new(schemas, self.sides, "/payload");
+        let conversation = self.conversations.entry(agent.to_owned()).or_insert_with(new);
+        conversation.message(&Entry::new(spot.line, spot.from, envelope["payload"].take()), spot.findings);
+    }
+
+    fn reply(&mut self, spot: &mut Spot<'_>, reply: &Value, id: Option<&str>) {
         let (action, result) = (reply["action"].as_str().unwrap_or_default(), &reply["result"]);
-        if let Some(id) = id {
-            let Some(request) = self.open.remove(&id) else {
-                return findings.add(Finding::violation(line, action, "/requestId", "answers no open request"));
-            };
-            if request.action != action {
-                findings.add(Finding::violation(line, &request.action, "/action", "is not the `kind` of the request"));
+        let spot = &mut spot.earlier(spot.line, spot.from, action);
+        match id.map(|id| self.open.remove(id)) {
+            Some(None) => return spot.report(Rule::UnexpectedResponse, "/requestId", "answers no open request"),
+            Some(Some((_, asked))) if asked != printable(action) => {
+                spot.report(Rule::UnexpectedResponse, "/action", "is not the `kind` of the request");
             }
-            let was_rejected = reply["code"] == "invalid_request";
-            findings.extend(
-                request.violations.into_iter().map(|finding| if was_rejected { finding.rejected() } else { finding }),
-            );
+            _ => {}
         }
-        if let Some(definition) =
-            self.checker.bridge.method(action).and_then(|method| method.result).filter(|_| result.is_object())
-        {
-            findings.extend(self.checker.bridge.examine(
-                definition,
-                result,
-                Place { line, method: action, pointer: "/result" },
-            ));
+        let schemas = self.catalogue.of(Protocol::Bridge);
+        if let Some(method) = schemas.method(action).filter(|_| result.is_object()) {
+            spot.judge("/result", schemas.examine_result(method, result));
         }
+        let text = |name| result[name].as_str().unwrap_or_default().to_owned();
         let now = match action {
-            kind::HOST_CONNECT if result.is_object() => Some(
-                ["connectedAgentId", "connectedAgentProfile"]
-                    .map(|name| result[name].as_str().unwrap_or_default().to_owned()),
-            ),
+            kind::HOST_CONNECT if result.is_object() => Some(["connectedAgentId", "connectedAgentProfile"].map(text)),
             _ if reply["fatal"] == true || result["disconnected"] == true => None,
             _ => return,
         };
-        if let Some([agent, _]) =
-            std::mem::replace(&mut self.connected, now).filter(|before| Some(before) != self.connected.as_ref())
-        {
-            self.conversations.remove(&agent).into_iter().for_each(|conversation| conversation.abandon(findings));
+        let ended = mem::replace(&mut self.connected, now).filter(|before| Some(before) != self.connected.as_ref());
+        if let Some(conversation) = ended.and_then(|[agent, _]| self.conversations.remove(&agent)) {
+            conversation.abandon(spot.findings);
         }
     }
 
-    pub fn finish(self, findings: &mut Findings) {
-        for Request { line, action, violations } in self.open.into_values() {
-            findings.extend(violations.into_iter().chain([Finding::violation(
-                line,
-                &action,
-                "/requestId",
-                "was never answered",
-            )]));
+    fn give_up(&mut self, findings: &mut Findings, problem: &str) {
+        for (line, kind) in mem::take(&mut self.open).into_values() {
+            spot(line, Sender::Agent, &kind, findings).report(Rule::Unanswered, "/requestId", problem);
         }
-        findings.extend(
-            self.fragments
-                .unfinished()
-                .map(|(line, (pointer, problem))| Finding::violation(line, "fragment", pointer, problem)),
-        );
+    }
+
+    pub fn finish(mut self, findings: &mut Findings) {
+        self.give_up(findings, "was never answered");
+        for (line, (pointer, problem)) in self.fragments.unfinished() {
+            spot(line, Sender::Agent, "fragment", findings).report(Rule::Fragments, pointer, &problem);
+        }
         self.conversations.into_values().for_each(|conversation| conversation.finish(findings));
     }
 }

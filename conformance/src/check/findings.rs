@@ -2,103 +2,120 @@
 
 use std::collections::HashMap;
 
+use dexly_schema::Sender;
 use serde::Serialize;
 
-/// Findings of one severity that are listed. The rest are only counted.
-const LISTED_LIMIT: usize = 1000;
+use crate::{
+    rules::{Policy, Rule, Severity},
+    schemas::Protocol,
+    transcript::Sides,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Violation,
-    /// Fails only under `--strict`.
-    Notice,
-}
+/// Findings of one severity that are listed, and likewise errors. The rest are only counted.
+const LISTED_LIMIT: usize = 1000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub severity: Severity,
+    pub rule: Rule,
     pub line: usize,
     pub method: String,
-    /// Into the entry's `message`.
+    /// Into the message.
     pub pointer: String,
     pub problem: String,
     /// A notice is listed once, at its first line.
     pub count: usize,
+    pub source: String,
+    #[serde(skip)]
+    pub culprit: Sender,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 pub struct Findings {
     pub file: String,
+    pub protocol: Option<Protocol>,
+    pub sides: Option<Sides>,
     pub messages: usize,
     pub violations: usize,
     pub notices: usize,
+    /// Findings of the rules that the user accepts.
+    pub allowed: usize,
+    /// Lines that could not be checked, or 1 for a whole file.
+    pub unusable: usize,
+    pub errors: Vec<String>,
     #[serde(rename = "findings")]
     pub listed: Vec<Finding>,
     #[serde(skip)]
-    listed_notices: HashMap<[String; 3], usize>,
-}
-
-impl Finding {
-    pub fn violation(line: usize, method: &str, pointer: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self {
-            severity: Severity::Violation,
-            line,
-            method: method.to_owned(),
-            pointer: pointer.into(),
-            problem: problem.into(),
-            count: 1,
-        }
-    }
-
-    pub fn notice(line: usize, method: &str, pointer: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { severity: Severity::Notice, ..Self::violation(line, method, pointer, problem) }
-    }
-
-    /// A wrong request that was refused as wrong shows the receiver working.
-    pub fn rejected(self) -> Self {
-        Self { severity: Severity::Notice, problem: format!("{}; the request was rejected", self.problem), ..self }
-    }
+    listed_notices: HashMap<(u8, [String; 3]), usize>,
+    #[serde(skip)]
+    policy: Policy,
 }
 
 impl Findings {
-    pub fn new(file: &str) -> Self {
+    pub fn new(file: &str, policy: &Policy) -> Self {
         Self {
             file: file.to_owned(),
+            protocol: None,
+            sides: None,
             messages: 0,
             violations: 0,
             notices: 0,
+            allowed: 0,
+            unusable: 0,
+            errors: Vec::new(),
             listed: Vec::new(),
             listed_notices: HashMap::new(),
+            policy: policy.clone(),
         }
     }
 
-    pub fn passes(&self, is_strict: bool) -> bool {
-        self.violations == 0 && !(is_strict && self.notices > 0)
+    /// Whether what could be read breaks the policy.
+    pub fn fails(&self) -> bool {
+        self.violations > 0 || self.policy.strict && self.notices > 0
     }
 
-    pub fn add(&mut self, finding: Finding) {
-        if finding.severity == Severity::Violation {
+    pub fn passes(&self) -> bool {
+        !self.fails() && self.unusable == 0
+    }
+
+    pub fn add_error(&mut self, error: String) {
+        self.unusable += 1;
+        self.errors.extend((self.unusable <= LISTED_LIMIT).then_some(error));
+    }
+
+    /// `describe` runs only for a finding that may be listed.
+    pub fn add(&mut self, rule: Rule, describe: impl FnOnce() -> Finding) {
+        if self.policy.allow.contains(&rule) {
+            self.allowed += 1;
+        } else if rule.severity() == Severity::Violation {
             self.violations += 1;
-            return self.listed.extend((self.violations <= LISTED_LIMIT).then_some(finding));
+            self.listed.extend((self.violations <= LISTED_LIMIT).then(describe));
+        } else {
+            self.add_notice(describe());
         }
+    }
+
+    fn add_notice(&mut self, notice: Finding) {
         self.notices += 1;
-        let any_index =
-            finding.pointer.split('/').filter(|part| part.parse::<usize>().is_err()).collect::<Vec<_>>().join("/");
-        let key = [finding.method.clone(), any_index, finding.problem.clone()];
+        let any_index: Vec<_> = notice.pointer.split('/').filter(|part| part.parse::<usize>().is_err()).collect();
+        let key = (notice.culprit as u8, [notice.method.clone(), any_index.join("/"), notice.problem.clone()]);
         match self.listed_notices.get(&key) {
             Some(index) => self.listed[*index].count += 1,
             None if self.listed_notices.len() < LISTED_LIMIT => {
                 self.listed_notices.insert(key, self.listed.len());
-                self.listed.push(finding);
+                self.listed.push(notice);
             }
             None => {}
         }
     }
 }
 
-impl Extend<Finding> for Findings {
-    fn extend<T: IntoIterator<Item = Finding>>(&mut self, findings: T) {
-        findings.into_iter().for_each(|finding| self.add(finding));
+impl Finding {
+    /// Without its place and its rule.
+    pub fn sentence(&self) -> String {
+        let subject = if self.pointer.is_empty() { "the line" } else { &self.pointer };
+        let method = if self.method.is_empty() { String::new() } else { format!("{}: ", self.method) };
+        let times = if self.count > 1 { format!(" ({} times)", self.count) } else { String::new() };
+        format!("{method}{subject} {}{times}", self.problem)
     }
 }

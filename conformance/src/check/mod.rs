@@ -1,57 +1,52 @@
-//! Checks each message of a transcript against the schema of its own method. The protocols' root schemas accept junk.
+//! Checks each message of a transcript against the schema of its own method, and the whole against the protocol's rules.
+//! The protocols' root schemas accept junk.
 
+mod acp;
 mod bridge;
+mod codex;
 mod conversation;
-mod explain;
 mod findings;
+mod life_cycle;
 pub mod output;
-mod schemas;
-mod unknown_fields;
+mod spot;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use dexly_schema::Sender;
 
-pub use self::findings::{Finding, Findings, Severity};
-use self::{bridge::BridgeChecker, conversation::Conversation, schemas::Schemas};
-use crate::transcript::{Entry, Protocol};
+pub use self::findings::{Finding, Findings};
+use self::{bridge::BridgeChecker, conversation::Conversation, spot::Spot};
+use crate::{
+    rules::{Policy, Rule},
+    schemas::{Catalogue, Protocol},
+    transcript::{Item, Transcript},
+};
 
-pub struct Checker {
-    bridge: Schemas,
-    codex: Schemas,
-    acp: Schemas,
-}
-
-impl Default for Checker {
-    fn default() -> Self {
-        Self {
-            bridge: Schemas::new(Protocol::Bridge),
-            codex: Schemas::new(Protocol::Codex),
-            acp: Schemas::new(Protocol::Acp),
-        }
-    }
-}
-
-impl Checker {
-    /// Holds one message at a time, besides the requests that are still open.
-    pub fn check(
-        &self,
-        protocol: Protocol,
-        file: &str,
-        entries: impl Iterator<Item = Result<Entry>>,
-    ) -> Result<Findings> {
-        let mut findings = Findings::new(file);
-        let mut port = BridgeChecker::new(self);
-        let mut conversation = Conversation::new(if protocol == Protocol::Codex { &self.codex } else { &self.acp });
-        for entry in entries {
-            findings.messages += 1;
-            match protocol {
-                Protocol::Bridge => port.message(entry?, &mut findings),
-                _ => conversation.message(&entry?, "", &mut findings),
+/// Holds one message at a time, besides the ids that are in use.
+pub fn check(catalogue: &Catalogue, transcript: &Transcript<'_>, policy: &Policy) -> Result<Findings> {
+    let Transcript { protocol, sides, .. } = *transcript;
+    let mut findings = Findings::new(&transcript.name, policy);
+    (findings.protocol, findings.sides) = (Some(protocol), Some(sides));
+    let mut port = BridgeChecker::new(catalogue, sides);
+    let mut conversation = Conversation::new(catalogue.of(protocol), sides, "");
+    for item in transcript.items()? {
+        match item {
+            Item::Message(entry) => {
+                findings.messages += 1;
+                match protocol {
+                    Protocol::Bridge => port.message(entry, &mut findings),
+                    _ => conversation.message(&entry, &mut findings),
+                }
             }
+            Item::Stray(line) => {
+                let mut spot =
+                    Spot { line, from: Sender::Either, method: "", base: "", protocol, findings: &mut findings };
+                spot.report(Rule::StrayOutput, "", "is other text, and was passed over");
+            }
+            Item::Unusable(line, problem) => findings.add_error(format!("{}:{line}: {problem}", transcript.name)),
         }
-        ensure!(findings.messages > 0, "{file} has no messages");
-        port.finish(&mut findings);
-        conversation.finish(&mut findings);
-        findings.listed.sort_by_key(|finding| finding.line);
-        Ok(findings)
     }
+    port.finish(&mut findings);
+    conversation.finish(&mut findings);
+    findings.listed.sort_by_key(|finding| finding.line);
+    Ok(findings)
 }

@@ -1,62 +1,69 @@
 //! Findings for people, for programs and for CI.
 
+use std::collections::BTreeSet;
+
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{Findings, Severity};
+use super::Findings;
+use crate::{
+    junit::{self, Case, Outcome},
+    transcript::Sides,
+};
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Text,
     Json,
     Junit,
 }
 
-pub fn render(format: Format, files: &[Findings], is_strict: bool) -> String {
+/// The text format leaves errors to stderr.
+pub fn render(format: Format, files: &[Findings]) -> String {
     match format {
-        Format::Text => files.iter().map(text).collect(),
-        Format::Json => {
-            format!("{:#}\n", json!({ "conforms": files.iter().all(|file| file.passes(is_strict)), "files": files }))
-        }
-        Format::Junit => junit(files, is_strict),
+        Format::Text => files.iter().map(text).chain([sources(files)]).collect(),
+        Format::Json => format!("{:#}\n", json!({ "conforms": files.iter().all(Findings::passes), "files": files })),
+        Format::Junit => junit::render("conformance", &files.iter().map(case).collect::<Vec<_>>()),
     }
 }
 
 fn text(findings: &Findings) -> String {
     let Findings { file, messages, violations, notices, listed, .. } = findings;
+    if *messages == 0 {
+        return String::new();
+    }
     let lines = listed.iter().map(|finding| {
-        let severity = if finding.severity == Severity::Violation { "violation" } else { "notice" };
-        let subject = if finding.pointer.is_empty() { "the message" } else { &finding.pointer };
-        let method = if finding.method.is_empty() { String::new() } else { format!("{}: ", finding.method) };
-        let times = if finding.count > 1 { format!(" ({} times)", finding.count) } else { String::new() };
-        // Names come from the transcript, and must not steer a terminal or break XML.
-        format!("{file}:{}: {severity}: {method}{subject} {}{times}", finding.line, finding.problem)
-            .replace(char::is_control, "\u{fffd}")
-            + "\n"
+        format!("{file}:{}: {}: {} [{}]\n", finding.line, finding.severity, finding.sentence(), finding.rule)
     });
     let unlisted = violations + notices - listed.iter().map(|finding| finding.count).sum::<usize>();
-    let unlisted = if unlisted > 0 { format!(" ({unlisted} not listed)") } else { String::new() };
-    lines
-        .chain([format!("{file}: {messages} messages, {violations} violations, {notices} notices{unlisted}\n")])
-        .collect()
+    let counts = [(unlisted, "not listed"), (findings.allowed, "allowed"), (findings.unusable, "unusable")];
+    let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(" ({count} {what})"));
+    let side = match findings.sides {
+        Some(Sides::Client) => "; the log has only the client's side",
+        Some(Sides::Agent) => "; the log has only the agent's side",
+        _ => "",
+    };
+    let totals = format!("{file}: {messages} messages, {violations} violations, {notices} notices");
+    lines.chain([totals]).chain(counts).chain([format!("{side}\n")]).collect()
 }
 
-/// One test case for each file.
-fn junit(files: &[Findings], is_strict: bool) -> String {
-    let escape =
-        |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
-    let failures = files.iter().filter(|file| !file.passes(is_strict)).count();
-    let cases = files.iter().map(|file| {
-        let element = if file.passes(is_strict) { "system-out" } else { "failure" };
-        format!(
-            "  <testcase classname=\"conformance\" name=\"{}\"><{element}>{}</{element}></testcase>\n",
-            escape(&file.file),
-            escape(&text(file))
-        )
-    });
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"dexly-conformance\" tests=\"{}\" failures=\"{failures}\">\n{}</testsuite>\n",
-        files.len(),
-        cases.collect::<String>()
-    )
+/// One line for each rule that was broken.
+fn sources(files: &[Findings]) -> String {
+    let broken: BTreeSet<_> =
+        files.iter().flat_map(|file| &file.listed).map(|found| (found.rule, &found.source)).collect();
+    broken.iter().map(|(rule, source)| format!("[{rule}] {source}\n")).collect()
+}
+
+fn case(file: &Findings) -> Case {
+    let outcome = match file.unusable {
+        0 if file.fails() => Outcome::Failed,
+        0 => Outcome::Passed,
+        _ => Outcome::Error,
+    };
+    let errors = file.errors.iter().map(|error| format!("error: {error}\n"));
+    Case {
+        name: file.file.clone(),
+        outcome,
+        text: errors.chain([text(file), sources(std::slice::from_ref(file))]).collect(),
+    }
 }

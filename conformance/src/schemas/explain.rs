@@ -1,9 +1,11 @@
 //! Turns validation errors into the fields that are wrong. A failed `oneOf` by itself names none, and quotes the whole value.
 
-use jsonschema::{ValidationError, error::ValidationErrorKind as Kind};
+use std::collections::HashSet;
+
+use jsonschema::{ValidationError, Validator, error::ValidationErrorKind as Kind};
 use serde_json::Value;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Eq, Hash, PartialEq)]
 pub struct Cause {
     pub pointer: String,
     pub problem: String,
@@ -12,14 +14,14 @@ pub struct Cause {
     is_wrong_type: bool,
 }
 
-pub fn causes(errors: &[ValidationError<'_>]) -> Vec<Cause> {
-    let mut all = Vec::new();
-    for cause in errors.iter().flat_map(causes_of) {
-        if !all.contains(&cause) {
-            all.push(cause);
-        }
-    }
-    all
+pub fn causes(validator: &Validator, value: &Value) -> Vec<Cause> {
+    distinct(validator.iter_errors(value).flat_map(|error| causes_of(&error)))
+}
+
+fn distinct(causes: impl Iterator<Item = Cause>) -> Vec<Cause> {
+    let mut seen = HashSet::new();
+    // A value of the wrong type is also none of the allowed values, and one finding says enough.
+    causes.filter(|cause| seen.insert(cause.pointer.clone())).collect()
 }
 
 fn causes_of(error: &ValidationError<'_>) -> Vec<Cause> {
@@ -50,7 +52,11 @@ fn one_of(pointer: String, allowed: Vec<String>) -> Cause {
 
 /// The variant that the value meant to be is one whose type and tag it has.
 fn closest_variant(union: &str, variants: &[Vec<ValidationError<'_>>]) -> Vec<Cause> {
-    let variants: Vec<_> = variants.iter().map(|errors| causes(errors)).filter(|causes| !causes.is_empty()).collect();
+    let variants: Vec<_> = variants
+        .iter()
+        .map(|errors| distinct(errors.iter().flat_map(causes_of)))
+        .filter(|causes| !causes.is_empty())
+        .collect();
     let of_its_type: Vec<_> = variants
         .iter()
         .filter(|causes| !causes.iter().any(|cause| cause.is_wrong_type && cause.pointer == union))
@@ -62,8 +68,9 @@ fn closest_variant(union: &str, variants: &[Vec<ValidationError<'_>>]) -> Vec<Ca
     let meant: Vec<_> = of_its_type.iter().filter(|causes| !causes.iter().any(|cause| is_tag(&cause))).collect();
     if let Some(fewest) = meant.iter().min_by_key(|causes| causes.len()) {
         // What every candidate objects to, such as a missing tag, is certain.
+        let sets: Vec<HashSet<_>> = meant.iter().map(|causes| causes.iter().collect()).collect();
         let shared: Vec<_> =
-            fewest.iter().filter(|cause| meant.iter().all(|causes| causes.contains(cause))).cloned().collect();
+            fewest.iter().filter(|cause| sets.iter().all(|set| set.contains(cause))).cloned().collect();
         return if shared.is_empty() { fewest.to_vec() } else { shared };
     }
     let tags: Vec<_> = of_its_type.iter().filter_map(|causes| causes.iter().find(is_tag)).collect();

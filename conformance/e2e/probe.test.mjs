@@ -1,0 +1,131 @@
+// `dexly-conformance probe` on real agents with scripted models, and on an agent that breaks each rule in turn.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { scriptGemini, scriptOpenCode, scriptQwen } from "../rig/acp.mjs";
+import { scriptCodexModel } from "../rig/codex.mjs";
+import {
+  codexAdapterScript,
+  codexBinary,
+  conformance,
+  dexly,
+  opencodeBinary,
+  otherAgentPrefix,
+  pins,
+  root,
+} from "../rig/paths.mjs";
+import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
+
+const broken = (rule) => [process.execPath, join(root, "conformance/rig/broken-agent.mjs"), rule];
+const SLOW = "SLOW 10\n@slow 10 200";
+
+/** `others` has the status of each rule that did not pass. */
+async function probe(scratch, options, command, env) {
+  const args = ["probe", "--format", "json", ...options, "--", ...command];
+  const { code, stdout, stderr } = await scratch.run(conformance, args, { env: { PATH: NODE_PATH, ...env } });
+  assert.notEqual(code, 2, stderr);
+  const { rules } = JSON.parse(stdout);
+  const rest = rules.filter(({ status }) => status !== "pass");
+  const details = rest.map((row) => `${row.status} ${row.rule}: ${row.details.join("; ")}`).join("\n");
+  return { code, rules, details, others: Object.fromEntries(rest.map(({ rule, status }) => [rule, status])) };
+}
+
+for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
+  test(`dexly acp keeps every rule on Codex ${version}, and the model hears nothing without --prompt`, async (t) => {
+    const scratch = new Scratch(t);
+    const [requests, env] = [await scriptCodexModel(scratch), { DEXLY_COMPANION_CODEX_PATH: codexBinary(version) }];
+    const free = await probe(scratch, ["--strict"], [dexly, "acp"], env);
+    assert.deepEqual([free.code, free.others["prompt-turn"], requests()], [0, "skip", []], free.details);
+    const whole = await probe(scratch, ["--strict", "--prompt", SLOW], [dexly, "acp"], env);
+    assert.deepEqual([whole.code, whole.others], [0, {}], whole.details);
+    await scratch.assertNoProcesses();
+  });
+}
+
+// docs/probe.md says what each of these findings is.
+const FIELDS = { "unknown-field": "notice" };
+const CODES = { ...FIELDS, "error-code": "notice" };
+async function scriptAdapter(scratch) {
+  await scriptCodexModel(scratch);
+  return { env: { CODEX_PATH: codexBinary(pins.codex.newestTestedVersion) } };
+}
+const OTHERS = {
+  OpenCode: [scriptOpenCode, [opencodeBinary, "acp"], FIELDS],
+  "Qwen Code": [scriptQwen, [join(otherAgentPrefix("qwen"), "bin/qwen"), "--acp"], CODES],
+  "Gemini CLI": [
+    scriptGemini,
+    [join(otherAgentPrefix("gemini"), "bin/gemini"), "--acp"],
+    { ...CODES, "empty-list": "skip", "replay-on-resume": "skip" },
+  ],
+  "codex-acp": [scriptAdapter, [codexAdapterScript], { ...FIELDS, "unknown-method": "notice" }],
+};
+for (const [name, [script, command, expected]] of Object.entries(OTHERS)) {
+  test(`${name} has the findings that the manual lists`, async (t) => {
+    const scratch = new Scratch(t);
+    const { env } = await script(scratch);
+    const { others, details } = await probe(scratch, ["--prompt", SLOW], command, env);
+    t.diagnostic(details);
+    assert.deepEqual(others, expected, details);
+    await scratch.assertNoProcesses();
+  });
+}
+
+test("an agent that breaks one rule fails that rule", { concurrency: 6 }, async (t) => {
+  const scratch = new Scratch(t);
+  const run = (rule) => probe(scratch, ["--strict", "--timeout", "10", "--prompt", "hi"], broken(rule));
+  const { code, rules, others } = await run("none");
+  assert.deepEqual([code, others, rules.length], [0, {}, 30]);
+  // One fault may show in two ways.
+  const ALSO = { handshake: ["unanswered"], "idle-cancel": ["unanswered"], unanswered: ["advertised-method"] };
+  await Promise.all(
+    rules.map(({ rule }) =>
+      t.test(rule, async () => {
+        const result = await run(rule);
+        const failed = Object.keys(result.others).filter((other) => result.others[other] === "fail");
+        assert.deepEqual([result.code, failed.sort()], [1, [rule, ...(ALSO[rule] ?? [])].sort()], result.details);
+      }),
+    ),
+  );
+});
+
+test("the report comes as text and JUnit too, and a known finding can be allowed", async (t) => {
+  const scratch = new Scratch(t);
+  const run = (rule, ...options) => scratch.run(conformance, ["probe", ...options, "--", ...broken(rule)]);
+  const text = await run("absolute-path", "--record", "probe.jsonl");
+  const [, line] = text.stdout.match(
+    /^fail +absolute-path: .*\n +line (\d+): session\/update: [^]*?https:.*#argument-requirements$/m,
+  );
+  assert.match(scratch.read(join(scratch.workspace, "probe.jsonl")).split("\n")[line - 1], /"a\.txt"/);
+  const junit = await run("absolute-path", "--format", "junit");
+  assert.match(junit.stdout, /tests="30" failures="1" errors="0" skipped="7"[^]*name="absolute-path"><failure>/);
+  const [allowed, notice, signedOut] = [
+    await run("absolute-path", "--allow", "absolute-path"),
+    await run("error-code"),
+    await run("sign-in"),
+  ];
+  assert.deepEqual(
+    [text, junit, allowed, notice, signedOut].map(({ code }) => code),
+    [1, 1, 0, 0, 0],
+  );
+  assert.match(signedOut.stdout, /^skip +new-session: the agent needs a sign-in/m);
+  const missing = await scratch.run(conformance, ["probe", "--", "no-such-agent"]);
+  assert.deepEqual(
+    [missing.code, missing.stderr],
+    [2, "error: no-such-agent is neither on PATH nor an executable file\n"],
+  );
+});
+
+test("a silent agent fails in time, and an interrupted probe leaves nothing running", async (t) => {
+  const scratch = new Scratch(t);
+  const silent = ["sh", "-c", "setsid sleep 600 & exec sleep 601"];
+  assert.match(
+    (await probe(scratch, ["--timeout", "1"], silent)).details,
+    /handshake: `initialize` got no answer in 1 s/,
+  );
+  await scratch.assertNoProcesses();
+  const child = scratch.spawn(conformance, ["probe", "--", ...silent], { stdio: "ignore" });
+  await until(() => scratch.running(/^sleep 60/).length === 2, "the agent");
+  child.kill("SIGINT");
+  assert.deepEqual(await child.exited, [130, null]);
+  await scratch.assertNoProcesses();
+});

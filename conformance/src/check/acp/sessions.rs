@@ -1,0 +1,122 @@
+//! Sessions and tool calls exist before they are referred to.
+
+use std::collections::{HashMap, HashSet};
+
+use dexly_schema::Sender;
+use serde_json::Value;
+
+use crate::{
+    check::{life_cycle::Memo, spot::Spot},
+    rules::Rule,
+};
+
+const NEVER_OPENED: &str = "names no session that was created, loaded or resumed";
+/// The client's other methods may name a session that is only stored.
+const NEED_AN_OPEN_SESSION: [&str; 4] =
+    ["session/prompt", "session/cancel", "session/set_mode", "session/set_config_option"];
+
+/// What the log shows of where sessions come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origins {
+    Requests,
+    /// The agent's side alone, of an agent that cannot reopen a session.
+    Results,
+    Unseen,
+}
+
+#[derive(Default)]
+pub struct Sessions {
+    known: HashMap<String, Session>,
+    /// Open requests that will each name a new session. Its first updates may overtake the answer.
+    being_created: usize,
+    /// The first use of each session that may yet be named so: its id, line and method.
+    doubts: Vec<(String, usize, String)>,
+}
+
+#[derive(Default)]
+struct Session {
+    first_line: usize,
+    was_created: bool,
+    /// Its tool calls have all been seen, which is not so after a resume or a fork.
+    is_whole: bool,
+    tool_calls: HashSet<String>,
+}
+
+impl Sessions {
+    pub fn call(&mut self, spot: &mut Spot<'_>, params: &Value, origins: Origins) {
+        self.being_created += usize::from(matches!(spot.method, "session/new" | "session/fork"));
+        let Some(id) = params["sessionId"].as_str() else { return };
+        let is_known = self.known.contains_key(id);
+        match spot.method {
+            "session/load" | "session/resume" => self.open(id, spot.line).is_whole |= spot.method == "session/load",
+            method if spot.from == Sender::Client => {
+                if !is_known && origins == Origins::Requests && NEED_AN_OPEN_SESSION.contains(&method) {
+                    spot.report(Rule::UnknownSession, "/params/sessionId", NEVER_OPENED);
+                }
+            }
+            method => {
+                if !is_known && origins != Origins::Unseen {
+                    self.doubts.push((id.to_owned(), spot.line, method.to_owned()));
+                    if origins == Origins::Requests && self.being_created == 0 {
+                        self.settle_doubts(spot);
+                    }
+                }
+                self.agent_call(spot, id, params);
+            }
+        }
+    }
+
+    fn open(&mut self, id: &str, line: usize) -> &mut Session {
+        self.known.entry(id.to_owned()).or_insert_with(|| Session { first_line: line, ..Session::default() })
+    }
+
+    fn agent_call(&mut self, spot: &mut Spot<'_>, id: &str, params: &Value) {
+        let (session, update) = (self.open(id, spot.line), &params["update"]);
+        // A permission request may be the first to tell of its tool call.
+        let call = update["toolCallId"].as_str().or(params["toolCall"]["toolCallId"].as_str());
+        let is_new = call.is_some_and(|call| session.tool_calls.insert(call.to_owned()));
+        if is_new && session.is_whole && update["sessionUpdate"] == "tool_call_update" {
+            spot.report(Rule::UnknownToolCall, "/params/update/toolCallId", "names no tool call of this session");
+        }
+        if let Some(subagent) = update["sessionId"].as_str() {
+            self.open(subagent, spot.line).was_created = true;
+        }
+    }
+
+    pub fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: Option<&Value>, has_requests: bool) {
+        match (spot.method, request.session.as_deref()) {
+            ("session/new" | "session/fork", _) => {
+                if let Some(id) = result.and_then(|result| result["sessionId"].as_str()) {
+                    let session = self.open(id, spot.line);
+                    // The agent's side alone is often a snapshot, with one placeholder for every id.
+                    if session.was_created && has_requests {
+                        spot.report(Rule::DuplicateSession, "/result/sessionId", "is that of an earlier session");
+                    }
+                    (session.was_created, session.is_whole) = (true, spot.method == "session/new");
+                }
+                self.being_created = self.being_created.saturating_sub(1);
+                if has_requests && self.being_created == 0 {
+                    self.settle_doubts(spot);
+                }
+            }
+            ("session/load" | "session/resume", Some(id))
+                if result.is_none() && self.known.get(id).is_some_and(|session| session.first_line == request.line) =>
+            {
+                self.known.remove(id);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn settle_doubts(&mut self, spot: &mut Spot<'_>) {
+        for (id, line, method) in self.doubts.drain(..) {
+            if !self.known.get(&id).is_some_and(|session| session.was_created) {
+                spot.earlier(line, Sender::Agent, &method).report(
+                    Rule::UnknownSession,
+                    "/params/sessionId",
+                    NEVER_OPENED,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The tests that cost nothing: errors, notifications, sessions and the version.
+
+use anyhow::Result;
+use dexly_bridge::wire::rpc::RpcError;
+use serde_json::{Value, json};
+
+use super::{AUTH_REQUIRED, Probe, link::Answer};
+use crate::rules::Rule;
+
+const UNKNOWN_REQUEST: &str = "_dexly_probe/request";
+const UNKNOWN_NOTIFICATION: &str = "_dexly_probe/notification";
+
+impl Probe<'_> {
+    pub fn unknown_methods(&mut self) -> Result<()> {
+        let answer = self.ask(UNKNOWN_REQUEST, json!({}))?;
+        self.expect_error(Rule::MethodNotFound, "a request of an unknown method", &answer, RpcError::METHOD_NOT_FOUND);
+        self.expect_no_effect(Rule::IgnoreNotification, UNKNOWN_NOTIFICATION, json!({}))
+    }
+
+    pub fn wrong_params(&mut self) -> Result<()> {
+        for (what, params) in
+            [("no `cwd`", json!({ "mcpServers": [] })), ("a number as `cwd`", json!({ "cwd": 7, "mcpServers": [] }))]
+        {
+            let answer = self.ask("session/new", params)?;
+            self.expect_error(
+                Rule::InvalidParams,
+                &format!("`session/new` with {what}"),
+                &answer,
+                RpcError::INVALID_PARAMS,
+            );
+        }
+        Ok(())
+    }
+
+    fn expect_error(&mut self, rule: Rule, what: &str, answer: &Answer, code: i64) {
+        let Answer::Error(error) = answer else { return self.report.fail(rule, format!("{what} {answer}")) };
+        self.report.pass(rule);
+        if [code, AUTH_REQUIRED].contains(&error.code) {
+            self.report.pass(Rule::ErrorCode);
+        } else {
+            self.report.fail(Rule::ErrorCode, format!("{what} got the code {}, not {code}", error.code));
+        }
+    }
+
+    /// A later request shows that the agent has read the notification, and lives.
+    fn expect_no_effect(&mut self, rule: Rule, method: &str, params: Value) -> Result<()> {
+        if self.link.has_ended() {
+            self.handshake()?;
+        }
+        let before = self.link.stray_responses;
+        self.link.notify(method, params)?;
+        match self.link.request("session/new", self.session_params())? {
+            ended @ Answer::Ended(_) => self.report.fail(rule, format!("after `{method}`, a request {ended}")),
+            _ if self.link.stray_responses > before => self.report.fail(rule, format!("`{method}` got a response")),
+            _ => self.report.pass(rule),
+        }
+        Ok(())
+    }
+
+    fn new_session(&mut self) -> Result<Option<Value>> {
+        match self.ask("session/new", self.session_params())? {
+            Answer::Result(result) if result["sessionId"].is_string() => {
+                self.report.pass(Rule::NewSession);
+                return Ok(Some(result["sessionId"].clone()));
+            }
+            Answer::Error(error) if error.code == AUTH_REQUIRED => {
+                self.report.skip_the_rest("the agent needs a sign-in; sign in, or give --authenticate");
+                return Ok(None);
+            }
+            Answer::Result(_) => self.report.fail(Rule::NewSession, "`session/new` gave no session id".to_owned()),
+            other => self.report.fail(Rule::NewSession, format!("`session/new` {other}")),
+        }
+        self.report.skip_the_rest("there is no session");
+        Ok(None)
+    }
+
+    /// Returns a session that has had no turn.
+    pub fn sessions(&mut self) -> Result<Option<Value>> {
+        let Some(session) = self.new_session()? else { return Ok(None) };
+        self.expect_no_effect(Rule::IdleCancel, "session/cancel", json!({ "sessionId": session }))?;
+        self.empty_list()?;
+        let mut reopen = self.session_params();
+        reopen["sessionId"] = session.clone();
+        let own = json!({ "sessionId": session });
+        let tried = [("load", &reopen), ("resume", &reopen), ("close", &own), ("delete", &own)];
+        for (name, params) in tried {
+            if self.advertises(name) {
+                // Any other error will do: an agent need not store a session that has had no turn.
+                self.expect_to_exist(&format!("session/{name}"), params.clone())?;
+            }
+        }
+        self.report.skip(Rule::AdvertisedMethod, "the agent advertises none");
+        self.new_session()
+    }
+
+    fn expect_to_exist(&mut self, method: &str, params: Value) -> Result<Answer> {
+        let answer = self.ask(method, params)?;
+        match &answer {
+            Answer::Result(_) => self.report.pass(Rule::AdvertisedMethod),
+            Answer::Error(error) if error.code != RpcError::METHOD_NOT_FOUND => {
+                self.report.pass(Rule::AdvertisedMethod)
+            }
+            other => self.report.fail(Rule::AdvertisedMethod, format!("`{method}` {other}")),
+        }
+        Ok(answer)
+    }
+
+    fn empty_list(&mut self) -> Result<()> {
+        if !self.advertises("list") {
+            self.report.skip(Rule::EmptyList, "the agent does not advertise `session/list`");
+            return Ok(());
+        }
+        let unused = tempfile::tempdir()?;
+        match self.expect_to_exist("session/list", json!({ "cwd": unused.path() }))? {
+            Answer::Result(result) if result["sessions"] == json!([]) => self.report.pass(Rule::EmptyList),
+            Answer::Result(_) => self.report.fail(Rule::EmptyList, "`sessions` is not an empty list".to_owned()),
+            other => self.report.fail(Rule::EmptyList, format!("`session/list` {other}")),
+        }
+        Ok(())
+    }
+
+    pub fn other_version(&mut self) -> Result<()> {
+        // It may answer in a later version than the checker knows, as codex-acp 2.14 does.
+        self.link.is_judged = false;
+        let problem = match self.initialize(u16::MAX)? {
+            Answer::Result(result) if result["protocolVersion"] == u16::MAX => "was agreed to".to_owned(),
+            Answer::Result(_) => {
+                self.report.pass(Rule::ProtocolVersion);
+                return Ok(());
+            }
+            other => other.to_string(),
+        };
+        self.report.fail(Rule::ProtocolVersion, format!("`initialize` with version {} {problem}", u16::MAX));
+        Ok(())
+    }
+}

@@ -1,0 +1,209 @@
+//! The probe's end of the connection. It allows the agent nothing, and keeps every line.
+
+use std::{
+    collections::HashSet,
+    fmt,
+    fs::File,
+    io::{Seek, Write},
+    sync::{Arc, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use dexly_bridge::{
+    host::Recorder,
+    process::{self, Launch, Running, Tail},
+    wire::{MIB, rpc::RpcError},
+};
+use serde_json::{Value, json};
+
+use super::Options;
+use crate::{
+    agent,
+    json::{items, parse, printable},
+    record,
+};
+
+/// For the agent to store its sessions once its input has ended.
+const EXIT_GRACE: Duration = Duration::from_secs(3);
+const FINISH_LIMIT: Duration = Duration::from_secs(30);
+const OUTPUT_LIMIT: usize = 1024 * MIB;
+
+pub enum Answer {
+    Result(Value),
+    Error(RpcError),
+    Silence(Duration),
+    /// With the end of its stderr.
+    Ended(String),
+}
+
+pub struct Link {
+    pub timeout: Duration,
+    /// The kinds of `session/update` that have come.
+    pub updates: HashSet<String>,
+    /// Responses to nothing that we have asked.
+    pub stray_responses: usize,
+    /// Whether the checker is to see the lines.
+    pub is_judged: bool,
+    launch: Launch,
+    agent: Option<Agent>,
+    last_id: u64,
+    is_cancelling: bool,
+    log: File,
+    logged: usize,
+    recorder: Option<Recorder>,
+}
+
+struct Agent {
+    child: Arc<dyn Running>,
+    input: mpsc::Sender<String>,
+    output: mpsc::Receiver<String>,
+    stderr: Tail,
+}
+
+impl Link {
+    pub fn new(options: &Options) -> Result<Self> {
+        Ok(Self {
+            timeout: Duration::from_secs(options.timeout.into()),
+            updates: HashSet::new(),
+            stray_responses: 0,
+            is_judged: true,
+            launch: agent::launch(&options.command)?,
+            agent: None,
+            last_id: 0,
+            is_cancelling: false,
+            log: tempfile::tempfile()?,
+            logged: 0,
+            recorder: options.record.as_deref().map(record::start).transpose()?,
+        })
+    }
+
+    pub fn restart(&mut self) -> Result<()> {
+        self.stop();
+        let started =
+            process::spawn(&self.launch).with_context(|| format!("cannot start {}", self.launch.program.display()))?;
+        let process::Started { child, mut stdin, stdout, stderr } = started;
+        // An agent that does not read must not hold the probe up.
+        let (input, to_write) = mpsc::channel::<String>();
+        thread::spawn(move || to_write.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
+        let (deliver, output) = mpsc::sync_channel(1);
+        thread::spawn(move || agent::read_lines(stdout, |json| drop(deliver.send(json.to_owned())), |_| Ok(())));
+        self.agent = Some(Agent { child, input, output, stderr });
+        Ok(())
+    }
+
+    /// Returns how the agent ended.
+    fn stop(&mut self) -> String {
+        let Some(Agent { child, input, output, stderr }) = self.agent.take() else { return String::new() };
+        child.survey();
+        drop((input, output));
+        let status = child.wait(EXIT_GRACE).map_or("it closed its output".to_owned(), |status| status.to_string());
+        child.stop();
+        let stderr = stderr.finish();
+        match stderr.lines().rfind(|line| !line.trim().is_empty()) {
+            Some(line) => format!("{status}: {}", printable(line)),
+            None => status,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.agent.is_none()
+    }
+
+    /// Returns the transcript.
+    pub fn finish(mut self) -> Result<File> {
+        self.stop();
+        self.recorder.inspect(|recorder| recorder.finish_within(FINISH_LIMIT));
+        self.log.rewind()?;
+        Ok(self.log)
+    }
+
+    pub fn request(&mut self, method: &str, params: Value) -> Result<Answer> {
+        let id = self.send(method, params)?;
+        self.wait(Some(id), self.timeout)
+    }
+
+    pub fn send(&mut self, method: &str, params: Value) -> Result<u64> {
+        (self.last_id, self.is_cancelling) = (self.last_id + 1, false);
+        self.write(&json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params }))?;
+        Ok(self.last_id)
+    }
+
+    pub fn notify(&mut self, method: &str, params: Value) -> Result<()> {
+        self.is_cancelling = method == "session/cancel";
+        self.write(&json!({ "jsonrpc": "2.0", "method": method, "params": params }))
+    }
+
+    fn write(&mut self, message: &Value) -> Result<()> {
+        let Some(agent) = &self.agent else { return Ok(()) };
+        drop(agent.input.send(format!("{message}\n")));
+        self.keep("client", &message.to_string())
+    }
+
+    fn keep(&mut self, from: &'static str, json: &str) -> Result<()> {
+        self.logged += json.len();
+        ensure!(
+            self.logged <= OUTPUT_LIMIT,
+            "the agent wrote more than {} MiB, so the probe ended",
+            OUTPUT_LIMIT / MIB
+        );
+        self.recorder.as_ref().inspect(|recorder| recorder.message(from, json));
+        if self.is_judged {
+            self.log.write_all(format!("{{\"from\":\"{from}\",\"message\":{json}}}\n").as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Serves the agent until it answers `id`.
+    pub fn wait(&mut self, id: Option<u64>, limit: Duration) -> Result<Answer> {
+        let deadline = Instant::now() + limit;
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            let json = match self.agent.as_ref().map(|agent| agent.output.recv_timeout(left)) {
+                Some(Ok(json)) => json,
+                Some(Err(mpsc::RecvTimeoutError::Timeout)) => break,
+                _ => return Ok(Answer::Ended(self.stop())),
+            };
+            self.keep("agent", &json)?;
+            let mut message = parse(&json).unwrap_or_default();
+            match (message["method"].as_str(), message.get("id").and_then(Value::as_u64)) {
+                (Some(method), _) => self.serve(method, &message)?,
+                (None, Some(answered)) if Some(answered) == id => {
+                    return Ok(match message.get("error") {
+                        Some(error) => Answer::Error(serde_json::from_value(error.clone()).unwrap_or_default()),
+                        None => Answer::Result(message["result"].take()),
+                    });
+                }
+                (None, Some(answered)) if answered <= self.last_id => {}
+                (None, _) => self.stray_responses += usize::from(message.is_object()),
+            }
+        }
+        Ok(Answer::Silence(limit))
+    }
+
+    fn serve(&mut self, method: &str, call: &Value) -> Result<()> {
+        self.updates.extend(call["params"]["update"]["sessionUpdate"].as_str().map(printable));
+        let Some(id) = call.get("id") else { return Ok(()) };
+        if method != "session/request_permission" {
+            let error = RpcError::new(RpcError::METHOD_NOT_FOUND, "The probe advertises no capability.");
+            return self.write(&json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+        }
+        let outcome = match items(&call["params"]["options"]).find(|option| option["kind"] == "reject_once") {
+            Some(option) if !self.is_cancelling => json!({ "outcome": "selected", "optionId": option["optionId"] }),
+            _ => json!({ "outcome": "cancelled" }),
+        };
+        self.write(&json!({ "jsonrpc": "2.0", "id": id, "result": { "outcome": outcome } }))
+    }
+}
+
+/// Completes a sentence about the request.
+impl fmt::Display for Answer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Result(_) => write!(out, "succeeded"),
+            Self::Error(error) => write!(out, "got the error {} ({})", error.code, printable(&error.message)),
+            Self::Silence(limit) => write!(out, "got no answer in {} s", limit.as_secs()),
+            Self::Ended(how) => write!(out, "got no answer, as the agent ended ({how})"),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Drives a live ACP agent. Some rules are tried directly, and the checker judges all that the agent said.
+
+mod basics;
+mod link;
+mod report;
+mod turns;
+
+use std::{ffi::OsString, path::PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use dexly_schema::Sender;
+use serde_json::{Value, json};
+
+use self::link::{Answer, Link};
+pub use self::report::Report;
+use crate::{
+    check::check,
+    rules::{Policy, Rule},
+    schemas::{Catalogue, Protocol},
+    transcript::{Hints, Sides, Transcript},
+};
+
+/// ACP's code for "authentication required".
+const AUTH_REQUIRED: i64 = -32000;
+
+#[derive(Args)]
+pub struct Options {
+    /// Also try turns, with this prompt. It is sent up to three times, which may cost money
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// Call `authenticate` with this method after each handshake
+    #[arg(long, value_name = "ID")]
+    authenticate: Option<String>,
+    /// How long the agent may take over one request
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    /// Keep a scrubbed transcript, which has the lines that findings name
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// The agent, with its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+struct Probe<'a> {
+    options: &'a Options,
+    link: Link,
+    report: Report,
+    /// An empty folder, so that the agent has nothing of the user's to read.
+    workspace: PathBuf,
+    capabilities: Value,
+}
+
+pub fn run(catalogue: &Catalogue, options: &Options, policy: &Policy) -> Result<Report> {
+    let folder = tempfile::Builder::new().prefix("dexly-probe-").tempdir()?;
+    let (link, report) = (Link::new(options)?, Report::new(options, policy));
+    let mut probe = Probe { options, link, report, workspace: folder.path().to_owned(), capabilities: Value::Null };
+    let speaks_our_version = probe.handshake()?;
+    if speaks_our_version {
+        probe.all_but_the_handshake()?;
+    }
+    let Probe { link, mut report, .. } = probe;
+    let hints = Hints { protocol: Some(Protocol::Acp), from: Some(Sides::Both) };
+    let transcript = Transcript::read("probe", link.finish()?, catalogue, hints)?;
+    let findings = check(catalogue, &transcript, &Policy::default())?;
+    // Some of our own requests are wrong on purpose.
+    for finding in findings.listed.iter().filter(|finding| finding.culprit != Sender::Client) {
+        report.fail(finding.rule, format!("line {}: {}", finding.line, finding.sentence()));
+    }
+    for error in findings.errors.into_iter().filter(|_| speaks_our_version) {
+        report.fail(Rule::OnlyMessages, error);
+    }
+    Ok(report)
+}
+
+impl Probe<'_> {
+    fn all_but_the_handshake(&mut self) -> Result<()> {
+        self.unknown_methods()?;
+        self.wrong_params()?;
+        if let Some(session) = self.sessions()? {
+            match &self.options.prompt {
+                Some(prompt) => self.turns(&session, prompt)?,
+                None => self.report.skip_the_rest("it needs --prompt"),
+            }
+        }
+        self.other_version()
+    }
+
+    /// Starts the agent anew.
+    fn initialize(&mut self, version: u16) -> Result<Answer> {
+        self.link.restart()?;
+        let info = json!({ "name": "dexly-conformance", "version": env!("CARGO_PKG_VERSION") });
+        self.link
+            .request("initialize", json!({ "protocolVersion": version, "clientCapabilities": {}, "clientInfo": info }))
+    }
+
+    /// Whether the agent can be probed.
+    fn handshake(&mut self) -> Result<bool> {
+        let problem = match self.initialize(1)? {
+            Answer::Result(result) if result["protocolVersion"] == 1 => {
+                self.capabilities = result["agentCapabilities"].clone();
+                self.report.pass(Rule::Handshake);
+                self.report.pass_what_the_checker_sees();
+                if let Some(method) = &self.options.authenticate {
+                    let answer = self.link.request("authenticate", json!({ "methodId": method }))?;
+                    anyhow::ensure!(matches!(answer, Answer::Result(_)), "`authenticate` {answer}");
+                }
+                return Ok(true);
+            }
+            Answer::Result(_) => "did not agree to version 1, the only one that is probed".to_owned(),
+            other => other.to_string(),
+        };
+        self.report.fail(Rule::Handshake, format!("`initialize` {problem}"));
+        self.report.skip_the_rest("the handshake failed");
+        Ok(false)
+    }
+
+    /// An agent that one test has ended is started again for the next.
+    fn ask(&mut self, method: &str, params: Value) -> Result<Answer> {
+        if self.link.has_ended() {
+            self.handshake()?;
+        }
+        self.link.request(method, params)
+    }
+
+    fn session_params(&self) -> Value {
+        json!({ "cwd": self.workspace, "mcpServers": [] })
+    }
+
+    fn advertises(&self, method: &str) -> bool {
+        match method {
+            "load" => self.capabilities["loadSession"] == true,
+            _ => self.capabilities["sessionCapabilities"][method].is_object(),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! How the agent did on each rule.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::Options;
+use crate::{
+    check::output::Format,
+    junit::{self, Case, Outcome},
+    rules::{Policy, Rule, Severity},
+    schemas::Protocol,
+};
+
+/// Of one rule. The rest are only counted.
+const DETAIL_LIMIT: usize = 5;
+const TRIED: [Rule; 17] = [
+    Rule::Handshake,
+    Rule::ProtocolVersion,
+    Rule::MethodNotFound,
+    Rule::IgnoreNotification,
+    Rule::InvalidParams,
+    Rule::ErrorCode,
+    Rule::NewSession,
+    Rule::IdleCancel,
+    Rule::AdvertisedMethod,
+    Rule::EmptyList,
+    Rule::PromptTurn,
+    Rule::UnknownToolCall,
+    Rule::CancelledTurn,
+    Rule::UpdateAfterCancel,
+    Rule::RefuseUnknownSession,
+    Rule::LoadReplay,
+    Rule::ReplayOnResume,
+];
+/// Any message of the agent could break these.
+const WATCHED: [Rule; 13] = [
+    Rule::Schema,
+    Rule::JsonRpc,
+    Rule::OnlyMessages,
+    Rule::WrongSender,
+    Rule::Unanswered,
+    Rule::UnexpectedResponse,
+    Rule::DuplicateId,
+    Rule::UnknownMethod,
+    Rule::UnknownField,
+    Rule::AbsolutePath,
+    Rule::NotAdvertised,
+    Rule::UnknownSession,
+    Rule::DuplicateSession,
+];
+
+pub struct Report {
+    agent: String,
+    policy: Policy,
+    states: BTreeMap<Rule, State>,
+}
+
+/// A failure replaces either of the others, and a pass replaces a skip.
+enum State {
+    Skipped(String),
+    Passed,
+    Failed(Vec<String>),
+}
+
+#[derive(Serialize)]
+struct Row {
+    rule: Rule,
+    status: &'static str,
+    summary: String,
+    details: Vec<String>,
+    source: String,
+}
+
+impl Report {
+    pub(super) fn new(options: &Options, policy: &Policy) -> Self {
+        // Without its arguments, which may hold a key.
+        let agent = options.command.first().map(|program| program.display().to_string()).unwrap_or_default();
+        Self { agent, policy: policy.clone(), states: BTreeMap::new() }
+    }
+
+    pub(super) fn pass(&mut self, rule: Rule) {
+        if !matches!(self.states.get(&rule), Some(State::Failed(_))) {
+            self.states.insert(rule, State::Passed);
+        }
+    }
+
+    /// Until the checker finds otherwise.
+    pub(super) fn pass_what_the_checker_sees(&mut self) {
+        WATCHED.into_iter().for_each(|rule| self.pass(rule));
+    }
+
+    pub(super) fn fail(&mut self, rule: Rule, detail: String) {
+        match self.states.get_mut(&rule) {
+            Some(State::Failed(details)) => details.push(detail),
+            _ => _ = self.states.insert(rule, State::Failed(vec![detail])),
+        }
+    }
+
+    pub(super) fn skip(&mut self, rule: Rule, reason: &str) {
+        self.states.entry(rule).or_insert_with(|| State::Skipped(reason.to_owned()));
+    }
+
+    pub(super) fn skip_the_rest(&mut self, reason: &str) {
+        TRIED.into_iter().chain(WATCHED).for_each(|rule| self.skip(rule, reason));
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let row = |(rule, state): (&Rule, &State)| {
+            let (status, mut details) = match state {
+                State::Passed => ("pass", Vec::new()),
+                State::Skipped(reason) => ("skip", vec![reason.clone()]),
+                State::Failed(details) if self.policy.allow.contains(rule) => ("allowed", details.clone()),
+                State::Failed(details) if rule.severity() == Severity::Notice && !self.policy.strict => {
+                    ("notice", details.clone())
+                }
+                State::Failed(details) => ("fail", details.clone()),
+            };
+            if details.len() > DETAIL_LIMIT {
+                let rest = details.split_off(DETAIL_LIMIT).len();
+                details.push(format!("and {rest} more"));
+            }
+            Row { rule: *rule, status, summary: rule.summary(), details, source: rule.source(Protocol::Acp) }
+        };
+        self.states.iter().map(row).collect()
+    }
+
+    pub fn passes(&self) -> bool {
+        self.rows().iter().all(|row| row.status != "fail")
+    }
+
+    pub fn render(&self, format: Format) -> String {
+        let rows = self.rows();
+        match format {
+            Format::Json => format!("{:#}\n", json!({ "conforms": self.passes(), "agent": self.agent, "rules": rows })),
+            Format::Junit => junit::render("probe", &rows.iter().map(Row::case).collect::<Vec<_>>()),
+            Format::Text => {
+                let [passed, failed, notices, allowed, skipped] = ["pass", "fail", "notice", "allowed", "skip"]
+                    .map(|status| rows.iter().filter(|row| row.status == status).count());
+                let totals = format!(
+                    "{passed} passed, {failed} failed, {notices} notices, {allowed} allowed, {skipped} skipped"
+                );
+                rows.iter().map(Row::text).chain([format!("{}: {totals}\n", self.agent)]).collect()
+            }
+        }
+    }
+}
+
+impl Row {
+    fn text(&self) -> String {
+        let Self { rule, status, summary, details, source } = self;
+        match *status {
+            "pass" => format!("{status:7} {rule}\n"),
+            "skip" => format!("{status:7} {rule}: {}\n", details.concat()),
+            _ => {
+                let lines: String = details.iter().chain([source]).map(|line| format!("          {line}\n")).collect();
+                format!("{status:7} {rule}: {summary}\n{lines}")
+            }
+        }
+    }
+
+    fn case(&self) -> Case {
+        let outcome = match self.status {
+            "fail" => Outcome::Failed,
+            "skip" => Outcome::Skipped,
+            _ => Outcome::Passed,
+        };
+        Case { name: self.rule.to_string(), outcome, text: self.text() }
+    }
+}

@@ -1,0 +1,203 @@
+//! Each protocol's methods and definitions. A definition is compiled when it is first needed.
+
+mod dispatch;
+mod explain;
+mod unknown_fields;
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::{BTreeMap, HashMap},
+};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::ValueEnum;
+use dexly_codegen::{
+    built_in,
+    bundle::Bundle,
+    methods,
+    versions::{self, Family},
+};
+use dexly_schema::{Sender, acp, bridge, codex};
+use jsonschema::Validator;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use self::explain::Cause;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    /// A whole port: the extension is the client, and the host the agent
+    Bridge,
+    /// The Codex app-server
+    Codex,
+    /// The Agent Client Protocol, version 1
+    Acp,
+}
+
+/// `params` and `result` name definitions.
+pub struct Method {
+    pub name: String,
+    pub sender: Sender,
+    pub is_request: bool,
+    pub params: Option<String>,
+    pub params_required: bool,
+    pub result: Option<String>,
+}
+
+pub enum Verdict {
+    /// With the pointers of the fields that the schema does not mention.
+    Valid(Vec<String>),
+    Invalid(Vec<Cause>),
+}
+
+impl Verdict {
+    /// Smaller is closer to the schema.
+    pub fn distance(&self) -> (usize, usize) {
+        match self {
+            Self::Valid(unknown) => (0, unknown.len()),
+            Self::Invalid(causes) => (causes.len(), 0),
+        }
+    }
+}
+
+/// The schemas of all three protocols.
+pub struct Catalogue {
+    bridge: Schemas,
+    codex: Schemas,
+    acp: Schemas,
+}
+
+impl Default for Catalogue {
+    fn default() -> Self {
+        Self {
+            bridge: Schemas::pinned(Protocol::Bridge, bridge::METHODS, bridge::DEFINITIONS),
+            codex: Schemas::pinned(Protocol::Codex, codex::METHODS, codex::DEFINITIONS),
+            acp: Schemas::pinned(Protocol::Acp, acp::METHODS, acp::DEFINITIONS),
+        }
+    }
+}
+
+impl Catalogue {
+    pub fn of(&self, protocol: Protocol) -> &Schemas {
+        match protocol {
+            Protocol::Bridge => &self.bridge,
+            Protocol::Codex => &self.codex,
+            Protocol::Acp => &self.acp,
+        }
+    }
+
+    /// Puts another version in a pin's place, and says of which protocol.
+    pub fn replace(&mut self, name: &str, protocol: Option<Protocol>) -> Result<Protocol> {
+        let usual = if protocol == Some(Protocol::Acp) { Family::Acp } else { Family::Codex };
+        let (family, loaded) = versions::load(built_in::unpack()?.path(), name, usual)?;
+        let reached = loaded.reached()?.definitions;
+        let all: Vec<_> = reached.keys().map(|name| json!({ "$ref": format!("#/$defs/{name}") })).collect();
+        jsonschema::draft202012::new(&json!({ "anyOf": all, "$defs": reached }))
+            .map_err(|error| anyhow!("{name} is no valid schema at {}", error.instance_path()))?;
+
+        let schemas = if family == Family::Acp { &mut self.acp } else { &mut self.codex };
+        ensure!(schemas.bundle.set(loaded.bundle).is_ok(), "{name} is the second --schema of its protocol; give one");
+        let rows = loaded.methods.into_iter().map(|row| {
+            let methods::Method { name, sender, is_request, params, params_required, result } = row;
+            let sender = match sender {
+                methods::Sender::Client => Sender::Client,
+                methods::Sender::Agent => Sender::Agent,
+                methods::Sender::Either => Sender::Either,
+            };
+            (name.clone(), Method { name, sender, is_request, params, params_required, result })
+        });
+        schemas.methods = rows.collect();
+        Ok(schemas.protocol)
+    }
+}
+
+pub struct Schemas {
+    pub protocol: Protocol,
+    methods: BTreeMap<String, Method>,
+    pinned_text: &'static str,
+    bundle: OnceCell<Bundle>,
+    compiled: RefCell<HashMap<String, Compiled>>,
+}
+
+struct Compiled {
+    /// The schema as it is published gives the verdict.
+    judge: Validator,
+    explainer: OnceCell<Validator>,
+}
+
+impl Schemas {
+    fn pinned(protocol: Protocol, table: &[dexly_schema::Method], pinned_text: &'static str) -> Self {
+        let rows = table.iter().map(|row| Method {
+            name: row.name.to_owned(),
+            sender: row.sender,
+            is_request: row.result.is_some(),
+            params: row.params.map(str::to_owned),
+            params_required: row.params_required,
+            result: row.result.map(str::to_owned),
+        });
+        let methods = rows.map(|method| (method.name.clone(), method)).collect();
+        Self { protocol, methods, pinned_text, bundle: OnceCell::new(), compiled: RefCell::default() }
+    }
+
+    fn bundle(&self) -> &Bundle {
+        let definitions = || serde_json::from_str(self.pinned_text).expect("generated from JSON");
+        self.bundle.get_or_init(|| Bundle { file: String::new(), definitions: definitions() })
+    }
+
+    pub fn method(&self, name: &str) -> Option<&Method> {
+        self.methods.get(name)
+    }
+
+    pub fn examine(&self, definition: &str, value: &Value) -> Verdict {
+        const PROVEN: &str = "a test compiles the pins, and `replace` any other version";
+        let (bundle, mut compiled) = (self.bundle(), self.compiled.borrow_mut());
+        let schema = || bundle.standalone(definition).expect(PROVEN);
+        let compile = |schema: Value| jsonschema::draft202012::new(&schema).expect(PROVEN);
+        if !compiled.contains_key(definition) {
+            compiled.insert(definition.to_owned(), Compiled { judge: compile(schema()), explainer: OnceCell::new() });
+        }
+        let Compiled { judge, explainer } = &compiled[definition];
+        if judge.is_valid(value) {
+            return Verdict::Valid(unknown_fields::find(&bundle.definitions, definition, value));
+        }
+        let causes = explain::causes(explainer.get_or_init(|| compile(dispatch::by_tags(schema()))), value);
+        Verdict::Invalid(if causes.is_empty() { explain::causes(judge, value) } else { causes })
+    }
+
+    pub fn examine_result(&self, method: &Method, result: &Value) -> Verdict {
+        // ACP's own examples answer with null where there is nothing to say.
+        let empty = json!({});
+        let result = if result.is_null() && self.protocol == Protocol::Acp { &empty } else { result };
+        method.result.as_ref().map_or(Verdict::Valid(Vec::new()), |definition| self.examine(definition, result))
+    }
+
+    /// The request that `result` answers, by its fields, for a log that lacks the request.
+    pub fn answered_by(&self, result: &Value, asker: Sender) -> Option<&Method> {
+        let fields: Vec<_> = result.as_object()?.keys().filter(|field| *field != "_meta").collect();
+        let shared = |method: &Method| {
+            let schema = method.result.as_ref().and_then(|name| self.bundle().definitions.get(name));
+            schema.map_or(0, |schema| fields.iter().filter(|field| schema["properties"].get(field).is_some()).count())
+        };
+        let requests = || self.methods.values().filter(|method| asker == Sender::Either || method.sender == asker);
+        let most = requests().map(shared).max().filter(|most| *most > 0 && most * 2 >= fields.len())?;
+        // Of twins such as `session/new` and `session/fork`, the shorter name is the more common.
+        let closeness = |method: &&Method| (self.examine_result(method, result).distance(), method.name.len());
+        requests().filter(|method| shared(method) == most).min_by_key(closeness)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_methods_definitions_compile_and_refuse_junk() {
+        let catalogue = Catalogue::default();
+        for schemas in [&catalogue.bridge, &catalogue.codex, &catalogue.acp] {
+            for definition in schemas.methods.values().flat_map(|method| method.params.iter().chain(&method.result)) {
+                assert!(schemas.examine(definition, &json!(7)).distance().0 > 0, "{definition} accepts a number");
+            }
+        }
+    }
+}

@@ -64,12 +64,20 @@ jobs:
       - run: npm ci && npm run build
         working-directory: release/extension
       - run: cargo test --locked --workspace --lib --target "$TARGET"
+      # Apart, so that the tools' dependencies add no feature to dexly's.
+      - run: cargo build --locked --release --package dexly-conformance --package dexly-codegen --target "$TARGET"
       - run: cargo build --locked --release --package dexly --target "$TARGET"
       - name: Install, check and uninstall on this system
         run: |
           mkdir -p "binaries/$PLATFORM"
-          cp "target/$TARGET/release/dexly$EXE" "binaries/$PLATFORM/"
+          cp "target/$TARGET/release/"dexly{,-conformance,-codegen}"$EXE" "binaries/$PLATFORM/"
           for command in install doctor uninstall; do "binaries/$PLATFORM/dexly$EXE" "$command"; done
+      - name: Run the end-to-end tests that need nothing of Linux
+        # The Intel build for macOS runs beside a Node for Arm.
+        if: matrix.platform != 'darwin-x64'
+        run: |
+          node conformance/rig/prepare-codex.mjs
+          DEXLY_TEST_PROFILE="$TARGET/release" node --test conformance/e2e/portable.test.mjs
       - run: cargo run --locked --package dexly-release -- pack --binaries binaries
       - uses: actions/upload-artifact@v4
         with:

@@ -1,6 +1,6 @@
 // The release tool, and the two ways to get a binary.
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
+import { copyFileSync, globSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
@@ -71,10 +71,21 @@ test("publish refuses an incomplete release, and publishes a whole one with the 
       scratch.write(join(checkout, `all/${os}-${cpu}/dexly${os === "win32" ? ".exe" : ""}`), bytes);
   }
   assert.match((await release("publish", "latest", "--binaries", "all")).stderr, /is a pre-release/);
-  assert.match((await release("publish", "beta", "--binaries", "all")).stderr, /no signature; pass --key/);
+  assert.match(
+    (await release("publish", "beta", "--binaries", "all")).stderr,
+    /no dexly-conformance and [^]*no signature; pass --key/,
+  );
+  for (const file of globSync(join(checkout, "all/*/*")))
+    for (const tool of ["conformance", "codegen"])
+      copyFileSync(file, file.replace(/dexly(?=(\.exe)?$)/, `dexly-${tool}`));
   const { stdout, stderr } = await release("publish", "beta", "--binaries", "all", "--key", key);
   assert.equal(stdout.split("\n")[6], `${packageName}@${later(1)}-beta.1 is beta`, stderr);
-  for (const name of [packageName, `${packageName}-win32-arm64`])
+  for (const name of [
+    packageName,
+    `${packageName}-win32-arm64`,
+    `${packageName}-tools`,
+    `${packageName}-tools-darwin-x64`,
+  ])
     assert.deepEqual(registry.tags(name), { beta: `${later(1)}-beta.1` });
 });
 
@@ -105,6 +116,22 @@ test("the packed tarballs give a binary that installs and answers health", async
     ]);
     await scratch.succeed("diff", ["-r", browser, join(scratch.data, folder)]);
   }
+});
+
+test("the packed tools work with no Rust and no checkout", async (t) => {
+  const scratch = new Scratch(t);
+  await Registry.start(scratch);
+  const tarballs = await pack(scratch, version, { tools: true });
+  scratch.env.PATH = `${scratch.path("npm/bin")}:${NODE_PATH}`;
+  await scratch.succeed("npm", ["install", "--global", ...tarballs.filter((tarball) => tarball.includes("-tools-"))]);
+  const log = join(root, "conformance/corpus/codex-0.147.0-resume.jsonl");
+  assert.match(await scratch.succeed("dexly-conformance", ["check", log]), /26 messages, 0 violations/);
+  assert.equal((await scratch.run("dexly-conformance", ["check", "--strict", log])).code, 1);
+  assert.match(await scratch.succeed("dexly-conformance", ["replay", log]), /all unchanged/);
+  await scratch.succeed("dexly-codegen", ["typescript", "types"]);
+  for (const file of ["protocol.js", "protocol.d.ts", "acp.d.ts", "codex.d.ts"])
+    await scratch.succeed("cmp", [join("types", file), join(root, "release/extension/client", file)]);
+  assert.match(scratch.read(`npm/lib/node_modules/${packageName}-tools/NOTICES.txt`), /^jsonschema v/m);
 });
 
 test("cargo install --git gives a binary that installs and answers health", async (t) => {

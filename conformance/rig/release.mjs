@@ -67,9 +67,11 @@ export async function packPlugin(scratch, name) {
 }
 
 /** Packs `binary` as that version, signed if there is a key, and returns the npm tarballs. */
-export async function pack(scratch, asVersion = version, { binary = stampedBinary(asVersion), key } = {}) {
+export async function pack(scratch, asVersion = version, { binary = stampedBinary(asVersion), key, tools } = {}) {
   const { checkout, release } = copyCheckout(scratch);
   scratch.write(join(checkout, `binaries/${platform}/dexly`), key ? key.builtWith(binary) : binary);
+  for (const tool of tools ? ["dexly-conformance", "dexly-codegen"] : [])
+    cpSync(built(tool), join(checkout, "binaries", platform, tool));
   if (key) scratch.write(join(checkout, MANIFEST), { ...readJson(MANIFEST), publicKey: key.publicKey });
   assert.equal((await release("set-version", asVersion)).code, 0);
   const { code, stdout, stderr } = await release("pack", "--binaries", "binaries", ...(key ? ["--key", key.file] : []));

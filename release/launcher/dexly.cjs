@@ -1,13 +1,14 @@
 #!/usr/bin/env node
 // @ts-check
-// Starts the native binary from the platform package that npm installed beside this one.
+// Starts the native binary of this file's name, from the platform package that npm installed beside this one.
 const { spawn } = require("node:child_process");
 const { readFileSync } = require("node:fs");
 const { constants } = require("node:os");
-const { join } = require("node:path");
+const { basename, join } = require("node:path");
 
 /** @type {{ name: string, optionalDependencies: Record<string, string> }} */
 const { name, optionalDependencies } = JSON.parse(readFileSync(join(__dirname, "package.json"), "utf8"));
+const program = basename(__filename, ".cjs");
 const platformPackage = `${name}-${process.platform}-${process.arch}`;
 
 /** @type {(message: string) => never} */
@@ -18,9 +19,9 @@ const fail = (message) => {
 
 function findBinary() {
   if (!optionalDependencies[platformPackage])
-    fail(`dexly has no binary for ${process.platform}-${process.arch}. Build it from source with Cargo.`);
+    fail(`${program} has no binary for ${process.platform}-${process.arch}. Build it from source with Cargo.`);
   try {
-    return require.resolve(`${platformPackage}/bin/dexly${process.platform === "win32" ? ".exe" : ""}`);
+    return require.resolve(`${platformPackage}/bin/${program}${process.platform === "win32" ? ".exe" : ""}`);
   } catch {
     return fail(`npm did not install ${platformPackage}. Try again with --include=optional.`);
   }
@@ -29,5 +30,5 @@ function findBinary() {
 const child = spawn(findBinary(), process.argv.slice(2), { stdio: "inherit" });
 for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"]))
   process.on(signal, () => child.kill(signal));
-child.on("error", (error) => fail(`cannot start dexly: ${error.message}`));
+child.on("error", (error) => fail(`cannot start ${program}: ${error.message}`));
 child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));

@@ -58,7 +58,8 @@ enum Command {
 
 #[derive(Args)]
 struct Packing {
-    /// A folder with PLATFORM/dexly for each platform, such as linux-x64/dexly [default: the dexly built beside this tool]
+    /// A folder with PLATFORM/dexly for each platform, such as linux-x64/dexly, and the two tools beside it
+    /// [default: those built beside this tool]
     #[arg(long)]
     binaries: Option<PathBuf>,
     /// Sign the binaries with this private key. `dexly upgrade` takes only signed ones

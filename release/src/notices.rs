@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 pub const FILE: &str = "release/NOTICES.txt";
-const PACKED: [&str; 2] = ["dexly", "dexly-conformance"];
+const PACKED: [&str; 3] = ["dexly", "dexly-conformance", "dexly-codegen"];
 /// Their types and validators are generated into the binaries.
 const SCHEMAS: [(&str, &str); 2] =
     [("The ACP schema", "schema/vendor/acp"), ("The Codex app-server schema", "schema/vendor/codex")];

@@ -1,4 +1,5 @@
-//! Builds the npm tarballs: one for each platform, the launcher, and the DeepSeek Harness plugins. None has an install script.
+//! Builds the npm tarballs: one for each platform, the launcher, the DeepSeek Harness plugins, and the tools.
+//! None has an install script.
 
 use std::{
     fs,
@@ -12,7 +13,7 @@ use tempfile::TempDir;
 use crate::{
     manifest::{Manifest, read_json},
     notices, npm,
-    platform::{Binaries, Platform},
+    platform::{Binaries, Platform, TOOLS},
     signing::Signer,
 };
 
@@ -32,26 +33,20 @@ pub fn pack(
     signer: Option<&Signer>,
     out: &Path,
 ) -> Result<Vec<Tarball>> {
-    let name_for = |platform: Platform| format!("{}-{platform}", manifest.package_name);
     let mut packages = Vec::new();
     for (platform, binary) in &binaries.0 {
-        let description = format!("The {platform} binary of {}", manifest.package_name);
-        let package = Package::new(
-            json!({ "name": name_for(*platform), "description": description, "os": [platform.os], "cpu": [platform.cpu] }),
-        )?;
-        let file = format!("bin/{}", platform.executable());
+        let package = Package::native(&manifest.package_name, *platform)?;
+        let file = format!("bin/{}", platform.executable("dexly"));
         package.add_binary(binary, &file)?;
         if let Some(signer) = signer {
-            let signature = signer.sign(binary, &format!("{}@{}", name_for(*platform), manifest.version))?;
+            let signature =
+                signer.sign(binary, &format!("{}-{platform}@{}", manifest.package_name, manifest.version))?;
             fs::write(package.folder.path().join(format!("{file}.minisig")), signature)?;
         }
         packages.push(package);
     }
 
-    let mut launcher = Package::copy(&root.join("release/launcher"))?;
-    launcher.manifest["name"] = manifest.package_name.clone().into();
-    launcher.manifest["optionalDependencies"] =
-        Platform::all().map(|platform| (name_for(platform), json!(manifest.version))).collect::<Map<_, _>>().into();
+    let mut launcher = Package::launcher(&root.join("release/launcher"), &manifest.package_name, manifest)?;
     launcher.manifest["dexly"] =
         json!({ "minimumVersion": manifest.minimum_version, "recommendedVersion": manifest.recommended_version });
     packages.push(launcher);
@@ -71,10 +66,12 @@ pub fn pack(
         }
         // Inside the plugin, so that a tarball works by itself, and always with the dexly that it was made for.
         for (platform, binary) in &binaries.0 {
-            plugin.add_binary(binary, &format!("bin/{platform}/{}", platform.executable()))?;
+            plugin.add_binary(binary, &format!("bin/{platform}/{}", platform.executable("dexly")))?;
         }
         packages.push(plugin);
     }
+
+    packages.extend(tools(root, manifest, binaries)?);
 
     // The binaries carry the side panel, if it was built.
     let of_panel =
@@ -89,6 +86,27 @@ pub fn pack(
     packages.into_iter().map(|package| package.finish(manifest, &path::absolute(out)?)).collect()
 }
 
+/// Apart from `dexly`'s own packages, which every user downloads.
+fn tools(root: &Path, manifest: &Manifest, binaries: &Binaries) -> Result<Vec<Package>> {
+    let (name, mut packages) = (format!("{}-tools", manifest.package_name), Vec::new());
+    for (platform, folder) in binaries.with_tools()? {
+        let package = Package::native(&name, platform)?;
+        // `replay` tests the dexly beside it.
+        for file in TOOLS.into_iter().chain(["dexly"]).map(|program| platform.executable(program)) {
+            package.add_binary(&folder.join(&file), &format!("bin/{file}"))?;
+        }
+        packages.push(package);
+    }
+    if !packages.is_empty() {
+        let launcher = Package::launcher(&root.join("release/tools"), &name, manifest)?;
+        for tool in TOOLS {
+            fs::copy(root.join("release/launcher/dexly.cjs"), launcher.folder.path().join(format!("{tool}.cjs")))?;
+        }
+        packages.push(launcher);
+    }
+    Ok(packages)
+}
+
 struct Package {
     folder: TempDir,
     manifest: Value,
@@ -99,9 +117,17 @@ impl Package {
         Ok(Self { folder: tempfile::tempdir()?, manifest })
     }
 
-    fn copy(source: &Path) -> Result<Self> {
-        let package = Self::new(read_json(&source.join("package.json"))?)?;
+    fn native(launcher: &str, platform: Platform) -> Result<Self> {
+        let (name, description) = (format!("{launcher}-{platform}"), format!("The {platform} build of {launcher}"));
+        Self::new(json!({ "name": name, "description": description, "os": [platform.os], "cpu": [platform.cpu] }))
+    }
+
+    fn launcher(source: &Path, name: &str, release: &Manifest) -> Result<Self> {
+        let mut package = Self::new(read_json(&source.join("package.json"))?)?;
         copy_folder(source, package.folder.path())?;
+        let natives = Platform::all().map(|platform| (format!("{name}-{platform}"), json!(release.version)));
+        package.manifest["name"] = name.into();
+        package.manifest["optionalDependencies"] = natives.collect::<Map<_, _>>().into();
         Ok(package)
     }
 

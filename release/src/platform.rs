@@ -10,6 +10,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::manifest::Manifest;
 
+/// The programs for maintainers and CI, which lie beside `dexly`.
+pub const TOOLS: [&str; 2] = ["dexly-conformance", "dexly-codegen"];
+
 /// Named as Node names them.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Platform {
@@ -31,8 +34,14 @@ impl Platform {
         Self { os, cpu: if consts::ARCH == "aarch64" { "arm64" } else { "x64" } }
     }
 
-    pub fn executable(self) -> &'static str {
-        if self.os == "win32" { "dexly.exe" } else { "dexly" }
+    pub fn executable(self, program: &str) -> String {
+        format!("{program}{}", if self.os == "win32" { ".exe" } else { "" })
+    }
+
+    fn read_executable(self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(bytes.starts_with(self.magic()), "{} is not an executable for {}", path.display(), self.os);
+        Ok(bytes)
     }
 
     /// How its executables start.
@@ -58,9 +67,11 @@ impl Binaries {
     pub fn find(folder: Option<&Path>, Manifest { version, public_key, .. }: &Manifest) -> Result<Self> {
         let mut found: Vec<_> = match folder {
             Some(folder) => Platform::all()
-                .map(|platform| (platform, folder.join(platform.to_string()).join(platform.executable())))
+                .map(|platform| (platform, folder.join(platform.to_string()).join(platform.executable("dexly"))))
                 .collect(),
-            None => vec![(Platform::current(), env::current_exe()?.with_file_name(Platform::current().executable()))],
+            None => {
+                vec![(Platform::current(), env::current_exe()?.with_file_name(Platform::current().executable("dexly")))]
+            }
         };
         found.retain(|(_, path)| path.is_file());
         ensure!(
@@ -68,8 +79,7 @@ impl Binaries {
             "there is no dexly binary; run `cargo build --release --workspace`, or pass --binaries"
         );
         for (platform, path) in &found {
-            let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            ensure!(bytes.starts_with(platform.magic()), "{} is not an executable for {}", path.display(), platform.os);
+            let bytes = platform.read_executable(path)?;
             let has = |stamp: String| bytes.windows(stamp.len()).any(|window| window == stamp.as_bytes());
             let (has_version, has_key) = (
                 has(format!("dexly-companion-version:{version};")),
@@ -79,5 +89,18 @@ impl Binaries {
             ensure!(has_key, "{} was not built with the release key; build it again", path.display());
         }
         Ok(Self(found))
+    }
+
+    /// The platforms that have both tools too, each with its folder.
+    pub fn with_tools(&self) -> Result<Vec<(Platform, &Path)>> {
+        let mut complete = Vec::new();
+        for (platform, folder) in self.0.iter().filter_map(|(platform, dexly)| Some((*platform, dexly.parent()?))) {
+            let tools = TOOLS.map(|tool| folder.join(platform.executable(tool)));
+            if tools.iter().all(|tool| tool.is_file()) {
+                tools.iter().try_for_each(|tool| platform.read_executable(tool).map(drop))?;
+                complete.push((platform, folder));
+            }
+        }
+        Ok(complete)
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     manifest::{Manifest, read_json},
     npm, pack, panel,
-    platform::{Binaries, Platform},
+    platform::{Binaries, Platform, TOOLS},
     signing::Signer,
     sync,
 };
@@ -58,6 +58,9 @@ fn gaps(root: &Path, binaries: &Binaries) -> Result<Vec<String>> {
     let unbuilt = Platform::all().filter(|platform| binaries.0.iter().all(|(built, _)| built != platform));
     let mut gaps: Vec<_> =
         unbuilt.map(|platform| format!("- no binary for {platform}; pass --binaries with all platforms")).collect();
+    let with_tools = binaries.with_tools()?;
+    let lacking = binaries.0.iter().filter(|(platform, _)| with_tools.iter().all(|(whole, _)| whole != platform));
+    gaps.extend(lacking.map(|(_, dexly)| format!("- no {} beside {}", TOOLS.join(" and "), dexly.display())));
     // Without its digest, OpenCode cannot be installed on that kind of Mac.
     let opencode: Value = read_json(&root.join("schema/opencode-compatibility.json"))?;
     let packages = opencode["platformPackages"].as_array().into_iter().flatten().filter_map(Value::as_str);

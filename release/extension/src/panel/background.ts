@@ -5,6 +5,8 @@ import { type Commands, type Entry, messageOf, type Patch, type Reply, type Stat
 /** A browser ends a background that has heard nothing for 30 s. */
 const AWAKE_MS = 20_000;
 const RECONNECT_MS = 200;
+/** A panel that is hidden paints nothing. */
+const PAINT_LIMIT_MS = 300;
 
 /** The panel takes typing before the background has answered. */
 const state = signal<Partial<State>>({});
@@ -25,8 +27,9 @@ export const windowId = async (): Promise<number> =>
 const waiting = new Map<number, (error?: string) => void>();
 let lastId = 0;
 let port: chrome.runtime.Port | undefined;
-// After the first paint, which then waits for neither the conversation nor the start of an agent.
-requestAnimationFrame(() => setTimeout(connect));
+// Once the first paint is on the screen, so that it shares no CPU with the conversation or the start of an agent.
+new PerformanceObserver(connect).observe({ type: "paint", buffered: true });
+setTimeout(connect, PAINT_LIMIT_MS);
 setInterval(() => void ask("stayAwake").catch(() => {}), AWAKE_MS);
 
 function connect(): chrome.runtime.Port {

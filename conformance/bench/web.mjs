@@ -1,9 +1,9 @@
 // @ts-check
 // The `web-readonly` profile: what its guard adds to a stream of deltas, and the host's grep beside ripgrep.
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { hostWithNodeAgent, hostWithShellAgent } from "../rig/fake-agent.mjs";
+import { hostWithNodeAgent } from "../rig/fake-agent.mjs";
 import { onPath, root } from "../rig/paths.mjs";
 import { memoryKiB } from "../rig/scratch.mjs";
 import { median, timed, withScratch } from "./measure.mjs";
@@ -11,12 +11,11 @@ import { median, timed, withScratch } from "./measure.mjs";
 const RUNS = 5;
 const DELTAS = 400_000;
 
-/** @param {number} pid */
-const cpuMs = (pid) =>
-  readdirSync(`/proc/${pid}/task`).reduce(
-    (sum, task) => sum + Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8")) / 1e6,
-    0,
-  );
+/** User and system time, with that of threads that have ended. Linux counts it in ticks of 10 ms. @param {number} pid */
+function cpuMs(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
+  return (Number(user) + Number(system)) * 10;
+}
 /** @type {(work: string, floor: number, ours: number) => void} */
 const row = (work, floor, ours) =>
   console.log(`| ${work} | ${floor.toFixed(0)} | ${ours.toFixed(0)} | ${(ours / floor).toFixed(1)} |`);
@@ -25,15 +24,16 @@ console.log("| Work | Baseline | `web-readonly` | Ratio |\n|---|--:|--:|--:|");
 await withScratch(async (scratch) => {
   const content = { type: "text", text: "a few words of an answer, " };
   const update = { sessionUpdate: "agent_message_chunk", messageId: "m".repeat(30), content };
-  const line = (/** @type {object} */ params) =>
-    `${JSON.stringify({ jsonrpc: "2.0", method: "session/update", params })}\n`;
-  const load = scratch.write("load", line({ sessionId: "s".repeat(30), update }).repeat(DELTAS));
+  const delta = { jsonrpc: "2.0", method: "session/update", params: { sessionId: "s".repeat(30), update } };
+  // It makes the load itself, since the kernel lets it run no `cat`.
+  const agent = `for await (const line of lines())
+    await write(${JSON.stringify(`${JSON.stringify(delta)}\n`)}.repeat(${DELTAS}) + '{"id":1,"result":{}}\\n');`;
   /** @type {Record<string, number[]>} */
   const samples = { code: [], "web-readonly": [] };
   for (let run = 0; run < RUNS; run++) {
     for (const [profile, times] of Object.entries(samples)) {
       /** @type {any} */
-      const host = hostWithShellAgent(scratch, `read line; cat "${load}"; echo '{"id":1,"result":{}}'; exec cat`);
+      const host = hostWithNodeAgent(scratch, agent);
       const rpc = await host.connect("opencode", profile);
       const before = cpuMs(host.child.pid);
       await rpc.call("initialize", {});
@@ -50,7 +50,7 @@ await withScratch(async (scratch) => {
   /** @type {any} */
   const host = hostWithNodeAgent(
     scratch,
-    `import { askHost } from "${root}/bridge/src/agents/ask-host.mjs";
+    `${readFileSync(join(root, "bridge/src/agents/ask-host.mjs"), "utf8")}
      for await (const line of lines()) {
        const { id, method } = JSON.parse(line);
        const text = method === "authenticate" && (await askHost("s", "grep", { pattern: "rare_\\\\w+" }));

@@ -43,3 +43,15 @@ pub fn printable(text: &str) -> String {
     let start: String = characters.by_ref().take(QUOTE_LIMIT).collect();
     if characters.next().is_some() { start + "…" } else { start }
 }
+
+/// JSON has one kind of number, and some writers give every one a point.
+pub fn integer(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| {
+        value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 1e15).map(|number| number as i64)
+    })
+}
+
+/// Equal for equal ids.
+pub fn id_key(id: &Value) -> String {
+    integer(id).map_or_else(|| id.to_string(), |number| number.to_string())
+}

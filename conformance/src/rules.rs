@@ -35,7 +35,7 @@ pub enum Rule {
     UnknownMethod,
     /// The schema has the field
     UnknownField,
-    /// A bare log has no other text between its messages
+    /// A log has no other text between its messages
     StrayOutput,
     /// A bare log shows which request each response answers
     AmbiguousSender,

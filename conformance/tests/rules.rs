@@ -88,6 +88,8 @@ fn requests_and_responses_pair_up_within_a_connection() {
             >3 {PROMPT} # duplicate-id # unanswered
             <4 = {{}} # unexpected-response
             <null ! -32700
+            >5 _own {{}}
+            <5.0 ! -32601.0
             <{CANCEL} # wrong-sender
             >1 initialize {{"protocolVersion":1}}
             <1 = {{"protocolVersion":1}}

@@ -11,7 +11,7 @@ use super::{
     spot::Spot,
 };
 use crate::{
-    json::printable,
+    json::{id_key, integer, printable},
     rules::Rule,
     schemas::{Method, Protocol, Schemas},
     transcript::{Entry, OPEN_LIMIT, Sides, opposite},
@@ -88,7 +88,7 @@ impl<'a> Conversation<'a> {
             self.envelope(spot, message);
             return self.call(spot, message);
         }
-        let id: Box<str> = message["id"].to_string().into();
+        let id: Box<str> = id_key(&message["id"]).into();
         let request = self.open.remove(&(opposite(from) as u8, id.clone()));
         let method = match &request {
             Some(request) => self.schemas.method(&request.name).filter(|_| !request.is_confused),
@@ -139,7 +139,7 @@ impl<'a> Conversation<'a> {
             None => spot.report(Rule::UnknownMethod, "/method", "is not a method of this protocol"),
         }
         if spot.method == ServerRequestResolvedNotification::METHOD {
-            let key = (Sender::Agent as u8, params["requestId"].to_string().into());
+            let key = (Sender::Agent as u8, id_key(&params["requestId"]).into());
             self.open.entry(key).and_modify(|request| request.is_withdrawn = true);
         }
         if let Some(id) = id.filter(|_| method.is_none_or(|method| method.is_request)) {
@@ -176,7 +176,7 @@ impl<'a> Conversation<'a> {
         }
         let name = printable(spot.method).into();
         let request = Request { from: spot.from, name, memo, is_withdrawn: false, is_confused: false };
-        let earlier = self.open.insert((spot.from as u8, id.to_string().into()), request);
+        let earlier = self.open.insert((spot.from as u8, id_key(id).into()), request);
         if let Some(earlier) = earlier.filter(|earlier| !earlier.is_withdrawn && earlier.from != Sender::Either) {
             let problem = format!("is still in use by the request on line {}", earlier.memo.line);
             spot.report(Rule::DuplicateId, "/id", &problem);
@@ -188,7 +188,7 @@ impl<'a> Conversation<'a> {
         match (result, error) {
             (None, None) => return spot.report(Rule::JsonRpc, "", "has no `method`, `result` or `error`"),
             (Some(_), Some(_)) => spot.report(Rule::JsonRpc, "/error", "must not stand beside `result`"),
-            (_, Some(error)) if !error["code"].is_i64() => {
+            (_, Some(error)) if integer(&error["code"]).is_none() => {
                 spot.report(Rule::JsonRpc, "/error/code", "must be an integer")
             }
             (_, Some(error)) if !error["message"].is_string() => {

@@ -37,7 +37,7 @@ pub fn check(catalogue: &Catalogue, transcript: &Transcript<'_>, policy: &Policy
                     _ => conversation.message(&entry, &mut findings),
                 }
             }
-            Item::Stray(line) => {
+            Item::Stray(line) | Item::Remark(line) => {
                 let mut spot =
                     Spot { line, from: Sender::Either, method: "", base: "", protocol, findings: &mut findings };
                 spot.report(Rule::StrayOutput, "", "is other text, and was passed over");

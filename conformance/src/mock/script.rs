@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use dexly_schema::Sender;
 use serde_json::Value;
 
-use crate::transcript::{Entry, Sides, Transcript, opposite};
+use crate::{
+    json::id_key,
+    transcript::{Entry, Sides, Transcript, opposite},
+};
 
 pub struct Script {
     pub steps: Vec<Step>,
@@ -67,7 +70,7 @@ impl Script {
     }
 
     fn push(&mut self, mut step: Step, open: &mut HashMap<(u8, String), usize>) {
-        let (index, id) = (self.steps.len(), step.message["id"].to_string());
+        let (index, id) = (self.steps.len(), id_key(&step.message["id"]));
         if step.is_request() {
             open.insert((step.from as u8, id), index);
         } else if step.method().is_none() {

@@ -117,7 +117,7 @@ impl<'a> Transcript<'a> {
     pub fn traffic(&self) -> Result<impl Iterator<Item = Result<Entry>>> {
         let mut fragments = Joiner::default();
         let mut unwrap = move |item| match item {
-            Item::Stray(_) => Ok(None),
+            Item::Stray(_) | Item::Remark(_) => Ok(None),
             Item::Unusable(line, problem) => bail!("{}:{line}: {problem}", self.name),
             Item::Message(entry) if self.protocol != Protocol::Bridge => Ok(Some(entry)),
             Item::Message(Entry { line, from, message, .. }) => {

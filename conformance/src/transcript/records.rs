@@ -18,6 +18,7 @@ pub enum Record {
     Json(Value),
     /// A line that does not try to be JSON.
     Text,
+    Remark,
     /// What is wrong with it.
     Broken(String),
 }
@@ -124,6 +125,7 @@ impl<R: BufRead> Records<R> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
         Ok(Some(match bytes.strip_prefix(b"{").map(<[u8]>::trim_ascii_start) {
             None if bytes.is_empty() => return Ok(None),
+            None if ["#", "//", "```"].iter().any(|mark| bytes.starts_with(mark.as_bytes())) => Record::Remark,
             Some([]) => match self.skip_space()? {
                 Some(b'"') | None => self.spread_value("{")?,
                 _ => Record::Text,

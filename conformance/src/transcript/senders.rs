@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use dexly_schema::Sender;
 
 use super::{shapes::Entry, survey::Sides};
-use crate::schemas::{Method, Schemas};
+use crate::{
+    json::id_key,
+    schemas::{Method, Schemas},
+};
 
 /// Of requests that wait for their answers at once.
 pub const OPEN_LIMIT: usize = 100_000;
@@ -33,7 +36,7 @@ impl<'a> Senders<'a> {
                     if self.open.len() > OPEN_LIMIT {
                         self.open.clear();
                     }
-                    let same_id = self.open.entry(id.to_string()).or_default();
+                    let same_id = self.open.entry(id_key(id)).or_default();
                     same_id.retain(|earlier| sender_of(*earlier) != sender_of(method));
                     same_id.push(method);
                 }
@@ -44,7 +47,7 @@ impl<'a> Senders<'a> {
     }
 
     fn label_response(&mut self, entry: Entry) -> Entry {
-        let id = entry.message["id"].to_string();
+        let id = id_key(&entry.message["id"]);
         let Some(mut asked) = self.open.remove(&id) else { return Entry { from: Sender::Agent, ..entry } };
         let (mut chosen, mut is_guessed) = (asked.len() - 1, asked.len() > 1);
         if let Some(result) = entry.message.get("result").filter(|_| is_guessed) {

@@ -4,7 +4,7 @@ use dexly_schema::Sender;
 use serde_json::{Map, Value, json};
 
 use super::records::Record;
-use crate::json::parse;
+use crate::json::{integer, parse};
 
 pub const NO_ENTRY: &str =
     r#"the line is no message; each must be {"ms": …, "from": "client" or "agent", "message": …}"#;
@@ -29,6 +29,8 @@ pub enum Item {
     Message(Entry),
     /// A log line, by its number.
     Stray(usize),
+    /// A comment or a Markdown fence, which a person has put there.
+    Remark(usize),
     /// A line that may have been a message, and what is wrong with it.
     Unusable(usize, String),
 }
@@ -44,6 +46,7 @@ pub fn item(line: usize, record: Record) -> Option<Item> {
     let fields = match record {
         Record::Json(Value::Object(fields)) => fields,
         Record::Broken(problem) => return Some(Item::Unusable(line, format!("the message {problem}"))),
+        Record::Remark => return Some(Item::Remark(line)),
         _ => return Some(Item::Stray(line)),
     };
     let has = |name: &str| fields.contains_key(name);
@@ -102,7 +105,7 @@ fn zed(mut fields: Fields) -> Unwrapped {
     let mut message = json!({ "jsonrpc": "2.0" });
     match kind.as_str() {
         Some("response") => {
-            let is_error = params["code"].is_i64() && params["message"].is_string();
+            let is_error = integer(&params["code"]).is_some() && params["message"].is_string();
             message[if is_error { "error" } else { "result" }] = params;
         }
         Some("request" | "notification") => (message["method"], message["params"]) = (method, params),

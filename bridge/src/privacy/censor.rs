@@ -7,6 +7,8 @@ use std::{
     ops::Range,
 };
 
+use dexly_schema::{acp, bridge, codex};
+
 use super::{names, scrubber::Scrubber};
 use crate::wire::payload;
 
@@ -222,8 +224,8 @@ impl Censor {
             return known.clone();
         }
         let replacement = match self.scrubber.replace(text, |secret| self.placeholders.of(secret)) {
-            Cow::Owned(scrubbed) => Some(scrubbed),
-            Cow::Borrowed(_) => None,
+            Cow::Owned(scrubbed) if !(is_short && is_a_protocols_word(text)) => Some(scrubbed),
+            _ => None,
         };
         let verdict = Verdict {
             replacement,
@@ -237,4 +239,9 @@ impl Censor {
         }
         verdict
     }
+}
+
+/// A user may be called `code` or `text`, and a recording must still conform.
+fn is_a_protocols_word(text: &str) -> bool {
+    [acp::WORDS, bridge::WORDS, codex::WORDS].iter().flat_map(|words| words.lines()).any(|word| word == text)
 }

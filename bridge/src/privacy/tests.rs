@@ -138,6 +138,14 @@ fn the_home_the_user_and_secrets_are_replaced_as_wholes() {
 }
 
 #[test]
+fn a_name_that_the_protocols_use_is_replaced_only_in_text() {
+    let identity = Identity { homes: Vec::new(), user: Some("code".into()), computer: Some("tool".into()) };
+    let message = json!({ "code": 1, "sessionUpdate": "tool_call", "method": "item/tool/call", "text": "code@tool" });
+    let scrubbed = Censor::new(scrubber().hiding(identity, "~")).scrub(vec![Message::new(message.to_string())]).next();
+    assert_eq!(scrubbed, Some(message.to_string().replace("code@tool", "user@host")));
+}
+
+#[test]
 fn colours_and_titles_are_removed() {
     assert_eq!(without_escapes("\x1b[1;31mERROR\x1b[0m \x1b]0;title\x07ok\x1b(B\n"), "ERROR ok\n");
 }

@@ -1,10 +1,12 @@
 //! The table of method, params and result: as data, and as traits on the types.
 
+use std::collections::BTreeSet;
+
 use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use crate::{methods::Sender, protocols::Protocol};
+use crate::{bundle::walk, methods::Sender, protocols::Protocol};
 
 pub fn table(protocol: &Protocol) -> TokenStream {
     let optional = |name: &Option<String>| name.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
@@ -17,12 +19,27 @@ pub fn table(protocol: &Protocol) -> TokenStream {
         })
     });
     let definitions = serde_json::json!(protocol.bundle.definitions).to_string();
+    let words = words(protocol);
     quote! {
         /// Every method of the protocol.
         pub const METHODS: &[crate::Method] = &[#(#rows),*];
         /// Every definition as a JSON object by name, flattened and otherwise unchanged.
         pub const DEFINITIONS: &str = #definitions;
+        /// Every method, field name and fixed value, one on each line.
+        pub const WORDS: &str = #words;
     }
+}
+
+fn words(protocol: &Protocol) -> String {
+    let mut words: BTreeSet<_> = protocol.methods.iter().map(|method| method.name.clone()).collect();
+    for mut definition in protocol.bundle.definitions.values().cloned() {
+        walk(&mut definition, &mut |schema| {
+            words.extend(schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
+            let values = schema["enum"].as_array().into_iter().flatten().chain([&schema["const"]]);
+            words.extend(values.filter_map(|value| value.as_str().map(str::to_owned)));
+        });
+    }
+    Vec::from_iter(words).join("\n")
 }
 
 pub fn bindings(protocol: &Protocol) -> TokenStream {

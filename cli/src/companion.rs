@@ -12,7 +12,7 @@ use dexly_bridge::{
         repair, system_wide, uninstall,
         upgrade::{self, Switch, Target},
     },
-    machine::{Machine, recording, version},
+    machine::{Machine, files, recording, version},
 };
 
 use crate::{
@@ -169,6 +169,10 @@ pub fn uninstall() -> Result<()> {
         terminal::marked(Mark::Bad, format_args!("{} is unreadable, and stays. {advice}.", state.display()));
     }
     match outcome.left {
+        Some(folder) if files::entries(&folder) == [machine.layout.added_agents()] => terminal::marked(
+            Mark::Note,
+            format_args!("{} stays, since it lists your own agents", machine.layout.added_agents().display()),
+        ),
         Some(folder) => terminal::marked(
             Mark::Note,
             format_args!(

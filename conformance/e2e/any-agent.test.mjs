@@ -94,6 +94,8 @@ test("an agent is added, changed, listed and removed, and its arguments stay tex
   }
   await scratch.dexly(["agent", "remove", "mine"]);
   assert.deepEqual(ids(await allAgents(host)), [...FOUR, "codex-acp"]);
+  await host.close();
+  assert.match(await scratch.dexly(["uninstall"]), /agents\.json stays, since it lists your own agents/);
 });
 
 test("the extension can name an agent, and never a command or the web profile", async (t) => {

@@ -92,8 +92,7 @@ pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Re
 /// The version that it leaves becomes the previous one, so a second rollback undoes the first.
 pub fn rollback(machine: &Machine, progress: Progress<'_>) -> Result<Switch> {
     let (_lock, mut state) = locked_state(machine, progress)?;
-    let previous =
-        state.previous.clone().context("there is no previous version; `dexly upgrade VERSION` installs any version")?;
+    let previous = state.previous.clone().context("there is no previous version; install the one that you want")?;
     let (from, to) = (state.active.version.clone(), previous.version.clone());
     ensure!(
         launcher::is_intact(machine, &previous),

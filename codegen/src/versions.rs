@@ -31,9 +31,9 @@ impl Family {
     }
 }
 
-/// `name` is `codex@VERSION`, `acp@VERSION`, a version of the family `usual`, or the path of a `.json` file.
+/// `name` is `codex@VERSION`, `acp@VERSION`, a version of the family `usual`, or the path of a schema.
 pub fn load(schemas: &Path, name: &str, usual: Family) -> Result<(Family, Protocol)> {
-    if name.ends_with(".json") {
+    if name.ends_with(".json") || Path::new(name).is_file() {
         return from_file(schemas, Path::new(name));
     }
     let (family, version) = match name.split_once('@') {

@@ -80,6 +80,8 @@ test("drift covers the methods that we use, those of a log, or all", async (t) =
   }
   assert.deepEqual(await brokenIn(), [1, "config/read"]);
   assert.deepEqual(await brokenIn("--transcript", log), [1, "turn/diff/updated"]);
+  const acpLog = join(root, "conformance/corpus/opencode-1.18.18-basic.jsonl");
+  assert.equal((await scratch.run(codegen, ["drift", scratch.path("new.json"), "--transcript", acpLog])).code, 2);
   assert.deepEqual(await brokenIn("--all"), [1, "config/read", "turn/diff/updated"]);
 });
 

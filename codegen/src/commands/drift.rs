@@ -20,7 +20,7 @@ use super::compare::{Change, compare};
 #[derive(Args)]
 pub struct Options {
     /// The new version, or the old and the new: codex@VERSION, acp@VERSION, or a .json schema. The old one is
-    /// otherwise our pin, and a bare version is Codex's
+    /// otherwise our pin, and a bare version is of the old one's protocol, or else Codex's
     #[arg(required = true, num_args = 1..=2, value_name = "VERSION")]
     versions: Vec<String>,
     /// Compare every method, not only those that dexly and the Dexly extension use
@@ -59,7 +59,11 @@ pub fn report(schemas: &Path, Options { mut versions, all, transcripts, side }: 
     }
     let known: BTreeSet<_> = old.methods.iter().chain(&new.methods).map(|method| &method.name).collect();
     let methods: Vec<_> = known.iter().copied().filter(|name| all || wanted.contains(*name)).cloned().collect();
-    ensure!(!methods.is_empty(), "the transcript has no method of this protocol; it must be a UTF-8 log of it");
+    ensure!(
+        // Both protocols have that one.
+        methods.iter().any(|name| name != "initialize"),
+        "the transcript has no methods of {new_name}'s protocol; name codex@VERSION or acp@VERSION, and a UTF-8 log of it"
+    );
 
     let mut changes = compare(&old, &new, &methods, if side == Side::Client { Sender::Client } else { Sender::Agent });
     changes.retain(|change, _| !(is_ours && old.list.unread.contains(&change.place)));

@@ -88,6 +88,15 @@ test("an agent that breaks one rule fails that rule", { concurrency: 6 }, async 
   );
 });
 
+test("a last word, a hang and a crash at the start are each put down to their cause", async (t) => {
+  const scratch = new Scratch(t);
+  const failed = async (command) =>
+    (await probe(scratch, ["--timeout", "5"], command)).details.match(/^fail .*/gm).join("\n");
+  assert.match(await failed(broken("farewell")), /^fail only-messages: .*$/);
+  assert.match(await failed(broken("hang")), /^fail unanswered: .*\nfail idle-cancel: .*$/);
+  assert.match(await failed([process.execPath, "absent.mjs"]), /handshake: .*Cannot find module/);
+});
+
 test("the report comes as text and JUnit too, and a known finding can be allowed", async (t) => {
   const scratch = new Scratch(t);
   const run = (rule, ...options) => scratch.run(conformance, ["probe", ...options, "--", ...broken(rule)]);

@@ -39,6 +39,16 @@ test("record passes every byte and the exit code on, scrubs its file, and keeps 
   assert.equal(scratch.read("log.1.jsonl"), first);
 });
 
+test("a recording of an agent that dies at once fails the check", async (t) => {
+  const scratch = new Scratch(t);
+  const initialize = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params: { protocolVersion: 1 } });
+  const line = `echo "$1" | "$0" record log -- sh -c 'read line; exit 1'; "$0" check log`;
+  assert.match(
+    (await scratch.run("sh", ["-c", line, conformance, initialize])).stdout,
+    /^log:1: .* was never answered/,
+  );
+});
+
 test("a signal ends a recording whole, and a kill leaves no agent behind", async (t) => {
   const scratch = new Scratch(t);
   const delta = JSON.stringify({ method: "item/agentMessage/delta", params: { itemId: "i", delta: "held back" } });

@@ -85,6 +85,8 @@ createInterface(process.stdin).on("line", async (line) => {
   if (!method) return;
   if (method === "session/cancel") {
     if (!turns.has(params.sessionId) && breaks("idle-cancel")) process.exit(4);
+    if (!turns.has(params.sessionId) && breaks("hang"))
+      for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
     return turns.get(params.sessionId)?.(true);
   }
   if (id === undefined && !breaks("ignore-notification")) return;
@@ -95,3 +97,4 @@ createInterface(process.stdin).on("line", async (line) => {
     send({ id: id ?? null, error: { code, message } });
   }
 });
+if (breaks("farewell")) process.stdin.on("end", () => console.log("Shutting down"));

@@ -88,7 +88,11 @@ fn every_shape_of_a_log_gives_the_same_findings() {
         let shapes = [
             lines(bare()),
             bare().map(|message| format!("{message:#}\n")).collect(),
-            bare().map(|message| format!("\x1b[32m[INFO] {{a}} ready\n\x1b[0m{message}\n[1] done\n")).collect(),
+            bare()
+                .map(|message| {
+                    format!("\x1b[32m[INFO] {{a}} ready\n\x1b[0m{message}\n[1] done\n{{\"msg\":\"\",\"id\":1}}\n")
+                })
+                .collect(),
             lines(inspector),
             format!("# From a bug report\n```json\n{text}```\n"),
             zed.to_string(),

@@ -112,11 +112,19 @@ fn each_departure_is_named_by_its_line() {
         ("client", json!({ "method": "session/cancel" })),
         ("agent", result(2, json!({}))),
     ];
-    let client = [initialize.clone(), call(9, "logout", json!({})), prompt("other"), prompt("s"), choose("no")];
+    let client = [
+        initialize.clone(),
+        call(9, "logout", json!({})),
+        prompt("other"),
+        json!({ "method": "session/prompt" }),
+        prompt("s"),
+        choose("no"),
+    ];
     let (said, complaints) = play(&script, 2, &client);
     let expected = [
         "t:5: the client sent `logout`, and the script has its `session/prompt`",
         "t:5: the client sent `session/prompt` for another session, and the script has its `session/prompt`",
+        "t:5: the client sent `session/prompt` with no id, and the script has its `session/prompt`",
         "t:7: the client's answer to `session/request_permission` differs from the recorded one",
         "t:8: the client left before its `session/cancel`",
     ];
@@ -126,4 +134,12 @@ fn each_departure_is_named_by_its_line() {
         play(&script, 1, &[initialize, prompt("s")]).1,
         ["t: the client sent `session/prompt` after the end of the script"]
     );
+}
+
+#[test]
+fn a_request_that_the_recorded_agent_never_answered_gets_an_error() {
+    let [new, prompt] = [(1, "session/new"), (2, "session/prompt")].map(|(id, method)| call(id, method, json!({})));
+    let script = [("client", new.clone()), ("agent", result(1, json!({}))), ("client", prompt.clone())];
+    let (said, _) = play(&script, 1, &[new, prompt]);
+    assert_eq!((&said[1]["id"], &said[1]["error"]["message"]), (&json!(2), &json!("t ends before the agent's answer")));
 }

@@ -89,6 +89,8 @@ fn requests_and_responses_pair_up_within_a_connection() {
             <4 = {{}} # unexpected-response
             <null ! -32700
             >5 _own {{}}
+            <5 = {{"protocolVersion":3}}
+            >5 _own {{}}
             <5.0 ! -32601.0
             <{CANCEL} # wrong-sender
             >1 initialize {{"protocolVersion":1}}
@@ -97,6 +99,11 @@ fn requests_and_responses_pair_up_within_a_connection() {
             <3 ! -32602"#
         ),
     );
+}
+
+#[test]
+fn one_side_alone_says_which_results_it_could_not_check() {
+    acp("<1 = {}\n<2 = {\"session_id\":\"s\"} # unknown-method");
 }
 
 #[test]
@@ -120,6 +127,8 @@ fn paths_are_absolute_on_some_system() {
         <update {"sessionUpdate":"tool_call_update","toolCallId":"c","content":[{"type":"diff","path":"b","newText":""}]} # absolute-path
         <0 fs/read_text_file {"sessionId":"s","path":"a"} # absolute-path
         >0 ! -1
+        >3 session/new {"cwd":"/w","mcpServers":[{"name":"","command":"./x","args":[],"env":[]}]} # absolute-path
+        <3 ! -1
         >3 session/list {}
         <3 = {"sessions":[{"sessionId":"s","cwd":"w"}]} # absolute-path"#,
     );

@@ -169,11 +169,13 @@ impl Recording {
         self.held_size = 0;
         let Some(file) = &mut self.file else { return };
         let mut write = |Entry { ms, from, .. }: &Entry, message: &[u8]| {
+            // Or a side that never speaks would look like one that was not recorded.
+            let sides = if self.size == 0 { r#""sides":"both","# } else { "" };
             self.size += message.len();
             if self.size > SIZE_LIMIT {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
-            write!(file, r#"{{"ms":{ms},"from":"{from}","message":"#)?;
+            write!(file, r#"{{"ms":{ms},"from":"{from}",{sides}"message":"#)?;
             file.write_all(message).and_then(|()| file.write_all(b"}\n"))
         };
         let written = entries.iter().zip(self.censor.scrub(messages)).try_for_each(|(entry, json)| {

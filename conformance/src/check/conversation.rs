@@ -68,7 +68,11 @@ impl<'a> Conversation<'a> {
     }
 
     fn follow_version(&mut self, spot: &mut Spot<'_>, message: &Value) {
-        match message["result"]["protocolVersion"].as_u64().filter(|_| self.schemas.protocol == Protocol::Acp) {
+        let is_handshake = || {
+            let request = self.open.get(&(Sender::Client as u8, id_key(&message["id"]).into()));
+            self.schemas.protocol == Protocol::Acp && request.is_none_or(|request| &*request.name == "initialize")
+        };
+        match message["result"]["protocolVersion"].as_u64().filter(|_| is_handshake()) {
             Some(version @ (0 | 2..)) => {
                 self.is_other_version = true;
                 self.open.clear();
@@ -203,7 +207,13 @@ impl<'a> Conversation<'a> {
         } else if request.is_none() && needs_request && self.sides == Sides::Both {
             spot.report(Rule::UnexpectedResponse, "/id", "answers no open request of the other side");
         }
-        let Some(method) = method else { return };
+        let Some(method) = method else {
+            let mut fields = message["result"].as_object().into_iter().flat_map(|fields| fields.keys());
+            if self.sides != Sides::Both && fields.any(|field| field != "_meta") {
+                spot.report(Rule::UnknownMethod, "/result", "is that of no known method, so it was not checked");
+            }
+            return;
+        };
         if let Some(result) = result {
             spot.judge("/result", self.schemas.examine_result(method, result));
         }

@@ -40,7 +40,7 @@ pub fn check(catalogue: &Catalogue, transcript: &Transcript<'_>, policy: &Policy
             Item::Stray(line) | Item::Remark(line) => {
                 let mut spot =
                     Spot { line, from: Sender::Either, method: "", base: "", protocol, findings: &mut findings };
-                spot.report(Rule::StrayOutput, "", "is other text, and was passed over");
+                spot.report(Rule::StrayOutput, "", "is other text, so no message in it was checked");
             }
             Item::Unusable(line, problem) => findings.add_error(format!("{}:{line}: {problem}", transcript.name)),
         }

@@ -1,6 +1,6 @@
 //! Follows the script: a client's message in, and what the agent said next out.
 
-use std::collections::HashMap;
+use std::{collections::BTreeMap, mem};
 
 use dexly_bridge::wire::rpc::RpcError;
 use dexly_schema::Sender;
@@ -25,7 +25,7 @@ pub struct Player {
     /// The first step that is not done.
     next: usize,
     /// What the live client has numbered each of the script's requests.
-    live_ids: HashMap<usize, Value>,
+    live_ids: BTreeMap<usize, Value>,
     renames: Renames,
     pub outbox: Vec<Value>,
     pub departures: Vec<String>,
@@ -44,6 +44,12 @@ impl Player {
                 self.send(self.next);
             }
             self.next += 1;
+        }
+        if self.next == self.steps.len() {
+            // The recorded agent died, or the recording was stopped.
+            let error = RpcError::internal(format!("{} ends before the agent's answer", self.name));
+            let owed = mem::take(&mut self.live_ids).into_values();
+            self.outbox.extend(owed.map(|id| json!({ "jsonrpc": "2.0", "id": id, "error": error })));
         }
     }
 
@@ -77,7 +83,9 @@ impl Player {
             return live.is_object() && live.get("method").is_none() && live["id"] == step.message["id"];
         };
         let is_same = |field: &&str| self.renames.applied(&step.message["params"][field]) == live["params"][field];
-        live["method"] == method && (REOPENING.contains(&method) || SESSION_FIELDS.iter().all(is_same))
+        live["method"] == method
+            && step.is_request() == live.get("id").is_some()
+            && (REOPENING.contains(&method) || SESSION_FIELDS.iter().all(is_same))
     }
 
     fn accept(&mut self, index: usize, live: &Value) {
@@ -131,8 +139,16 @@ impl Player {
 
     fn refuse(&mut self, live: &Value) {
         let sent = match live["method"].as_str() {
-            Some(method) if self.awaited().any(|index| self.steps[index].method() == Some(method)) => {
-                format!("`{}` for another session", printable(method))
+            Some(method)
+                if let Some(step) =
+                    self.awaited().map(|index| &self.steps[index]).find(|step| step.method() == Some(method)) =>
+            {
+                let how = match (step.is_request(), live.get("id")) {
+                    (true, None) => "with no id",
+                    (false, Some(_)) => "with an id",
+                    _ => "for another session",
+                };
+                format!("`{}` {how}", printable(method))
             }
             Some(method) => format!("`{}`", printable(method)),
             None if live.is_object() => "an answer to no open request".to_owned(),

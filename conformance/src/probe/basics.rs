@@ -13,6 +13,7 @@ const UNKNOWN_NOTIFICATION: &str = "_dexly_probe/notification";
 impl Probe<'_> {
     pub fn unknown_methods(&mut self) -> Result<()> {
         let answer = self.ask(UNKNOWN_REQUEST, json!({}))?;
+        self.answers_unknown_methods = matches!(answer, Answer::Result(_) | Answer::Error(_));
         self.expect_error(Rule::MethodNotFound, "a request of an unknown method", &answer, RpcError::METHOD_NOT_FOUND);
         self.expect_no_effect(Rule::IgnoreNotification, UNKNOWN_NOTIFICATION, json!({}))
     }
@@ -49,8 +50,11 @@ impl Probe<'_> {
         }
         let before = self.link.stray_responses;
         self.link.notify(method, params)?;
-        match self.link.request("session/new", self.session_params())? {
-            ended @ Answer::Ended(_) => self.report.fail(rule, format!("after `{method}`, a request {ended}")),
+        let later = if self.answers_unknown_methods { UNKNOWN_REQUEST } else { "session/new" };
+        match self.link.request(later, self.session_params())? {
+            none @ (Answer::Ended(_) | Answer::Silence(_)) => {
+                self.report.fail(rule, format!("after `{method}`, a request {none}"))
+            }
             _ if self.link.stray_responses > before => self.report.fail(rule, format!("`{method}` got a response")),
             _ => self.report.pass(rule),
         }
@@ -79,13 +83,14 @@ impl Probe<'_> {
         let Some(session) = self.new_session()? else { return Ok(None) };
         self.expect_no_effect(Rule::IdleCancel, "session/cancel", json!({ "sessionId": session }))?;
         self.empty_list()?;
+        // The agent may have been started anew.
+        let Some(session) = self.new_session()? else { return Ok(None) };
         let mut reopen = self.session_params();
         reopen["sessionId"] = session.clone();
         let own = json!({ "sessionId": session });
         let tried = [("load", &reopen), ("resume", &reopen), ("close", &own), ("delete", &own)];
         for (name, params) in tried {
             if self.advertises(name) {
-                // Any other error will do: an agent need not store a session that has had no turn.
                 self.expect_to_exist(&format!("session/{name}"), params.clone())?;
             }
         }
@@ -97,7 +102,8 @@ impl Probe<'_> {
         let answer = self.ask(method, params)?;
         match &answer {
             Answer::Result(_) => self.report.pass(Rule::AdvertisedMethod),
-            Answer::Error(error) if error.code != RpcError::METHOD_NOT_FOUND => {
+            // An agent need not store a session that has had no turn, but it can close one.
+            Answer::Error(error) if error.code != RpcError::METHOD_NOT_FOUND && method != "session/close" => {
                 self.report.pass(Rule::AdvertisedMethod)
             }
             other => self.report.fail(Rule::AdvertisedMethod, format!("`{method}` {other}")),
@@ -121,9 +127,10 @@ impl Probe<'_> {
 
     pub fn other_version(&mut self) -> Result<()> {
         // It may answer in a later version than the checker knows, as codex-acp 2.14 does.
-        self.link.is_judged = false;
+        self.link.end_judging()?;
         let problem = match self.initialize(u16::MAX)? {
             Answer::Result(result) if result["protocolVersion"] == u16::MAX => "was agreed to".to_owned(),
+            Answer::Result(result) if !result["protocolVersion"].is_u64() => "got no version".to_owned(),
             Answer::Result(_) => {
                 self.report.pass(Rule::ProtocolVersion);
                 return Ok(());

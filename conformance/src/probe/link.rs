@@ -45,7 +45,7 @@ pub struct Link {
     /// Responses to nothing that we have asked.
     pub stray_responses: usize,
     /// Whether the checker is to see the lines.
-    pub is_judged: bool,
+    is_judged: bool,
     launch: Launch,
     agent: Option<Agent>,
     last_id: u64,
@@ -80,7 +80,7 @@ impl Link {
     }
 
     pub fn restart(&mut self) -> Result<()> {
-        self.stop();
+        self.stop()?;
         let started =
             process::spawn(&self.launch).with_context(|| format!("cannot start {}", self.launch.program.display()))?;
         let process::Started { child, mut stdin, stdout, stderr } = started;
@@ -93,18 +93,33 @@ impl Link {
         Ok(())
     }
 
-    /// Returns how the agent ended.
-    fn stop(&mut self) -> String {
-        let Some(Agent { child, input, output, stderr }) = self.agent.take() else { return String::new() };
+    /// Returns how the agent ended. What it says on its way out is judged too.
+    fn stop(&mut self) -> Result<String> {
+        let Some(Agent { child, input, output, stderr }) = self.agent.take() else { return Ok(String::new()) };
         child.survey();
-        drop((input, output));
-        let status = child.wait(EXIT_GRACE).map_or("it closed its output".to_owned(), |status| status.to_string());
-        child.stop();
-        let stderr = stderr.finish();
-        match stderr.lines().rfind(|line| !line.trim().is_empty()) {
-            Some(line) => format!("{status}: {}", printable(line)),
-            None => status,
+        drop(input);
+        let deadline = Instant::now() + EXIT_GRACE;
+        let left = || deadline.checked_duration_since(Instant::now());
+        while let Some(json) = left().and_then(|left| output.recv_timeout(left).ok()) {
+            self.keep("agent", &json)?;
         }
+        let status = child.wait(left().unwrap_or_default());
+        child.stop();
+        let (status, stderr) =
+            (status.map_or("it closed its output".to_owned(), |status| status.to_string()), stderr.finish());
+        // A stack trace follows its cause.
+        let cause = stderr.lines().rfind(|line| line.to_lowercase().contains("error"));
+        Ok(match cause.or(stderr.trim_end().lines().next_back()) {
+            Some(line) => format!("{status}: {}", printable(line.trim())),
+            None => status,
+        })
+    }
+
+    /// Keeps later connections from the checker.
+    pub fn end_judging(&mut self) -> Result<()> {
+        self.stop()?;
+        self.is_judged = false;
+        Ok(())
     }
 
     pub fn has_ended(&self) -> bool {
@@ -113,7 +128,7 @@ impl Link {
 
     /// Returns the transcript.
     pub fn finish(mut self) -> Result<File> {
-        self.stop();
+        self.stop()?;
         self.recorder.inspect(|recorder| recorder.finish_within(FINISH_LIMIT));
         self.log.rewind()?;
         Ok(self.log)
@@ -121,7 +136,12 @@ impl Link {
 
     pub fn request(&mut self, method: &str, params: Value) -> Result<Answer> {
         let id = self.send(method, params)?;
-        self.wait(Some(id), self.timeout)
+        let answer = self.wait(Some(id), self.timeout)?;
+        // Or the next test would be blamed for an agent that hangs.
+        if let Answer::Silence(_) = answer {
+            self.stop()?;
+        }
+        Ok(answer)
     }
 
     pub fn send(&mut self, method: &str, params: Value) -> Result<u64> {
@@ -162,7 +182,7 @@ impl Link {
             let json = match self.agent.as_ref().map(|agent| agent.output.recv_timeout(left)) {
                 Some(Ok(json)) => json,
                 Some(Err(mpsc::RecvTimeoutError::Timeout)) => break,
-                _ => return Ok(Answer::Ended(self.stop())),
+                _ => return Ok(Answer::Ended(self.stop()?)),
             };
             self.keep("agent", &json)?;
             let mut message = parse(&json).unwrap_or_default();

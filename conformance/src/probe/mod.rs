@@ -50,12 +50,20 @@ struct Probe<'a> {
     /// An empty folder, so that the agent has nothing of the user's to read.
     workspace: PathBuf,
     capabilities: Value,
+    answers_unknown_methods: bool,
 }
 
 pub fn run(catalogue: &Catalogue, options: &Options, policy: &Policy) -> Result<Report> {
     let folder = tempfile::Builder::new().prefix("dexly-probe-").tempdir()?;
     let (link, report) = (Link::new(options)?, Report::new(options, policy));
-    let mut probe = Probe { options, link, report, workspace: folder.path().to_owned(), capabilities: Value::Null };
+    let mut probe = Probe {
+        options,
+        link,
+        report,
+        workspace: folder.path().to_owned(),
+        capabilities: Value::Null,
+        answers_unknown_methods: false,
+    };
     let speaks_our_version = probe.handshake()?;
     if speaks_our_version {
         probe.all_but_the_handshake()?;

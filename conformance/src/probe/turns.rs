@@ -21,8 +21,11 @@ impl Probe<'_> {
         self.link.updates.clear();
         let started = Instant::now();
         match self.link.request("session/prompt", prompt(session))? {
-            Answer::Result(_) => {
-                [Rule::PromptTurn, Rule::UnknownToolCall].into_iter().for_each(|rule| self.report.pass(rule))
+            Answer::Result(result) => {
+                if !result["stopReason"].is_string() {
+                    self.report.fail(Rule::PromptTurn, "`session/prompt` got no stop reason".to_owned());
+                }
+                [Rule::PromptTurn, Rule::UnknownToolCall].into_iter().for_each(|rule| self.report.pass(rule));
             }
             other => {
                 self.report.fail(Rule::PromptTurn, format!("`session/prompt` {other}"));

@@ -80,7 +80,7 @@ impl<'a> Transcript<'a> {
                 _ => bail!("{name} has no messages; a log has one JSON message on each line"),
             }
         };
-        let is_bare = first.from == Sender::Either;
+        let (is_bare, is_of_both) = (first.from == Sender::Either, first.is_of_both);
         drop(first);
         let protocol = match hints.protocol {
             Some(protocol) => protocol,
@@ -90,6 +90,7 @@ impl<'a> Transcript<'a> {
         };
         let sides = match hints.from {
             Some(sides) => Some(sides),
+            None if is_of_both => Some(Sides::Both),
             None if is_bare && protocol == Protocol::Bridge => None,
             None => survey::sides(catalogue.of(protocol), entries()?),
         };

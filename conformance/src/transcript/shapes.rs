@@ -6,8 +6,9 @@ use serde_json::{Map, Value, json};
 use super::records::Record;
 use crate::json::{integer, parse};
 
-pub const NO_ENTRY: &str =
-    r#"the line is no message; each must be {"ms": …, "from": "client" or "agent", "message": …}"#;
+pub const NO_ENTRY: &str = "the line is no message in the shape of the others";
+/// A structured logger's line has one of these.
+const LOG_FIELDS: [&str; 3] = ["level", "severity", "msg"];
 
 #[derive(Clone)]
 pub struct Entry {
@@ -17,11 +18,13 @@ pub struct Entry {
     pub message: Value,
     /// It is a response, and could as well be the other side's.
     pub is_guessed: bool,
+    /// It says that both sides were recorded.
+    pub is_of_both: bool,
 }
 
 impl Entry {
     pub fn new(line: usize, from: Sender, message: Value) -> Self {
-        Self { line, from, message, is_guessed: false }
+        Self { line, from, message, is_guessed: false, is_of_both: false }
     }
 }
 
@@ -50,6 +53,7 @@ pub fn item(line: usize, record: Record) -> Option<Item> {
         _ => return Some(Item::Stray(line)),
     };
     let has = |name: &str| fields.contains_key(name);
+    let is_of_both = fields.get("sides").is_some_and(|sides| sides == "both");
     let unwrapped =
         if ["_direction", "direction"].iter().any(|name| fields.get(*name).is_some_and(|way| way == "stderr")) {
             return None;
@@ -57,7 +61,7 @@ pub fn item(line: usize, record: Record) -> Option<Item> {
             zed(fields)
         } else if has("direction") && has("json") {
             inspector(fields)
-        } else if has("level") && !has("jsonrpc") && !has("from") {
+        } else if LOG_FIELDS.into_iter().any(has) && !has("jsonrpc") && !has("from") {
             return Some(Item::Stray(line));
         } else if has("from") || fields.get("message").is_some_and(Value::is_object) {
             ours(fields)
@@ -67,7 +71,7 @@ pub fn item(line: usize, record: Record) -> Option<Item> {
             return Some(Item::Stray(line));
         };
     Some(match unwrapped {
-        Ok((from, message)) => Item::Message(Entry::new(line, from, message)),
+        Ok((from, message)) => Item::Message(Entry { is_of_both, ..Entry::new(line, from, message) }),
         Err(problem) => Item::Unusable(line, problem),
     })
 }
@@ -90,7 +94,7 @@ fn ours(mut fields: Fields) -> Unwrapped {
 fn inspector(mut fields: Fields) -> Unwrapped {
     let from = sender(&fields, "direction", ["fromClient", "fromAgent"])?;
     match fields["json"].take() {
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+        Value::String(text) if text.trim_start().trim_start_matches('[').starts_with('{') => {
             Ok((from, parse(&text).map_err(|problem| format!("`json` {problem}"))?))
         }
         other => Ok((from, other)),

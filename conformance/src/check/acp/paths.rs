@@ -5,14 +5,16 @@ use serde_json::Value;
 use crate::{check::spot::Spot, json::items, rules::Rule};
 
 /// `*` stands for each item of a list.
-const IN_PARAMS: [&str; 9] = [
+const IN_PARAMS: [&str; 11] = [
     "cwd",
     "path",
     "additionalDirectories/*",
+    "mcpServers/*/command",
     "toolCall/locations/*/path",
     "toolCall/content/*/path",
     "update/locations/*/path",
     "update/content/*/path",
+    "update/plan/path",
     "update/cwd",
     "update/additionalDirectories/*",
 ];

@@ -2,10 +2,16 @@
 
 export type AbsolutePathBuf = string;
 
-export type Account =
-  | { type: "apiKey" }
-  | { email: string | null; planType: PlanType; type: "chatgpt" }
-  | { type: "amazonBedrock"; usesCodexManagedCredentials?: boolean };
+export type Account = {
+  type: "apiKey";
+} | {
+  email: string | null;
+  planType: PlanType;
+  type: "chatgpt";
+} | {
+  type: "amazonBedrock";
+  usesCodexManagedCredentials?: boolean;
+};
 
 export type AccountLoginCompletedNotification = {
   error?: string | null;
@@ -14,9 +20,14 @@ export type AccountLoginCompletedNotification = {
   success: boolean;
 };
 
-export type AccountRateLimitsUpdatedNotification = { rateLimits: RateLimitSnapshot };
+export type AccountRateLimitsUpdatedNotification = {
+  rateLimits: RateLimitSnapshot;
+};
 
-export type AccountTokenUsageDailyBucket = { startDate: string; tokens: number };
+export type AccountTokenUsageDailyBucket = {
+  startDate: string;
+  tokens: number;
+};
 
 export type AccountTokenUsageSummary = {
   currentStreakDays?: number | null;
@@ -26,15 +37,24 @@ export type AccountTokenUsageSummary = {
   peakDailyTokens?: number | null;
 };
 
-export type AccountUpdatedNotification = { authMode?: AuthMode | null; planType?: PlanType | null };
+export type AccountUpdatedNotification = {
+  authMode?: AuthMode | null;
+  planType?: PlanType | null;
+};
 
-export type ActivePermissionProfile = { extends?: string | null; id: string };
+export type ActivePermissionProfile = {
+  extends?: string | null;
+  id: string;
+};
 
 export type AddCreditsNudgeCreditType = "credits" | "usage_limit";
 
 export type AddCreditsNudgeEmailStatus = "sent" | "cooldown_active";
 
-export type AdditionalContextEntry = { kind: AdditionalContextKind; value: string };
+export type AdditionalContextEntry = {
+  kind: AdditionalContextKind;
+  value: string;
+};
 
 export type AdditionalContextKind = "untrusted" | "application";
 
@@ -45,21 +65,35 @@ export type AdditionalFileSystemPermissions = {
   write?: Array<LegacyAppPathString> | null;
 };
 
-export type AdditionalNetworkPermissions = { enabled?: boolean | null };
+export type AdditionalNetworkPermissions = {
+  enabled?: boolean | null;
+};
 
 export type AdditionalPermissionProfile = {
   fileSystem?: AdditionalFileSystemPermissions | null;
   network?: AdditionalNetworkPermissions | null;
 };
 
-export type AgentMessageDeltaNotification = { delta: string; itemId: string; threadId: string; turnId: string };
+export type AgentMessageDeltaNotification = {
+  delta: string;
+  itemId: string;
+  threadId: string;
+  turnId: string;
+};
 
-export type AgentMessageInputContent =
-  { text: string; type: "input_text" } | { encrypted_content: string; type: "encrypted_content" };
+export type AgentMessageInputContent = {
+  text: string;
+  type: "input_text";
+} | {
+  encrypted_content: string;
+  type: "encrypted_content";
+};
 
 export type AgentPath = string;
 
-export type AnalyticsConfig = { enabled?: boolean | null };
+export type AnalyticsConfig = {
+  enabled?: boolean | null;
+};
 
 export type AppBranding = {
   category?: string | null;
@@ -88,7 +122,9 @@ export type AppInfo = {
   pluginDisplayNames?: Array<string>;
 };
 
-export type AppListUpdatedNotification = { data: Array<AppInfo> };
+export type AppListUpdatedNotification = {
+  data: Array<AppInfo>;
+};
 
 export type AppMetadata = {
   categories?: Array<string> | null;
@@ -104,9 +140,15 @@ export type AppMetadata = {
   versionNotes?: string | null;
 };
 
-export type AppReview = { status: string };
+export type AppReview = {
+  status: string;
+};
 
-export type AppScreenshot = { fileId?: string | null; url?: string | null; userPrompt: string };
+export type AppScreenshot = {
+  fileId?: string | null;
+  url?: string | null;
+  userPrompt: string;
+};
 
 export type AppSummary = {
   category?: string | null;
@@ -149,11 +191,15 @@ export type ApplyPatchApprovalParams = {
   reason?: string | null;
 };
 
-export type ApplyPatchApprovalResponse = { decision: ReviewDecision };
+export type ApplyPatchApprovalResponse = {
+  decision: ReviewDecision;
+};
 
 export type ApprovalsReviewer = "user" | "auto_review" | "guardian_subagent";
 
-export type AppsConfig = { _default?: AppsDefaultConfig | null };
+export type AppsConfig = {
+  _default?: AppsDefaultConfig | null;
+};
 
 export type AppsDefaultConfig = {
   approvals_reviewer?: ApprovalsReviewer | null;
@@ -163,9 +209,14 @@ export type AppsDefaultConfig = {
   open_world_enabled?: boolean;
 };
 
-export type AppsInstalledParams = { forceRefresh?: boolean; threadId?: string | null };
+export type AppsInstalledParams = {
+  forceRefresh?: boolean;
+  threadId?: string | null;
+};
 
-export type AppsInstalledResponse = { apps: Array<InstalledApp> };
+export type AppsInstalledResponse = {
+  apps: Array<InstalledApp>;
+};
 
 export type AppsListParams = {
   cursor?: string | null;
@@ -174,48 +225,67 @@ export type AppsListParams = {
   threadId?: string | null;
 };
 
-export type AppsListResponse = { data: Array<AppInfo>; nextCursor?: string | null };
+export type AppsListResponse = {
+  data: Array<AppInfo>;
+  nextCursor?: string | null;
+};
 
-export type AppsReadParams = { appIds: Array<string>; includeTools?: boolean };
+export type AppsReadParams = {
+  appIds: Array<string>;
+  includeTools?: boolean;
+};
 
-export type AppsReadResponse = { apps: Array<ConnectorMetadata>; missingAppIds: Array<string> };
+export type AppsReadResponse = {
+  apps: Array<ConnectorMetadata>;
+  missingAppIds: Array<string>;
+};
 
-export type AskForApproval =
-  | "untrusted"
-  | "on-request"
-  | "never"
-  | {
-      granular: {
-        mcp_elicitations: boolean;
-        request_permissions?: boolean;
-        rules: boolean;
-        sandbox_approval: boolean;
-        skill_approval?: boolean;
-      };
-    };
+export type AskForApproval = "untrusted" | "on-request" | "never" | {
+  granular: {
+    mcp_elicitations: boolean;
+    request_permissions?: boolean;
+    rules: boolean;
+    sandbox_approval: boolean;
+    skill_approval?: boolean;
+  };
+};
 
 export type AttestationGenerateParams = Record<string, unknown>;
 
-export type AttestationGenerateResponse = { token: string };
+export type AttestationGenerateResponse = {
+  token: string;
+};
 
-export type AuthMode =
-  "apikey" | "chatgpt" | "chatgptAuthTokens" | "headers" | "agentIdentity" | "personalAccessToken" | "bedrockApiKey";
+export type AuthMode = "apikey" | "chatgpt" | "chatgptAuthTokens" | "headers" | "agentIdentity" | "personalAccessToken" | "bedrockApiKey";
 
 export type AutoCompactTokenLimitScope = "total" | "body_after_prefix";
 
 export type AutoReviewDecisionSource = "agent";
 
-export type BrowserUseRequirements = { disableAutoReview?: boolean | null };
+export type BrowserUseRequirements = {
+  disableAutoReview?: boolean | null;
+};
 
-export type ByteRange = { end: number; start: number };
+export type ByteRange = {
+  end: number;
+  start: number;
+};
 
-export type CancelLoginAccountParams = { loginId: string };
+export type CancelLoginAccountParams = {
+  loginId: string;
+};
 
-export type CancelLoginAccountResponse = { status: CancelLoginAccountStatus };
+export type CancelLoginAccountResponse = {
+  status: CancelLoginAccountStatus;
+};
 
 export type CancelLoginAccountStatus = "canceled" | "notFound";
 
-export type CapabilityRootLocation = { environmentId: string; path: string; type: "environment" };
+export type CapabilityRootLocation = {
+  environmentId: string;
+  path: string;
+  type: "environment";
+};
 
 export type ChatgptAuthTokensRefreshParams = {
   previousAccountId?: string | null;
@@ -230,42 +300,57 @@ export type ChatgptAuthTokensRefreshResponse = {
   chatgptPlanType?: string | null;
 };
 
-export type ClientInfo = { name: string; title?: string | null; version: string };
+export type ClientInfo = {
+  name: string;
+  title?: string | null;
+  version: string;
+};
 
-export type CodexErrorInfo =
-  | "contextWindowExceeded"
-  | "sessionBudgetExceeded"
-  | "usageLimitExceeded"
-  | "serverOverloaded"
-  | "cyberPolicy"
-  | "internalServerError"
-  | "unauthorized"
-  | "badRequest"
-  | "threadRollbackFailed"
-  | "sandboxError"
-  | "other"
-  | { httpConnectionFailed: { httpStatusCode?: number | null } }
-  | { responseStreamConnectionFailed: { httpStatusCode?: number | null } }
-  | { responseStreamDisconnected: { httpStatusCode?: number | null } }
-  | { responseTooManyFailedAttempts: { httpStatusCode?: number | null } }
-  | { activeTurnNotSteerable: { turnKind: NonSteerableTurnKind } };
+export type CodexErrorInfo = "contextWindowExceeded" | "sessionBudgetExceeded" | "usageLimitExceeded" | "serverOverloaded" | "cyberPolicy" | "internalServerError" | "unauthorized" | "badRequest" | "threadRollbackFailed" | "sandboxError" | "other" | {
+  httpConnectionFailed: {
+    httpStatusCode?: number | null;
+  };
+} | {
+  responseStreamConnectionFailed: {
+    httpStatusCode?: number | null;
+  };
+} | {
+  responseStreamDisconnected: {
+    httpStatusCode?: number | null;
+  };
+} | {
+  responseTooManyFailedAttempts: {
+    httpStatusCode?: number | null;
+  };
+} | {
+  activeTurnNotSteerable: {
+    turnKind: NonSteerableTurnKind;
+  };
+};
 
 export type CodexResponseHandoffMode = "thinking" | "commentary" | "bemTags";
 
-export type CollabAgentState = { message?: string | null; status: CollabAgentStatus };
+export type CollabAgentState = {
+  message?: string | null;
+  status: CollabAgentStatus;
+};
 
-export type CollabAgentStatus =
-  "pendingInit" | "running" | "interrupted" | "completed" | "errored" | "shutdown" | "notFound";
+export type CollabAgentStatus = "pendingInit" | "running" | "interrupted" | "completed" | "errored" | "shutdown" | "notFound";
 
 export type CollabAgentTool = "spawnAgent" | "sendInput" | "resumeAgent" | "wait" | "closeAgent";
 
 export type CollabAgentToolCallStatus = "inProgress" | "completed" | "failed";
 
-export type CollaborationMode = { mode: ModeKind; settings: Settings };
+export type CollaborationMode = {
+  mode: ModeKind;
+  settings: Settings;
+};
 
 export type CollaborationModeListParams = Record<string, unknown>;
 
-export type CollaborationModeListResponse = { data: Array<CollaborationModeMask> };
+export type CollaborationModeListResponse = {
+  data: Array<CollaborationModeMask>;
+};
 
 export type CollaborationModeMask = {
   mode?: ModeKind | null;
@@ -274,11 +359,24 @@ export type CollaborationModeMask = {
   reasoning_effort?: ReasoningEffort | null | null;
 };
 
-export type CommandAction =
-  | { command: string; name: string; path: LegacyAppPathString; type: "read" }
-  | { command: string; path?: string | null; type: "listFiles" }
-  | { command: string; path?: string | null; query?: string | null; type: "search" }
-  | { command: string; type: "unknown" };
+export type CommandAction = {
+  command: string;
+  name: string;
+  path: LegacyAppPathString;
+  type: "read";
+} | {
+  command: string;
+  path?: string | null;
+  type: "listFiles";
+} | {
+  command: string;
+  path?: string | null;
+  query?: string | null;
+  type: "search";
+} | {
+  command: string;
+  type: "unknown";
+};
 
 export type CommandExecOutputDeltaNotification = {
   capReached: boolean;
@@ -306,29 +404,47 @@ export type CommandExecParams = {
   tty?: boolean;
 };
 
-export type CommandExecResizeParams = { processId: string; size: CommandExecTerminalSize };
+export type CommandExecResizeParams = {
+  processId: string;
+  size: CommandExecTerminalSize;
+};
 
 export type CommandExecResizeResponse = Record<string, unknown>;
 
-export type CommandExecResponse = { exitCode: number; stderr: string; stdout: string };
+export type CommandExecResponse = {
+  exitCode: number;
+  stderr: string;
+  stdout: string;
+};
 
-export type CommandExecTerminalSize = { cols: number; rows: number };
+export type CommandExecTerminalSize = {
+  cols: number;
+  rows: number;
+};
 
-export type CommandExecTerminateParams = { processId: string };
+export type CommandExecTerminateParams = {
+  processId: string;
+};
 
 export type CommandExecTerminateResponse = Record<string, unknown>;
 
-export type CommandExecWriteParams = { closeStdin?: boolean; deltaBase64?: string | null; processId: string };
+export type CommandExecWriteParams = {
+  closeStdin?: boolean;
+  deltaBase64?: string | null;
+  processId: string;
+};
 
 export type CommandExecWriteResponse = Record<string, unknown>;
 
-export type CommandExecutionApprovalDecision =
-  | "accept"
-  | "acceptForSession"
-  | { acceptWithExecpolicyAmendment: { execpolicy_amendment: Array<string> } }
-  | { applyNetworkPolicyAmendment: { network_policy_amendment: NetworkPolicyAmendment } }
-  | "decline"
-  | "cancel";
+export type CommandExecutionApprovalDecision = "accept" | "acceptForSession" | {
+  acceptWithExecpolicyAmendment: {
+    execpolicy_amendment: Array<string>;
+  };
+} | {
+  applyNetworkPolicyAmendment: {
+    network_policy_amendment: NetworkPolicyAmendment;
+  };
+} | "decline" | "cancel";
 
 export type CommandExecutionOutputDeltaNotification = {
   delta: string;
@@ -355,15 +471,21 @@ export type CommandExecutionRequestApprovalParams = {
   turnId: string;
 };
 
-export type CommandExecutionRequestApprovalResponse = { decision: CommandExecutionApprovalDecision };
+export type CommandExecutionRequestApprovalResponse = {
+  decision: CommandExecutionApprovalDecision;
+};
 
 export type CommandExecutionSource = "agent" | "userShell" | "unifiedExecStartup" | "unifiedExecInteraction";
 
 export type CommandExecutionStatus = "inProgress" | "completed" | "failed" | "declined";
 
-export type CommandMigration = { name: string };
+export type CommandMigration = {
+  name: string;
+};
 
-export type ComputerUseRequirements = { allowLockedComputerUse?: boolean | null };
+export type ComputerUseRequirements = {
+  allowLockedComputerUse?: boolean | null;
+};
 
 export type Config = {
   analytics?: AnalyticsConfig | null;
@@ -399,23 +521,55 @@ export type ConfigBatchWriteParams = {
   reloadUserConfig?: boolean;
 };
 
-export type ConfigEdit = { keyPath: string; mergeStrategy: MergeStrategy; value: unknown };
+export type ConfigEdit = {
+  keyPath: string;
+  mergeStrategy: MergeStrategy;
+  value: unknown;
+};
 
-export type ConfigLayer = { config: unknown; disabledReason?: string | null; name: ConfigLayerSource; version: string };
+export type ConfigLayer = {
+  config: unknown;
+  disabledReason?: string | null;
+  name: ConfigLayerSource;
+  version: string;
+};
 
-export type ConfigLayerMetadata = { name: ConfigLayerSource; version: string };
+export type ConfigLayerMetadata = {
+  name: ConfigLayerSource;
+  version: string;
+};
 
-export type ConfigLayerSource =
-  | { domain: string; key: string; type: "mdm" }
-  | { file: AbsolutePathBuf; type: "system" }
-  | { id: string; name: string; type: "enterpriseManaged" }
-  | { file: AbsolutePathBuf; profile?: string | null; type: "user" }
-  | { dotCodexFolder: AbsolutePathBuf; type: "project" }
-  | { type: "sessionFlags" }
-  | { file: AbsolutePathBuf; type: "legacyManagedConfigTomlFromFile" }
-  | { type: "legacyManagedConfigTomlFromMdm" };
+export type ConfigLayerSource = {
+  domain: string;
+  key: string;
+  type: "mdm";
+} | {
+  file: AbsolutePathBuf;
+  type: "system";
+} | {
+  id: string;
+  name: string;
+  type: "enterpriseManaged";
+} | {
+  file: AbsolutePathBuf;
+  profile?: string | null;
+  type: "user";
+} | {
+  dotCodexFolder: AbsolutePathBuf;
+  type: "project";
+} | {
+  type: "sessionFlags";
+} | {
+  file: AbsolutePathBuf;
+  type: "legacyManagedConfigTomlFromFile";
+} | {
+  type: "legacyManagedConfigTomlFromMdm";
+};
 
-export type ConfigReadParams = { cwd?: string | null; includeLayers?: boolean };
+export type ConfigReadParams = {
+  cwd?: string | null;
+  includeLayers?: boolean;
+};
 
 export type ConfigReadResponse = {
   config: Config;
@@ -450,7 +604,9 @@ export type ConfigRequirements = {
   windowsSandboxPrivateDesktop?: boolean | null;
 };
 
-export type ConfigRequirementsReadResponse = { requirements?: ConfigRequirements | null };
+export type ConfigRequirementsReadResponse = {
+  requirements?: ConfigRequirements | null;
+};
 
 export type ConfigValueWriteParams = {
   expectedVersion?: string | null;
@@ -474,20 +630,24 @@ export type ConfigWriteResponse = {
   version: string;
 };
 
-export type ConfiguredHookHandler =
-  | {
-      additionalContextLimit?: number | null;
-      async: boolean;
-      command: string;
-      commandWindows?: string | null;
-      statusMessage?: string | null;
-      timeoutSec?: number | null;
-      type: "command";
-    }
-  | { type: "prompt" }
-  | { type: "agent" };
+export type ConfiguredHookHandler = {
+  additionalContextLimit?: number | null;
+  async: boolean;
+  command: string;
+  commandWindows?: string | null;
+  statusMessage?: string | null;
+  timeoutSec?: number | null;
+  type: "command";
+} | {
+  type: "prompt";
+} | {
+  type: "agent";
+};
 
-export type ConfiguredHookMatcherGroup = { hooks: Array<ConfiguredHookHandler>; matcher?: string | null };
+export type ConfiguredHookMatcherGroup = {
+  hooks: Array<ConfiguredHookHandler>;
+  matcher?: string | null;
+};
 
 export type ConnectorMetadata = {
   description?: string | null;
@@ -503,34 +663,68 @@ export type ConnectorMetadata = {
 
 export type ConsumeAccountRateLimitResetCreditOutcome = "reset" | "nothingToReset" | "noCredit" | "alreadyRedeemed";
 
-export type ConsumeAccountRateLimitResetCreditParams = { creditId?: string | null; idempotencyKey: string };
+export type ConsumeAccountRateLimitResetCreditParams = {
+  creditId?: string | null;
+  idempotencyKey: string;
+};
 
-export type ConsumeAccountRateLimitResetCreditResponse = { outcome: ConsumeAccountRateLimitResetCreditOutcome };
+export type ConsumeAccountRateLimitResetCreditResponse = {
+  outcome: ConsumeAccountRateLimitResetCreditOutcome;
+};
 
-export type ContentItem =
-  | { text: string; type: "input_text" }
-  | { detail?: ImageDetail | null; image_url: string; type: "input_image" }
-  | { audio_url: string; type: "input_audio" }
-  | { text: string; type: "output_text" };
+export type ContentItem = {
+  text: string;
+  type: "input_text";
+} | {
+  detail?: ImageDetail | null;
+  image_url: string;
+  type: "input_image";
+} | {
+  audio_url: string;
+  type: "input_audio";
+} | {
+  text: string;
+  type: "output_text";
+};
 
-export type ContextCompactedNotification = { threadId: string; turnId: string };
+export type ContextCompactedNotification = {
+  threadId: string;
+  turnId: string;
+};
 
 export type ConversationTextRole = "user" | "developer" | "assistant";
 
-export type CreditsSnapshot = { balance?: string | null; hasCredits: boolean; unlimited: boolean };
+export type CreditsSnapshot = {
+  balance?: string | null;
+  hasCredits: boolean;
+  unlimited: boolean;
+};
 
-export type CurrentTimeReadParams = { threadId: string };
+export type CurrentTimeReadParams = {
+  threadId: string;
+};
 
-export type CurrentTimeReadResponse = { currentTimeAt: number };
+export type CurrentTimeReadResponse = {
+  currentTimeAt: number;
+};
 
-export type DeprecationNoticeNotification = { details?: string | null; summary: string };
+export type DeprecationNoticeNotification = {
+  details?: string | null;
+  summary: string;
+};
 
 export type DesktopOnboardingEntrypoint = "life_sciences";
 
-export type DynamicToolCallOutputContentItem =
-  | { text: string; type: "inputText" }
-  | { imageUrl: string; type: "inputImage" }
-  | { audioUrl: string; type: "inputAudio" };
+export type DynamicToolCallOutputContentItem = {
+  text: string;
+  type: "inputText";
+} | {
+  imageUrl: string;
+  type: "inputImage";
+} | {
+  audioUrl: string;
+  type: "inputAudio";
+};
 
 export type DynamicToolCallParams = {
   arguments: unknown;
@@ -541,7 +735,10 @@ export type DynamicToolCallParams = {
   turnId: string;
 };
 
-export type DynamicToolCallResponse = { contentItems: Array<DynamicToolCallOutputContentItem>; success: boolean };
+export type DynamicToolCallResponse = {
+  contentItems: Array<DynamicToolCallOutputContentItem>;
+  success: boolean;
+};
 
 export type DynamicToolCallStatus = "inProgress" | "completed" | "failed";
 
@@ -553,29 +750,63 @@ export type DynamicToolNamespaceTool = {
   type: "function";
 };
 
-export type DynamicToolSpec =
-  | { deferLoading?: boolean; description: string; inputSchema: unknown; name: string; type: "function" }
-  | { description: string; name: string; tools: Array<DynamicToolNamespaceTool>; type: "namespace" };
+export type DynamicToolSpec = {
+  deferLoading?: boolean;
+  description: string;
+  inputSchema: unknown;
+  name: string;
+  type: "function";
+} | {
+  description: string;
+  name: string;
+  tools: Array<DynamicToolNamespaceTool>;
+  type: "namespace";
+};
 
-export type EnvironmentAddParams = { connectTimeoutMs?: number | null; environmentId: string; execServerUrl: string };
+export type EnvironmentAddParams = {
+  connectTimeoutMs?: number | null;
+  environmentId: string;
+  execServerUrl: string;
+};
 
 export type EnvironmentAddResponse = Record<string, unknown>;
 
-export type EnvironmentConnectionNotification = { environmentId: string; threadId: string };
+export type EnvironmentConnectionNotification = {
+  environmentId: string;
+  threadId: string;
+};
 
-export type EnvironmentInfoParams = { environmentId: string };
+export type EnvironmentInfoParams = {
+  environmentId: string;
+};
 
-export type EnvironmentInfoResponse = { cwd?: PathUri | null; shell: EnvironmentShellInfo };
+export type EnvironmentInfoResponse = {
+  cwd?: PathUri | null;
+  shell: EnvironmentShellInfo;
+};
 
-export type EnvironmentShellInfo = { name: string; path: string };
+export type EnvironmentShellInfo = {
+  name: string;
+  path: string;
+};
 
 export type EnvironmentStatusKind = "ready" | "pending" | "disconnected" | "unknown";
 
-export type EnvironmentStatusParams = { environmentId: string };
+export type EnvironmentStatusParams = {
+  environmentId: string;
+};
 
-export type EnvironmentStatusResponse = { error?: string | null; status: EnvironmentStatusKind };
+export type EnvironmentStatusResponse = {
+  error?: string | null;
+  status: EnvironmentStatusKind;
+};
 
-export type ErrorNotification = { error: TurnError; threadId: string; turnId: string; willRetry: boolean };
+export type ErrorNotification = {
+  error: TurnError;
+  threadId: string;
+  turnId: string;
+  willRetry: boolean;
+};
 
 export type ExecCommandApprovalParams = {
   approvalId?: string | null;
@@ -587,7 +818,9 @@ export type ExecCommandApprovalParams = {
   reason?: string | null;
 };
 
-export type ExecCommandApprovalResponse = { decision: ReviewDecision };
+export type ExecCommandApprovalResponse = {
+  decision: ReviewDecision;
+};
 
 export type ExperimentalFeature = {
   announcement?: string | null;
@@ -599,13 +832,24 @@ export type ExperimentalFeature = {
   stage: ExperimentalFeatureStage;
 };
 
-export type ExperimentalFeatureEnablementSetParams = { enablement: Record<string, boolean> };
+export type ExperimentalFeatureEnablementSetParams = {
+  enablement: Record<string, boolean>;
+};
 
-export type ExperimentalFeatureEnablementSetResponse = { enablement: Record<string, boolean> };
+export type ExperimentalFeatureEnablementSetResponse = {
+  enablement: Record<string, boolean>;
+};
 
-export type ExperimentalFeatureListParams = { cursor?: string | null; limit?: number | null; threadId?: string | null };
+export type ExperimentalFeatureListParams = {
+  cursor?: string | null;
+  limit?: number | null;
+  threadId?: string | null;
+};
 
-export type ExperimentalFeatureListResponse = { data: Array<ExperimentalFeature>; nextCursor?: string | null };
+export type ExperimentalFeatureListResponse = {
+  data: Array<ExperimentalFeature>;
+  nextCursor?: string | null;
+};
 
 export type ExperimentalFeatureStage = "beta" | "underDevelopment" | "stable" | "deprecated" | "removed";
 
@@ -646,7 +890,9 @@ export type ExternalAgentConfigImportHistoryRecordParams = {
   providerId: string;
 };
 
-export type ExternalAgentConfigImportHistoryRecordResponse = { importId: string };
+export type ExternalAgentConfigImportHistoryRecordResponse = {
+  importId: string;
+};
 
 export type ExternalAgentConfigImportHistoryRecordSuccessParams = {
   cwd?: string | null;
@@ -692,7 +938,9 @@ export type ExternalAgentConfigImportProgressNotification = {
   itemTypeResults: Array<ExternalAgentConfigImportTypeResult>;
 };
 
-export type ExternalAgentConfigImportResponse = { importId: string };
+export type ExternalAgentConfigImportResponse = {
+  importId: string;
+};
 
 export type ExternalAgentConfigImportTypeResult = {
   failures: Array<ExternalAgentConfigImportItemTypeFailure>;
@@ -707,17 +955,7 @@ export type ExternalAgentConfigMigrationItem = {
   itemType: ExternalAgentConfigMigrationItemType;
 };
 
-export type ExternalAgentConfigMigrationItemType =
-  | "AGENTS_MD"
-  | "CONFIG"
-  | "SKILLS"
-  | "PLUGINS"
-  | "MCP_SERVER_CONFIG"
-  | "SUBAGENTS"
-  | "HOOKS"
-  | "COMMANDS"
-  | "MEMORY"
-  | "SESSIONS";
+export type ExternalAgentConfigMigrationItemType = "AGENTS_MD" | "CONFIG" | "SKILLS" | "PLUGINS" | "MCP_SERVER_CONFIG" | "SUBAGENTS" | "HOOKS" | "COMMANDS" | "MEMORY" | "SESSIONS";
 
 export type ExternalAgentDetectedConnectorCandidate = {
   name: string;
@@ -735,7 +973,9 @@ export type ExternalAgentImportedConnectorCandidate = {
 
 export type ExternalAgentImportedConnectorSource = "remoteMcpServersConfig";
 
-export type FeedbackRequirements = { enabled?: boolean | null };
+export type FeedbackRequirements = {
+  enabled?: boolean | null;
+};
 
 export type FeedbackUploadParams = {
   classification: string;
@@ -746,16 +986,30 @@ export type FeedbackUploadParams = {
   threadId?: string | null;
 };
 
-export type FeedbackUploadResponse = { threadId: string };
+export type FeedbackUploadResponse = {
+  threadId: string;
+};
 
-export type FileChange =
-  | { content: string; type: "add" }
-  | { content: string; type: "delete" }
-  | { move_path?: string | null; type: "update"; unified_diff: string };
+export type FileChange = {
+  content: string;
+  type: "add";
+} | {
+  content: string;
+  type: "delete";
+} | {
+  move_path?: string | null;
+  type: "update";
+  unified_diff: string;
+};
 
 export type FileChangeApprovalDecision = "accept" | "acceptForSession" | "decline" | "cancel";
 
-export type FileChangeOutputDeltaNotification = { delta: string; itemId: string; threadId: string; turnId: string };
+export type FileChangeOutputDeltaNotification = {
+  delta: string;
+  itemId: string;
+  threadId: string;
+  turnId: string;
+};
 
 export type FileChangePatchUpdatedNotification = {
   changes: Array<FileUpdateChange>;
@@ -773,42 +1027,78 @@ export type FileChangeRequestApprovalParams = {
   turnId: string;
 };
 
-export type FileChangeRequestApprovalResponse = { decision: FileChangeApprovalDecision };
+export type FileChangeRequestApprovalResponse = {
+  decision: FileChangeApprovalDecision;
+};
 
 export type FileSystemAccessMode = "read" | "write" | "deny";
 
-export type FileSystemPath =
-  | { path: LegacyAppPathString; type: "path" }
-  | { pattern: string; type: "glob_pattern" }
-  | { type: "special"; value: FileSystemSpecialPath };
+export type FileSystemPath = {
+  path: LegacyAppPathString;
+  type: "path";
+} | {
+  pattern: string;
+  type: "glob_pattern";
+} | {
+  type: "special";
+  value: FileSystemSpecialPath;
+};
 
-export type FileSystemSandboxEntry = { access: FileSystemAccessMode; path: FileSystemPath };
+export type FileSystemSandboxEntry = {
+  access: FileSystemAccessMode;
+  path: FileSystemPath;
+};
 
-export type FileSystemSpecialPath =
-  | { kind: "root" }
-  | { kind: "minimal" }
-  | { kind: "project_roots"; subpath?: LegacyAppPathString | null }
-  | { kind: "tmpdir" }
-  | { kind: "slash_tmp" }
-  | { kind: "unknown"; path: string; subpath?: LegacyAppPathString | null };
+export type FileSystemSpecialPath = {
+  kind: "root";
+} | {
+  kind: "minimal";
+} | {
+  kind: "project_roots";
+  subpath?: LegacyAppPathString | null;
+} | {
+  kind: "tmpdir";
+} | {
+  kind: "slash_tmp";
+} | {
+  kind: "unknown";
+  path: string;
+  subpath?: LegacyAppPathString | null;
+};
 
-export type FileUpdateChange = { diff: string; kind: PatchChangeKind; path: string };
+export type FileUpdateChange = {
+  diff: string;
+  kind: PatchChangeKind;
+  path: string;
+};
 
 export type ForcedChatgptWorkspaceIds = string | Array<string>;
 
 export type ForcedLoginMethod = "chatgpt" | "api";
 
-export type FsChangedNotification = { changedPaths: Array<AbsolutePathBuf>; watchId: string };
+export type FsChangedNotification = {
+  changedPaths: Array<AbsolutePathBuf>;
+  watchId: string;
+};
 
-export type FsCopyParams = { destinationPath: AbsolutePathBuf; recursive?: boolean; sourcePath: AbsolutePathBuf };
+export type FsCopyParams = {
+  destinationPath: AbsolutePathBuf;
+  recursive?: boolean;
+  sourcePath: AbsolutePathBuf;
+};
 
 export type FsCopyResponse = Record<string, unknown>;
 
-export type FsCreateDirectoryParams = { path: AbsolutePathBuf; recursive?: boolean | null };
+export type FsCreateDirectoryParams = {
+  path: AbsolutePathBuf;
+  recursive?: boolean | null;
+};
 
 export type FsCreateDirectoryResponse = Record<string, unknown>;
 
-export type FsGetMetadataParams = { path: AbsolutePathBuf };
+export type FsGetMetadataParams = {
+  path: AbsolutePathBuf;
+};
 
 export type FsGetMetadataResponse = {
   createdAtMs: number;
@@ -818,45 +1108,86 @@ export type FsGetMetadataResponse = {
   modifiedAtMs: number;
 };
 
-export type FsReadDirectoryEntry = { fileName: string; isDirectory: boolean; isFile: boolean };
+export type FsReadDirectoryEntry = {
+  fileName: string;
+  isDirectory: boolean;
+  isFile: boolean;
+};
 
-export type FsReadDirectoryParams = { path: AbsolutePathBuf };
+export type FsReadDirectoryParams = {
+  path: AbsolutePathBuf;
+};
 
-export type FsReadDirectoryResponse = { entries: Array<FsReadDirectoryEntry> };
+export type FsReadDirectoryResponse = {
+  entries: Array<FsReadDirectoryEntry>;
+};
 
-export type FsReadFileParams = { path: AbsolutePathBuf };
+export type FsReadFileParams = {
+  path: AbsolutePathBuf;
+};
 
-export type FsReadFileResponse = { dataBase64: string };
+export type FsReadFileResponse = {
+  dataBase64: string;
+};
 
-export type FsRemoveParams = { force?: boolean | null; path: AbsolutePathBuf; recursive?: boolean | null };
+export type FsRemoveParams = {
+  force?: boolean | null;
+  path: AbsolutePathBuf;
+  recursive?: boolean | null;
+};
 
 export type FsRemoveResponse = Record<string, unknown>;
 
-export type FsUnwatchParams = { watchId: string };
+export type FsUnwatchParams = {
+  watchId: string;
+};
 
 export type FsUnwatchResponse = Record<string, unknown>;
 
-export type FsWatchParams = { path: AbsolutePathBuf; watchId: string };
+export type FsWatchParams = {
+  path: AbsolutePathBuf;
+  watchId: string;
+};
 
-export type FsWatchResponse = { path: AbsolutePathBuf };
+export type FsWatchResponse = {
+  path: AbsolutePathBuf;
+};
 
-export type FsWriteFileParams = { dataBase64: string; path: AbsolutePathBuf };
+export type FsWriteFileParams = {
+  dataBase64: string;
+  path: AbsolutePathBuf;
+};
 
 export type FsWriteFileResponse = Record<string, unknown>;
 
 export type FunctionCallOutputBody = string | Array<FunctionCallOutputContentItem>;
 
-export type FunctionCallOutputContentItem =
-  | { text: string; type: "input_text" }
-  | { detail?: ImageDetail | null; image_url: string; type: "input_image" }
-  | { audio_url: string; type: "input_audio" }
-  | { encrypted_content: string; type: "encrypted_content" };
+export type FunctionCallOutputContentItem = {
+  text: string;
+  type: "input_text";
+} | {
+  detail?: ImageDetail | null;
+  image_url: string;
+  type: "input_image";
+} | {
+  audio_url: string;
+  type: "input_audio";
+} | {
+  encrypted_content: string;
+  type: "encrypted_content";
+};
 
 export type FuzzyFileSearchMatchType = "file" | "directory";
 
-export type FuzzyFileSearchParams = { cancellationToken?: string | null; query: string; roots: Array<string> };
+export type FuzzyFileSearchParams = {
+  cancellationToken?: string | null;
+  query: string;
+  roots: Array<string>;
+};
 
-export type FuzzyFileSearchResponse = { files: Array<FuzzyFileSearchResult> };
+export type FuzzyFileSearchResponse = {
+  files: Array<FuzzyFileSearchResult>;
+};
 
 export type FuzzyFileSearchResult = {
   file_name: string;
@@ -867,17 +1198,27 @@ export type FuzzyFileSearchResult = {
   score: number;
 };
 
-export type FuzzyFileSearchSessionCompletedNotification = { sessionId: string };
+export type FuzzyFileSearchSessionCompletedNotification = {
+  sessionId: string;
+};
 
-export type FuzzyFileSearchSessionStartParams = { roots: Array<string>; sessionId: string };
+export type FuzzyFileSearchSessionStartParams = {
+  roots: Array<string>;
+  sessionId: string;
+};
 
 export type FuzzyFileSearchSessionStartResponse = Record<string, unknown>;
 
-export type FuzzyFileSearchSessionStopParams = { sessionId: string };
+export type FuzzyFileSearchSessionStopParams = {
+  sessionId: string;
+};
 
 export type FuzzyFileSearchSessionStopResponse = Record<string, unknown>;
 
-export type FuzzyFileSearchSessionUpdateParams = { query: string; sessionId: string };
+export type FuzzyFileSearchSessionUpdateParams = {
+  query: string;
+  sessionId: string;
+};
 
 export type FuzzyFileSearchSessionUpdateResponse = Record<string, unknown>;
 
@@ -887,7 +1228,9 @@ export type FuzzyFileSearchSessionUpdatedNotification = {
   sessionId: string;
 };
 
-export type GetAccountParams = { refreshToken?: boolean };
+export type GetAccountParams = {
+  refreshToken?: boolean;
+};
 
 export type GetAccountRateLimitsResponse = {
   rateLimitResetCredits?: RateLimitResetCreditsSummary | null;
@@ -895,16 +1238,26 @@ export type GetAccountRateLimitsResponse = {
   rateLimitsByLimitId?: Record<string, RateLimitSnapshot> | null;
 };
 
-export type GetAccountResponse = { account?: Account | null; requiresOpenaiAuth: boolean };
+export type GetAccountResponse = {
+  account?: Account | null;
+  requiresOpenaiAuth: boolean;
+};
 
 export type GetAccountTokenUsageResponse = {
   dailyUsageBuckets?: Array<AccountTokenUsageDailyBucket> | null;
   summary: AccountTokenUsageSummary;
 };
 
-export type GetWorkspaceMessagesResponse = { featureEnabled: boolean; messages: Array<WorkspaceMessage> };
+export type GetWorkspaceMessagesResponse = {
+  featureEnabled: boolean;
+  messages: Array<WorkspaceMessage>;
+};
 
-export type GitInfo = { branch?: string | null; originUrl?: string | null; sha?: string | null };
+export type GitInfo = {
+  branch?: string | null;
+  originUrl?: string | null;
+  sha?: string | null;
+};
 
 export type GrantedPermissionProfile = {
   fileSystem?: AdditionalFileSystemPermissions | null;
@@ -918,20 +1271,39 @@ export type GuardianApprovalReview = {
   userAuthorization?: GuardianUserAuthorization | null;
 };
 
-export type GuardianApprovalReviewAction =
-  | { command: string; cwd: AbsolutePathBuf; source: GuardianCommandSource; type: "command" }
-  | { argv: Array<string>; cwd: AbsolutePathBuf; program: string; source: GuardianCommandSource; type: "execve" }
-  | { cwd: AbsolutePathBuf; files: Array<AbsolutePathBuf>; type: "applyPatch" }
-  | { host: string; port: number; protocol: NetworkApprovalProtocol; target: string; type: "networkAccess" }
-  | {
-      connectorId?: string | null;
-      connectorName?: string | null;
-      server: string;
-      toolName: string;
-      toolTitle?: string | null;
-      type: "mcpToolCall";
-    }
-  | { permissions: RequestPermissionProfile; reason?: string | null; type: "requestPermissions" };
+export type GuardianApprovalReviewAction = {
+  command: string;
+  cwd: AbsolutePathBuf;
+  source: GuardianCommandSource;
+  type: "command";
+} | {
+  argv: Array<string>;
+  cwd: AbsolutePathBuf;
+  program: string;
+  source: GuardianCommandSource;
+  type: "execve";
+} | {
+  cwd: AbsolutePathBuf;
+  files: Array<AbsolutePathBuf>;
+  type: "applyPatch";
+} | {
+  host: string;
+  port: number;
+  protocol: NetworkApprovalProtocol;
+  target: string;
+  type: "networkAccess";
+} | {
+  connectorId?: string | null;
+  connectorName?: string | null;
+  server: string;
+  toolName: string;
+  toolTitle?: string | null;
+  type: "mcpToolCall";
+} | {
+  permissions: RequestPermissionProfile;
+  reason?: string | null;
+  type: "requestPermissions";
+};
 
 export type GuardianApprovalReviewStatus = "inProgress" | "approved" | "denied" | "timedOut" | "aborted";
 
@@ -941,24 +1313,23 @@ export type GuardianRiskLevel = "low" | "medium" | "high" | "critical";
 
 export type GuardianUserAuthorization = "unknown" | "low" | "medium" | "high";
 
-export type GuardianWarningNotification = { message: string; threadId: string };
+export type GuardianWarningNotification = {
+  message: string;
+  threadId: string;
+};
 
-export type HookCompletedNotification = { run: HookRunSummary; threadId: string; turnId?: string | null };
+export type HookCompletedNotification = {
+  run: HookRunSummary;
+  threadId: string;
+  turnId?: string | null;
+};
 
-export type HookErrorInfo = { message: string; path: string };
+export type HookErrorInfo = {
+  message: string;
+  path: string;
+};
 
-export type HookEventName =
-  | "preToolUse"
-  | "permissionRequest"
-  | "postToolUse"
-  | "preCompact"
-  | "postCompact"
-  | "sessionStart"
-  | "sessionEnd"
-  | "userPromptSubmit"
-  | "subagentStart"
-  | "subagentStop"
-  | "stop";
+export type HookEventName = "preToolUse" | "permissionRequest" | "postToolUse" | "preCompact" | "postCompact" | "sessionStart" | "sessionEnd" | "userPromptSubmit" | "subagentStart" | "subagentStop" | "stop";
 
 export type HookExecutionMode = "sync" | "async";
 
@@ -983,13 +1354,21 @@ export type HookMetadata = {
   trustStatus: HookTrustStatus;
 };
 
-export type HookMigration = { name: string };
+export type HookMigration = {
+  name: string;
+};
 
-export type HookOutputEntry = { kind: HookOutputEntryKind; text: string };
+export type HookOutputEntry = {
+  kind: HookOutputEntryKind;
+  text: string;
+};
 
 export type HookOutputEntryKind = "warning" | "stop" | "feedback" | "context" | "error";
 
-export type HookPromptFragment = { hookRunId: string; text: string };
+export type HookPromptFragment = {
+  hookRunId: string;
+  text: string;
+};
 
 export type HookRunStatus = "running" | "completed" | "failed" | "blocked" | "stopped";
 
@@ -1012,20 +1391,13 @@ export type HookRunSummary = {
 
 export type HookScope = "thread" | "turn";
 
-export type HookSource =
-  | "system"
-  | "user"
-  | "project"
-  | "mdm"
-  | "sessionFlags"
-  | "plugin"
-  | "cloudRequirements"
-  | "cloudManagedConfig"
-  | "legacyManagedConfigFile"
-  | "legacyManagedConfigMdm"
-  | "unknown";
+export type HookSource = "system" | "user" | "project" | "mdm" | "sessionFlags" | "plugin" | "cloudRequirements" | "cloudManagedConfig" | "legacyManagedConfigFile" | "legacyManagedConfigMdm" | "unknown";
 
-export type HookStartedNotification = { run: HookRunSummary; threadId: string; turnId?: string | null };
+export type HookStartedNotification = {
+  run: HookRunSummary;
+  threadId: string;
+  turnId?: string | null;
+};
 
 export type HookTrustStatus = "managed" | "untrusted" | "trusted" | "modified";
 
@@ -1036,9 +1408,13 @@ export type HooksListEntry = {
   warnings: Array<string>;
 };
 
-export type HooksListParams = { cwds?: Array<string> };
+export type HooksListParams = {
+  cwds?: Array<string>;
+};
 
-export type HooksListResponse = { data: Array<HooksListEntry> };
+export type HooksListResponse = {
+  data: Array<HooksListEntry>;
+};
 
 export type ImageDetail = "auto" | "low" | "high" | "original";
 
@@ -1050,7 +1426,10 @@ export type InitializeCapabilities = {
   requestAttestation?: boolean;
 };
 
-export type InitializeParams = { capabilities?: InitializeCapabilities | null; clientInfo: ClientInfo };
+export type InitializeParams = {
+  capabilities?: InitializeCapabilities | null;
+  clientInfo: ClientInfo;
+};
 
 export type InitializeResponse = {
   codexHome: AbsolutePathBuf;
@@ -1061,11 +1440,23 @@ export type InitializeResponse = {
 
 export type InputModality = "text" | "image" | "audio";
 
-export type InstalledApp = { callable: boolean; enabled: boolean; id: string; runtimeName?: string | null };
+export type InstalledApp = {
+  callable: boolean;
+  enabled: boolean;
+  id: string;
+  runtimeName?: string | null;
+};
 
-export type InternalChatMessageMetadataPassthrough = { turn_id?: string | null };
+export type InternalChatMessageMetadataPassthrough = {
+  turn_id?: string | null;
+};
 
-export type ItemCompletedNotification = { completedAtMs: number; item: ThreadItem; threadId: string; turnId: string };
+export type ItemCompletedNotification = {
+  completedAtMs: number;
+  item: ThreadItem;
+  threadId: string;
+  turnId: string;
+};
 
 export type ItemGuardianApprovalReviewCompletedNotification = {
   action: GuardianApprovalReviewAction;
@@ -1089,7 +1480,12 @@ export type ItemGuardianApprovalReviewStartedNotification = {
   turnId: string;
 };
 
-export type ItemStartedNotification = { item: ThreadItem; startedAtMs: number; threadId: string; turnId: string };
+export type ItemStartedNotification = {
+  item: ThreadItem;
+  startedAtMs: number;
+  threadId: string;
+  turnId: string;
+};
 
 export type LegacyAppPathString = string;
 
@@ -1100,7 +1496,10 @@ export type ListMcpServerStatusParams = {
   threadId?: string | null;
 };
 
-export type ListMcpServerStatusResponse = { data: Array<McpServerStatus>; nextCursor?: string | null };
+export type ListMcpServerStatusResponse = {
+  data: Array<McpServerStatus>;
+  nextCursor?: string | null;
+};
 
 export type LocalShellAction = {
   command: Array<string>;
@@ -1113,24 +1512,43 @@ export type LocalShellAction = {
 
 export type LocalShellStatus = "completed" | "in_progress" | "incomplete";
 
-export type LoginAccountParams =
-  | { apiKey: string; type: "apiKey" }
-  | {
-      appBrand?: LoginAppBrand | null;
-      codexStreamlinedLogin?: boolean;
-      type: "chatgpt";
-      useHostedLoginSuccessPage?: boolean;
-    }
-  | { type: "chatgptDeviceCode" }
-  | { accessToken: string; chatgptAccountId: string; chatgptPlanType?: string | null; type: "chatgptAuthTokens" }
-  | { apiKey: string; region: string; type: "amazonBedrock" };
+export type LoginAccountParams = {
+  apiKey: string;
+  type: "apiKey";
+} | {
+  appBrand?: LoginAppBrand | null;
+  codexStreamlinedLogin?: boolean;
+  type: "chatgpt";
+  useHostedLoginSuccessPage?: boolean;
+} | {
+  type: "chatgptDeviceCode";
+} | {
+  accessToken: string;
+  chatgptAccountId: string;
+  chatgptPlanType?: string | null;
+  type: "chatgptAuthTokens";
+} | {
+  apiKey: string;
+  region: string;
+  type: "amazonBedrock";
+};
 
-export type LoginAccountResponse =
-  | { type: "apiKey" }
-  | { authUrl: string; loginId: string; type: "chatgpt" }
-  | { loginId: string; type: "chatgptDeviceCode"; userCode: string; verificationUrl: string }
-  | { type: "chatgptAuthTokens" }
-  | { type: "amazonBedrock" };
+export type LoginAccountResponse = {
+  type: "apiKey";
+} | {
+  authUrl: string;
+  loginId: string;
+  type: "chatgpt";
+} | {
+  loginId: string;
+  type: "chatgptDeviceCode";
+  userCode: string;
+  verificationUrl: string;
+} | {
+  type: "chatgptAuthTokens";
+} | {
+  type: "amazonBedrock";
+};
 
 export type LoginAppBrand = "codex" | "chatgpt";
 
@@ -1152,21 +1570,44 @@ export type ManagedHooksRequirements = {
   windowsManagedDir?: string | null;
 };
 
-export type MarketplaceAddParams = { refName?: string | null; source: string; sparsePaths?: Array<string> | null };
+export type MarketplaceAddParams = {
+  refName?: string | null;
+  source: string;
+  sparsePaths?: Array<string> | null;
+};
 
-export type MarketplaceAddResponse = { alreadyAdded: boolean; installedRoot: AbsolutePathBuf; marketplaceName: string };
+export type MarketplaceAddResponse = {
+  alreadyAdded: boolean;
+  installedRoot: AbsolutePathBuf;
+  marketplaceName: string;
+};
 
-export type MarketplaceInterface = { displayName?: string | null };
+export type MarketplaceInterface = {
+  displayName?: string | null;
+};
 
-export type MarketplaceLoadErrorInfo = { marketplacePath: AbsolutePathBuf; message: string };
+export type MarketplaceLoadErrorInfo = {
+  marketplacePath: AbsolutePathBuf;
+  message: string;
+};
 
-export type MarketplaceRemoveParams = { marketplaceName: string };
+export type MarketplaceRemoveParams = {
+  marketplaceName: string;
+};
 
-export type MarketplaceRemoveResponse = { installedRoot?: AbsolutePathBuf | null; marketplaceName: string };
+export type MarketplaceRemoveResponse = {
+  installedRoot?: AbsolutePathBuf | null;
+  marketplaceName: string;
+};
 
-export type MarketplaceUpgradeErrorInfo = { marketplaceName: string; message: string };
+export type MarketplaceUpgradeErrorInfo = {
+  marketplaceName: string;
+  message: string;
+};
 
-export type MarketplaceUpgradeParams = { marketplaceName?: string | null };
+export type MarketplaceUpgradeParams = {
+  marketplaceName?: string | null;
+};
 
 export type MarketplaceUpgradeResponse = {
   errors: Array<MarketplaceUpgradeErrorInfo>;
@@ -1187,10 +1628,12 @@ export type McpElicitationBooleanSchema = {
 
 export type McpElicitationBooleanType = "boolean";
 
-export type McpElicitationConstOption = { const: string; title: string };
+export type McpElicitationConstOption = {
+  const: string;
+  title: string;
+};
 
-export type McpElicitationEnumSchema =
-  McpElicitationSingleSelectEnumSchema | McpElicitationMultiSelectEnumSchema | McpElicitationLegacyTitledEnumSchema;
+export type McpElicitationEnumSchema = McpElicitationSingleSelectEnumSchema | McpElicitationMultiSelectEnumSchema | McpElicitationLegacyTitledEnumSchema;
 
 export type McpElicitationLegacyTitledEnumSchema = {
   default?: string | null;
@@ -1201,8 +1644,7 @@ export type McpElicitationLegacyTitledEnumSchema = {
   type: McpElicitationStringType;
 };
 
-export type McpElicitationMultiSelectEnumSchema =
-  McpElicitationUntitledMultiSelectEnumSchema | McpElicitationTitledMultiSelectEnumSchema;
+export type McpElicitationMultiSelectEnumSchema = McpElicitationUntitledMultiSelectEnumSchema | McpElicitationTitledMultiSelectEnumSchema;
 
 export type McpElicitationNumberSchema = {
   default?: number | null;
@@ -1217,18 +1659,16 @@ export type McpElicitationNumberType = "number" | "integer";
 
 export type McpElicitationObjectType = "object";
 
-export type McpElicitationPrimitiveSchema =
-  McpElicitationEnumSchema | McpElicitationStringSchema | McpElicitationNumberSchema | McpElicitationBooleanSchema;
+export type McpElicitationPrimitiveSchema = McpElicitationEnumSchema | McpElicitationStringSchema | McpElicitationNumberSchema | McpElicitationBooleanSchema;
 
 export type McpElicitationSchema = {
-  $schema?: string | null;
+  "$schema"?: string | null;
   properties: Record<string, McpElicitationPrimitiveSchema>;
   required?: Array<string> | null;
   type: McpElicitationObjectType;
 };
 
-export type McpElicitationSingleSelectEnumSchema =
-  McpElicitationUntitledSingleSelectEnumSchema | McpElicitationTitledSingleSelectEnumSchema;
+export type McpElicitationSingleSelectEnumSchema = McpElicitationUntitledSingleSelectEnumSchema | McpElicitationTitledSingleSelectEnumSchema;
 
 export type McpElicitationStringFormat = "email" | "uri" | "date" | "date-time";
 
@@ -1244,7 +1684,9 @@ export type McpElicitationStringSchema = {
 
 export type McpElicitationStringType = "string";
 
-export type McpElicitationTitledEnumItems = { anyOf: Array<McpElicitationConstOption> };
+export type McpElicitationTitledEnumItems = {
+  anyOf: Array<McpElicitationConstOption>;
+};
 
 export type McpElicitationTitledMultiSelectEnumSchema = {
   default?: Array<string> | null;
@@ -1264,7 +1706,10 @@ export type McpElicitationTitledSingleSelectEnumSchema = {
   type: McpElicitationStringType;
 };
 
-export type McpElicitationUntitledEnumItems = { enum: Array<string>; type: McpElicitationStringType };
+export type McpElicitationUntitledEnumItems = {
+  enum: Array<string>;
+  type: McpElicitationStringType;
+};
 
 export type McpElicitationUntitledMultiSelectEnumSchema = {
   default?: Array<string> | null;
@@ -1284,17 +1729,39 @@ export type McpElicitationUntitledSingleSelectEnumSchema = {
   type: McpElicitationStringType;
 };
 
-export type McpResourceReadParams = { server: string; threadId?: string | null; uri: string };
+export type McpResourceReadParams = {
+  server: string;
+  threadId?: string | null;
+  uri: string;
+};
 
-export type McpResourceReadResponse = { contents: Array<ResourceContent> };
+export type McpResourceReadResponse = {
+  contents: Array<ResourceContent>;
+};
 
 export type McpServerElicitationAction = "accept" | "decline" | "cancel";
 
-export type McpServerElicitationRequestParams = { serverName: string; threadId: string; turnId?: string | null } & (
-  | { _meta?: unknown; message: string; mode: "form"; requestedSchema: McpElicitationSchema }
-  | { _meta?: unknown; message: string; mode: "openai/form"; requestedSchema: unknown }
-  | { _meta?: unknown; elicitationId: string; message: string; mode: "url"; url: string }
-);
+export type McpServerElicitationRequestParams = {
+  serverName: string;
+  threadId: string;
+  turnId?: string | null;
+} & ({
+  _meta?: unknown;
+  message: string;
+  mode: "form";
+  requestedSchema: McpElicitationSchema;
+} | {
+  _meta?: unknown;
+  message: string;
+  mode: "openai/form";
+  requestedSchema: unknown;
+} | {
+  _meta?: unknown;
+  elicitationId: string;
+  message: string;
+  mode: "url";
+  url: string;
+});
 
 export type McpServerElicitationRequestResponse = {
   _meta?: unknown;
@@ -1311,7 +1778,9 @@ export type McpServerInfo = {
   websiteUrl?: string | null;
 };
 
-export type McpServerMigration = { name: string };
+export type McpServerMigration = {
+  name: string;
+};
 
 export type McpServerOauthLoginCompletedNotification = {
   error?: string | null;
@@ -1327,7 +1796,9 @@ export type McpServerOauthLoginParams = {
   timeoutSecs?: number | null;
 };
 
-export type McpServerOauthLoginResponse = { authorizationUrl: string };
+export type McpServerOauthLoginResponse = {
+  authorizationUrl: string;
+};
 
 export type McpServerRefreshResponse = Record<string, unknown>;
 
@@ -1377,17 +1848,36 @@ export type McpToolCallAppContext = {
   resourceUri?: string | null;
 };
 
-export type McpToolCallError = { message: string };
+export type McpToolCallError = {
+  message: string;
+};
 
-export type McpToolCallProgressNotification = { itemId: string; message: string; threadId: string; turnId: string };
+export type McpToolCallProgressNotification = {
+  itemId: string;
+  message: string;
+  threadId: string;
+  turnId: string;
+};
 
-export type McpToolCallResult = { _meta?: unknown; content: Array<unknown>; structuredContent?: unknown };
+export type McpToolCallResult = {
+  _meta?: unknown;
+  content: Array<unknown>;
+  structuredContent?: unknown;
+};
 
 export type McpToolCallStatus = "inProgress" | "completed" | "failed";
 
-export type MemoryCitation = { entries: Array<MemoryCitationEntry>; threadIds: Array<string> };
+export type MemoryCitation = {
+  entries: Array<MemoryCitationEntry>;
+  threadIds: Array<string>;
+};
 
-export type MemoryCitationEntry = { lineEnd: number; lineStart: number; note: string; path: string };
+export type MemoryCitationEntry = {
+  lineEnd: number;
+  lineStart: number;
+  note: string;
+  path: string;
+};
 
 export type MemoryResetResponse = Record<string, unknown>;
 
@@ -1406,9 +1896,13 @@ export type MigrationDetails = {
   subagents?: Array<SubagentMigration>;
 };
 
-export type MockExperimentalMethodParams = { value?: string | null };
+export type MockExperimentalMethodParams = {
+  value?: string | null;
+};
 
-export type MockExperimentalMethodResponse = { echoed?: string | null };
+export type MockExperimentalMethodResponse = {
+  echoed?: string | null;
+};
 
 export type ModeKind = "plan" | "default";
 
@@ -1432,11 +1926,20 @@ export type Model = {
   upgradeInfo?: ModelUpgradeInfo | null;
 };
 
-export type ModelAvailabilityNux = { message: string };
+export type ModelAvailabilityNux = {
+  message: string;
+};
 
-export type ModelListParams = { cursor?: string | null; includeHidden?: boolean | null; limit?: number | null };
+export type ModelListParams = {
+  cursor?: string | null;
+  includeHidden?: boolean | null;
+  limit?: number | null;
+};
 
-export type ModelListResponse = { data: Array<Model>; nextCursor?: string | null };
+export type ModelListResponse = {
+  data: Array<Model>;
+  nextCursor?: string | null;
+};
 
 export type ModelProviderCapabilitiesReadParams = Record<string, unknown>;
 
@@ -1466,7 +1969,11 @@ export type ModelSafetyBufferingUpdatedNotification = {
   useCases: Array<string>;
 };
 
-export type ModelServiceTier = { description: string; id: string; name: string };
+export type ModelServiceTier = {
+  description: string;
+  id: string;
+  name: string;
+};
 
 export type ModelUpgradeInfo = {
   migrationMarkdown?: string | null;
@@ -1483,19 +1990,29 @@ export type ModelVerificationNotification = {
   verifications: Array<ModelVerification>;
 };
 
-export type ModelsRequirements = { newThread?: NewThreadModelDefaults | null };
+export type ModelsRequirements = {
+  newThread?: NewThreadModelDefaults | null;
+};
 
-export type MultiAgentMode = "explicitRequestOnly" | "proactive" | { custom: string };
+export type MultiAgentMode = "explicitRequestOnly" | "proactive" | {
+  custom: string;
+};
 
 export type NetworkAccess = "restricted" | "enabled";
 
-export type NetworkApprovalContext = { host: string; protocol: NetworkApprovalProtocol };
+export type NetworkApprovalContext = {
+  host: string;
+  protocol: NetworkApprovalProtocol;
+};
 
 export type NetworkApprovalProtocol = "http" | "https" | "socks5Tcp" | "socks5Udp";
 
 export type NetworkDomainPermission = "allow" | "deny";
 
-export type NetworkPolicyAmendment = { action: NetworkPolicyRuleAction; host: string };
+export type NetworkPolicyAmendment = {
+  action: NetworkPolicyRuleAction;
+  host: string;
+};
 
 export type NetworkPolicyRuleAction = "allow" | "deny";
 
@@ -1525,27 +2042,62 @@ export type NewThreadModelDefaults = {
 
 export type NonSteerableTurnKind = "review" | "compact";
 
-export type OverriddenMetadata = { effectiveValue: unknown; message: string; overridingLayer: ConfigLayerMetadata };
+export type OverriddenMetadata = {
+  effectiveValue: unknown;
+  message: string;
+  overridingLayer: ConfigLayerMetadata;
+};
 
-export type ParsedCommand =
-  | { cmd: string; name: string; path: string; type: "read" }
-  | { cmd: string; path?: string | null; type: "list_files" }
-  | { cmd: string; path?: string | null; query?: string | null; type: "search" }
-  | { cmd: string; type: "unknown" };
+export type ParsedCommand = {
+  cmd: string;
+  name: string;
+  path: string;
+  type: "read";
+} | {
+  cmd: string;
+  path?: string | null;
+  type: "list_files";
+} | {
+  cmd: string;
+  path?: string | null;
+  query?: string | null;
+  type: "search";
+} | {
+  cmd: string;
+  type: "unknown";
+};
 
 export type PatchApplyStatus = "inProgress" | "completed" | "failed" | "declined";
 
-export type PatchChangeKind = { type: "add" } | { type: "delete" } | { move_path?: string | null; type: "update" };
+export type PatchChangeKind = {
+  type: "add";
+} | {
+  type: "delete";
+} | {
+  move_path?: string | null;
+  type: "update";
+};
 
 export type PathUri = string;
 
 export type PermissionGrantScope = "turn" | "session";
 
-export type PermissionProfileListParams = { cursor?: string | null; cwd?: string | null; limit?: number | null };
+export type PermissionProfileListParams = {
+  cursor?: string | null;
+  cwd?: string | null;
+  limit?: number | null;
+};
 
-export type PermissionProfileListResponse = { data: Array<PermissionProfileSummary>; nextCursor?: string | null };
+export type PermissionProfileListResponse = {
+  data: Array<PermissionProfileSummary>;
+  nextCursor?: string | null;
+};
 
-export type PermissionProfileSummary = { allowed: boolean; description?: string | null; id: string };
+export type PermissionProfileSummary = {
+  allowed: boolean;
+  description?: string | null;
+  id: string;
+};
 
 export type PermissionsRequestApprovalParams = {
   cwd: AbsolutePathBuf;
@@ -1566,24 +2118,14 @@ export type PermissionsRequestApprovalResponse = {
 
 export type Personality = "none" | "friendly" | "pragmatic";
 
-export type PlanDeltaNotification = { delta: string; itemId: string; threadId: string; turnId: string };
+export type PlanDeltaNotification = {
+  delta: string;
+  itemId: string;
+  threadId: string;
+  turnId: string;
+};
 
-export type PlanType =
-  | "free"
-  | "go"
-  | "plus"
-  | "pro"
-  | "prolite"
-  | "team"
-  | "self_serve_business_prolite"
-  | "self_serve_business_usage_based"
-  | "business"
-  | "ent26"
-  | "enterprise_cbp_automation"
-  | "enterprise_cbp_usage_based"
-  | "enterprise"
-  | "edu"
-  | "unknown";
+export type PlanType = "free" | "go" | "plus" | "pro" | "prolite" | "team" | "self_serve_business_prolite" | "self_serve_business_usage_based" | "business" | "ent26" | "enterprise_cbp_automation" | "enterprise_cbp_usage_based" | "enterprise" | "edu" | "unknown";
 
 export type PluginAuthPolicy = "ON_INSTALL" | "ON_USE";
 
@@ -1605,7 +2147,10 @@ export type PluginDetail = {
 
 export type PluginDisabledReason = "disabled_by_admin" | "plan_not_eligible" | "required_app_unavailable" | "unknown";
 
-export type PluginHookSummary = { eventName: HookEventName; key: string };
+export type PluginHookSummary = {
+  eventName: HookEventName;
+  key: string;
+};
 
 export type PluginInstallParams = {
   marketplacePath?: AbsolutePathBuf | null;
@@ -1617,7 +2162,10 @@ export type PluginInstallPolicy = "NOT_AVAILABLE" | "AVAILABLE" | "INSTALLED_BY_
 
 export type PluginInstallPolicySource = "WORKSPACE_SETTING" | "IMPLICIT_CANONICAL_APP";
 
-export type PluginInstallResponse = { appsNeedingAuth: Array<AppSummary>; authPolicy: PluginAuthPolicy };
+export type PluginInstallResponse = {
+  appsNeedingAuth: Array<AppSummary>;
+  authPolicy: PluginAuthPolicy;
+};
 
 export type PluginInstalledParams = {
   cwds?: Array<AbsolutePathBuf> | null;
@@ -1651,8 +2199,7 @@ export type PluginInterface = {
   websiteUrl?: string | null;
 };
 
-export type PluginListMarketplaceKind =
-  "local" | "vertical" | "workspace-directory" | "shared-with-me" | "created-by-me-remote";
+export type PluginListMarketplaceKind = "local" | "vertical" | "workspace-directory" | "shared-with-me" | "created-by-me-remote";
 
 export type PluginListParams = {
   cwds?: Array<AbsolutePathBuf> | null;
@@ -1679,7 +2226,9 @@ export type PluginReadParams = {
   remoteMarketplaceName?: string | null;
 };
 
-export type PluginReadResponse = { plugin: PluginDetail };
+export type PluginReadResponse = {
+  plugin: PluginDetail;
+};
 
 export type PluginSearchParams = {
   cursor?: string | null;
@@ -1689,7 +2238,10 @@ export type PluginSearchParams = {
   searchTerm: string;
 };
 
-export type PluginSearchResponse = { data: Array<PluginSearchResult>; nextCursor?: string | null };
+export type PluginSearchResponse = {
+  data: Array<PluginSearchResult>;
+  nextCursor?: string | null;
+};
 
 export type PluginSearchResult = {
   marketplaceName: string;
@@ -1699,7 +2251,9 @@ export type PluginSearchResult = {
 
 export type PluginSearchScope = "global" | "workspace" | "personal";
 
-export type PluginShareCheckoutParams = { remotePluginId: string };
+export type PluginShareCheckoutParams = {
+  remotePluginId: string;
+};
 
 export type PluginShareCheckoutResponse = {
   marketplaceName: string;
@@ -1722,17 +2276,24 @@ export type PluginShareContext = {
   shareUrl?: string | null;
 };
 
-export type PluginShareDeleteParams = { remotePluginId: string };
+export type PluginShareDeleteParams = {
+  remotePluginId: string;
+};
 
 export type PluginShareDeleteResponse = Record<string, unknown>;
 
 export type PluginShareDiscoverability = "LISTED" | "UNLISTED" | "PRIVATE";
 
-export type PluginShareListItem = { localPluginPath?: AbsolutePathBuf | null; plugin: PluginSummary };
+export type PluginShareListItem = {
+  localPluginPath?: AbsolutePathBuf | null;
+  plugin: PluginSummary;
+};
 
 export type PluginShareListParams = Record<string, unknown>;
 
-export type PluginShareListResponse = { data: Array<PluginShareListItem> };
+export type PluginShareListResponse = {
+  data: Array<PluginShareListItem>;
+};
 
 export type PluginSharePrincipal = {
   name: string;
@@ -1779,15 +2340,33 @@ export type PluginShareUpdateTargetsResponse = {
   principals: Array<PluginSharePrincipal>;
 };
 
-export type PluginSkillReadParams = { remoteMarketplaceName: string; remotePluginId: string; skillName: string };
+export type PluginSkillReadParams = {
+  remoteMarketplaceName: string;
+  remotePluginId: string;
+  skillName: string;
+};
 
-export type PluginSkillReadResponse = { contents?: string | null };
+export type PluginSkillReadResponse = {
+  contents?: string | null;
+};
 
-export type PluginSource =
-  | { path: AbsolutePathBuf; type: "local" }
-  | { path?: string | null; refName?: string | null; sha?: string | null; type: "git"; url: string }
-  | { package: string; registry?: string | null; type: "npm"; version?: string | null }
-  | { type: "remote" };
+export type PluginSource = {
+  path: AbsolutePathBuf;
+  type: "local";
+} | {
+  path?: string | null;
+  refName?: string | null;
+  sha?: string | null;
+  type: "git";
+  url: string;
+} | {
+  package: string;
+  registry?: string | null;
+  type: "npm";
+  version?: string | null;
+} | {
+  type: "remote";
+};
 
 export type PluginSummary = {
   authPolicy: PluginAuthPolicy;
@@ -1811,11 +2390,16 @@ export type PluginSummary = {
   version?: string | null;
 };
 
-export type PluginUninstallParams = { pluginId: string };
+export type PluginUninstallParams = {
+  pluginId: string;
+};
 
 export type PluginUninstallResponse = Record<string, unknown>;
 
-export type PluginsMigration = { marketplaceName: string; pluginNames: Array<string> };
+export type PluginsMigration = {
+  marketplaceName: string;
+  pluginNames: Array<string>;
+};
 
 export type ProcessExitedNotification = {
   exitCode: number;
@@ -1826,7 +2410,9 @@ export type ProcessExitedNotification = {
   stdoutCapReached: boolean;
 };
 
-export type ProcessKillParams = { processHandle: string };
+export type ProcessKillParams = {
+  processHandle: string;
+};
 
 export type ProcessKillResponse = Record<string, unknown>;
 
@@ -1839,7 +2425,10 @@ export type ProcessOutputDeltaNotification = {
 
 export type ProcessOutputStream = "stdout" | "stderr";
 
-export type ProcessResizePtyParams = { processHandle: string; size: ProcessTerminalSize };
+export type ProcessResizePtyParams = {
+  processHandle: string;
+  size: ProcessTerminalSize;
+};
 
 export type ProcessResizePtyResponse = Record<string, unknown>;
 
@@ -1858,18 +2447,20 @@ export type ProcessSpawnParams = {
 
 export type ProcessSpawnResponse = Record<string, unknown>;
 
-export type ProcessTerminalSize = { cols: number; rows: number };
+export type ProcessTerminalSize = {
+  cols: number;
+  rows: number;
+};
 
-export type ProcessWriteStdinParams = { closeStdin?: boolean; deltaBase64?: string | null; processHandle: string };
+export type ProcessWriteStdinParams = {
+  closeStdin?: boolean;
+  deltaBase64?: string | null;
+  processHandle: string;
+};
 
 export type ProcessWriteStdinResponse = Record<string, unknown>;
 
-export type RateLimitReachedType =
-  | "rate_limit_reached"
-  | "workspace_owner_credits_depleted"
-  | "workspace_member_credits_depleted"
-  | "workspace_owner_usage_limit_reached"
-  | "workspace_member_usage_limit_reached";
+export type RateLimitReachedType = "rate_limit_reached" | "workspace_owner_credits_depleted" | "workspace_member_credits_depleted" | "workspace_owner_usage_limit_reached" | "workspace_member_usage_limit_reached";
 
 export type RateLimitResetCredit = {
   description?: string | null;
@@ -1883,7 +2474,10 @@ export type RateLimitResetCredit = {
 
 export type RateLimitResetCreditStatus = "available" | "redeeming" | "redeemed" | "unknown";
 
-export type RateLimitResetCreditsSummary = { availableCount: number; credits?: Array<RateLimitResetCredit> | null };
+export type RateLimitResetCreditsSummary = {
+  availableCount: number;
+  credits?: Array<RateLimitResetCredit> | null;
+};
 
 export type RateLimitResetType = "codexRateLimits" | "unknown";
 
@@ -1899,32 +2493,17 @@ export type RateLimitSnapshot = {
   spendControlReached?: boolean | null;
 };
 
-export type RateLimitWindow = { resetsAt?: number | null; usedPercent: number; windowDurationMins?: number | null };
+export type RateLimitWindow = {
+  resetsAt?: number | null;
+  usedPercent: number;
+  windowDurationMins?: number | null;
+};
 
 export type RealtimeConversationVersion = "v1" | "v2" | "v3";
 
 export type RealtimeOutputModality = "text" | "audio";
 
-export type RealtimeVoice =
-  | "alloy"
-  | "arbor"
-  | "ash"
-  | "ballad"
-  | "breeze"
-  | "cedar"
-  | "coral"
-  | "cove"
-  | "echo"
-  | "ember"
-  | "juniper"
-  | "maple"
-  | "marin"
-  | "sage"
-  | "shimmer"
-  | "sol"
-  | "spruce"
-  | "vale"
-  | "verse";
+export type RealtimeVoice = "alloy" | "arbor" | "ash" | "ballad" | "breeze" | "cedar" | "coral" | "cove" | "echo" | "ember" | "juniper" | "maple" | "marin" | "sage" | "shimmer" | "sol" | "spruce" | "vale" | "verse";
 
 export type RealtimeVoicesList = {
   defaultV1: RealtimeVoice;
@@ -1935,11 +2514,23 @@ export type RealtimeVoicesList = {
 
 export type ReasoningEffort = string;
 
-export type ReasoningEffortOption = { description: string; reasoningEffort: ReasoningEffort };
+export type ReasoningEffortOption = {
+  description: string;
+  reasoningEffort: ReasoningEffort;
+};
 
-export type ReasoningItemContent = { text: string; type: "reasoning_text" } | { text: string; type: "text" };
+export type ReasoningItemContent = {
+  text: string;
+  type: "reasoning_text";
+} | {
+  text: string;
+  type: "text";
+};
 
-export type ReasoningItemReasoningSummary = { text: string; type: "summary_text" };
+export type ReasoningItemReasoningSummary = {
+  text: string;
+  type: "summary_text";
+};
 
 export type ReasoningSummary = "auto" | "concise" | "detailed" | "none";
 
@@ -1986,15 +2577,23 @@ export type RemoteControlClientsListParams = {
   order?: RemoteControlClientsListOrder | null;
 };
 
-export type RemoteControlClientsListResponse = { data: Array<RemoteControlClient>; nextCursor?: string | null };
+export type RemoteControlClientsListResponse = {
+  data: Array<RemoteControlClient>;
+  nextCursor?: string | null;
+};
 
-export type RemoteControlClientsRevokeParams = { clientId: string; environmentId: string };
+export type RemoteControlClientsRevokeParams = {
+  clientId: string;
+  environmentId: string;
+};
 
 export type RemoteControlClientsRevokeResponse = Record<string, unknown>;
 
 export type RemoteControlConnectionStatus = "disabled" | "connecting" | "connected" | "errored";
 
-export type RemoteControlDisableParams = { ephemeral?: boolean };
+export type RemoteControlDisableParams = {
+  ephemeral?: boolean;
+};
 
 export type RemoteControlDisableResponse = {
   environmentId?: string | null;
@@ -2003,7 +2602,9 @@ export type RemoteControlDisableResponse = {
   status: RemoteControlConnectionStatus;
 };
 
-export type RemoteControlEnableParams = { ephemeral?: boolean };
+export type RemoteControlEnableParams = {
+  ephemeral?: boolean;
+};
 
 export type RemoteControlEnableResponse = {
   environmentId?: string | null;
@@ -2012,7 +2613,9 @@ export type RemoteControlEnableResponse = {
   status: RemoteControlConnectionStatus;
 };
 
-export type RemoteControlPairingStartParams = { manualCode?: boolean };
+export type RemoteControlPairingStartParams = {
+  manualCode?: boolean;
+};
 
 export type RemoteControlPairingStartResponse = {
   environmentId: string;
@@ -2021,9 +2624,14 @@ export type RemoteControlPairingStartResponse = {
   pairingCode: string;
 };
 
-export type RemoteControlPairingStatusParams = { manualPairingCode?: string | null; pairingCode?: string | null };
+export type RemoteControlPairingStatusParams = {
+  manualPairingCode?: string | null;
+  pairingCode?: string | null;
+};
 
-export type RemoteControlPairingStatusResponse = { claimed: boolean };
+export type RemoteControlPairingStatusResponse = {
+  claimed: boolean;
+};
 
 export type RemoteControlStatusChangedNotification = {
   environmentId?: string | null;
@@ -2060,9 +2668,17 @@ export type Resource = {
   uri: string;
 };
 
-export type ResourceContent =
-  | { _meta?: unknown; mimeType?: string | null; text: string; uri: string }
-  | { _meta?: unknown; blob: string; mimeType?: string | null; uri: string };
+export type ResourceContent = {
+  _meta?: unknown;
+  mimeType?: string | null;
+  text: string;
+  uri: string;
+} | {
+  _meta?: unknown;
+  blob: string;
+  mimeType?: string | null;
+  uri: string;
+};
 
 export type ResourceTemplate = {
   annotations?: unknown;
@@ -2073,162 +2689,183 @@ export type ResourceTemplate = {
   uriTemplate: string;
 };
 
-export type ResponseItem =
-  | {
-      content: Array<ContentItem>;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      phase?: MessagePhase | null;
-      role: string;
-      type: "message";
-    }
-  | {
-      author: string;
-      content: Array<AgentMessageInputContent>;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      recipient: string;
-      type: "agent_message";
-    }
-  | {
-      content?: Array<ReasoningItemContent> | null;
-      encrypted_content?: string | null;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      summary: Array<ReasoningItemReasoningSummary>;
-      type: "reasoning";
-    }
-  | {
-      action: LocalShellAction;
-      call_id?: string | null;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      status: LocalShellStatus;
-      type: "local_shell_call";
-    }
-  | {
-      arguments: string;
-      call_id: string;
-      encrypted_function_args?: Array<string> | null;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      name: string;
-      namespace?: string | null;
-      type: "function_call";
-    }
-  | {
-      arguments: unknown;
-      call_id?: string | null;
-      execution: string;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      status?: string | null;
-      type: "tool_search_call";
-    }
-  | {
-      call_id: string;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      output: FunctionCallOutputBody;
-      type: "function_call_output";
-    }
-  | {
-      call_id: string;
-      id?: string | null;
-      input: string;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      name: string;
-      namespace?: string | null;
-      status?: string | null;
-      type: "custom_tool_call";
-    }
-  | {
-      call_id: string;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      name?: string | null;
-      output: FunctionCallOutputBody;
-      type: "custom_tool_call_output";
-    }
-  | {
-      call_id?: string | null;
-      execution: string;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      status: string;
-      tools: Array<unknown>;
-      type: "tool_search_output";
-    }
-  | {
-      action?: ResponsesApiWebSearchAction | null;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      status?: string | null;
-      type: "web_search_call";
-    }
-  | {
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      result: string;
-      revised_prompt?: string | null;
-      status: string;
-      type: "image_generation_call";
-    }
-  | {
-      encrypted_content: string;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      type: "compaction";
-    }
-  | { type: "compaction_trigger" }
-  | {
-      encrypted_content?: string | null;
-      id?: string | null;
-      internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
-      type: "context_compaction";
-    }
-  | { type: "other" };
+export type ResponseItem = {
+  content: Array<ContentItem>;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  phase?: MessagePhase | null;
+  role: string;
+  type: "message";
+} | {
+  author: string;
+  content: Array<AgentMessageInputContent>;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  recipient: string;
+  type: "agent_message";
+} | {
+  content?: Array<ReasoningItemContent> | null;
+  encrypted_content?: string | null;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  summary: Array<ReasoningItemReasoningSummary>;
+  type: "reasoning";
+} | {
+  action: LocalShellAction;
+  call_id?: string | null;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  status: LocalShellStatus;
+  type: "local_shell_call";
+} | {
+  arguments: string;
+  call_id: string;
+  encrypted_function_args?: Array<string> | null;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  name: string;
+  namespace?: string | null;
+  type: "function_call";
+} | {
+  arguments: unknown;
+  call_id?: string | null;
+  execution: string;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  status?: string | null;
+  type: "tool_search_call";
+} | {
+  call_id: string;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  output: FunctionCallOutputBody;
+  type: "function_call_output";
+} | {
+  call_id: string;
+  id?: string | null;
+  input: string;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  name: string;
+  namespace?: string | null;
+  status?: string | null;
+  type: "custom_tool_call";
+} | {
+  call_id: string;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  name?: string | null;
+  output: FunctionCallOutputBody;
+  type: "custom_tool_call_output";
+} | {
+  call_id?: string | null;
+  execution: string;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  status: string;
+  tools: Array<unknown>;
+  type: "tool_search_output";
+} | {
+  action?: ResponsesApiWebSearchAction | null;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  status?: string | null;
+  type: "web_search_call";
+} | {
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  result: string;
+  revised_prompt?: string | null;
+  status: string;
+  type: "image_generation_call";
+} | {
+  encrypted_content: string;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  type: "compaction";
+} | {
+  type: "compaction_trigger";
+} | {
+  encrypted_content?: string | null;
+  id?: string | null;
+  internal_chat_message_metadata_passthrough?: InternalChatMessageMetadataPassthrough | null;
+  type: "context_compaction";
+} | {
+  type: "other";
+};
 
-export type ResponsesApiWebSearchAction =
-  | { queries?: Array<string> | null; query?: string | null; type: "search" }
-  | { type: "open_page"; url?: string | null }
-  | { pattern?: string | null; type: "find_in_page"; url?: string | null }
-  | { type: "other" };
+export type ResponsesApiWebSearchAction = {
+  queries?: Array<string> | null;
+  query?: string | null;
+  type: "search";
+} | {
+  type: "open_page";
+  url?: string | null;
+} | {
+  pattern?: string | null;
+  type: "find_in_page";
+  url?: string | null;
+} | {
+  type: "other";
+};
 
-export type ReviewDecision =
-  | "approved"
-  | { approved_execpolicy_amendment: { proposed_execpolicy_amendment: Array<string> } }
-  | "approved_for_session"
-  | { network_policy_amendment: { network_policy_amendment: NetworkPolicyAmendment } }
-  | { denied: { rejection: string } }
-  | "timed_out"
-  | "abort";
+export type ReviewDecision = "approved" | {
+  approved_execpolicy_amendment: {
+    proposed_execpolicy_amendment: Array<string>;
+  };
+} | "approved_for_session" | {
+  network_policy_amendment: {
+    network_policy_amendment: NetworkPolicyAmendment;
+  };
+} | {
+  denied: {
+    rejection: string;
+  };
+} | "timed_out" | "abort";
 
 export type ReviewDelivery = "inline" | "detached";
 
-export type ReviewStartParams = { delivery?: ReviewDelivery | null; target: ReviewTarget; threadId: string };
+export type ReviewStartParams = {
+  delivery?: ReviewDelivery | null;
+  target: ReviewTarget;
+  threadId: string;
+};
 
-export type ReviewStartResponse = { reviewThreadId: string; turn: Turn };
+export type ReviewStartResponse = {
+  reviewThreadId: string;
+  turn: Turn;
+};
 
-export type ReviewTarget =
-  | { type: "uncommittedChanges" }
-  | { branch: string; type: "baseBranch" }
-  | { sha: string; title?: string | null; type: "commit" }
-  | { instructions: string; type: "custom" };
+export type ReviewTarget = {
+  type: "uncommittedChanges";
+} | {
+  branch: string;
+  type: "baseBranch";
+} | {
+  sha: string;
+  title?: string | null;
+  type: "commit";
+} | {
+  instructions: string;
+  type: "custom";
+};
 
 export type SandboxMode = "read-only" | "workspace-write" | "danger-full-access";
 
-export type SandboxPolicy =
-  | { type: "dangerFullAccess" }
-  | { networkAccess?: boolean; type: "readOnly" }
-  | { networkAccess?: NetworkAccess; type: "externalSandbox" }
-  | {
-      excludeSlashTmp?: boolean;
-      excludeTmpdirEnvVar?: boolean;
-      networkAccess?: boolean;
-      type: "workspaceWrite";
-      writableRoots?: Array<AbsolutePathBuf>;
-    };
+export type SandboxPolicy = {
+  type: "dangerFullAccess";
+} | {
+  networkAccess?: boolean;
+  type: "readOnly";
+} | {
+  networkAccess?: NetworkAccess;
+  type: "externalSandbox";
+} | {
+  excludeSlashTmp?: boolean;
+  excludeTmpdirEnvVar?: boolean;
+  networkAccess?: boolean;
+  type: "workspaceWrite";
+  writableRoots?: Array<AbsolutePathBuf>;
+};
 
 export type SandboxWorkspaceWrite = {
   exclude_slash_tmp?: boolean;
@@ -2237,28 +2874,60 @@ export type SandboxWorkspaceWrite = {
   writable_roots?: Array<string>;
 };
 
-export type ScheduledTaskSchedule =
-  | { days?: Array<ScheduledTaskWeekday> | null; intervalHours: number; type: "hourly" }
-  | { time: string; type: "daily" }
-  | { time: string; type: "weekdays" }
-  | { days: Array<ScheduledTaskWeekday>; time: string; type: "weekly" };
+export type ScheduledTaskSchedule = {
+  days?: Array<ScheduledTaskWeekday> | null;
+  intervalHours: number;
+  type: "hourly";
+} | {
+  time: string;
+  type: "daily";
+} | {
+  time: string;
+  type: "weekdays";
+} | {
+  days: Array<ScheduledTaskWeekday>;
+  time: string;
+  type: "weekly";
+};
 
-export type ScheduledTaskSummary = { key: string; name: string; prompt: string; schedule: ScheduledTaskSchedule };
+export type ScheduledTaskSummary = {
+  key: string;
+  name: string;
+  prompt: string;
+  schedule: ScheduledTaskSchedule;
+};
 
 export type ScheduledTaskWeekday = "MO" | "TU" | "WE" | "TH" | "FR" | "SA" | "SU";
 
-export type SelectedCapabilityRoot = { id: string; location: CapabilityRootLocation };
+export type SelectedCapabilityRoot = {
+  id: string;
+  location: CapabilityRootLocation;
+};
 
-export type SendAddCreditsNudgeEmailParams = { creditType: AddCreditsNudgeCreditType };
+export type SendAddCreditsNudgeEmailParams = {
+  creditType: AddCreditsNudgeCreditType;
+};
 
-export type SendAddCreditsNudgeEmailResponse = { status: AddCreditsNudgeEmailStatus };
+export type SendAddCreditsNudgeEmailResponse = {
+  status: AddCreditsNudgeEmailStatus;
+};
 
-export type ServerRequestResolvedNotification = { requestId: RequestId; threadId: string };
+export type ServerRequestResolvedNotification = {
+  requestId: RequestId;
+  threadId: string;
+};
 
-export type SessionMigration = { cwd: string; path: string; title?: string | null };
+export type SessionMigration = {
+  cwd: string;
+  path: string;
+  title?: string | null;
+};
 
-export type SessionSource =
-  "cli" | "vscode" | "exec" | "appServer" | "unknown" | { custom: string } | { subAgent: SubAgentSource };
+export type SessionSource = "cli" | "vscode" | "exec" | "appServer" | "unknown" | {
+  custom: string;
+} | {
+  subAgent: SubAgentSource;
+};
 
 export type Settings = {
   developer_instructions?: string | null;
@@ -2266,9 +2935,14 @@ export type Settings = {
   reasoning_effort?: ReasoningEffort | null;
 };
 
-export type SkillDependencies = { tools: Array<SkillToolDependency> };
+export type SkillDependencies = {
+  tools: Array<SkillToolDependency>;
+};
 
-export type SkillErrorInfo = { message: string; path: string };
+export type SkillErrorInfo = {
+  message: string;
+  path: string;
+};
 
 export type SkillInterface = {
   brandColor?: string | null;
@@ -2292,7 +2966,9 @@ export type SkillMetadata = {
   shortDescription?: string | null;
 };
 
-export type SkillMigration = { name: string };
+export type SkillMigration = {
+  name: string;
+};
 
 export type SkillScope = "user" | "repo" | "system" | "admin";
 
@@ -2316,42 +2992,63 @@ export type SkillToolDependency = {
 
 export type SkillsChangedNotification = Record<string, unknown>;
 
-export type SkillsConfigWriteParams = { enabled: boolean; name?: string | null; path?: AbsolutePathBuf | null };
+export type SkillsConfigWriteParams = {
+  enabled: boolean;
+  name?: string | null;
+  path?: AbsolutePathBuf | null;
+};
 
-export type SkillsConfigWriteResponse = { effectiveEnabled: boolean };
+export type SkillsConfigWriteResponse = {
+  effectiveEnabled: boolean;
+};
 
-export type SkillsExtraRootsSetParams = { extraRoots: Array<AbsolutePathBuf> };
+export type SkillsExtraRootsSetParams = {
+  extraRoots: Array<AbsolutePathBuf>;
+};
 
 export type SkillsExtraRootsSetResponse = Record<string, unknown>;
 
-export type SkillsListEntry = { cwd: string; errors: Array<SkillErrorInfo>; skills: Array<SkillMetadata> };
+export type SkillsListEntry = {
+  cwd: string;
+  errors: Array<SkillErrorInfo>;
+  skills: Array<SkillMetadata>;
+};
 
-export type SkillsListParams = { cwds?: Array<string>; forceReload?: boolean };
+export type SkillsListParams = {
+  cwds?: Array<string>;
+  forceReload?: boolean;
+};
 
-export type SkillsListResponse = { data: Array<SkillsListEntry> };
+export type SkillsListResponse = {
+  data: Array<SkillsListEntry>;
+};
 
 export type SortDirection = "asc" | "desc";
 
-export type SpendControlLimitSnapshot = { limit: string; remainingPercent: number; resetsAt: number; used: string };
+export type SpendControlLimitSnapshot = {
+  limit: string;
+  remainingPercent: number;
+  resetsAt: number;
+  used: string;
+};
 
 export type SubAgentActivityKind = "started" | "interacted" | "interrupted";
 
-export type SubAgentSource =
-  | "review"
-  | "compact"
-  | "memory_consolidation"
-  | {
-      thread_spawn: {
-        agent_nickname?: string | null;
-        agent_path?: AgentPath | null;
-        agent_role?: string | null;
-        depth: number;
-        parent_thread_id: ThreadId;
-      };
-    }
-  | { other: string };
+export type SubAgentSource = "review" | "compact" | "memory_consolidation" | {
+  thread_spawn: {
+    agent_nickname?: string | null;
+    agent_path?: AgentPath | null;
+    agent_role?: string | null;
+    depth: number;
+    parent_thread_id: ThreadId;
+  };
+} | {
+  other: string;
+};
 
-export type SubagentMigration = { name: string };
+export type SubagentMigration = {
+  name: string;
+};
 
 export type TerminalInteractionNotification = {
   itemId: string;
@@ -2361,11 +3058,20 @@ export type TerminalInteractionNotification = {
   turnId: string;
 };
 
-export type TextElement = { byteRange: ByteRange; placeholder?: string | null };
+export type TextElement = {
+  byteRange: ByteRange;
+  placeholder?: string | null;
+};
 
-export type TextPosition = { column: number; line: number };
+export type TextPosition = {
+  column: number;
+  line: number;
+};
 
-export type TextRange = { end: TextPosition; start: TextPosition };
+export type TextRange = {
+  end: TextPosition;
+  start: TextPosition;
+};
 
 export type Thread = {
   agentNickname?: string | null;
@@ -2398,15 +3104,22 @@ export type Thread = {
 
 export type ThreadActiveFlag = "waitingOnApproval" | "waitingOnUserInput";
 
-export type ThreadApproveGuardianDeniedActionParams = { event: unknown; threadId: string };
+export type ThreadApproveGuardianDeniedActionParams = {
+  event: unknown;
+  threadId: string;
+};
 
 export type ThreadApproveGuardianDeniedActionResponse = Record<string, unknown>;
 
-export type ThreadArchiveParams = { threadId: string };
+export type ThreadArchiveParams = {
+  threadId: string;
+};
 
 export type ThreadArchiveResponse = Record<string, unknown>;
 
-export type ThreadArchivedNotification = { threadId: string };
+export type ThreadArchivedNotification = {
+  threadId: string;
+};
 
 export type ThreadBackgroundTerminal = {
   command: string;
@@ -2418,36 +3131,60 @@ export type ThreadBackgroundTerminal = {
   rssKb?: number | null;
 };
 
-export type ThreadBackgroundTerminalsCleanParams = { threadId: string };
+export type ThreadBackgroundTerminalsCleanParams = {
+  threadId: string;
+};
 
 export type ThreadBackgroundTerminalsCleanResponse = Record<string, unknown>;
 
-export type ThreadBackgroundTerminalsListParams = { cursor?: string | null; limit?: number | null; threadId: string };
+export type ThreadBackgroundTerminalsListParams = {
+  cursor?: string | null;
+  limit?: number | null;
+  threadId: string;
+};
 
 export type ThreadBackgroundTerminalsListResponse = {
   data: Array<ThreadBackgroundTerminal>;
   nextCursor?: string | null;
 };
 
-export type ThreadBackgroundTerminalsTerminateParams = { processId: string; threadId: string };
+export type ThreadBackgroundTerminalsTerminateParams = {
+  processId: string;
+  threadId: string;
+};
 
-export type ThreadBackgroundTerminalsTerminateResponse = { terminated: boolean };
+export type ThreadBackgroundTerminalsTerminateResponse = {
+  terminated: boolean;
+};
 
-export type ThreadClosedNotification = { threadId: string };
+export type ThreadClosedNotification = {
+  threadId: string;
+};
 
-export type ThreadCompactStartParams = { threadId: string };
+export type ThreadCompactStartParams = {
+  threadId: string;
+};
 
 export type ThreadCompactStartResponse = Record<string, unknown>;
 
-export type ThreadDecrementElicitationParams = { threadId: string };
+export type ThreadDecrementElicitationParams = {
+  threadId: string;
+};
 
-export type ThreadDecrementElicitationResponse = { count: number; paused: boolean };
+export type ThreadDecrementElicitationResponse = {
+  count: number;
+  paused: boolean;
+};
 
-export type ThreadDeleteParams = { threadId: string };
+export type ThreadDeleteParams = {
+  threadId: string;
+};
 
 export type ThreadDeleteResponse = Record<string, unknown>;
 
-export type ThreadDeletedNotification = { threadId: string };
+export type ThreadDeletedNotification = {
+  threadId: string;
+};
 
 export type ThreadExtra = Record<string, unknown>;
 
@@ -2501,15 +3238,25 @@ export type ThreadGoal = {
   updatedAt: number;
 };
 
-export type ThreadGoalClearParams = { threadId: string };
+export type ThreadGoalClearParams = {
+  threadId: string;
+};
 
-export type ThreadGoalClearResponse = { cleared: boolean };
+export type ThreadGoalClearResponse = {
+  cleared: boolean;
+};
 
-export type ThreadGoalClearedNotification = { threadId: string };
+export type ThreadGoalClearedNotification = {
+  threadId: string;
+};
 
-export type ThreadGoalGetParams = { threadId: string };
+export type ThreadGoalGetParams = {
+  threadId: string;
+};
 
-export type ThreadGoalGetResponse = { goal?: ThreadGoal | null };
+export type ThreadGoalGetResponse = {
+  goal?: ThreadGoal | null;
+};
 
 export type ThreadGoalSetParams = {
   objective?: string | null;
@@ -2518,108 +3265,161 @@ export type ThreadGoalSetParams = {
   tokenBudget?: number | null;
 };
 
-export type ThreadGoalSetResponse = { goal: ThreadGoal };
+export type ThreadGoalSetResponse = {
+  goal: ThreadGoal;
+};
 
 export type ThreadGoalStatus = "active" | "paused" | "blocked" | "usageLimited" | "budgetLimited" | "complete";
 
-export type ThreadGoalUpdatedNotification = { goal: ThreadGoal; threadId: string; turnId?: string | null };
+export type ThreadGoalUpdatedNotification = {
+  goal: ThreadGoal;
+  threadId: string;
+  turnId?: string | null;
+};
 
 export type ThreadHistoryMode = "legacy" | "paginated";
 
 export type ThreadId = string;
 
-export type ThreadIncrementElicitationParams = { threadId: string };
+export type ThreadIncrementElicitationParams = {
+  threadId: string;
+};
 
-export type ThreadIncrementElicitationResponse = { count: number; paused: boolean };
+export type ThreadIncrementElicitationResponse = {
+  count: number;
+  paused: boolean;
+};
 
-export type ThreadInjectItemsParams = { items: Array<unknown>; threadId: string };
+export type ThreadInjectItemsParams = {
+  items: Array<unknown>;
+  threadId: string;
+};
 
 export type ThreadInjectItemsResponse = Record<string, unknown>;
 
-export type ThreadItem =
-  | { clientId?: string | null; content: Array<UserInput>; id: string; type: "userMessage" }
-  | { fragments: Array<HookPromptFragment>; id: string; type: "hookPrompt" }
-  | {
-      id: string;
-      memoryCitation?: MemoryCitation | null;
-      phase?: MessagePhase | null;
-      text: string;
-      type: "agentMessage";
-    }
-  | { id: string; text: string; type: "plan" }
-  | { content?: Array<string>; id: string; summary?: Array<string>; type: "reasoning" }
-  | {
-      aggregatedOutput?: string | null;
-      command: string;
-      commandActions: Array<CommandAction>;
-      cwd: LegacyAppPathString;
-      durationMs?: number | null;
-      exitCode?: number | null;
-      id: string;
-      pluginId?: string | null;
-      processId?: string | null;
-      scriptPath?: string | null;
-      source?: CommandExecutionSource;
-      status: CommandExecutionStatus;
-      type: "commandExecution";
-    }
-  | { changes: Array<FileUpdateChange>; id: string; status: PatchApplyStatus; type: "fileChange" }
-  | {
-      appContext?: McpToolCallAppContext | null;
-      arguments: unknown;
-      durationMs?: number | null;
-      error?: McpToolCallError | null;
-      id: string;
-      mcpAppResourceUri?: string | null;
-      pluginId?: string | null;
-      readOnlyHint?: boolean | null;
-      result?: McpToolCallResult | null;
-      server: string;
-      status: McpToolCallStatus;
-      tool: string;
-      type: "mcpToolCall";
-    }
-  | {
-      arguments: unknown;
-      contentItems?: Array<DynamicToolCallOutputContentItem> | null;
-      durationMs?: number | null;
-      id: string;
-      namespace?: string | null;
-      status: DynamicToolCallStatus;
-      success?: boolean | null;
-      tool: string;
-      type: "dynamicToolCall";
-    }
-  | {
-      agentsStates: Record<string, CollabAgentState>;
-      id: string;
-      model?: string | null;
-      prompt?: string | null;
-      reasoningEffort?: ReasoningEffort | null;
-      receiverThreadIds: Array<string>;
-      senderThreadId: string;
-      status: CollabAgentToolCallStatus;
-      tool: CollabAgentTool;
-      type: "collabAgentToolCall";
-    }
-  | { agentPath: string; agentThreadId: string; id: string; kind: SubAgentActivityKind; type: "subAgentActivity" }
-  | { action?: WebSearchAction | null; id: string; query: string; results?: Array<unknown> | null; type: "webSearch" }
-  | { id: string; path: LegacyAppPathString; type: "imageView" }
-  | { durationMs: number; id: string; type: "sleep" }
-  | {
-      id: string;
-      result: string;
-      revisedPrompt?: string | null;
-      savedPath?: AbsolutePathBuf | null;
-      status: string;
-      transparentBackground?: boolean | null;
-      type: "imageGeneration";
-    }
-  | { id: string; review: string; type: "enteredReviewMode" }
-  | { id: string; review: string; type: "exitedReviewMode" }
-  | { id: string; type: "contextCompaction" };
+export type ThreadItem = {
+  clientId?: string | null;
+  content: Array<UserInput>;
+  id: string;
+  type: "userMessage";
+} | {
+  fragments: Array<HookPromptFragment>;
+  id: string;
+  type: "hookPrompt";
+} | {
+  id: string;
+  memoryCitation?: MemoryCitation | null;
+  phase?: MessagePhase | null;
+  text: string;
+  type: "agentMessage";
+} | {
+  id: string;
+  text: string;
+  type: "plan";
+} | {
+  content?: Array<string>;
+  id: string;
+  summary?: Array<string>;
+  type: "reasoning";
+} | {
+  aggregatedOutput?: string | null;
+  command: string;
+  commandActions: Array<CommandAction>;
+  cwd: LegacyAppPathString;
+  durationMs?: number | null;
+  exitCode?: number | null;
+  id: string;
+  pluginId?: string | null;
+  processId?: string | null;
+  scriptPath?: string | null;
+  source?: CommandExecutionSource;
+  status: CommandExecutionStatus;
+  type: "commandExecution";
+} | {
+  changes: Array<FileUpdateChange>;
+  id: string;
+  status: PatchApplyStatus;
+  type: "fileChange";
+} | {
+  appContext?: McpToolCallAppContext | null;
+  arguments: unknown;
+  durationMs?: number | null;
+  error?: McpToolCallError | null;
+  id: string;
+  mcpAppResourceUri?: string | null;
+  pluginId?: string | null;
+  readOnlyHint?: boolean | null;
+  result?: McpToolCallResult | null;
+  server: string;
+  status: McpToolCallStatus;
+  tool: string;
+  type: "mcpToolCall";
+} | {
+  arguments: unknown;
+  contentItems?: Array<DynamicToolCallOutputContentItem> | null;
+  durationMs?: number | null;
+  id: string;
+  namespace?: string | null;
+  status: DynamicToolCallStatus;
+  success?: boolean | null;
+  tool: string;
+  type: "dynamicToolCall";
+} | {
+  agentsStates: Record<string, CollabAgentState>;
+  id: string;
+  model?: string | null;
+  prompt?: string | null;
+  reasoningEffort?: ReasoningEffort | null;
+  receiverThreadIds: Array<string>;
+  senderThreadId: string;
+  status: CollabAgentToolCallStatus;
+  tool: CollabAgentTool;
+  type: "collabAgentToolCall";
+} | {
+  agentPath: string;
+  agentThreadId: string;
+  id: string;
+  kind: SubAgentActivityKind;
+  type: "subAgentActivity";
+} | {
+  action?: WebSearchAction | null;
+  id: string;
+  query: string;
+  results?: Array<unknown> | null;
+  type: "webSearch";
+} | {
+  id: string;
+  path: LegacyAppPathString;
+  type: "imageView";
+} | {
+  durationMs: number;
+  id: string;
+  type: "sleep";
+} | {
+  id: string;
+  result: string;
+  revisedPrompt?: string | null;
+  savedPath?: AbsolutePathBuf | null;
+  status: string;
+  transparentBackground?: boolean | null;
+  type: "imageGeneration";
+} | {
+  id: string;
+  review: string;
+  type: "enteredReviewMode";
+} | {
+  id: string;
+  review: string;
+  type: "exitedReviewMode";
+} | {
+  id: string;
+  type: "contextCompaction";
+};
 
-export type ThreadItemEntry = { item: ThreadItem; turnId: string };
+export type ThreadItemEntry = {
+  item: ThreadItem;
+  turnId: string;
+};
 
 export type ThreadItemsListParams = {
   cursor?: string | null;
@@ -2653,15 +3453,28 @@ export type ThreadListParams = {
   useStateDbOnly?: boolean;
 };
 
-export type ThreadListResponse = { backwardsCursor?: string | null; data: Array<Thread>; nextCursor?: string | null };
+export type ThreadListResponse = {
+  backwardsCursor?: string | null;
+  data: Array<Thread>;
+  nextCursor?: string | null;
+};
 
-export type ThreadLoadedListParams = { cursor?: string | null; limit?: number | null };
+export type ThreadLoadedListParams = {
+  cursor?: string | null;
+  limit?: number | null;
+};
 
-export type ThreadLoadedListResponse = { data: Array<string>; nextCursor?: string | null };
+export type ThreadLoadedListResponse = {
+  data: Array<string>;
+  nextCursor?: string | null;
+};
 
 export type ThreadMemoryMode = "enabled" | "disabled";
 
-export type ThreadMemoryModeSetParams = { mode: ThreadMemoryMode; threadId: string };
+export type ThreadMemoryModeSetParams = {
+  mode: ThreadMemoryMode;
+  threadId: string;
+};
 
 export type ThreadMemoryModeSetResponse = Record<string, unknown>;
 
@@ -2671,25 +3484,48 @@ export type ThreadMetadataGitInfoUpdateParams = {
   sha?: string | null;
 };
 
-export type ThreadMetadataUpdateParams = { gitInfo?: ThreadMetadataGitInfoUpdateParams | null; threadId: string };
+export type ThreadMetadataUpdateParams = {
+  gitInfo?: ThreadMetadataGitInfoUpdateParams | null;
+  threadId: string;
+};
 
-export type ThreadMetadataUpdateResponse = { thread: Thread };
+export type ThreadMetadataUpdateResponse = {
+  thread: Thread;
+};
 
-export type ThreadNameUpdatedNotification = { threadId: string; threadName?: string | null };
+export type ThreadNameUpdatedNotification = {
+  threadId: string;
+  threadName?: string | null;
+};
 
-export type ThreadReadParams = { includeTurns?: boolean; threadId: string };
+export type ThreadReadParams = {
+  includeTurns?: boolean;
+  threadId: string;
+};
 
-export type ThreadReadResponse = { thread: Thread };
+export type ThreadReadResponse = {
+  thread: Thread;
+};
 
-export type ThreadRealtimeAppendAudioParams = { audio: ThreadRealtimeAudioChunk; threadId: string };
+export type ThreadRealtimeAppendAudioParams = {
+  audio: ThreadRealtimeAudioChunk;
+  threadId: string;
+};
 
 export type ThreadRealtimeAppendAudioResponse = Record<string, unknown>;
 
-export type ThreadRealtimeAppendSpeechParams = { text: string; threadId: string };
+export type ThreadRealtimeAppendSpeechParams = {
+  text: string;
+  threadId: string;
+};
 
 export type ThreadRealtimeAppendSpeechResponse = Record<string, unknown>;
 
-export type ThreadRealtimeAppendTextParams = { role?: ConversationTextRole; text: string; threadId: string };
+export type ThreadRealtimeAppendTextParams = {
+  role?: ConversationTextRole;
+  text: string;
+  threadId: string;
+};
 
 export type ThreadRealtimeAppendTextResponse = Record<string, unknown>;
 
@@ -2701,21 +3537,41 @@ export type ThreadRealtimeAudioChunk = {
   samplesPerChannel?: number | null;
 };
 
-export type ThreadRealtimeClosedNotification = { reason?: string | null; threadId: string };
+export type ThreadRealtimeClosedNotification = {
+  reason?: string | null;
+  threadId: string;
+};
 
-export type ThreadRealtimeErrorNotification = { message: string; threadId: string };
+export type ThreadRealtimeErrorNotification = {
+  message: string;
+  threadId: string;
+};
 
-export type ThreadRealtimeInitialItem = { role: ConversationTextRole; text: string };
+export type ThreadRealtimeInitialItem = {
+  role: ConversationTextRole;
+  text: string;
+};
 
-export type ThreadRealtimeItemAddedNotification = { item: unknown; threadId: string };
+export type ThreadRealtimeItemAddedNotification = {
+  item: unknown;
+  threadId: string;
+};
 
 export type ThreadRealtimeListVoicesParams = Record<string, unknown>;
 
-export type ThreadRealtimeListVoicesResponse = { voices: RealtimeVoicesList };
+export type ThreadRealtimeListVoicesResponse = {
+  voices: RealtimeVoicesList;
+};
 
-export type ThreadRealtimeOutputAudioDeltaNotification = { audio: ThreadRealtimeAudioChunk; threadId: string };
+export type ThreadRealtimeOutputAudioDeltaNotification = {
+  audio: ThreadRealtimeAudioChunk;
+  threadId: string;
+};
 
-export type ThreadRealtimeSdpNotification = { sdp: string; threadId: string };
+export type ThreadRealtimeSdpNotification = {
+  sdp: string;
+  threadId: string;
+};
 
 export type ThreadRealtimeStartParams = {
   clientManagedHandoffs?: boolean | null;
@@ -2741,7 +3597,12 @@ export type ThreadRealtimeStartParams = {
 
 export type ThreadRealtimeStartResponse = Record<string, unknown>;
 
-export type ThreadRealtimeStartTransport = { type: "websocket" } | { sdp: string; type: "webrtc" };
+export type ThreadRealtimeStartTransport = {
+  type: "websocket";
+} | {
+  sdp: string;
+  type: "webrtc";
+};
 
 export type ThreadRealtimeStartedNotification = {
   realtimeSessionId?: string | null;
@@ -2749,13 +3610,23 @@ export type ThreadRealtimeStartedNotification = {
   version: RealtimeConversationVersion;
 };
 
-export type ThreadRealtimeStopParams = { threadId: string };
+export type ThreadRealtimeStopParams = {
+  threadId: string;
+};
 
 export type ThreadRealtimeStopResponse = Record<string, unknown>;
 
-export type ThreadRealtimeTranscriptDeltaNotification = { delta: string; role: string; threadId: string };
+export type ThreadRealtimeTranscriptDeltaNotification = {
+  delta: string;
+  role: string;
+  threadId: string;
+};
 
-export type ThreadRealtimeTranscriptDoneNotification = { role: string; text: string; threadId: string };
+export type ThreadRealtimeTranscriptDoneNotification = {
+  role: string;
+  text: string;
+  threadId: string;
+};
 
 export type ThreadResumeInitialTurnsPageParams = {
   itemsView?: TurnItemsView | null;
@@ -2803,9 +3674,14 @@ export type ThreadResumeResponse = {
   turnsBackwardsCursor?: string | null;
 };
 
-export type ThreadRollbackParams = { numTurns: number; threadId: string };
+export type ThreadRollbackParams = {
+  numTurns: number;
+  threadId: string;
+};
 
-export type ThreadRollbackResponse = { thread: Thread };
+export type ThreadRollbackResponse = {
+  thread: Thread;
+};
 
 export type ThreadSearchOccurrence = {
   itemId: string;
@@ -2822,7 +3698,10 @@ export type ThreadSearchOccurrencesParams = {
   threadId: string;
 };
 
-export type ThreadSearchOccurrencesResponse = { data: Array<ThreadSearchOccurrence>; nextCursor?: string | null };
+export type ThreadSearchOccurrencesResponse = {
+  data: Array<ThreadSearchOccurrence>;
+  nextCursor?: string | null;
+};
 
 export type ThreadSearchParams = {
   archived?: boolean | null;
@@ -2840,35 +3719,68 @@ export type ThreadSearchResponse = {
   nextCursor?: string | null;
 };
 
-export type ThreadSearchResult = { snippet: string; thread: Thread };
+export type ThreadSearchResult = {
+  snippet: string;
+  thread: Thread;
+};
 
 export type ThreadSearchSortKey = "created_at" | "updated_at" | "recency_at";
 
-export type ThreadSearchTextRange = { end: number; start: number };
+export type ThreadSearchTextRange = {
+  end: number;
+  start: number;
+};
 
-export type ThreadSection = { id: string; name: string };
+export type ThreadSection = {
+  id: string;
+  name: string;
+};
 
-export type ThreadSectionCreateParams = { name: string };
+export type ThreadSectionCreateParams = {
+  name: string;
+};
 
-export type ThreadSectionCreateResponse = { section: ThreadSection };
+export type ThreadSectionCreateResponse = {
+  section: ThreadSection;
+};
 
-export type ThreadSectionDeleteParams = { sectionId: string };
+export type ThreadSectionDeleteParams = {
+  sectionId: string;
+};
 
 export type ThreadSectionDeleteResponse = Record<string, unknown>;
 
-export type ThreadSectionListParams = { cursor?: string | null; limit?: number | null };
+export type ThreadSectionListParams = {
+  cursor?: string | null;
+  limit?: number | null;
+};
 
-export type ThreadSectionListResponse = { data: Array<ThreadSection>; nextCursor?: string | null };
+export type ThreadSectionListResponse = {
+  data: Array<ThreadSection>;
+  nextCursor?: string | null;
+};
 
-export type ThreadSectionMoveParams = { beforeThreadId?: string | null; sectionId: string | null; threadId: string };
+export type ThreadSectionMoveParams = {
+  beforeThreadId?: string | null;
+  sectionId: string | null;
+  threadId: string;
+};
 
 export type ThreadSectionMoveResponse = Record<string, unknown>;
 
-export type ThreadSectionUpdateParams = { name: string; sectionId: string };
+export type ThreadSectionUpdateParams = {
+  name: string;
+  sectionId: string;
+};
 
-export type ThreadSectionUpdateResponse = { section: ThreadSection };
+export type ThreadSectionUpdateResponse = {
+  section: ThreadSection;
+};
 
-export type ThreadSetNameParams = { name: string; threadId: string };
+export type ThreadSetNameParams = {
+  name: string;
+  threadId: string;
+};
 
 export type ThreadSetNameResponse = Record<string, unknown>;
 
@@ -2906,9 +3818,15 @@ export type ThreadSettingsUpdateParams = {
 
 export type ThreadSettingsUpdateResponse = Record<string, unknown>;
 
-export type ThreadSettingsUpdatedNotification = { threadId: string; threadSettings: ThreadSettings };
+export type ThreadSettingsUpdatedNotification = {
+  threadId: string;
+  threadSettings: ThreadSettings;
+};
 
-export type ThreadShellCommandParams = { command: string; threadId: string };
+export type ThreadShellCommandParams = {
+  command: string;
+  threadId: string;
+};
 
 export type ThreadShellCommandResponse = Record<string, unknown>;
 
@@ -2916,17 +3834,7 @@ export type ThreadSortKey = "created_at" | "updated_at" | "recency_at" | "sectio
 
 export type ThreadSource = string;
 
-export type ThreadSourceKind =
-  | "cli"
-  | "vscode"
-  | "exec"
-  | "appServer"
-  | "subAgent"
-  | "subAgentReview"
-  | "subAgentCompact"
-  | "subAgentThreadSpawn"
-  | "subAgentOther"
-  | "unknown";
+export type ThreadSourceKind = "cli" | "vscode" | "exec" | "appServer" | "subAgent" | "subAgentReview" | "subAgentCompact" | "subAgentThreadSpawn" | "subAgentOther" | "unknown";
 
 export type ThreadStartParams = {
   allowProviderModelFallback?: boolean;
@@ -2974,15 +3882,25 @@ export type ThreadStartResponse = {
 
 export type ThreadStartSource = "startup" | "clear";
 
-export type ThreadStartedNotification = { thread: Thread };
+export type ThreadStartedNotification = {
+  thread: Thread;
+};
 
-export type ThreadStatus =
-  | { type: "notLoaded" }
-  | { type: "idle" }
-  | { type: "systemError" }
-  | { activeFlags: Array<ThreadActiveFlag>; type: "active" };
+export type ThreadStatus = {
+  type: "notLoaded";
+} | {
+  type: "idle";
+} | {
+  type: "systemError";
+} | {
+  activeFlags: Array<ThreadActiveFlag>;
+  type: "active";
+};
 
-export type ThreadStatusChangedNotification = { status: ThreadStatus; threadId: string };
+export type ThreadStatusChangedNotification = {
+  status: ThreadStatus;
+  threadId: string;
+};
 
 export type ThreadTokenUsage = {
   last: TokenUsageBreakdown;
@@ -2990,7 +3908,11 @@ export type ThreadTokenUsage = {
   total: TokenUsageBreakdown;
 };
 
-export type ThreadTokenUsageUpdatedNotification = { threadId: string; tokenUsage: ThreadTokenUsage; turnId: string };
+export type ThreadTokenUsageUpdatedNotification = {
+  threadId: string;
+  tokenUsage: ThreadTokenUsage;
+  turnId: string;
+};
 
 export type ThreadTurnsListParams = {
   cursor?: string | null;
@@ -3006,15 +3928,25 @@ export type ThreadTurnsListResponse = {
   nextCursor?: string | null;
 };
 
-export type ThreadUnarchiveParams = { threadId: string };
+export type ThreadUnarchiveParams = {
+  threadId: string;
+};
 
-export type ThreadUnarchiveResponse = { thread: Thread };
+export type ThreadUnarchiveResponse = {
+  thread: Thread;
+};
 
-export type ThreadUnarchivedNotification = { threadId: string };
+export type ThreadUnarchivedNotification = {
+  threadId: string;
+};
 
-export type ThreadUnsubscribeParams = { threadId: string };
+export type ThreadUnsubscribeParams = {
+  threadId: string;
+};
 
-export type ThreadUnsubscribeResponse = { status: ThreadUnsubscribeStatus };
+export type ThreadUnsubscribeResponse = {
+  status: ThreadUnsubscribeStatus;
+};
 
 export type ThreadUnsubscribeStatus = "notLoaded" | "notSubscribed" | "unsubscribed";
 
@@ -3038,9 +3970,14 @@ export type Tool = {
   title?: string | null;
 };
 
-export type ToolRequestUserInputAnswer = { answers: Array<string> };
+export type ToolRequestUserInputAnswer = {
+  answers: Array<string>;
+};
 
-export type ToolRequestUserInputOption = { description: string; label: string };
+export type ToolRequestUserInputOption = {
+  description: string;
+  label: string;
+};
 
 export type ToolRequestUserInputParams = {
   autoResolutionMs?: number | null;
@@ -3060,9 +3997,13 @@ export type ToolRequestUserInputQuestion = {
   question: string;
 };
 
-export type ToolRequestUserInputResponse = { answers: Record<string, ToolRequestUserInputAnswer> };
+export type ToolRequestUserInputResponse = {
+  answers: Record<string, ToolRequestUserInputAnswer>;
+};
 
-export type ToolsV2 = { web_search?: WebSearchToolConfig | null };
+export type ToolsV2 = {
+  web_search?: WebSearchToolConfig | null;
+};
 
 export type Turn = {
   completedAt?: number | null;
@@ -3075,9 +4016,16 @@ export type Turn = {
   status: TurnStatus;
 };
 
-export type TurnCompletedNotification = { threadId: string; turn: Turn };
+export type TurnCompletedNotification = {
+  threadId: string;
+  turn: Turn;
+};
 
-export type TurnDiffUpdatedNotification = { diff: string; threadId: string; turnId: string };
+export type TurnDiffUpdatedNotification = {
+  diff: string;
+  threadId: string;
+  turnId: string;
+};
 
 export type TurnEnvironmentParams = {
   cwd: LegacyAppPathString;
@@ -3085,17 +4033,31 @@ export type TurnEnvironmentParams = {
   runtimeWorkspaceRoots?: Array<LegacyAppPathString> | null;
 };
 
-export type TurnError = { additionalDetails?: string | null; codexErrorInfo?: CodexErrorInfo | null; message: string };
+export type TurnError = {
+  additionalDetails?: string | null;
+  codexErrorInfo?: CodexErrorInfo | null;
+  message: string;
+};
 
-export type TurnInterruptParams = { threadId: string; turnId: string };
+export type TurnInterruptParams = {
+  threadId: string;
+  turnId: string;
+};
 
 export type TurnInterruptResponse = Record<string, unknown>;
 
 export type TurnItemsView = "notLoaded" | "summary" | "full";
 
-export type TurnModerationMetadataNotification = { metadata: unknown; threadId: string; turnId: string };
+export type TurnModerationMetadataNotification = {
+  metadata: unknown;
+  threadId: string;
+  turnId: string;
+};
 
-export type TurnPlanStep = { status: TurnPlanStepStatus; step: string };
+export type TurnPlanStep = {
+  status: TurnPlanStepStatus;
+  step: string;
+};
 
 export type TurnPlanStepStatus = "pending" | "inProgress" | "completed";
 
@@ -3129,9 +4091,14 @@ export type TurnStartParams = {
   threadId: string;
 };
 
-export type TurnStartResponse = { turn: Turn };
+export type TurnStartResponse = {
+  turn: Turn;
+};
 
-export type TurnStartedNotification = { threadId: string; turn: Turn };
+export type TurnStartedNotification = {
+  threadId: string;
+  turn: Turn;
+};
 
 export type TurnStatus = "completed" | "interrupted" | "failed" | "inProgress";
 
@@ -3144,28 +4111,65 @@ export type TurnSteerParams = {
   threadId: string;
 };
 
-export type TurnSteerResponse = { turnId: string };
+export type TurnSteerResponse = {
+  turnId: string;
+};
 
-export type TurnsPage = { backwardsCursor?: string | null; data: Array<Turn>; nextCursor?: string | null };
+export type TurnsPage = {
+  backwardsCursor?: string | null;
+  data: Array<Turn>;
+  nextCursor?: string | null;
+};
 
-export type UserInput =
-  | { text: string; text_elements?: Array<TextElement>; type: "text" }
-  | { detail?: ImageDetail | null; type: "image"; url: string }
-  | { detail?: ImageDetail | null; path: string; type: "localImage" }
-  | { type: "audio"; url: string }
-  | { path: string; type: "localAudio" }
-  | { name: string; path: string; type: "skill" }
-  | { name: string; path: string; type: "mention" };
+export type UserInput = {
+  text: string;
+  text_elements?: Array<TextElement>;
+  type: "text";
+} | {
+  detail?: ImageDetail | null;
+  type: "image";
+  url: string;
+} | {
+  detail?: ImageDetail | null;
+  path: string;
+  type: "localImage";
+} | {
+  type: "audio";
+  url: string;
+} | {
+  path: string;
+  type: "localAudio";
+} | {
+  name: string;
+  path: string;
+  type: "skill";
+} | {
+  name: string;
+  path: string;
+  type: "mention";
+};
 
 export type Verbosity = "low" | "medium" | "high";
 
-export type WarningNotification = { message: string; threadId?: string | null };
+export type WarningNotification = {
+  message: string;
+  threadId?: string | null;
+};
 
-export type WebSearchAction =
-  | { queries?: Array<string> | null; query?: string | null; type: "search" }
-  | { type: "openPage"; url?: string | null }
-  | { pattern?: string | null; type: "findInPage"; url?: string | null }
-  | { type: "other" };
+export type WebSearchAction = {
+  queries?: Array<string> | null;
+  query?: string | null;
+  type: "search";
+} | {
+  type: "openPage";
+  url?: string | null;
+} | {
+  pattern?: string | null;
+  type: "findInPage";
+  url?: string | null;
+} | {
+  type: "other";
+};
 
 export type WebSearchContextSize = "low" | "medium" | "high";
 
@@ -3186,7 +4190,9 @@ export type WebSearchToolConfig = {
 
 export type WindowsSandboxReadiness = "ready" | "notConfigured" | "updateRequired";
 
-export type WindowsSandboxReadinessResponse = { status: WindowsSandboxReadiness };
+export type WindowsSandboxReadinessResponse = {
+  status: WindowsSandboxReadiness;
+};
 
 export type WindowsSandboxSetupCompletedNotification = {
   error?: string | null;
@@ -3196,9 +4202,14 @@ export type WindowsSandboxSetupCompletedNotification = {
 
 export type WindowsSandboxSetupMode = "elevated" | "unelevated";
 
-export type WindowsSandboxSetupStartParams = { cwd?: AbsolutePathBuf | null; mode: WindowsSandboxSetupMode };
+export type WindowsSandboxSetupStartParams = {
+  cwd?: AbsolutePathBuf | null;
+  mode: WindowsSandboxSetupMode;
+};
 
-export type WindowsSandboxSetupStartResponse = { started: boolean };
+export type WindowsSandboxSetupStartResponse = {
+  started: boolean;
+};
 
 export type WindowsWorldWritableWarningNotification = {
   extraCount: number;
@@ -3219,21 +4230,15 @@ export type WorkspaceMessageType = "headline" | "announcement" | "unknown";
 export type WriteStatus = "ok" | "okOverridden";
 
 export type Methods = {
-  initialize: { params: InitializeParams; result: InitializeResponse };
+  "initialize": { params: InitializeParams; result: InitializeResponse };
   "thread/start": { params: ThreadStartParams; result: ThreadStartResponse };
   "thread/resume": { params: ThreadResumeParams; result: ThreadResumeResponse };
   "thread/fork": { params: ThreadForkParams; result: ThreadForkResponse };
   "thread/archive": { params: ThreadArchiveParams; result: ThreadArchiveResponse };
   "thread/delete": { params: ThreadDeleteParams; result: ThreadDeleteResponse };
   "thread/unsubscribe": { params: ThreadUnsubscribeParams; result: ThreadUnsubscribeResponse };
-  "thread/increment_elicitation": {
-    params: ThreadIncrementElicitationParams;
-    result: ThreadIncrementElicitationResponse;
-  };
-  "thread/decrement_elicitation": {
-    params: ThreadDecrementElicitationParams;
-    result: ThreadDecrementElicitationResponse;
-  };
+  "thread/increment_elicitation": { params: ThreadIncrementElicitationParams; result: ThreadIncrementElicitationResponse };
+  "thread/decrement_elicitation": { params: ThreadDecrementElicitationParams; result: ThreadDecrementElicitationResponse };
   "thread/name/set": { params: ThreadSetNameParams; result: ThreadSetNameResponse };
   "thread/goal/set": { params: ThreadGoalSetParams; result: ThreadGoalSetResponse };
   "thread/goal/get": { params: ThreadGoalGetParams; result: ThreadGoalGetResponse };
@@ -3246,22 +4251,10 @@ export type Methods = {
   "thread/unarchive": { params: ThreadUnarchiveParams; result: ThreadUnarchiveResponse };
   "thread/compact/start": { params: ThreadCompactStartParams; result: ThreadCompactStartResponse };
   "thread/shellCommand": { params: ThreadShellCommandParams; result: ThreadShellCommandResponse };
-  "thread/approveGuardianDeniedAction": {
-    params: ThreadApproveGuardianDeniedActionParams;
-    result: ThreadApproveGuardianDeniedActionResponse;
-  };
-  "thread/backgroundTerminals/clean": {
-    params: ThreadBackgroundTerminalsCleanParams;
-    result: ThreadBackgroundTerminalsCleanResponse;
-  };
-  "thread/backgroundTerminals/list": {
-    params: ThreadBackgroundTerminalsListParams;
-    result: ThreadBackgroundTerminalsListResponse;
-  };
-  "thread/backgroundTerminals/terminate": {
-    params: ThreadBackgroundTerminalsTerminateParams;
-    result: ThreadBackgroundTerminalsTerminateResponse;
-  };
+  "thread/approveGuardianDeniedAction": { params: ThreadApproveGuardianDeniedActionParams; result: ThreadApproveGuardianDeniedActionResponse };
+  "thread/backgroundTerminals/clean": { params: ThreadBackgroundTerminalsCleanParams; result: ThreadBackgroundTerminalsCleanResponse };
+  "thread/backgroundTerminals/list": { params: ThreadBackgroundTerminalsListParams; result: ThreadBackgroundTerminalsListResponse };
+  "thread/backgroundTerminals/terminate": { params: ThreadBackgroundTerminalsTerminateParams; result: ThreadBackgroundTerminalsTerminateResponse };
   "thread/rollback": { params: ThreadRollbackParams; result: ThreadRollbackResponse };
   "thread/list": { params: ThreadListParams; result: ThreadListResponse };
   "threadSection/list": { params: ThreadSectionListParams; result: ThreadSectionListResponse };
@@ -3312,37 +4305,22 @@ export type Methods = {
   "thread/realtime/start": { params: ThreadRealtimeStartParams; result: ThreadRealtimeStartResponse };
   "thread/realtime/appendAudio": { params: ThreadRealtimeAppendAudioParams; result: ThreadRealtimeAppendAudioResponse };
   "thread/realtime/appendText": { params: ThreadRealtimeAppendTextParams; result: ThreadRealtimeAppendTextResponse };
-  "thread/realtime/appendSpeech": {
-    params: ThreadRealtimeAppendSpeechParams;
-    result: ThreadRealtimeAppendSpeechResponse;
-  };
+  "thread/realtime/appendSpeech": { params: ThreadRealtimeAppendSpeechParams; result: ThreadRealtimeAppendSpeechResponse };
   "thread/realtime/stop": { params: ThreadRealtimeStopParams; result: ThreadRealtimeStopResponse };
   "thread/realtime/listVoices": { params: ThreadRealtimeListVoicesParams; result: ThreadRealtimeListVoicesResponse };
   "review/start": { params: ReviewStartParams; result: ReviewStartResponse };
   "model/list": { params: ModelListParams; result: ModelListResponse };
-  "modelProvider/capabilities/read": {
-    params: ModelProviderCapabilitiesReadParams;
-    result: ModelProviderCapabilitiesReadResponse;
-  };
+  "modelProvider/capabilities/read": { params: ModelProviderCapabilitiesReadParams; result: ModelProviderCapabilitiesReadResponse };
   "experimentalFeature/list": { params: ExperimentalFeatureListParams; result: ExperimentalFeatureListResponse };
   "permissionProfile/list": { params: PermissionProfileListParams; result: PermissionProfileListResponse };
-  "experimentalFeature/enablement/set": {
-    params: ExperimentalFeatureEnablementSetParams;
-    result: ExperimentalFeatureEnablementSetResponse;
-  };
+  "experimentalFeature/enablement/set": { params: ExperimentalFeatureEnablementSetParams; result: ExperimentalFeatureEnablementSetResponse };
   "remoteControl/enable": { params: RemoteControlEnableParams; result: RemoteControlEnableResponse };
   "remoteControl/disable": { params: RemoteControlDisableParams; result: RemoteControlDisableResponse };
   "remoteControl/status/read": { params: undefined; result: RemoteControlStatusReadResponse };
   "remoteControl/pairing/start": { params: RemoteControlPairingStartParams; result: RemoteControlPairingStartResponse };
-  "remoteControl/pairing/status": {
-    params: RemoteControlPairingStatusParams;
-    result: RemoteControlPairingStatusResponse;
-  };
+  "remoteControl/pairing/status": { params: RemoteControlPairingStatusParams; result: RemoteControlPairingStatusResponse };
   "remoteControl/client/list": { params: RemoteControlClientsListParams; result: RemoteControlClientsListResponse };
-  "remoteControl/client/revoke": {
-    params: RemoteControlClientsRevokeParams;
-    result: RemoteControlClientsRevokeResponse;
-  };
+  "remoteControl/client/revoke": { params: RemoteControlClientsRevokeParams; result: RemoteControlClientsRevokeResponse };
   "collaborationMode/list": { params: CollaborationModeListParams; result: CollaborationModeListResponse };
   "mock/experimentalMethod": { params: MockExperimentalMethodParams; result: MockExperimentalMethodResponse };
   "environment/add": { params: EnvironmentAddParams; result: EnvironmentAddResponse };
@@ -3359,16 +4337,10 @@ export type Methods = {
   "account/login/cancel": { params: CancelLoginAccountParams; result: CancelLoginAccountResponse };
   "account/logout": { params: undefined; result: LogoutAccountResponse };
   "account/rateLimits/read": { params: undefined; result: GetAccountRateLimitsResponse };
-  "account/rateLimitResetCredit/consume": {
-    params: ConsumeAccountRateLimitResetCreditParams;
-    result: ConsumeAccountRateLimitResetCreditResponse;
-  };
+  "account/rateLimitResetCredit/consume": { params: ConsumeAccountRateLimitResetCreditParams; result: ConsumeAccountRateLimitResetCreditResponse };
   "account/usage/read": { params: undefined; result: GetAccountTokenUsageResponse };
   "account/workspaceMessages/read": { params: undefined; result: GetWorkspaceMessagesResponse };
-  "account/sendAddCreditsNudgeEmail": {
-    params: SendAddCreditsNudgeEmailParams;
-    result: SendAddCreditsNudgeEmailResponse;
-  };
+  "account/sendAddCreditsNudgeEmail": { params: SendAddCreditsNudgeEmailParams; result: SendAddCreditsNudgeEmailResponse };
   "feedback/upload": { params: FeedbackUploadParams; result: FeedbackUploadResponse };
   "command/exec": { params: CommandExecParams; result: CommandExecResponse };
   "command/exec/write": { params: CommandExecWriteParams; result: CommandExecWriteResponse };
@@ -3381,59 +4353,29 @@ export type Methods = {
   "config/read": { params: ConfigReadParams; result: ConfigReadResponse };
   "externalAgentConfig/detect": { params: ExternalAgentConfigDetectParams; result: ExternalAgentConfigDetectResponse };
   "externalAgentConfig/import": { params: ExternalAgentConfigImportParams; result: ExternalAgentConfigImportResponse };
-  "externalAgentConfig/import/recordHistory": {
-    params: ExternalAgentConfigImportHistoryRecordParams;
-    result: ExternalAgentConfigImportHistoryRecordResponse;
-  };
-  "externalAgentConfig/import/readHistories": {
-    params: undefined;
-    result: ExternalAgentConfigImportHistoriesReadResponse;
-  };
+  "externalAgentConfig/import/recordHistory": { params: ExternalAgentConfigImportHistoryRecordParams; result: ExternalAgentConfigImportHistoryRecordResponse };
+  "externalAgentConfig/import/readHistories": { params: undefined; result: ExternalAgentConfigImportHistoriesReadResponse };
   "config/value/write": { params: ConfigValueWriteParams; result: ConfigWriteResponse };
   "config/batchWrite": { params: ConfigBatchWriteParams; result: ConfigWriteResponse };
   "configRequirements/read": { params: undefined; result: ConfigRequirementsReadResponse };
   "account/read": { params: GetAccountParams; result: GetAccountResponse };
-  fuzzyFileSearch: { params: FuzzyFileSearchParams; result: FuzzyFileSearchResponse };
-  "fuzzyFileSearch/sessionStart": {
-    params: FuzzyFileSearchSessionStartParams;
-    result: FuzzyFileSearchSessionStartResponse;
-  };
-  "fuzzyFileSearch/sessionUpdate": {
-    params: FuzzyFileSearchSessionUpdateParams;
-    result: FuzzyFileSearchSessionUpdateResponse;
-  };
-  "fuzzyFileSearch/sessionStop": {
-    params: FuzzyFileSearchSessionStopParams;
-    result: FuzzyFileSearchSessionStopResponse;
-  };
-  initialized: { params: undefined; result: undefined };
-  "item/commandExecution/requestApproval": {
-    params: CommandExecutionRequestApprovalParams;
-    result: CommandExecutionRequestApprovalResponse;
-  };
-  "item/fileChange/requestApproval": {
-    params: FileChangeRequestApprovalParams;
-    result: FileChangeRequestApprovalResponse;
-  };
+  "fuzzyFileSearch": { params: FuzzyFileSearchParams; result: FuzzyFileSearchResponse };
+  "fuzzyFileSearch/sessionStart": { params: FuzzyFileSearchSessionStartParams; result: FuzzyFileSearchSessionStartResponse };
+  "fuzzyFileSearch/sessionUpdate": { params: FuzzyFileSearchSessionUpdateParams; result: FuzzyFileSearchSessionUpdateResponse };
+  "fuzzyFileSearch/sessionStop": { params: FuzzyFileSearchSessionStopParams; result: FuzzyFileSearchSessionStopResponse };
+  "initialized": { params: undefined; result: undefined };
+  "item/commandExecution/requestApproval": { params: CommandExecutionRequestApprovalParams; result: CommandExecutionRequestApprovalResponse };
+  "item/fileChange/requestApproval": { params: FileChangeRequestApprovalParams; result: FileChangeRequestApprovalResponse };
   "item/tool/requestUserInput": { params: ToolRequestUserInputParams; result: ToolRequestUserInputResponse };
-  "mcpServer/elicitation/request": {
-    params: McpServerElicitationRequestParams;
-    result: McpServerElicitationRequestResponse;
-  };
-  "item/permissions/requestApproval": {
-    params: PermissionsRequestApprovalParams;
-    result: PermissionsRequestApprovalResponse;
-  };
+  "mcpServer/elicitation/request": { params: McpServerElicitationRequestParams; result: McpServerElicitationRequestResponse };
+  "item/permissions/requestApproval": { params: PermissionsRequestApprovalParams; result: PermissionsRequestApprovalResponse };
   "item/tool/call": { params: DynamicToolCallParams; result: DynamicToolCallResponse };
-  "account/chatgptAuthTokens/refresh": {
-    params: ChatgptAuthTokensRefreshParams;
-    result: ChatgptAuthTokensRefreshResponse;
-  };
+  "account/chatgptAuthTokens/refresh": { params: ChatgptAuthTokensRefreshParams; result: ChatgptAuthTokensRefreshResponse };
   "attestation/generate": { params: AttestationGenerateParams; result: AttestationGenerateResponse };
   "currentTime/read": { params: CurrentTimeReadParams; result: CurrentTimeReadResponse };
-  applyPatchApproval: { params: ApplyPatchApprovalParams; result: ApplyPatchApprovalResponse };
-  execCommandApproval: { params: ExecCommandApprovalParams; result: ExecCommandApprovalResponse };
-  error: { params: ErrorNotification; result: undefined };
+  "applyPatchApproval": { params: ApplyPatchApprovalParams; result: ApplyPatchApprovalResponse };
+  "execCommandApproval": { params: ExecCommandApprovalParams; result: ExecCommandApprovalResponse };
+  "error": { params: ErrorNotification; result: undefined };
   "thread/started": { params: ThreadStartedNotification; result: undefined };
   "thread/status/changed": { params: ThreadStatusChangedNotification; result: undefined };
   "thread/archived": { params: ThreadArchivedNotification; result: undefined };
@@ -3486,10 +4428,10 @@ export type Methods = {
   "model/verification": { params: ModelVerificationNotification; result: undefined };
   "turn/moderationMetadata": { params: TurnModerationMetadataNotification; result: undefined };
   "model/safetyBuffering/updated": { params: ModelSafetyBufferingUpdatedNotification; result: undefined };
-  warning: { params: WarningNotification; result: undefined };
-  guardianWarning: { params: GuardianWarningNotification; result: undefined };
-  deprecationNotice: { params: DeprecationNoticeNotification; result: undefined };
-  configWarning: { params: ConfigWarningNotification; result: undefined };
+  "warning": { params: WarningNotification; result: undefined };
+  "guardianWarning": { params: GuardianWarningNotification; result: undefined };
+  "deprecationNotice": { params: DeprecationNoticeNotification; result: undefined };
+  "configWarning": { params: ConfigWarningNotification; result: undefined };
   "fuzzyFileSearch/sessionUpdated": { params: FuzzyFileSearchSessionUpdatedNotification; result: undefined };
   "fuzzyFileSearch/sessionCompleted": { params: FuzzyFileSearchSessionCompletedNotification; result: undefined };
   "thread/realtime/started": { params: ThreadRealtimeStartedNotification; result: undefined };

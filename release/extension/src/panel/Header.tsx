@@ -18,7 +18,8 @@ const toggles = (name: typeof view.value) => ({
 });
 
 export function Header(): VNode {
-  const { mode = "ask", folder = null } = chat.value?.setup ?? {};
+  // No mode is shown until the background has said which it is.
+  const { mode, folder = null } = chat.value?.setup ?? {};
   const waitsElsewhere = history.value.some(({ id, activity }) => activity === "waiting" && id !== chat.value?.id);
   async function setMode(chosen: Mode): Promise<void> {
     showChat();

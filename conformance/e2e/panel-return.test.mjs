@@ -97,6 +97,8 @@ for (const [agent, { settings, say, ...script }] of Object.entries(SCRIPTS)) {
     await panel.press("Ask");
     await panel.shows("Ask about this page");
     await panel.isReady();
+    // Changes are stored twice a second.
+    await until(async () => (await panel.storedSettings()).current.setup.mode === "ask", "the mode to be stored");
     await panel.browser.close();
     await scratch.assertNoProcesses(5000);
     const recordings = readdirSync(scratch.path("recordings")).map((name) => scratch.path(`recordings/${name}`));

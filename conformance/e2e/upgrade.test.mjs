@@ -80,7 +80,9 @@ test("npx install, a Codex turn, an update with the port open, rollback, a broke
     ),
     [],
   );
-  assert.match((await (await openPort(browser)).next()).reason, /host not found/);
+  // The panel's files are gone too, so a page that is still open tries.
+  const ask = (name) => chrome.runtime.sendNativeMessage(name, {}).catch(({ message }) => message);
+  assert.match(await port.page.evaluate(ask, host.name), /host not found/);
 });
 
 test("upgrade refuses what is older unless named, and keeps two versions", async (t) => {

@@ -8,13 +8,7 @@ import { NODE_PATH } from "./scratch.mjs";
 export async function startChatModel(scratch) {
   const log = scratch.write(join(scratch.root, `chat-${performance.now()}.jsonl`), "");
   const url = await scratch.serve(join(import.meta.dirname, "models/chat.mjs"), [log]);
-  const requests = () =>
-    scratch
-      .read(log)
-      .split("\n")
-      .filter(Boolean)
-      .map(JSON.parse)
-      .filter(({ isTitle }) => !isTitle);
+  const requests = () => scratch.readJsonLines(log).filter(({ isTitle }) => !isTitle);
   return { url, requests, everything: () => scratch.read(log) };
 }
 
@@ -60,7 +54,7 @@ export async function scriptGemini(scratch) {
   const log = scratch.write("gemini.jsonl", "");
   const url = await scratch.serve(join(import.meta.dirname, "models/gemini.mjs"), [log]);
   scratch.write(".gemini/settings.json", quietSettings("gemini-api-key"));
-  const requests = () => scratch.read(log).split("\n").filter(Boolean).map(JSON.parse);
+  const requests = () => scratch.readJsonLines(log);
   return { requests, env: { GEMINI_API_KEY: "scripted", GOOGLE_GEMINI_BASE_URL: url, GEMINI_MODEL: "m2" } };
 }
 

@@ -12,12 +12,7 @@ export async function scriptCodexModel(scratch, codexHome = ".codex") {
     `${codexHome}/config.toml`,
     readFileSync(join(models, "codex-config.toml"), "utf8").replace("PORT", port),
   );
-  return () =>
-    scratch
-      .read(log)
-      .split("\n")
-      .filter(Boolean)
-      .map((line) => JSON.parse(line).request);
+  return () => scratch.readJsonLines(log).map(({ request }) => request);
 }
 
 /** A prompt for the scripted model, with the parts of each response. */

@@ -68,6 +68,14 @@ export class Panel {
     return this.browser.serviceWorkers().at(-1).evaluate(work, input);
   }
 
+  storedSettings() {
+    return this.inBackground(async () => {
+      const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+      const database = await result(indexedDB.open("keyval-store"));
+      return result(database.transaction("keyval").objectStore("keyval").get("settings"));
+    });
+  }
+
   /** The browser takes this for the user's click on the toolbar. */
   async triggerAction() {
     const session = await this.browser.browser().newBrowserCDPSession();

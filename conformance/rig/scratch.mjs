@@ -113,6 +113,14 @@ export class Scratch {
     return fs.readFileSync(this.path(file), "utf8");
   }
 
+  /** Of a log that may be in the middle of a line. */
+  readJsonLines(file) {
+    return this.read(file)
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  }
+
   has(file) {
     return fs.existsSync(this.path(file));
   }

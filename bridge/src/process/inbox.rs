@@ -2,6 +2,7 @@
 
 use std::{
     collections::VecDeque,
+    mem,
     sync::{
         Condvar, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -18,6 +19,8 @@ const LANE_LIMIT: usize = 4 * MIB;
 const LINE_OVERHEAD: usize = 64;
 /// A long line is written in pieces, so that a slow child is told from a stuck one.
 const WRITE_SIZE: usize = 64 * 1024;
+/// For progress, within one wait. With a single look, a write just after the start would double the wait.
+const LOOKS: u32 = 30;
 
 /// Lanes share one order and have separate budgets. The thread that reads the child's output must be able to
 /// answer it while the other lane is full, or the child and we would wait for each other.
@@ -51,14 +54,16 @@ impl Inbox {
     /// False if the child has taken no input for all of `patience`.
     pub fn wait_for_room(&self, lane: Lane, patience: Duration) -> bool {
         let is_full = |queue: &mut Queue| !queue.is_closed && queue.bytes[lane as usize] >= LANE_LIMIT;
-        loop {
-            let writes = self.writes.load(Relaxed);
-            let waited = self.changed.wait_timeout_while(lock(&self.queue), patience, is_full);
-            let has_room = !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out();
-            if has_room || writes == self.writes.load(Relaxed) {
-                return has_room;
+        let (mut writes, mut idle_looks) = (self.writes.load(Relaxed), 0);
+        while idle_looks < LOOKS {
+            let waited = self.changed.wait_timeout_while(lock(&self.queue), patience / LOOKS, is_full);
+            if !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out() {
+                return true;
             }
+            let earlier = mem::replace(&mut writes, self.writes.load(Relaxed));
+            idle_looks = if writes == earlier { idle_looks + 1 } else { 0 };
         }
+        false
     }
 
     /// Never waits. A line for a closed inbox is dropped: the child's exit is reported instead.

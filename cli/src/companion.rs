@@ -1,6 +1,6 @@
 //! The commands for the companion's own life cycle.
 
-use std::{path::Path, process::ExitCode};
+use std::{collections::BTreeSet, path::Path, process::ExitCode};
 
 use anyhow::Result;
 use dexly_bridge::{
@@ -62,8 +62,11 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
         Mark::Good,
         format_args!("host/health answered: hostVersion {}, ready {}", health.host_version, health.ready),
     );
+    let mut told = BTreeSet::new();
     for agent in &health.agents {
         match &agent.reason {
+            // Codex is two agents.
+            Some(reason) if !told.insert(reason) => {}
             Some(reason) => terminal::marked(Mark::Note, reason),
             None => terminal::marked(
                 Mark::Good,

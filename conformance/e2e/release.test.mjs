@@ -97,7 +97,9 @@ test("the packed tarballs give a binary that installs and answers health", async
   await scratch.succeed("npm", ["install", "--global", launcher]);
   assert.match((await scratch.run(scratch.path("npm/bin/dexly"), ["version"])).stderr, /npm did not install/);
   await scratch.succeed("npm", ["install", "--global", native]);
-  assert.match(await scratch.succeed(scratch.path("npm/bin/dexly"), ["install"]), answersHealth);
+  const output = await scratch.succeed(scratch.path("npm/bin/dexly"), ["install"]);
+  assert.match(output, answersHealth);
+  assert.equal(output.match(/Codex is not installed/g).length, 1);
 
   for (const name of [packageName, `${packageName}-${platform}`]) {
     assert.match(scratch.read(`npm/lib/node_modules/${name}/LICENSE`), /Apache License/);

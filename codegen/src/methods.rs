@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use crate::bundle::{Bundle, reference};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Sender {
     Client,
     Agent,
     Either,
 }
 
+/// `params` and `result` name definitions.
 #[derive(Clone, Debug)]
 pub struct Method {
     pub name: String,

@@ -20,7 +20,7 @@ use dexly_bridge::{
 
 use crate::agent;
 
-const FINISH_LIMIT: Duration = Duration::from_secs(30);
+pub const FINISH_LIMIT: Duration = Duration::from_secs(30);
 
 /// Returns the agent's exit code.
 pub fn run(file: &Path, command: &[OsString]) -> Result<u8> {

@@ -13,7 +13,8 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use dexly_bridge::wire::rpc;
-use dexly_schema::{Sender, bridge::kind};
+use dexly_codegen::methods::Sender;
+use dexly_schema::bridge::kind;
 use serde_json::{Value, json};
 
 use crate::{

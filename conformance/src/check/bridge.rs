@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, mem};
 
-use dexly_schema::{Sender, bridge::kind, host::FRAME_LIMIT};
+use dexly_codegen::methods::Sender;
+use dexly_schema::{bridge::kind, host::FRAME_LIMIT};
 use serde_json::Value;
 
 use super::{Findings, conversation::Conversation, spot::Spot};

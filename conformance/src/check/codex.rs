@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde_json::Value;
 
 use super::{

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use dexly_schema::{Params, Sender, codex::ServerRequestResolvedNotification};
+use dexly_codegen::methods::Sender;
+use dexly_schema::{Params, codex::ServerRequestResolvedNotification};
 use serde_json::Value;
 
 use super::{
@@ -25,13 +26,12 @@ pub struct Conversation<'a> {
     base: &'static str,
     life_cycle: Box<dyn LifeCycle>,
     /// By sender and id. Both sides count from zero.
-    open: HashMap<(u8, Box<str>), Request>,
+    open: HashMap<(Sender, Box<str>), Request>,
     /// The two sides have agreed on a version of ACP that the schemas do not describe.
     is_other_version: bool,
 }
 
 struct Request {
-    from: Sender,
     name: Box<str>,
     memo: Memo,
     /// The agent has said that it no longer waits for an answer.
@@ -69,7 +69,7 @@ impl<'a> Conversation<'a> {
 
     fn follow_version(&mut self, spot: &mut Spot<'_>, message: &Value) {
         let is_handshake = || {
-            let request = self.open.get(&(Sender::Client as u8, id_key(&message["id"]).into()));
+            let request = self.open.get(&(Sender::Client, id_key(&message["id"]).into()));
             self.schemas.protocol == Protocol::Acp && request.is_none_or(|request| &*request.name == "initialize")
         };
         match message["result"]["protocolVersion"].as_u64().filter(|_| is_handshake()) {
@@ -93,7 +93,7 @@ impl<'a> Conversation<'a> {
             return self.call(spot, message);
         }
         let id: Box<str> = id_key(&message["id"]).into();
-        let request = self.open.remove(&(opposite(from) as u8, id.clone()));
+        let request = self.open.remove(&(opposite(from), id.clone()));
         let method = match &request {
             Some(request) => self.schemas.method(&request.name).filter(|_| !request.is_confused),
             None if self.sides == Sides::Both => None,
@@ -105,7 +105,7 @@ impl<'a> Conversation<'a> {
         if is_guessed {
             let problem = "is open on both sides, so this may answer either; `record` notes the senders";
             spot.report(Rule::AmbiguousSender, "/id", problem);
-            self.open.entry((from as u8, id)).and_modify(|twin| twin.is_confused = true);
+            self.open.entry((from, id)).and_modify(|twin| twin.is_confused = true);
         }
         self.response(spot, message, request.as_ref(), method);
     }
@@ -143,7 +143,7 @@ impl<'a> Conversation<'a> {
             None => spot.report(Rule::UnknownMethod, "/method", "is not a method of this protocol"),
         }
         if spot.method == ServerRequestResolvedNotification::METHOD {
-            let key = (Sender::Agent as u8, id_key(&params["requestId"]).into());
+            let key = (Sender::Agent, id_key(&params["requestId"]).into());
             self.open.entry(key).and_modify(|request| request.is_withdrawn = true);
         }
         if let Some(id) = id.filter(|_| method.is_none_or(|method| method.is_request)) {
@@ -179,9 +179,9 @@ impl<'a> Conversation<'a> {
             self.give_up(spot, middle, &format!("had no answer when {OPEN_LIMIT} requests were open"));
         }
         let name = printable(spot.method).into();
-        let request = Request { from: spot.from, name, memo, is_withdrawn: false, is_confused: false };
-        let earlier = self.open.insert((spot.from as u8, id_key(id).into()), request);
-        if let Some(earlier) = earlier.filter(|earlier| !earlier.is_withdrawn && earlier.from != Sender::Either) {
+        let request = Request { name, memo, is_withdrawn: false, is_confused: false };
+        let earlier = self.open.insert((spot.from, id_key(id).into()), request);
+        if let Some(earlier) = earlier.filter(|earlier| !earlier.is_withdrawn && spot.from != Sender::Either) {
             let problem = format!("is still in use by the request on line {}", earlier.memo.line);
             spot.report(Rule::DuplicateId, "/id", &problem);
         }
@@ -223,9 +223,9 @@ impl<'a> Conversation<'a> {
     /// Reports and forgets the open requests up to `last_line`.
     fn give_up(&mut self, spot: &mut Spot<'_>, last_line: usize, problem: &str) {
         let old = self.open.extract_if(|_, request| request.memo.line <= last_line);
-        let mut owed: Vec<_> = old.map(|(_, request)| request).filter(|request| !request.is_withdrawn).collect();
-        owed.sort_by_key(|request| request.memo.line);
-        for Request { from, name, memo, .. } in owed {
+        let mut owed: Vec<_> = old.filter(|(_, request)| !request.is_withdrawn).collect();
+        owed.sort_by_key(|(_, request)| request.memo.line);
+        for ((from, _), Request { name, memo, .. }) in owed {
             spot.earlier(memo.line, opposite(from), &name).report(Rule::Unanswered, "/id", problem);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde::Serialize;
 
 use crate::{
@@ -46,7 +46,7 @@ pub struct Findings {
     #[serde(rename = "findings")]
     pub listed: Vec<Finding>,
     #[serde(skip)]
-    listed_notices: HashMap<(u8, [String; 3]), usize>,
+    listed_notices: HashMap<(Sender, [String; 3]), usize>,
     #[serde(skip)]
     policy: Policy,
 }
@@ -98,7 +98,7 @@ impl Findings {
     fn add_notice(&mut self, notice: Finding) {
         self.notices += 1;
         let any_index: Vec<_> = notice.pointer.split('/').filter(|part| part.parse::<usize>().is_err()).collect();
-        let key = (notice.culprit as u8, [notice.method.clone(), any_index.join("/"), notice.problem.clone()]);
+        let key = (notice.culprit, [notice.method.clone(), any_index.join("/"), notice.problem.clone()]);
         match self.listed_notices.get(&key) {
             Some(index) => self.listed[*index].count += 1,
             None if self.listed_notices.len() < LISTED_LIMIT => {

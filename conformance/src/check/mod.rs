@@ -11,7 +11,7 @@ pub mod output;
 mod spot;
 
 use anyhow::Result;
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 
 pub use self::findings::{Finding, Findings};
 use self::{bridge::BridgeChecker, conversation::Conversation, spot::Spot};

@@ -1,6 +1,6 @@
 //! The message that is being judged, and the way to report on it.
 
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 
 use super::{Finding, Findings};
 use crate::{

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, mem};
 
 use dexly_bridge::wire::rpc::RpcError;
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde_json::{Value, json};
 
 use super::{
@@ -47,9 +47,9 @@ impl Player {
         }
         if self.next == self.steps.len() {
             // The recorded agent died, or the recording was stopped.
-            let error = RpcError::internal(format!("{} ends before the agent's answer", self.name));
+            let cause = format!("{} ends before the agent's answer", self.name);
             let owed = mem::take(&mut self.live_ids).into_values();
-            self.outbox.extend(owed.map(|id| json!({ "jsonrpc": "2.0", "id": id, "error": error })));
+            self.outbox.extend(owed.map(|id| failure(&id, &cause)));
         }
     }
 
@@ -166,7 +166,7 @@ impl Player {
             None => format!("{}: the client sent {sent} after the end of the script", self.name),
         };
         if live.get("method").is_some() && live.get("id").is_some() {
-            self.outbox.push(json!({ "jsonrpc": "2.0", "id": live["id"], "error": RpcError::internal(&departure) }));
+            self.outbox.push(failure(&live["id"], &departure));
         }
         self.departures.push(departure);
     }
@@ -190,4 +190,8 @@ impl Player {
             (None, None) => "answer".to_owned(),
         }
     }
+}
+
+fn failure(id: &Value, cause: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": RpcError::internal(cause) })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde_json::Value;
 
 use crate::{
@@ -69,12 +69,12 @@ impl Script {
         Ok(script)
     }
 
-    fn push(&mut self, mut step: Step, open: &mut HashMap<(u8, String), usize>) {
+    fn push(&mut self, mut step: Step, open: &mut HashMap<(Sender, String), usize>) {
         let (index, id) = (self.steps.len(), id_key(&step.message["id"]));
         if step.is_request() {
-            open.insert((step.from as u8, id), index);
+            open.insert((step.from, id), index);
         } else if step.method().is_none() {
-            step.request = open.remove(&(opposite(step.from) as u8, id));
+            step.request = open.remove(&(opposite(step.from), id));
         }
         if let Some(request) = step.request {
             let asked = &mut self.steps[request];

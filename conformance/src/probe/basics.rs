@@ -45,9 +45,7 @@ impl Probe<'_> {
 
     /// A later request shows that the agent has read the notification, and lives.
     fn expect_no_effect(&mut self, rule: Rule, method: &str, params: Value) -> Result<()> {
-        if self.link.has_ended() {
-            self.handshake()?;
-        }
+        self.revive()?;
         let before = self.link.stray_responses;
         self.link.notify(method, params)?;
         let later = if self.answers_unknown_methods { UNKNOWN_REQUEST } else { "session/new" };

@@ -27,7 +27,6 @@ use crate::{
 
 /// For the agent to store its sessions once its input has ended.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
-const FINISH_LIMIT: Duration = Duration::from_secs(30);
 const OUTPUT_LIMIT: usize = 1024 * MIB;
 
 pub enum Answer {
@@ -129,7 +128,7 @@ impl Link {
     /// Returns the transcript.
     pub fn finish(mut self) -> Result<File> {
         self.stop()?;
-        self.recorder.inspect(|recorder| recorder.finish_within(FINISH_LIMIT));
+        self.recorder.inspect(|recorder| recorder.finish_within(record::FINISH_LIMIT));
         self.log.rewind()?;
         Ok(self.log)
     }
@@ -157,8 +156,9 @@ impl Link {
 
     fn write(&mut self, message: &Value) -> Result<()> {
         let Some(agent) = &self.agent else { return Ok(()) };
-        drop(agent.input.send(format!("{message}\n")));
-        self.keep("client", &message.to_string())
+        let json = message.to_string();
+        drop(agent.input.send(format!("{json}\n")));
+        self.keep("client", &json)
     }
 
     fn keep(&mut self, from: &'static str, json: &str) -> Result<()> {

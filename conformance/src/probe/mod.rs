@@ -9,7 +9,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde_json::{Value, json};
 
 use self::link::{Answer, Link};
@@ -125,10 +125,15 @@ impl Probe<'_> {
     }
 
     /// An agent that one test has ended is started again for the next.
-    fn ask(&mut self, method: &str, params: Value) -> Result<Answer> {
+    fn revive(&mut self) -> Result<()> {
         if self.link.has_ended() {
             self.handshake()?;
         }
+        Ok(())
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Result<Answer> {
+        self.revive()?;
         self.link.request(method, params)
     }
 

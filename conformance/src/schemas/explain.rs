@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind as Kind};
 use serde_json::Value;
 
+use crate::json::items;
+
 #[derive(Clone, Eq, Hash, PartialEq)]
 pub struct Cause {
     pub pointer: String,
@@ -38,9 +40,7 @@ fn causes_of(error: &ValidationError<'_>) -> Vec<Cause> {
             plain(format!("{pointer}/{}", property.as_str().unwrap_or_default()), "is required and missing".into())
         }
         Kind::Constant { expected_value } => one_of(pointer, vec![expected_value.to_string()]),
-        Kind::Enum { options } => {
-            one_of(pointer, options.as_array().into_iter().flatten().map(Value::to_string).collect())
-        }
+        Kind::Enum { options } => one_of(pointer, items(options).map(Value::to_string).collect()),
         _ => plain(pointer, error.masked_with("").to_string().trim().to_owned()),
     }]
 }

@@ -11,13 +11,14 @@ use std::{
 
 use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
+pub use dexly_codegen::methods::Method;
 use dexly_codegen::{
     built_in,
     bundle::Bundle,
-    methods,
+    methods::Sender,
     versions::{self, Family},
 };
-use dexly_schema::{Sender, acp, bridge, codex};
+use dexly_schema::{acp, bridge, codex};
 use jsonschema::Validator;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -33,16 +34,6 @@ pub enum Protocol {
     Codex,
     /// The Agent Client Protocol, version 1
     Acp,
-}
-
-/// `params` and `result` name definitions.
-pub struct Method {
-    pub name: String,
-    pub sender: Sender,
-    pub is_request: bool,
-    pub params: Option<String>,
-    pub params_required: bool,
-    pub result: Option<String>,
 }
 
 pub enum Verdict {
@@ -98,16 +89,7 @@ impl Catalogue {
 
         let schemas = if family == Family::Acp { &mut self.acp } else { &mut self.codex };
         ensure!(schemas.bundle.set(loaded.bundle).is_ok(), "{name} is the second --schema of its protocol; give one");
-        let rows = loaded.methods.into_iter().map(|row| {
-            let methods::Method { name, sender, is_request, params, params_required, result } = row;
-            let sender = match sender {
-                methods::Sender::Client => Sender::Client,
-                methods::Sender::Agent => Sender::Agent,
-                methods::Sender::Either => Sender::Either,
-            };
-            (name.clone(), Method { name, sender, is_request, params, params_required, result })
-        });
-        schemas.methods = rows.collect();
+        schemas.methods = by_name(loaded.methods);
         Ok(schemas.protocol)
     }
 }
@@ -130,14 +112,17 @@ impl Schemas {
     fn pinned(protocol: Protocol, table: &[dexly_schema::Method], pinned_text: &'static str) -> Self {
         let rows = table.iter().map(|row| Method {
             name: row.name.to_owned(),
-            sender: row.sender,
+            sender: match row.sender {
+                dexly_schema::Sender::Client => Sender::Client,
+                dexly_schema::Sender::Agent => Sender::Agent,
+                dexly_schema::Sender::Either => Sender::Either,
+            },
             is_request: row.result.is_some(),
             params: row.params.map(str::to_owned),
             params_required: row.params_required,
             result: row.result.map(str::to_owned),
         });
-        let methods = rows.map(|method| (method.name.clone(), method)).collect();
-        Self { protocol, methods, pinned_text, bundle: OnceCell::new(), compiled: RefCell::default() }
+        Self { protocol, methods: by_name(rows), pinned_text, bundle: OnceCell::new(), compiled: RefCell::default() }
     }
 
     fn bundle(&self) -> &Bundle {
@@ -185,6 +170,10 @@ impl Schemas {
         let closeness = |method: &&Method| (self.examine_result(method, result).distance(), method.name.len());
         requests().filter(|method| shared(method) == most).min_by_key(closeness)
     }
+}
+
+fn by_name(methods: impl IntoIterator<Item = Method>) -> BTreeMap<String, Method> {
+    methods.into_iter().map(|method| (method.name.clone(), method)).collect()
 }
 
 #[cfg(test)]

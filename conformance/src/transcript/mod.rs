@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use dexly_bridge::wire::MIB;
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 

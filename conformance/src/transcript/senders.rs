@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 
 use super::{shapes::Entry, survey::Sides};
 use crate::{

@@ -1,6 +1,6 @@
 //! The shapes that a logged message comes in: ours, Zed's, the ACP inspector's, and bare.
 
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde_json::{Map, Value, json};
 
 use super::records::Record;

@@ -1,7 +1,7 @@
 //! What must be known before a log is judged: its protocol, and whose messages it has.
 
 use clap::ValueEnum;
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde::Serialize;
 use serde_json::Value;
 

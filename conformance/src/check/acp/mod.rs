@@ -7,7 +7,7 @@ mod paths;
 mod sessions;
 mod turns;
 
-use dexly_schema::Sender;
+use dexly_codegen::methods::Sender;
 use serde_json::Value;
 
 use self::{advertised::Advertised, handles::Handles, offers::Offers, sessions::Sessions, turns::Turns};

@@ -8,7 +8,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use dexly_schema::compatibility::codex as pin;
 use toml::{Table, Value};
 
-use super::{catalog, login::LOGIN, package};
+use super::{
+    catalog,
+    login::{self, LOGIN},
+    package,
+};
 use crate::{
     agents::{
         program::Program,
@@ -21,8 +25,6 @@ use crate::{
 
 /// Of `dexly acp`.
 pub const WEB_OPTION: &str = "web-readonly";
-/// What it may read of the user's home.
-const SHARED: [&str; 2] = [LOGIN, ".env"];
 /// The settings that choose and reach the model.
 const CARRIED: [&str; 16] = [
     "model",
@@ -98,7 +100,7 @@ pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         catalog::write(machine, program, folder)?.to_string_lossy().as_ref().into(),
     );
     folder.write(("home/config.toml", &config.to_string()))?;
-    SHARED.iter().try_for_each(|name| files::share(&users.join(name), &own.join(name)))?;
+    let mut read = login::share(&users, &own)?;
     // It may write its home, and these would instruct every later session.
     ["AGENTS.md", "AGENTS.override.md"].iter().try_for_each(|name| files::remove(&own.join(name)))?;
 
@@ -110,7 +112,6 @@ pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         .env("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "nowhere:");
     let launch = variables.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
 
-    let mut read = SHARED.map(|name| users.join(name)).to_vec();
     if config.get("model_provider").and_then(Value::as_str) == Some("amazon-bedrock") {
         read.extend(files::with_entries(&machine.in_home(".aws")));
     }

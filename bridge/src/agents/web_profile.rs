@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use crate::{
     machine::{Machine, files},
     process::{Launch, Rights},
+    workspace::DenialSource,
 };
 
 /// What the model is told of the host's tools.
@@ -43,6 +44,8 @@ pub struct WebRules {
     pub extensions: &'static [&'static str],
     /// For an agent that may take another model than the user chose.
     pub models: Option<Arc<dyn ModelCheck>>,
+    /// The user's own rules about what this agent may read.
+    pub denials: Option<Arc<dyn DenialSource>>,
     /// Work that goes on for as long as the guard does.
     pub companion: Option<Arc<dyn Debug + Send + Sync>>,
 }

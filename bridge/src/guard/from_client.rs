@@ -138,7 +138,7 @@ impl Guard {
         let blocks = call
             .param("prompt")
             .ok_or_else(|| RpcError::invalid_params("`prompt` is not a list of ACP content blocks"))?;
-        let blocks = prompt::defuse(blocks, &session.workspace, self.rules.session_folder.is_some())?;
+        let blocks = prompt::defuse(blocks, &self.tools, &session.workspace, self.rules.session_folder.is_some())?;
         Ok(acp::PromptRequest::new(blocks, session_id.into()))
     }
 

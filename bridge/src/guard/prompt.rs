@@ -9,7 +9,7 @@ use url::Url;
 use super::state::invalid;
 use crate::{
     wire::rpc::RpcError,
-    workspace::{self, Attachment},
+    workspace::{Attachment, Tools},
 };
 
 /// In one prompt. They are read while the port waits.
@@ -22,13 +22,14 @@ const ZERO_WIDTH_SPACE: &str = "\u{200b}";
 /// `names_workspace` is for an agent that believes itself to be in our folder.
 pub fn defuse(
     blocks: Vec<ContentBlock>,
+    tools: &Tools,
     workspace: &Path,
     names_workspace: bool,
 ) -> Result<Vec<ContentBlock>, RpcError> {
     if blocks.iter().filter(|block| matches!(block, ContentBlock::ResourceLink(_))).count() > LINK_LIMIT {
         return Err(RpcError::invalid_params(format!("a prompt may have up to {LINK_LIMIT} links")));
     }
-    let mut blocks = blocks.into_iter().map(|block| confine(block, workspace)).collect::<Result<Vec<_>, _>>()?;
+    let mut blocks = blocks.into_iter().map(|block| confine(block, tools, workspace)).collect::<Result<Vec<_>, _>>()?;
     let texts =
         blocks.iter().filter_map(|block| if let ContentBlock::Text(block) = block { Some(&block.text) } else { None });
     let first = texts
@@ -42,12 +43,12 @@ pub fn defuse(
     Ok(blocks)
 }
 
-fn confine(block: ContentBlock, workspace: &Path) -> Result<ContentBlock, RpcError> {
+fn confine(block: ContentBlock, tools: &Tools, workspace: &Path) -> Result<ContentBlock, RpcError> {
     Ok(match block {
         ContentBlock::ResourceLink(link) => match Url::parse(&link.uri).ok().filter(|url| url.scheme() == "file") {
             Some(url) => {
                 let path = url.to_file_path().map_err(|()| RpcError::invalid_params("a link names no local file"))?;
-                match workspace::attachment(workspace, &path).map_err(invalid)? {
+                match tools.attachment(workspace, &path).map_err(invalid)? {
                     Attachment::Text(content) => text(content),
                     Attachment::Image { mime_type, bytes } => {
                         ContentBlock::Image(ImageContent::new(BASE64_STANDARD.encode(bytes), mime_type.to_owned()))

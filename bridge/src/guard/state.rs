@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::store::Store;
 use crate::{
     agents::web_profile::{TOOLS_VARIABLE, WebFolder, WebRules},
-    machine::files,
+    machine::{Machine, files, os::Os},
     process::{Channel, Launch},
     wire::rpc::{self, Pending, RequestId, RpcError},
     workspace::Tools,
@@ -118,11 +118,16 @@ pub fn refusal(cause: RpcError) -> RpcError {
 }
 
 impl Guard {
+    /// On a machine that has no variables, for tests.
     pub fn new(rules: WebRules, folder: &WebFolder, user_home: PathBuf) -> Self {
+        Self::on_machine(rules, folder, &Machine::new(Os::CURRENT, user_home, BTreeMap::<String, String>::new()))
+    }
+
+    pub fn on_machine(rules: WebRules, folder: &WebFolder, machine: &Machine) -> Self {
         Self {
+            tools: Arc::new(Tools::new(machine.clone(), rules.denials.clone())),
             rules,
-            user_home,
-            tools: Arc::default(),
+            user_home: machine.user_home.clone(),
             channel: None,
             bindings: Store(folder.bindings()),
             selections: Store(folder.selections()),

@@ -1,6 +1,7 @@
 //! A Web session's workspace: which folder may be one, and the reading and searching that the host does in it.
 
 mod choice;
+mod denials;
 mod paths;
 mod read;
 mod search;
@@ -11,6 +12,7 @@ mod tests;
 
 pub use self::{
     choice::{open, refuse_code},
-    read::{Attachment, attachment},
+    denials::{Action, DenialSource, Denials},
+    read::Attachment,
     tools::Tools,
 };

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Tools, open, paths, search::Search};
+use crate::machine::{Machine, os::Os};
 
 /// A folder that holds `files`, and its real path.
 fn folder(files: &[(&str, &str)]) -> (TempDir, PathBuf) {
@@ -19,9 +20,13 @@ fn folder(files: &[(&str, &str)]) -> (TempDir, PathBuf) {
     (scratch, root)
 }
 
+fn tools() -> Tools {
+    Tools::new(Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]), None)
+}
+
 /// The text or the error, with paths from the workspace.
 fn call(workspace: &Path, tool: &str, input: Value) -> String {
-    let tools = Tools::default();
+    let tools = tools();
     tools.open("s", workspace.to_owned());
     let answer: Value =
         serde_json::from_str(&tools.answer(&json!({ "session": "s", "tool": tool, "input": input }).to_string()))
@@ -103,7 +108,7 @@ fn a_pattern_that_backtracks_elsewhere_ends_and_a_stop_is_heeded() {
 
 #[test]
 fn a_cancel_stops_the_searches_that_follow_it_until_the_next_prompt() {
-    let ((_scratch, workspace), tools) = (folder(&[("a", "word")]), Tools::default());
+    let ((_scratch, workspace), tools) = (folder(&[("a", "word")]), tools());
     tools.open("s", workspace);
     for (is_cancelled, sign) in [(true, "stopped early"), (false, "a:1: word")] {
         tools.set_cancelled("s", is_cancelled);

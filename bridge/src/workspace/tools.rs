@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -14,13 +14,18 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{read::read, search::Search};
-use crate::{process::lock, wire::rpc};
+use super::{
+    denials::DenialSource,
+    read::{Attachment, attachment, read},
+    search::Search,
+};
+use crate::{machine::Machine, process::lock, wire::rpc};
 
 const SEARCH_LIMIT: Duration = Duration::from_secs(20);
 
-#[derive(Default)]
 pub struct Tools {
+    pub machine: Machine,
+    pub denials: Option<Arc<dyn DenialSource>>,
     sessions: Mutex<HashMap<String, Arc<Open>>>,
 }
 
@@ -58,6 +63,15 @@ enum Call {
 }
 
 impl Tools {
+    pub fn new(machine: Machine, denials: Option<Arc<dyn DenialSource>>) -> Self {
+        Self { machine, denials, sessions: Mutex::default() }
+    }
+
+    /// The file that a prompt links to.
+    pub fn attachment(&self, workspace: &Path, path: &Path) -> Result<Attachment> {
+        attachment(workspace, path)
+    }
+
     pub fn open(&self, session: &str, workspace: PathBuf) {
         lock(&self.sessions)
             .insert(session.to_owned(), Arc::new(Open { workspace, is_cancelled: AtomicBool::new(false) }));

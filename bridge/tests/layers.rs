@@ -34,6 +34,10 @@ fn for_each_system(path: Module) -> Vec<Module> {
     files.map(|file| vec!["process".to_owned(), file.to_owned()]).into()
 }
 
+fn is_left_out(name: &str) -> bool {
+    name == "lib" || name == "fake" || name.ends_with("tests")
+}
+
 /// Adds each file's imports from this crate, as full paths. Tests may use anything.
 fn read(folder: &Path, parent: &Module, imports: &mut BTreeMap<Module, Vec<Module>>) {
     for file in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -41,7 +45,7 @@ fn read(folder: &Path, parent: &Module, imports: &mut BTreeMap<Module, Vec<Modul
         let module = [parent.clone(), Vec::from_iter((name != "mod").then(|| name.clone()))].concat();
         if file.is_dir() {
             read(&file, &module, imports);
-        } else if file.extension().is_some_and(|ending| ending == "rs") && !["lib", "tests", "fake"].contains(&&*name) {
+        } else if file.extension().is_some_and(|ending| ending == "rs") && !is_left_out(&name) {
             let items = syn::parse_file(&fs::read_to_string(&file).unwrap()).unwrap().items;
             let trees =
                 items.iter().filter_map(|item| if let Item::Use(item) = item { Some(&item.tree) } else { None });

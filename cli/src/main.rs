@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_bridge::{
     acp::{self, ConfigLimits},
-    codex::{Codex, HostTools, Login},
+    codex::{ChoiceStore, Codex, HostTools, Login},
     host,
     install::environment,
     machine::version,
@@ -63,7 +63,8 @@ fn run(command: Command) -> Result<ExitCode> {
         #[cfg(unix)]
         Command::Keep { mark } => process::keeper::keep(mark),
         Command::Mcp { check: false, defaults } => {
-            mcp::serve(callers_codex(Login::Any, defaults)?, Transport::stdio()?, env::current_dir()?)?
+            let (codex, choice_store) = callers_codex(Login::Any, defaults)?;
+            mcp::serve(codex, choice_store, Transport::stdio()?, env::current_dir()?)?
         }
         Command::Mcp { check: true, .. } => {
             let machine = environment::machine_for_caller()?;
@@ -71,16 +72,17 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Acp { login: true, defaults, .. } => agents::codex_login(&defaults.settings())?,
         Command::Acp { is_for_the_web: true, .. } => {
-            let options =
-                acp::Options { limits: ConfigLimits::Reading, api_key: None, host_tools: Some(HostTools::connect()?) };
+            let host_tools = Some(HostTools::connect()?);
+            let options = acp::Options { limits: ConfigLimits::Reading, api_key: None, host_tools, choice_store: None };
             acp::serve(Codex::confined(environment::machine()?), Transport::stdio()?, options)?;
         }
         Command::Acp { require_chatgpt_login, within_config, defaults, .. } => {
             let login = if require_chatgpt_login { Login::ChatGpt } else { Login::Any };
             let limits = if within_config { ConfigLimits::All } else { ConfigLimits::Reading };
             let api_key = ["CODEX_API_KEY", "OPENAI_API_KEY"].into_iter().find_map(|name| env::var(name).ok());
-            let options = acp::Options { limits, api_key, host_tools: None };
-            acp::serve(callers_codex(login, defaults)?, Transport::stdio()?, options)?;
+            let (codex, choice_store) = callers_codex(login, defaults)?;
+            let options = acp::Options { limits, api_key, host_tools: None, choice_store: Some(choice_store) };
+            acp::serve(codex, Transport::stdio()?, options)?;
         }
         Command::Agent(AgentCommand::Add { id, env, command }) => agents::add(&id, command, env.into_iter().collect())?,
         Command::Agent(AgentCommand::List) => agents::list()?,
@@ -109,6 +111,8 @@ fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn callers_codex(login: Login, defaults: Defaults) -> Result<Codex> {
-    Ok(Codex::new(environment::machine_for_caller()?, env::current_dir()?, login, defaults.settings()))
+fn callers_codex(login: Login, defaults: Defaults) -> Result<(Codex, ChoiceStore)> {
+    let machine = environment::machine_for_caller()?;
+    let choice_store = ChoiceStore::new(&machine);
+    Ok((Codex::new(machine, env::current_dir()?, login, defaults.settings()), choice_store))
 }

@@ -1,5 +1,6 @@
 // Codex gets no more access through `dexly acp` and `dexly mcp` than its user gave it.
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -256,6 +257,7 @@ test("a resumed MCP thread whose saved access cannot be read is read-only, and t
   const first = await connectMcp(scratch, codex);
   const { threadId } = (await first.start({ prompt: "hello", sandbox: "workspace-write" })).structuredContent;
   await first.client.close();
+  rmSync(scratch.path(".codex/dexly"), { recursive: true });
   // Codex itself needs the file, so only the path in its answer is changed.
   const hiding = scratch.script("codex", `"${codex}" "$@" | sed -u 's#rollout-#missing-#g'`);
   const result = textOf(await (await connectMcp(scratch, hiding)).reply({ threadId, prompt: probe }));

@@ -230,6 +230,19 @@ test("Codex Mode's commands, approvals and cards", async (t) => {
     await look("narrowed");
     assert.equal(made("unwanted"), false);
   });
+
+  await t.test("a narrower choice between turns ends the command that an earlier turn left running", async () => {
+    await select("Full access");
+    await page.getByRole("checkbox").check();
+    await button(/Enable/).click();
+    await button(/Access mode, current: Full access/).waitFor();
+    await say(seq([{ sh: "sleep 614", yield: 250 }], [{ deltas: ["Left ", "running"] }]));
+    await sees("Left running");
+    await idle();
+    assert.notDeepEqual(scratch.running(/^sleep 614/), []);
+    await select("Read Only");
+    await until(() => scratch.running(/^sleep 614/).length === 0, "the command to end");
+  });
 });
 
 test("a session that version 2.0.0 of the plugin stored resumes and branches", async (t) => {

@@ -1,4 +1,4 @@
-//! The agent's state, what it tells a client of itself, and a session's options.
+//! The agent's state, and what it tells a client of itself.
 
 use std::{
     collections::HashMap,
@@ -16,10 +16,10 @@ use tokio::sync::{OwnedMutexGuard, SetOnce};
 use super::{
     client::{Client, invalid},
     session::Session,
-    translate::{Abilities, mode::ConfigLimits, options, sign_in},
+    translate::{Abilities, mode::ConfigLimits, sign_in},
 };
 use crate::{
-    codex::{Codex, HostTools, InUse},
+    codex::{ChoiceStore, Codex, HostTools, InUse},
     machine::version,
     process::lock,
     wire::rpc::RequestId,
@@ -34,6 +34,8 @@ pub struct Options {
     pub api_key: Option<String>,
     /// Set in the `web-readonly` profile.
     pub host_tools: Option<HostTools>,
+    /// Not set in that profile, which has one mode.
+    pub choice_store: Option<ChoiceStore>,
 }
 
 pub type Cancel = Arc<SetOnce<()>>;
@@ -156,39 +158,6 @@ impl Agent {
     /// The one that runs, and those that wait behind it.
     pub fn prompts_of(&self, id: &str) -> usize {
         lock(&self.requests).iter().filter(|(_, session, _)| session.as_deref() == Some(id)).count()
-    }
-
-    pub async fn set_mode(&self, request: SetSessionModeRequest) -> Result<SetSessionModeResponse> {
-        let session = self.session(&request.session_id)?;
-        let config_options = self.choose(&session, options::MODE, &request.mode_id).await?;
-        session.watcher.send(None, [SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(config_options))]).await;
-        Ok(SetSessionModeResponse::default())
-    }
-
-    pub async fn set_option(&self, request: SetSessionConfigOptionRequest) -> Result<SetSessionConfigOptionResponse> {
-        let SetSessionConfigOptionRequest::ValueId { session_id, config_id, value, .. } = request else {
-            return Err(invalid("No option is a boolean. Send one of the option's values."));
-        };
-        let session = self.session(&session_id)?;
-        let config_options = self.choose(&session, &config_id, &value).await?;
-        if *config_id == options::MODE {
-            let update = SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(value.0.into()));
-            session.watcher.send(None, [update]).await;
-        }
-        Ok(SetSessionConfigOptionResponse::new(config_options))
-    }
-
-    /// Waits for nothing before the choice is made, so a prompt sent right behind it gets it.
-    async fn choose(&self, session: &Session, option: &str, value: &str) -> Result<Vec<SessionConfigOption>> {
-        let (models, mut chosen) = (self.known_models(), lock(&session.choices).clone());
-        options::choose(&mut chosen, &models, &session.configured, option, value).map_err(invalid)?;
-        let access = chosen.mode.access(&session.configured, self.options.limits, &session.setup.roots);
-        access.map_err(|error| invalid(format!("{error:#}")))?;
-        let earlier = std::mem::replace(&mut *lock(&session.choices), chosen.clone());
-        if earlier != chosen {
-            session.control().outdate().await;
-        }
-        Ok(options::list(&chosen, &models))
     }
 }
 

@@ -80,7 +80,10 @@ impl Agent {
                 if blank.setup != setup {
                     return Err(invalid("The session has had no prompt, so its set-up cannot change. Open a new one."));
                 }
-                lock(&blank.choices).mode = self.first_mode(&blank.configured);
+                let saved = blank.saved_choice.lock().await.clone();
+                if saved.is_some() {
+                    self.take_up_choice(&blank, saved).await;
+                }
                 return Ok((blank, Vec::new()));
             }
             // Codex applies new settings only to a thread that nobody has open.
@@ -89,10 +92,18 @@ impl Agent {
         let watcher = Arc::new(Watcher::new(Arc::clone(&self.client), &setup.roots[0]));
         let open = |server: InUse| {
             let (setup, origin, watcher) = (&setup, origin.clone(), &watcher);
-            async move { setup.open(&server, origin, watcher, self.options.host_tools.clone()).await }
+            async move {
+                let last_choice = match &origin {
+                    Origin::New => None,
+                    Origin::Stored { id, .. } | Origin::Fork { id, .. } => self.last_choice(&server, id).await,
+                };
+                let host_tools = self.options.host_tools.clone();
+                let (thread, opened) = setup.open(&server, origin, last_choice.as_ref(), watcher, host_tools).await?;
+                Ok((thread, opened, last_choice))
+            }
         };
         let (opened, _models) = tokio::join!(self.codex.surely(open), self.models());
-        let (thread, opened) = opened?;
+        let (thread, opened, last_choice) = opened?;
         if let Some(title) = listing::title_of(&opened.stored) {
             watcher.set_title(title).await;
         }
@@ -102,12 +113,24 @@ impl Agent {
             id: opened.stored.id,
             setup,
             choices: choices.into(),
+            saved_choice: Default::default(),
+            narrowing: Default::default(),
             configured: thread.grant.configured.clone(),
             watcher,
             control: thread.control.clone().into(),
             thread: thread.into(),
             is_stored: (!matches!(origin, Origin::New)).into(),
         });
+        match origin {
+            Origin::New => {}
+            Origin::Stored { .. } => self.take_up_choice(&session, last_choice).await,
+            Origin::Fork { .. } => {
+                if let Some(choice) = &last_choice {
+                    self.write_choice(&session, choice).await;
+                }
+                self.take_up_choice(&session, last_choice).await;
+            }
+        }
         lock(&self.sessions).insert(session.id.clone(), Arc::clone(&session));
         Ok((session, opened.stored.turns))
     }
@@ -117,8 +140,8 @@ impl Agent {
     }
 
     fn offers(&self, session: &Session) -> (Option<SessionModeState>, Option<Vec<SessionConfigOption>>) {
-        let choices = lock(&session.choices);
-        (Some(options::modes(&choices)), Some(options::list(&choices, &self.known_models())))
+        let modes = options::modes(&lock(&session.choices));
+        (Some(modes), Some(self.options_of(session)))
     }
 
     pub async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
@@ -159,15 +182,20 @@ impl Agent {
     pub async fn delete(&self, request: DeleteSessionRequest) -> Result<DeleteSessionResponse> {
         let _alone = self.alone_with(&request.session_id).await;
         let was_open = self.release(&request.session_id).await;
-        let outcome =
-            self.codex.server().await?.call(ThreadDeleteParams { thread_id: request.session_id.into() }).await;
+        let thread_id = String::from(request.session_id);
+        let outcome = self.codex.server().await?.call(ThreadDeleteParams { thread_id: thread_id.clone() }).await;
         if was_open {
             self.stop_codex_after_last_session().await;
         }
-        match outcome {
-            Err(error) if !is_missing(&error) => Err(error),
-            _ => Ok(DeleteSessionResponse::default()),
+        if let Err(error) = outcome
+            && !is_missing(&error)
+        {
+            return Err(error);
         }
+        if let Some(store) = &self.options.choice_store {
+            store.remove(&thread_id)?;
+        }
+        Ok(DeleteSessionResponse::default())
     }
 
     /// A running Codex keeps a closed thread's MCP servers, and its lock on the thread, for a minute or more.

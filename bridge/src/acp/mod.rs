@@ -2,15 +2,19 @@
 
 mod agent;
 mod auth;
+mod choosing;
 mod client;
 mod commands;
 mod lifecycle;
+mod narrowing;
 mod prompt;
 mod serve;
 mod session;
 mod translate;
 mod watcher;
 
+#[cfg(test)]
+mod access_tests;
 #[cfg(test)]
 mod tests;
 

@@ -3,7 +3,7 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use anyhow::Result;
-use dexly_schema::acp::{ConfigOptionUpdate, PromptRequest, PromptResponse, SessionUpdate, StopReason};
+use dexly_schema::acp::{PromptRequest, PromptResponse, StopReason};
 use serde_json::{Value, json};
 use tokio::time;
 
@@ -13,7 +13,7 @@ use super::{
     commands,
     session::Session,
     translate::{
-        self, input, listing, options,
+        self, input, listing,
         permission::Offer,
         slash::{self, Action},
     },
@@ -103,7 +103,7 @@ impl Agent {
         self.run(session, thread, Work::Prompt(vec![input::text(CARRY_OUT.to_owned())]), cancel).await
     }
 
-    /// Opens the thread again if Codex has been restarted.
+    /// Opens the thread again if it was closed, or Codex has been restarted.
     async fn reach(&self, session: &Session, thread: &mut Thread) -> Result<InUse> {
         let server = self.codex.server().await?;
         if !thread.is_on(&server) {
@@ -113,9 +113,12 @@ impl Agent {
                 ));
             }
             let origin = Origin::Stored { id: session.id.clone(), wants_history: false };
+            let last_choice = self.last_choice(&server, &session.id).await;
+            let host_tools = self.options.host_tools.clone();
             (*thread, _) =
-                session.setup.open(&server, origin, &session.watcher, self.options.host_tools.clone()).await?;
+                session.setup.open(&server, origin, last_choice.as_ref(), &session.watcher, host_tools).await?;
             *lock(&session.control) = thread.control.clone();
+            self.catch_up_on_choice(session, &server).await;
         }
         Ok(server)
     }
@@ -126,12 +129,23 @@ impl Agent {
             () = cancel.wait() => return Ok(Ending { turn_id: None, stop: Stop::Interrupted }),
             () = thread.control.settle() => {}
         }
+        self.save_choice(session).await;
+        let _working = session.narrowing.wait_for_clean_up().await;
+        // The clean-up may have closed the thread.
+        let _codex = if thread.control.is_closed() { Some(self.reach(session, thread).await?) } else { None };
         // Together, so that a later choice or prompt winds this work down.
         let choices = lock(&session.choices).clone();
         thread.control.expect_work(self.prompts_of(&session.id) == 1);
         let access = choices.mode.access(&thread.grant.configured, self.options.limits, &thread.grant.roots)?;
         session.is_stored.store(true, Relaxed);
-        thread.run(work, access, choices.preferences(), &*session.watcher, async { *cancel.wait().await }).await
+        let granted = session.narrowing.note_work(access.clone());
+        let stopped = async {
+            tokio::select! {
+                () = cancel.wait() => {}
+                () = granted.revoked.wait() => {}
+            }
+        };
+        thread.run(work, access, choices.preferences(), &*session.watcher, stopped).await
     }
 
     /// If the turn has made a plan, asks the user, and on a yes leaves plan mode.
@@ -145,8 +159,7 @@ impl Agent {
             return false;
         }
         lock(&session.choices).is_planning = false;
-        let config_options = options::list(&lock(&session.choices), &self.known_models());
-        session.watcher.send(None, [SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(config_options))]).await;
+        self.send_options(session).await;
         true
     }
 

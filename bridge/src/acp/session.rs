@@ -11,12 +11,13 @@ use serde_json::{Map, Value, json};
 
 use super::{
     client::invalid,
+    narrowing::Narrowing,
     translate::{input, options::Choices},
     watcher::Watcher,
 };
 use crate::{
     codex::{
-        Configured, Control, HostTools, Opened, Origin, Overrides, Server, Settings, Thread,
+        Choice, Configured, Control, HostTools, Opened, Origin, Overrides, Server, Settings, Thread,
         access::{is_within, workspace_write},
     },
     process::lock,
@@ -26,6 +27,9 @@ pub struct Session {
     pub id: String,
     pub setup: Setup,
     pub choices: Mutex<Choices>,
+    /// What the store has, as far as we know. Held while that changes.
+    pub saved_choice: tokio::sync::Mutex<Option<Choice>>,
+    pub narrowing: Narrowing,
     /// As of its opening.
     pub configured: Configured,
     pub watcher: Arc<Watcher>,
@@ -67,11 +71,12 @@ impl Setup {
         &self,
         server: &Arc<Server>,
         origin: Origin,
+        last_choice: Option<&Choice>,
         watcher: &Arc<Watcher>,
         host_tools: Option<HostTools>,
     ) -> Result<(Thread, Opened)> {
         let configured = || server.mcp_server_names(&self.roots[0]);
-        let overrides = if host_tools.is_some() {
+        let servers = if host_tools.is_some() {
             // An administrator's config may have some.
             let off = configured().await?.into_iter().map(|name| (name, json!({ "enabled": false })));
             Overrides(Map::from_iter([("mcp_servers".to_owned(), off.collect())]))
@@ -79,6 +84,8 @@ impl Setup {
             let taken = if self.mcp_servers.is_empty() { Vec::new() } else { configured().await? };
             input::mcp_config(&self.mcp_servers, &taken).into_iter().collect()
         };
+        let limits = last_choice.map(|choice| choice.limits.0.clone()).unwrap_or_default();
+        let overrides = servers.0.into_iter().chain(limits).collect();
         let is_new = matches!(origin, Origin::New);
         let settings = Settings { roots: self.roots.clone(), overrides, host_tools, ..Settings::default() };
         let opened = Thread::open(server, origin, settings, Arc::clone(watcher)).await;

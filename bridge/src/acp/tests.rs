@@ -19,7 +19,11 @@ use crate::{
 fn open(codex: Codex) -> (End, Value) {
     let (mut client, transport) = End::client();
     thread::spawn(move || {
-        serve(codex, transport, Options { limits: ConfigLimits::Reading, api_key: None, host_tools: None })
+        serve(
+            codex,
+            transport,
+            Options { limits: ConfigLimits::Reading, api_key: None, host_tools: None, choice_store: None },
+        )
     });
     client.call("initialize", json!({ "protocolVersion": 1 }));
     let opened = client.call("session/new", json!({ "cwd": env::temp_dir(), "mcpServers": [] }));

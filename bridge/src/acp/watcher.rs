@@ -3,7 +3,10 @@
 use std::{
     mem,
     pin::pin,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Instant,
 };
 
@@ -35,6 +38,8 @@ pub struct Watcher {
     /// What has come before that. A thread that has had no prompt only warns, and the repeats are left out.
     early: Mutex<Vec<SessionUpdate>>,
     pub updates: Mutex<Updates>,
+    /// The user has allowed something for the session, which Codex remembers for as long as the thread is loaded.
+    pub has_session_approval: AtomicBool,
     skills_changed: Notify,
     closed: SetOnce<()>,
 }
@@ -42,8 +47,15 @@ pub struct Watcher {
 impl Watcher {
     pub fn new(client: Arc<Client>, cwd: &str) -> Self {
         let updates = Updates::new(client.abilities(), cwd, &random_token()[..8]).into();
-        let (session_id, early, skills_changed, closed) = Default::default();
-        Self { client, session_id, early, updates, skills_changed, closed }
+        Self {
+            client,
+            session_id: SetOnce::new(),
+            early: Mutex::default(),
+            updates,
+            has_session_approval: AtomicBool::new(false),
+            skills_changed: Notify::new(),
+            closed: SetOnce::new(),
+        }
     }
 
     /// False if the client knew the session already.
@@ -144,7 +156,11 @@ impl Observer for Watcher {
 
     async fn approve(&self, approval: Approval, withdrawal: Withdrawal) -> Decision {
         let spare_id = lock(&self.updates).own_id("approval");
-        self.ask_permission(Offer::of(approval, spare_id), withdrawal).await
+        let decision = self.ask_permission(Offer::of(approval, spare_id), withdrawal).await;
+        if decision == Decision::AllowForSession {
+            self.has_session_approval.store(true, Relaxed);
+        }
+        decision
     }
 
     async fn ask(&self, form: Form, mut withdrawal: Withdrawal) -> Reply {

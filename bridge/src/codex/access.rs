@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use dexly_schema::codex::{ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxPolicy};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 pub const READ_ONLY: SandboxPolicy = SandboxPolicy::ReadOnly { network_access: false };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Access {
     pub sandbox: SandboxPolicy,
     /// A permission profile of the user's. `sandbox` is then Codex's summary of it, which shows no denied path.
@@ -38,11 +38,34 @@ impl Access {
         self.sandbox != SandboxPolicy::DangerFullAccess
     }
 
+    /// No sandbox, and no question.
+    pub fn is_full(&self) -> bool {
+        !self.is_sandboxed() && self.approval == AskForApproval::Never
+    }
+
+    /// Whether all that this allows without asking the user, `outer` allows so too.
+    pub fn is_within(&self, outer: &Self, roots: &[String]) -> bool {
+        use AskForApproval::{Never, OnRequest, Untrusted};
+        // Every sandbox keeps a profile's denied paths, but only one that writes nothing keeps its read-only ones.
+        let keeps_profile = outer.profile.is_none()
+            || self.profile == outer.profile
+            || matches!(self.sandbox, SandboxPolicy::ReadOnly { .. });
+        let asks_as_often = self.approval == outer.approval
+            || self.approval == Untrusted
+            || (self.is_sandboxed() && matches!(outer.approval, OnRequest | Never));
+        let keeps_reviewer = !self.lets_a_model_approve() || outer.lets_a_model_approve();
+        outer.is_full()
+            || (is_within(&self.sandbox, &outer.sandbox, roots) && keeps_profile && asks_as_often && keeps_reviewer)
+    }
+
+    fn lets_a_model_approve(&self) -> bool {
+        self.reviewer != ApprovalsReviewer::User && self.approval != AskForApproval::Never
+    }
+
     /// An administrator's rules may narrow what we asked for. What cannot be read, or shown to be as narrow, is wider.
     pub fn check(&self, reported: Option<&Reported>, roots: &[String]) -> Result<()> {
-        let is_widest = !self.is_sandboxed() && self.approval == AskForApproval::Never;
         ensure!(
-            is_widest || reported.is_some_and(|reported| self.covers(reported, roots)),
+            self.is_full() || reported.is_some_and(|reported| self.covers(reported, roots)),
             "Codex reports wider access than was chosen: {}. Check Codex's config.toml and any managed requirements",
             reported.map_or("settings that cannot be read".into(), |reported| json!({
                 "sandbox": reported.sandbox_policy,

@@ -7,7 +7,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Result, ensure};
 use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxMode, SandboxPolicy};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::access::{self, Access, READ_ONLY, is_within};
@@ -15,9 +15,20 @@ use crate::wire::tables::merge;
 
 /// Profiles that extend one another, before the chain counts as a circle.
 const CHAIN_LIMIT: usize = 32;
+const LIMITING_KEYS: [&str; 8] = [
+    "apps",
+    "default_permissions",
+    "features",
+    "mcp_servers",
+    "permissions",
+    "shell_environment_policy",
+    "tools",
+    "web_search",
+];
+const SERVER_SWITCHES: [&str; 4] = ["enabled", "enabled_tools", "disabled_tools", "default_tools_approval_mode"];
 
 /// Settings in place of those in config.toml, as nested tables.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Overrides(pub Map<String, Value>);
 
 impl Overrides {
@@ -45,6 +56,22 @@ impl Overrides {
 
     pub fn has(&self, key: &str) -> bool {
         self.0.contains_key(key)
+    }
+
+    /// The settings that can limit a thread, without any that can hold a secret.
+    pub fn limits(&self) -> Self {
+        let mut limits = self.0.clone();
+        limits.retain(|key, _| LIMITING_KEYS.contains(&key.as_str()));
+        if let Some(Value::Object(policy)) = limits.get_mut("shell_environment_policy") {
+            policy.remove("set");
+        }
+        // A server that these settings define is left out whole, since half of one would fail the thread.
+        if let Some(Value::Object(servers)) = limits.get_mut("mcp_servers") {
+            let is_switch = |key: &String| SERVER_SWITCHES.contains(&key.as_str());
+            servers.retain(|_, server| server.as_object().is_some_and(|server| server.keys().all(is_switch)));
+        }
+        limits.retain(|_, value| !value.as_object().is_some_and(Map::is_empty));
+        Self(limits)
     }
 }
 
@@ -313,6 +340,23 @@ mod tests {
         assert_eq!(access, Access { approval: AskForApproval::Untrusted, ..Access::asking(READ_ONLY) });
         let managed = configured(json!({}), json!({"defaultPermissions": "corp"}));
         assert_eq!((managed.is_narrower(), managed.access(None).profile), (true, Some("corp".into())));
+    }
+
+    #[test]
+    fn the_limits_of_overrides_hold_no_secret() {
+        let overrides = Overrides::from_iter([
+            ("web_search".into(), json!("disabled")),
+            ("model_providers.own.experimental_bearer_token".into(), json!("secret")),
+            ("shell_environment_policy".into(), json!({"inherit": "none", "set": {"TOKEN": "secret"}})),
+            ("mcp_servers.theirs.enabled".into(), json!(false)),
+            ("mcp_servers.own".into(), json!({"enabled": true, "command": "run", "env": {"TOKEN": "secret"}})),
+        ]);
+        let expected = json!({
+            "web_search": "disabled",
+            "shell_environment_policy": {"inherit": "none"},
+            "mcp_servers": {"theirs": {"enabled": false}},
+        });
+        assert_eq!(json!(overrides.limits()), expected);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use tokio::{sync::watch, time};
 
 use super::{
     access::{Access, Reported},
+    errors::Ended,
     host_tools::HostTools,
     server::Server,
 };
@@ -107,6 +108,26 @@ impl Control {
         self.server.stop_sub_agents(&self.id).await;
     }
 
+    /// Stops the commands that earlier turns left open too.
+    pub async fn stop_everything(&self) -> Result<()> {
+        if self.is_closed() {
+            return Ok(());
+        }
+        self.stop().await;
+        match self.server.stop_background_work(&self.id).await {
+            // They have ended with Codex.
+            Err(error) if error.is::<Ended>() => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Ends all that the thread runs, and lets Codex unload it. Its owner has ended when this returns.
+    pub async fn close(&self) {
+        self.interrupt().await;
+        self.server.unload(&self.id).await;
+        self.until(|activity| activity.is_closed).await;
+    }
+
     pub(super) async fn interrupt(&self) {
         let work = self.activity.borrow().work;
         self.wind_down().await;
@@ -138,6 +159,10 @@ impl Control {
                 () = ask => {}
             }
         }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.activity.borrow().is_closed
     }
 
     pub fn is_running(&self) -> bool {

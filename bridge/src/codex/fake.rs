@@ -26,12 +26,15 @@ pub fn codex(limits: Limits, script: impl Fn(&Value, &mut Turn<'_>) -> bool + Se
         while let Some(message) = end.receive() {
             let mut turn = Turn {
                 end: &mut end,
-                thread: &results["thread/start"]["thread"],
+                opened: &results["thread/start"],
                 turn: &results["turn/start"]["turn"],
+                has_crashed: false,
             };
-            if script(&message, &mut turn)
-                && let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id"))
-            {
+            let wants_answer = script(&message, &mut turn);
+            if turn.has_crashed {
+                return;
+            }
+            if wants_answer && let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id")) {
                 end.send(json!({ "id": id, "result": results.get(method).unwrap_or(&json!({})) }));
             }
         }
@@ -51,13 +54,30 @@ pub fn answering(answer: &'static str) -> impl Fn(&Value, &mut Turn<'_>) -> bool
 
 pub struct Turn<'a> {
     pub end: &'a mut End,
-    thread: &'a Value,
+    opened: &'a Value,
     turn: &'a Value,
+    has_crashed: bool,
 }
 
 impl Turn<'_> {
+    pub fn crash(&mut self) {
+        self.has_crashed = true;
+    }
+
+    /// Answers a request that opens a thread, with this id in place of the recorded one.
+    pub fn open_as(&mut self, request: &Value, thread_id: &str) {
+        let mut result = self.opened.clone();
+        result["thread"]["id"] = thread_id.into();
+        self.end.send(json!({ "id": request["id"], "result": result }));
+    }
+
+    pub fn end_in(&mut self, thread_id: &str, status: &str) {
+        let turn = json!({ "id": self.turn["id"], "items": [], "status": status });
+        self.end.send(json!({ "method": "turn/completed", "params": { "threadId": thread_id, "turn": turn } }));
+    }
+
     pub fn notify(&mut self, method: &str, mut params: Value) {
-        (params["threadId"], params["turnId"]) = (self.thread["id"].clone(), self.turn["id"].clone());
+        (params["threadId"], params["turnId"]) = (self.opened["thread"]["id"].clone(), self.turn["id"].clone());
         self.end.send(json!({ "method": method, "params": params }));
     }
 

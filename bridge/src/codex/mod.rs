@@ -6,6 +6,7 @@ pub mod access;
 mod account;
 mod approval;
 mod background;
+mod choice_store;
 mod config;
 mod control;
 mod ending;
@@ -26,12 +27,14 @@ mod router;
 mod server;
 mod sub_agents;
 mod thread;
+mod thread_file;
 mod turn;
 mod watchdog;
 
 pub use self::{
     account::Login,
     approval::{Approval, Decision},
+    choice_store::{Choice, ChoiceStore, FULL_ACCESS_MODE},
     config::{Configured, Overrides},
     control::Control,
     ending::{Ending, Stop},

@@ -84,13 +84,11 @@ impl Thread {
 
     /// False once Codex has been restarted.
     pub fn is_on(&self, server: &Arc<Server>) -> bool {
-        Arc::ptr_eq(&self.control.server, server) && !self.control.activity.borrow().is_closed
+        Arc::ptr_eq(&self.control.server, server) && !self.control.is_closed()
     }
 
-    /// Ends all that it runs, and lets Codex unload it.
     pub async fn close(&self) {
-        self.control.interrupt().await;
-        self.control.server.unload(&self.control.id).await;
+        self.control.close().await;
     }
 
     /// Left unset, the config's `writable_roots` become workspace roots, and are writable under any sandbox that writes.

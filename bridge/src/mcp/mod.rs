@@ -5,7 +5,6 @@ mod caller;
 mod calls;
 mod elicitation;
 mod images;
-mod saved_access;
 mod serve;
 mod threads;
 mod tools;

@@ -20,7 +20,7 @@ use super::{
     transport::Lines,
 };
 use crate::{
-    codex::{self, Codex},
+    codex::{self, ChoiceStore, Codex},
     machine::version,
     process::Transport,
 };
@@ -32,10 +32,12 @@ struct Tools {
 }
 
 /// Serves one client. A call's relative `cwd` starts at `cwd`.
-pub fn serve(codex: Codex, transport: Transport, cwd: PathBuf) -> Result<()> {
+pub fn serve(codex: Codex, choice_store: ChoiceStore, transport: Transport, cwd: PathBuf) -> Result<()> {
     let codex = Arc::new(codex);
-    let tools =
-        Tools { threads: Arc::new(Threads::new(Arc::clone(&codex), cwd)), calls: Calls::new(codex.limits.outage) };
+    let tools = Tools {
+        threads: Arc::new(Threads::new(Arc::clone(&codex), choice_store, cwd)),
+        calls: Calls::new(codex.limits.outage),
+    };
     codex::run_until_stopped(&codex, transport, async |transport| {
         tools.serve(Lines::open(transport)).await?.waiting().await?;
         Ok(())

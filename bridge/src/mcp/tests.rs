@@ -6,13 +6,16 @@ use serde_json::{Value, json};
 
 use super::serve;
 use crate::{
-    codex::{Codex, Limits, fake},
+    codex::{ChoiceStore, Codex, Limits, fake},
     process::fake::{End, in_time},
 };
 
 fn open(codex: Codex) -> End {
     let (mut client, transport) = End::client();
-    thread::spawn(move || serve(codex, transport, env::temp_dir()));
+    thread::spawn(move || {
+        let folder = tempfile::tempdir().unwrap();
+        serve(codex, ChoiceStore::in_folder(folder.path().to_owned()), transport, env::temp_dir())
+    });
     let params =
         json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "", "version": "" } });
     client.call("initialize", params);

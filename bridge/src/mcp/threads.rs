@@ -11,28 +11,28 @@ use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxMode, UserIn
 
 use super::{
     caller::{Caller, Seat},
-    images, saved_access,
+    images,
     tools::{ApprovalPolicy, Reply, Sandbox, Start},
 };
 use crate::{
     codex::{
-        Codex, InUse, Origin, Overrides, Preferences, Settings, Stop, Thread, Told, Work,
+        Choice, ChoiceStore, Codex, Configured, FULL_ACCESS_MODE, InUse, Origin, Overrides, Preferences, Settings,
+        Stop, Thread, Told, Work,
         access::{Access, READ_ONLY},
     },
     process::{Budget, Lease, lock},
 };
 
-const ACCESS_LOST: &str = "The thread's earlier access could not be read, so it is now read-only. \
-                           For more, start a new thread with `codex`.";
 /// Idle threads that stay loaded in Codex. An older one is resumed from disk when it is needed.
 const LOADED_LIMIT: usize = 32;
 
 pub struct Threads {
     codex: Arc<Codex>,
+    choice_store: ChoiceStore,
     cwd: PathBuf,
     /// The one used longest ago comes first.
     known: Mutex<VecDeque<Arc<Slot>>>,
-    /// Each thread's `config`, which Codex forgets with the thread. It may hold secrets, so it is never stored.
+    /// Each thread's `config`, which Codex forgets with the thread. It may hold secrets, so only its limits are stored.
     configs: Mutex<HashMap<String, Overrides>>,
     told: Arc<Mutex<Told>>,
 }
@@ -53,8 +53,8 @@ struct Loaded {
 }
 
 impl Threads {
-    pub fn new(codex: Arc<Codex>, cwd: PathBuf) -> Self {
-        Self { codex, cwd, known: Mutex::default(), configs: Mutex::default(), told: Arc::default() }
+    pub fn new(codex: Arc<Codex>, choice_store: ChoiceStore, cwd: PathBuf) -> Self {
+        Self { codex, choice_store, cwd, known: Mutex::default(), configs: Mutex::default(), told: Arc::default() }
     }
 
     pub async fn start(&self, input: Start, caller: &Arc<Caller>) -> Result<String> {
@@ -72,12 +72,18 @@ impl Threads {
             overrides: overrides.clone(),
             host_tools: None,
         };
-        let (_codex, thread, seat, _) = self.open(Origin::New, settings, caller).await?;
+        let (_codex, thread, seat) = self.open(Origin::New, settings, caller).await?;
         let (slot, _lease) = self.slot(thread.control.id.clone());
         let access = first_access(&thread, &input, &overrides);
+        let limits = overrides.limits();
         lock(&self.configs).extend((!overrides.0.is_empty()).then(|| (slot.id.clone(), overrides)));
         let mut loaded = slot.loaded.lock().await;
-        loaded.insert(Loaded::new(thread, seat, access).await?).run(input.prompt, input.images, caller).await
+        let current = Loaded::new(thread, seat, access).await?;
+        let choice = Choice { limits, ..Choice::of(current.access.clone()) };
+        if let Err(error) = self.choice_store.save(&slot.id, choice).await {
+            caller.add_note(format!("The thread's access cannot be stored, and may differ after a restart: {error:#}"));
+        }
+        loaded.insert(current).run(input.prompt, input.images, caller).await
     }
 
     pub async fn reply(&self, id: String, input: Reply, caller: &Arc<Caller>) -> Result<String> {
@@ -91,37 +97,38 @@ impl Threads {
         loaded.insert(current).run(input.prompt, input.images, caller).await
     }
 
-    /// Also returns the thread's file.
     async fn open(
         &self,
         origin: Origin,
         mut settings: Settings,
         caller: &Arc<Caller>,
-    ) -> Result<(InUse, Thread, Arc<Seat>, Option<String>)> {
+    ) -> Result<(InUse, Thread, Arc<Seat>)> {
         // A goal makes Codex start turn after turn, which no caller would see.
         settings.overrides.set("features.goals", false.into());
         let open = |server: InUse| {
             let (origin, settings) = (origin.clone(), settings.clone());
             let seat = Arc::new(Seat { caller: Some(Arc::clone(caller)).into(), told: Arc::clone(&self.told) });
             async move {
-                let (thread, opened) = Thread::open(&server, origin, settings, Arc::clone(&seat)).await?;
-                Ok((server, thread, seat, opened.stored.path))
+                let (thread, _) = Thread::open(&server, origin, settings, Arc::clone(&seat)).await?;
+                Ok((server, thread, seat))
             }
         };
         self.codex.surely(open).await
     }
 
     async fn resume(&self, id: &str, caller: &Arc<Caller>) -> Result<(InUse, Loaded)> {
-        let mut overrides = lock(&self.configs).get(id).cloned().unwrap_or_default();
+        let last_choice =
+            self.codex.surely(|server| async move { Ok(self.choice_store.last(&server, id).await) }).await?;
+        let stored_limits = last_choice.as_ref().map(|choice| choice.limits.clone());
+        let mut overrides = lock(&self.configs).get(id).cloned().or(stored_limits).unwrap_or_default();
         // Codex restores these three itself, but none of them if it is given one.
         overrides.0.retain(|key, _| !["model", "model_provider", "model_reasoning_effort"].contains(&key.as_str()));
         let origin = Origin::Stored { id: id.to_owned(), wants_history: false };
         let opened = self.open(origin, Settings { overrides, ..Settings::default() }, caller).await;
-        let (server, thread, seat, path) =
+        let (server, thread, seat) =
             opened.context("The thread cannot be resumed; check `threadId`, or start a new one with `codex`")?;
-        let saved = tokio::task::spawn_blocking(move || saved_access::read(path?.as_ref())).await?;
-        let access = saved.unwrap_or_else(|| {
-            caller.add_note(ACCESS_LOST.into());
+        let access = access_to_resume_with(last_choice, &thread.grant.configured).unwrap_or_else(|reason| {
+            caller.add_note(format!("{reason}, so it is now read-only. For more, start a new thread with `codex`."));
             Access::asking(READ_ONLY)
         });
         Ok((server, Loaded::new(thread, seat, access).await?))
@@ -198,6 +205,22 @@ impl Loaded {
         let so_far = Some(answer.text()).filter(|text| !text.is_empty()).map(|text| format!("\nIt had said: {text}"));
         bail!("{cause}\n{advice}{}", so_far.unwrap_or_default())
     }
+}
+
+/// The access that was chosen last, or the reason why the thread cannot have it.
+fn access_to_resume_with(last_choice: Option<Choice>, configured: &Configured) -> Result<Access, &'static str> {
+    let Some(Choice { access, mode, .. }) = last_choice else {
+        return Err("The thread's earlier access could not be read");
+    };
+    if mode.as_deref() == Some(FULL_ACCESS_MODE) {
+        return Err("The thread had Full access in an editor, which does not outlast its session");
+    }
+    let present_profile = configured.profile.as_ref().map(|profile| &profile.id);
+    if access.profile.is_some() && access.profile.as_ref() != present_profile {
+        return Err("The thread's permission profile is no longer the config's");
+    }
+    // The profile may have grown since. It comes back only if it is no wider than the sandbox that it gave then.
+    Ok(Access { profile: None, ..access })
 }
 
 fn first_access(thread: &Thread, input: &Start, overrides: &Overrides) -> Access {

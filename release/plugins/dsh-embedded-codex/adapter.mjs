@@ -54,14 +54,15 @@ export class Adapter extends ProviderBase {
   }
 
   /**
-   * A turn keeps the sandbox that it started with, so it must not outlast a narrower choice.
+   * A turn and its commands keep the sandbox that they started with, so they must not outlast a narrower choice.
    * @param {Agent} agent
    */
   enforceAccess(agent) {
-    const turn = this.threads.get(agent.id)?.turn;
-    if (turn && isNarrower(this.accessOf(agent).mode, turn.mode)) {
-      turn.cancel(new Error("You have narrowed its access, so Codex was stopped. Send a message to go on."));
-    }
+    const thread = this.threads.get(agent.id);
+    const { mode } = this.accessOf(agent);
+    if (!thread?.turn || !isNarrower(mode, thread.turn.mode)) return;
+    thread.turn.cancel(new Error("You have narrowed its access, so Codex was stopped. Send a message to go on."));
+    thread.narrow(mode);
   }
 
   /** @param {string} id */

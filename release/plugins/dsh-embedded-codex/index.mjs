@@ -13,6 +13,7 @@ import { addPreset, lackOf, SETTINGS_EVENTS } from "./versions.mjs";
 export const name = "embedded-codex";
 /** Not as the plugin's own `inject`: up to 0.1.1, one that is missing there stops the whole harness. */
 const SERVICES = ["llm", "agents", "agentDefaultModel", "agentPresets", "approval", "attachments"];
+const ACCESS_EVENTS = ["sandbox/mode", "approval/policy", "permission/preset"];
 
 /** @param {object | undefined} config */
 const optionsOf = (config) =>
@@ -66,7 +67,7 @@ function start(context, options) {
     if (!agent) return;
     if (type === "agent-preset/selected") align(agent);
     // A preset sets the sandbox and the policy one after the other.
-    if (type === "sandbox/mode" || type === "permission/preset") setTimeout(() => adapter.enforceAccess(agent));
+    if (ACCESS_EVENTS.includes(type)) setTimeout(() => adapter.enforceAccess(agent));
     // The harness would keep a steering message until its next step, when Codex has already taken its own.
     if (type === "agent/inbox/spliced" && data.target === "next-step") {
       for (const message of data.inserted)

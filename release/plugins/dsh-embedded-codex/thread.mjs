@@ -120,6 +120,16 @@ export class Thread {
     this.feed.push({ type: "end" });
   }
 
+  /**
+   * Has `dexly` store the mode, and end the commands that earlier turns left running. Should that fail, closing ends them.
+   * @param {string} mode
+   */
+  narrow(mode) {
+    if (!this.#open) return;
+    const { connection, threadId } = this.#open;
+    connection.call("session/set_mode", { sessionId: threadId, modeId: mode }).catch(() => this.close());
+  }
+
   close() {
     const { connection, threadId = "" } = this.#open ?? {};
     this.#open = undefined;

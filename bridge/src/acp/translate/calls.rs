@@ -32,6 +32,10 @@ impl Calls {
         self.open.get(id).map(|open| &open.call)
     }
 
+    pub fn has_open_call(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     pub fn start(&mut self, item: ThreadItem, sub_agent: Option<&str>) -> Option<SessionUpdate> {
         let is_terminal = self.has_terminals && matches!(item, ThreadItem::CommandExecution { .. });
         let mut call = credited(item::tool_call(item, false, &self.cwd)?, sub_agent);

@@ -15,6 +15,7 @@ pub mod options;
 mod output;
 mod patch;
 pub mod permission;
+pub mod reopening;
 pub mod reports;
 pub mod sign_in;
 pub mod slash;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 
 use crate::codex::{
-    Configured,
+    Configured, FULL_ACCESS_MODE,
     access::{Access, READ_ONLY},
 };
 
@@ -33,6 +33,14 @@ impl Mode {
         if configured.is_narrower() { Self::Config } else { Self::Ask }
     }
 
+    pub fn from_id(id: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|mode| mode.id() == id)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.labels()[1]
+    }
+
     pub fn id(self) -> &'static str {
         self.labels()[0]
     }
@@ -49,7 +57,7 @@ impl Mode {
                 "Approve for me",
                 "Codex works in the workspace, and a reviewing model decides whether it goes further.",
             ],
-            Self::FullAccess => ["full-access", "Full access", "Codex runs with no sandbox, and never asks."],
+            Self::FullAccess => [FULL_ACCESS_MODE, "Full access", "Codex runs with no sandbox, and never asks."],
             Self::Config => ["config", "As in config.toml", "Codex's config.toml decides, as in a terminal."],
         }
     }

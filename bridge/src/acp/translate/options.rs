@@ -11,7 +11,7 @@ use crate::codex::{Configured, Opened, Preferences};
 pub const MODE: &str = "mode";
 const MODEL: &str = "model";
 const EFFORT: &str = "reasoning_effort";
-const COLLABORATION: &str = "collaboration_mode";
+pub const COLLABORATION: &str = "collaboration_mode";
 const PLAN: &str = "plan";
 const FAST: &str = "fast_mode";
 /// The service tier that Codex calls fast, and the one that stands for none.
@@ -164,7 +164,7 @@ pub fn choose(
             }
         }
         _ if !offered.contains(&value) => return Err(format!("The values of {option} are {}.", offered.join(", "))),
-        MODE => choices.mode = Mode::ALL.into_iter().find(|mode| mode.id() == value).unwrap_or(choices.mode),
+        MODE => choices.mode = Mode::from_id(value).unwrap_or(choices.mode),
         COLLABORATION => choices.is_planning = value == PLAN,
         FAST => choices.service_tier = Some(if value == "on" { FAST_TIER } else { STANDARD_TIER }.to_owned()),
         _ => choices.effort = (value != UNSET).then(|| value.to_owned()),

@@ -32,6 +32,8 @@ pub struct Updates {
     told: Told,
     /// Notices that go as text wait for a prompt, outside which a client may show none.
     held: Vec<Notice>,
+    /// The last notice about the mode. While it is held, a new choice makes it untrue.
+    mode_notice: Option<Notice>,
     is_prompting: bool,
     /// Until the model gets through again.
     last_retry: Option<Notice>,
@@ -122,6 +124,21 @@ impl Updates {
         }
         let id = self.own_id("notice");
         vec![SessionUpdate::AgentMessageChunk(self.messages.chunk(id, notices::markdown(&notice)))]
+    }
+
+    pub fn tell_of_mode(&mut self, notice: Notice) -> Vec<SessionUpdate> {
+        self.mode_notice = Some(notice.clone());
+        self.tell(notice)
+    }
+
+    pub fn withdraw_mode_notice(&mut self) {
+        let outdated = self.mode_notice.take();
+        self.held.retain(|held| Some(held) != outdated.as_ref());
+    }
+
+    /// Whether the client has been shown something that still runs.
+    pub fn is_busy(&self) -> bool {
+        self.is_prompting || self.calls.has_open_call()
     }
 
     /// A message of ours, as Markdown.

@@ -16,7 +16,7 @@ use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::code
 use semver::Version;
 
 use self::package::WRAPPER;
-pub(super) use self::package::home;
+pub use self::package::home;
 use super::{
     pinned::{Pinned, SignIn},
     program::Program,

@@ -1,6 +1,4 @@
-//! The access that a stored thread last ran with.
-//!
-//! Codex 0.147.0 does not restore it, and we open every thread read-only. Its thread file has the truth.
+//! The access of a thread's last turn, from Codex's file of the thread. It stands in for a choice that we have not stored.
 
 use std::{
     fs::File,
@@ -12,10 +10,16 @@ use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{codex::access::Access, wire::fields};
+use super::access::Access;
+use crate::wire::fields;
+
+pub struct LastTurn {
+    pub access: Access,
+    pub is_planning: bool,
+}
 
 /// `None` unless the last turn's access can be read whole: an earlier turn's may be wider.
-pub fn read(thread_file: &Path) -> Option<Access> {
+pub fn last_turn(thread_file: &Path) -> Option<LastTurn> {
     let mut last = None;
     for line in BufReader::new(File::open(thread_file).ok()?).lines() {
         let line = line.ok()?;
@@ -24,7 +28,8 @@ pub fn read(thread_file: &Path) -> Option<Access> {
             last = fields::read::<Value>(payload);
         }
     }
-    access(&last?)
+    let context = last?;
+    Some(LastTurn { access: access(&context)?, is_planning: context["collaboration_mode"]["mode"] == "plan" })
 }
 
 fn access(context: &Value) -> Option<Access> {

@@ -46,6 +46,8 @@ pub struct WebRules {
     pub models: Option<Arc<dyn ModelCheck>>,
     /// The user's own rules about what this agent may read.
     pub denials: Option<Arc<dyn DenialSource>>,
+    /// For an agent that has no `session/delete`.
+    pub eraser: Option<Arc<dyn SessionEraser>>,
     /// Work that goes on for as long as the guard does.
     pub companion: Option<Arc<dyn Debug + Send + Sync>>,
 }
@@ -53,6 +55,11 @@ pub struct WebRules {
 pub trait ModelCheck: Debug + Send + Sync {
     /// Fails, with the fix, unless a page may go to `model`. `is_selected`: the client chose it for this session.
     fn check(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()>;
+}
+
+pub trait SessionEraser: Debug + Send + Sync {
+    /// Removes all that the agent has stored of the session in our folder. `session` is a plain name, and may be unknown.
+    fn erase(&self, session: &str) -> Result<()>;
 }
 
 /// An agent's stable private folder for the profile.

@@ -17,7 +17,10 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::state::{Asked, Guard, Mode, PENDING_LIMIT, Purpose, Session, Side, not_allowed, refusal};
+use super::{
+    deletion,
+    state::{Asked, Guard, Mode, PENDING_LIMIT, Purpose, Session, Side, not_allowed, refusal},
+};
 use crate::wire::{
     fields,
     rpc::{self, Call, RequestId, RpcError},
@@ -144,6 +147,7 @@ impl Guard {
     pub(super) fn agent_response(&mut self, id: &RequestId, outcome: Result<Cow<'_, str>, RpcError>) {
         match self.pending.take(id) {
             Some(Asked::Mode { session }) => self.finish_switch(&session, outcome.is_ok()),
+            Some(Asked::Release { session }) => self.released(session, outcome.map(drop)),
             Some(Asked::ForClient { id, purpose }) => {
                 let outcome = outcome.and_then(|result| self.conclude(purpose, result).map_err(refusal));
                 self.send(Side::Client, rpc::response(&id, &outcome));
@@ -155,6 +159,10 @@ impl Guard {
     fn conclude<'a>(&mut self, purpose: Purpose, result: Cow<'a, str>) -> Result<Cow<'a, str>, RpcError> {
         let report = || rpc::parse::<Report>(&result).unwrap_or_default();
         match purpose {
+            Purpose::Initialize => {
+                let result = deletion::with_delete_capability(&result);
+                return Ok(result.map_err(|_| RpcError::internal("the agent's capabilities cannot be read"))?.into());
+            }
             Purpose::Open { workspace, session, is_bound } => {
                 let report = report();
                 let id = session.or(report.session_id).unwrap_or_default();

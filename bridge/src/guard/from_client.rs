@@ -41,7 +41,7 @@ impl Guard {
                 if only(call, &["clientCapabilities"])?["clientCapabilities"]["session"]["notices"].is_object() {
                     kept["clientCapabilities"]["session"] = json!({ "notices": {} });
                 }
-                (kept, Purpose::Other)
+                (kept, Purpose::Initialize)
             }
             acp::AuthenticateRequest::METHOD => (only(call, &["methodId"])?, Purpose::Other),
             acp::NewSessionRequest::METHOD => self.open(call, &[], None)?,
@@ -62,6 +62,7 @@ impl Guard {
                 self.forget(&session);
                 (only(call, &["sessionId"])?, Purpose::Other)
             }
+            acp::DeleteSessionRequest::METHOD => return self.delete(id, session),
             acp::PromptRequest::METHOD => return self.prompt(id, session, call),
             // An agent that must be put into a mode gets only prompts, which wait for that.
             STEER if self.rules.required_mode.is_none() => (json!(self.defused(session, call)?), Purpose::Other),
@@ -106,9 +107,7 @@ impl Guard {
         kept["mcpServers"] = json!([]);
         if let Some(session) = &session {
             // Opening a session again can reset its mode under a turn that has already passed.
-            if self.pending.find(|asked| asked.occupies(session)).is_some() {
-                return Err(RpcError::invalid_params("the session is busy; wait for its last request, or cancel it"));
-            }
+            self.check_idle(session)?;
             self.forget(session);
         }
         Ok((kept, Purpose::Open { workspace, session, is_bound }))

@@ -3,7 +3,9 @@
 //! Nothing reaches the agent as it was written. What passes is built anew from the parts that the guard knows, so the
 //! agent cannot read a duplicate key, an escaped name or a batch differently.
 
+mod deletion;
 mod dispatch;
+mod eraser;
 mod from_agent;
 mod from_client;
 mod prompt;

@@ -8,7 +8,7 @@ use dexly_schema::{
 };
 use serde::Serialize;
 
-use super::store::Store;
+use super::{eraser::Eraser, store::Store};
 use crate::{
     agents::web_profile::{TOOLS_VARIABLE, WebFolder, WebRules},
     machine::{Machine, files, os::Os},
@@ -26,6 +26,8 @@ pub enum Effect {
     ToClient(String),
     /// Call `expire` with this once the agent has had its time.
     Deadline(RequestId),
+    /// Run the guard's `eraser` on this session, and call `erased`.
+    Erase(String),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,12 +52,24 @@ pub struct Guard {
     /// The agent's requests that the client may answer.
     pub(super) questions: Vec<RequestId>,
     pub(super) sessions: BTreeMap<String, Session>,
+    /// The client's request for each session that is being deleted.
+    pub(super) deleting: BTreeMap<String, RequestId>,
+    pub eraser: Arc<Eraser>,
     pub(super) effects: Vec<Effect>,
 }
 
 pub(super) enum Asked {
-    ForClient { id: RequestId, purpose: Purpose },
-    Mode { session: String },
+    ForClient {
+        id: RequestId,
+        purpose: Purpose,
+    },
+    Mode {
+        session: String,
+    },
+    /// To let go of a session that is being deleted.
+    Release {
+        session: String,
+    },
 }
 
 pub(super) enum Purpose {
@@ -66,6 +80,7 @@ pub(super) enum Purpose {
         /// To the agent it is in our folder, and its workspace must be remembered.
         is_bound: bool,
     },
+    Initialize,
     List {
         workspace: Option<PathBuf>,
     },
@@ -126,6 +141,10 @@ impl Guard {
     pub fn on_machine(rules: WebRules, folder: &WebFolder, machine: &Machine) -> Self {
         Self {
             tools: Arc::new(Tools::new(machine.clone(), rules.denials.clone())),
+            eraser: Arc::new(Eraser::new(
+                rules.eraser.clone(),
+                vec![Store(folder.bindings()), Store(folder.selections())],
+            )),
             rules,
             user_home: machine.user_home.clone(),
             channel: None,
@@ -134,6 +153,7 @@ impl Guard {
             pending: Pending::default(),
             questions: Vec::new(),
             sessions: BTreeMap::new(),
+            deleting: BTreeMap::new(),
             effects: Vec::new(),
         }
     }
@@ -200,6 +220,14 @@ impl Guard {
                 self.refuse(Side::Client, &client_id, RpcError::internal(cause));
             }
         }
+    }
+
+    /// Fails while a request for the session is under way.
+    pub(super) fn check_idle(&self, session: &str) -> Result<(), RpcError> {
+        if self.deleting.contains_key(session) || self.pending.find(|asked| asked.occupies(session)).is_some() {
+            return Err(RpcError::invalid_params("the session is busy; wait for its last request, or cancel it"));
+        }
+        Ok(())
     }
 
     /// Drops what is known of a session, since the agent is about to reset or close it.

@@ -35,6 +35,7 @@ fn brief(effects: Vec<Effect>) -> Vec<String> {
         Effect::ToAgent(message) => describe("agent:", rpc::parse(&message).unwrap()),
         Effect::ToClient(message) => describe("client:", rpc::parse(&message).unwrap()),
         Effect::Deadline(id) => format!("deadline {id:?}"),
+        Effect::Erase(session) => format!("erase {session}"),
     });
     described.collect()
 }
@@ -46,7 +47,13 @@ const PROMPT_PASSED: &str = r#"agent: session/prompt {"prompt":[],"sessionId":"s
 fn each_message_gets_its_verdict() {
     let deep = format!(r#"{{"id":7,"method":"initialize","params":{}{}}}"#, "[".repeat(200), "]".repeat(200));
     let cases: &[(Side, &str, &[&str])] = &[
-        (Side::Client, r#"{"id":7,"method":"session/delete"}"#, &["client: error -32601 for 7"]),
+        (Side::Client, r#"{"id":7,"method":"logout"}"#, &["client: error -32601 for 7"]),
+        (Side::Client, r#"{"id":7,"method":"session/delete"}"#, &["client: error -32602 for 7"]),
+        (
+            Side::Client,
+            r#"{"id":7,"method":"session/delete","params":{"sessionId":"../s"}}"#,
+            &["client: error -32602 for 7"],
+        ),
         (Side::Client, r#"{"id":7,"method":["initialize"]}"#, &["client: error -32601 for 7"]),
         (Side::Client, r#"{"id":7,"method":"authenticate","method":"logout"}"#, &["client: error -32601 for 7"]),
         (
@@ -102,6 +109,35 @@ fn each_message_gets_its_verdict() {
     for (from, message, expected) in cases {
         assert_eq!(brief(guard(None).0.handle(*from, message)), *expected, "{message}");
     }
+}
+
+const DELETE: &str = r#"{"id":"d","method":"session/delete","params":{"sessionId":"s"}}"#;
+
+#[test]
+fn a_deletion_is_answered_only_once_the_session_is_erased() {
+    let (mut guard, _folder) = guard(None);
+    assert_eq!(brief(guard.handle(Side::Client, DELETE)), [r#"agent: session/delete {"sessionId":"s"}"#]);
+    assert_eq!(brief(guard.handle(Side::Agent, r#"{"id":2,"result":{}}"#)), ["erase s"]);
+    assert_eq!(brief(guard.handle(Side::Client, PROMPT)), [r#"client: error -32602 for "p""#]);
+    assert_eq!(brief(guard.erased("s", &Ok(()))), [r#"client: result {} for "d""#]);
+}
+
+#[test]
+fn a_deletion_that_fails_is_reported_and_can_be_tried_again() {
+    let (mut guard, _folder) = guard(None);
+    guard.handle(Side::Client, DELETE);
+    let refused = guard.handle(Side::Agent, r#"{"id":2,"error":{"code":-32602,"message":"in use"}}"#);
+    assert_eq!(brief(refused), [r#"client: error -32602 for "d""#]);
+    guard.handle(Side::Client, DELETE);
+    guard.handle(Side::Agent, r#"{"id":3,"result":{}}"#);
+    assert_eq!(brief(guard.erased("s", &Err(anyhow::anyhow!("disk")))), [r#"client: error -32603 for "d""#]);
+}
+
+#[test]
+fn a_session_is_not_deleted_under_its_turn() {
+    let (mut guard, _folder) = guard(None);
+    guard.handle(Side::Client, PROMPT);
+    assert_eq!(brief(guard.handle(Side::Client, DELETE)), [r#"client: error -32602 for "d""#]);
 }
 
 #[test]
@@ -178,7 +214,7 @@ proptest! {
                 match effect {
                     Effect::ToAgent(request) => inbox.push(rpc::parse(&request).unwrap()),
                     Effect::ToClient(response) => answered.push(rpc::parse::<Value>(&response).unwrap()["id"].as_u64().unwrap()),
-                    Effect::Deadline(_) => {}
+                    Effect::Deadline(_) | Effect::Erase(_) => {}
                 }
             }
         }

@@ -93,15 +93,27 @@ impl Relay {
                     let (this, peer, limit) = (Arc::clone(self), Arc::clone(peer), *mode_limit);
                     thread::spawn(move || {
                         thread::sleep(limit);
-                        let mut frames = Vec::new();
-                        this.carry_out(&peer, Side::Agent, &mut frames, &|guard| guard.expire(&request));
-                        this.flush(&mut frames);
+                        this.resume_guard(&peer, &|guard| guard.expire(&request));
+                    });
+                }
+                Effect::Erase(session) => {
+                    let (this, peer, eraser) = (Arc::clone(self), Arc::clone(peer), Arc::clone(&guard.eraser));
+                    thread::spawn(move || {
+                        let outcome = eraser.erase(&session);
+                        this.resume_guard(&peer, &|guard| guard.erased(&session, &outcome));
                     });
                 }
             }
         }
         drop(guard);
         for_client.iter().for_each(|message| self.encode(message, frames));
+    }
+
+    /// Tells the guard how work on another thread has ended.
+    fn resume_guard(self: &Arc<Self>, peer: &Arc<Peer>, decide: &dyn Fn(&mut Guard) -> Vec<Effect>) {
+        let mut frames = Vec::new();
+        self.carry_out(peer, Side::Agent, &mut frames, decide);
+        self.flush(&mut frames);
     }
 
     /// Appends a small message to `frames`, and writes a large one as it is cut up.

@@ -1,7 +1,7 @@
 // What the host reads for a Web session on each real agent, and what large messages cost its guard.
 import assert from "node:assert/strict";
 import { generateKeyPairSync } from "node:crypto";
-import { readdirSync } from "node:fs";
+import { linkSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -21,7 +21,9 @@ const HELD = [
   "ignored.txt",
   "src/mine",
   "deploy-notes",
+  "sub/.env/production",
 ];
+const IGNORE_FILES = [".cursorignore", ".aiignore", ".aiexclude", ".geminiignore", ".codexignore", ".ignore"];
 
 /** Codex's model, with what the test needs of the other. */
 async function scriptCodex(scratch) {
@@ -77,6 +79,23 @@ for (const [agent, script, pathInput] of [
     await link("src/main.rs");
     assert.match(model.requests().at(-1).user, /main.rs:\n1: first/);
     assert.doesNotMatch(model.everything(), /HELD_BACK/);
+
+    // Rules that are written while the session is open hold from its next call.
+    const grepLater = () => use("grep", { pattern: "LATER" });
+    for (const index of IGNORE_FILES.keys()) put(`deep/er/${index}`, "LATER");
+    put("by-config", "LATER");
+    const original = put("linked", "LATER");
+    assert.equal((await grepLater()).split("\n").length, IGNORE_FILES.length + 2);
+    for (const [index, name] of IGNORE_FILES.entries()) put(`deep/${name}`, `er/${index}\n`);
+    scratch.write(".gitconfig", '[include]\n\tpath = "more config"\n');
+    scratch.write("more config", '[core]\n\texcludesFile = "~/my rules"\n');
+    scratch.write("my rules", "by-config\nsrc/mine\n");
+    linkSync(original, scratch.path("outside"));
+    assert.match(await grepLater(), /^Nothing found/);
+    assert.match((await link("deep/er/0")).error.message, /\.cursorignore holds back/);
+    const utf16 = put("src/.gitignore", Buffer.from("\ufeffother\r\n", "utf16le"));
+    assert.match(await read("src/main.rs"), /src\/\.gitignore is not UTF-8/);
+    rmSync(utf16);
 
     assert.match(await read("large.log"), /^1: x+\n[^]*\(20000 lines in all\)$/);
     await host.close();

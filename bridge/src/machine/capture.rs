@@ -16,6 +16,8 @@ const PATH_VARIABLES: &[&str] = &[
     "CODEX_HOME",
     "CURSOR_CONFIG_DIR",
     "DSH_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
     "OPENCODE_CONFIG",
     "OPENCODE_CONFIG_DIR",
     "XDG_CACHE_HOME",
@@ -68,6 +70,9 @@ const SETTINGS: &[&str] = &[
     "NPM_CONFIG_STRICT_SSL",
 ];
 
+/// Variables that bear on which files the user has shut away.
+const READ_RULES: &[&str] = &["GIT_CONFIG_NOSYSTEM", "OPENCODE_PERMISSION"];
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Captured {
     /// The folders of PATH.
@@ -100,6 +105,7 @@ impl Captured {
             })
             .map(|(name, path)| (name, path.display().to_string()))
             .chain(settings(&machine).filter(|(name, value)| !may_be_secret(name, value)))
+            .chain(read_rules(&machine))
             .collect();
         let names = machine.variables.keys().filter_map(|name| name.to_str());
         let withheld = names
@@ -162,6 +168,27 @@ fn settings(machine: &Machine) -> impl Iterator<Item = (String, String)> {
     texts.filter(move |(name, value)| !value.is_empty() && is_setting(&name.to_ascii_uppercase()))
 }
 
+/// Of the settings in `GIT_CONFIG_KEY_n`, only those that lead to ignore files: another may be a token.
+fn read_rules(machine: &Machine) -> Vec<(String, String)> {
+    let text = |name: &str| Some(machine.variable(name)?.to_str()?.to_owned());
+    let mut kept: Vec<_> = READ_RULES.iter().filter_map(|name| Some(((*name).to_owned(), text(name)?))).collect();
+    let count: usize = text("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    let mut kept_count = 0;
+    for index in 0..count {
+        let Some(key) = text(&format!("GIT_CONFIG_KEY_{index}")) else { break };
+        let is_rule = key.eq_ignore_ascii_case("core.excludesFile") || key.to_lowercase().starts_with("include");
+        if let Some(value) = text(&format!("GIT_CONFIG_VALUE_{index}")).filter(|_| is_rule) {
+            kept.push((format!("GIT_CONFIG_KEY_{kept_count}"), key));
+            kept.push((format!("GIT_CONFIG_VALUE_{kept_count}"), value));
+            kept_count += 1;
+        }
+    }
+    if kept_count > 0 {
+        kept.push(("GIT_CONFIG_COUNT".to_owned(), kept_count.to_string()));
+    }
+    kept
+}
+
 /// An address may have a user's name and password, or a token in its path.
 fn may_be_secret(name: &str, value: &str) -> bool {
     let is_registry = name.to_ascii_uppercase().ends_with("REGISTRY");
@@ -176,6 +203,27 @@ pub fn secret_settings(machine: &Machine) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::machine::os::Os;
+
+    #[test]
+    fn the_rules_about_reading_are_captured_and_gits_other_settings_are_not() {
+        let variables = [
+            ("OPENCODE_PERMISSION", r#"{"read":"deny"}"#),
+            ("GIT_CONFIG_COUNT", "2"),
+            ("GIT_CONFIG_KEY_0", "http.extraHeader"),
+            ("GIT_CONFIG_VALUE_0", "Authorization: token"),
+            ("GIT_CONFIG_KEY_1", "core.excludesfile"),
+            ("GIT_CONFIG_VALUE_1", "~/mine"),
+        ];
+        let captured = Captured::from(&Machine::new(Os::CURRENT, "/nowhere".into(), variables));
+        let expected = [
+            ("OPENCODE_PERMISSION", r#"{"read":"deny"}"#),
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "core.excludesfile"),
+            ("GIT_CONFIG_VALUE_0", "~/mine"),
+        ];
+        assert_eq!(captured.variables, expected.map(|(name, value)| (name.to_owned(), value.to_owned())).into());
+    }
 
     #[test]
     fn only_what_npx_has_lent_is_dropped_from_path() {

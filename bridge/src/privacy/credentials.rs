@@ -27,6 +27,13 @@ const SOURCE_ENDINGS: &[&str] = &[
     "c", "cjs", "cpp", "cs", "dart", "ex", "go", "h", "java", "js", "jsx", "kt", "md", "mjs", "mts", "php", "py", "rb",
     "rs", "scala", "swift", "ts", "tsx", "vue",
 ];
+/// Beside source in a folder such as `secrets`, these make it a package or a page.
+#[rustfmt::skip]
+const PROJECT_FILES: &[&str] = &[
+    "build.gradle", "cargo.toml", "cmakelists.txt", "go.mod", "makefile", "package.json", "pom.xml", "pyproject.toml",
+    "tsconfig.json",
+];
+const PROJECT_ENDINGS: &[&str] = &["cc", "css", "hpp", "html", "proto", "scss", "svelte"];
 const BACKUPS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig"];
 const TRANSLATIONS: &[&str] = &["i18n", "lang", "locale", "locales", "messages", "translations"];
 const EXAMPLES: &[&str] = &["dist", "example", "sample", "template"];
@@ -54,14 +61,12 @@ pub fn is_in_store(path: &Path) -> bool {
 }
 
 /// By a file's own name, and for translations by their folder.
-pub fn is_named_so(file: &Path) -> bool {
+pub fn is_credential_file(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = BACKUPS.iter().fold(name.as_str(), |name, mark| name.trim_end_matches(mark));
     let bare = name.trim_start_matches('.');
     let (stem, ending) = bare.rsplit_once('.').unwrap_or((bare, ""));
     let is_data = DATA_ENDINGS.contains(&ending);
-    // `.env.example` and `secrets.sample.json`, but not `sample-app.tfvars`.
-    let is_example = |part: &str| part.rsplit(['.', '-', '_']).next().is_some_and(|word| EXAMPLES.contains(&word));
     if is_example(bare) || ((is_data || PARTS.contains(&ending)) && is_example(stem)) || ending == "pub" {
         return false;
     }
@@ -78,6 +83,45 @@ pub fn is_named_so(file: &Path) -> bool {
         || SSH_KEYS.iter().any(|key| name.starts_with(key))
         || (name.starts_with('.') && name.ends_with("_history"))
         || ((ending.is_empty() || is_data) && stem.split(['.', '-', '_']).any(|word| STEMS.contains(&word)))
+}
+
+/// `.env.example` and `secrets.sample`, but not `sample-app`.
+fn is_example(name: &str) -> bool {
+    name.rsplit(['.', '-', '_']).next().is_some_and(|word| EXAMPLES.contains(&word))
+}
+
+/// What a folder's name says of all that lies below it.
+#[derive(Debug, PartialEq)]
+pub enum FolderContent {
+    Ordinary,
+    /// `secrets/` holds passwords in one project, and the code that handles them in another.
+    SourceOrCredentials,
+    /// As in `.env/production`.
+    Credentials,
+}
+
+pub fn folder_content(folder: &Path) -> FolderContent {
+    if !is_credential_file(folder) {
+        return FolderContent::Ordinary;
+    }
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words: Vec<_> = name.split(['.', '-', '_']).collect();
+    match words[..] {
+        ["", ..] if name.starts_with('.') => FolderContent::Credentials,
+        // In `secret-santa` the word describes something else.
+        [.., last] if words.contains(&"secret") && last != "secret" && !name.contains('.') => FolderContent::Ordinary,
+        _ => FolderContent::SourceOrCredentials,
+    }
+}
+
+/// Whether a file may be read in a folder of `FolderContent::SourceOrCredentials`.
+pub fn is_source_file(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    SOURCE_ENDINGS.contains(&ending)
+        || PROJECT_ENDINGS.contains(&ending)
+        || PROJECT_FILES.contains(&name.as_str())
+        || is_example(&name)
 }
 
 /// A key itself, also inside JSON or a string in source. Text that only names the markers has none.
@@ -103,8 +147,8 @@ mod tests {
         let free = ".env.example .env.sample .env-template .npmrc.example env.rs vite-env.d.ts config.env.ts id_rsa.pub \
                     credentials.rs secrets.md keyboard.ts .environment-notes cert.pem package.json .gitignore \
                     secrets.sample.json example.env locales/en/auth.json App.Env.cs id_rsa_parser.go";
-        assert_eq!(held.split_whitespace().find(|name| !is_named_so(Path::new(name))), None);
-        assert_eq!(free.split_whitespace().find(|name| is_named_so(Path::new(name))), None);
+        assert_eq!(held.split_whitespace().find(|name| !is_credential_file(Path::new(name))), None);
+        assert_eq!(free.split_whitespace().find(|name| is_credential_file(Path::new(name))), None);
         for (path, expected) in [
             (".git/config", true),
             ("a/.SSH/x", true),

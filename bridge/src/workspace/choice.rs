@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::privacy::credentials;
+use super::rule_files::RuleFiles;
+use crate::{machine::os::Os, privacy::credentials};
 
 /// These hold other processes' environments, the machine's devices and its keys.
 const SYSTEM_FOLDERS: [&str; 5] = ["/proc", "/sys", "/dev", "/etc", "/private/etc"];
@@ -32,11 +33,10 @@ pub fn open(cwd: &str, user_home: &Path) -> Result<PathBuf> {
 /// Fails if one of `code_files` is in the workspace or above it. The same files in the user's home are their own settings.
 pub fn refuse_code(workspace: &Path, code_files: &[&str], user_home: &Path) -> Result<()> {
     let is_home = |folder: &Path| dunce::canonicalize(user_home).is_ok_and(|home| home == folder);
-    for folder in workspace.ancestors() {
-        if let Some(file) =
-            code_files.iter().map(|file| folder.join(file)).find(|file| file.exists() && !is_home(folder))
-        {
-            bail!("the agent would obey {}; choose another workspace", file.display());
+    for folder in workspace.ancestors().filter(|folder| !is_home(folder)) {
+        for file in code_files.iter().map(|file| folder.join(file)) {
+            RuleFiles::of_workspace(Os::CURRENT, workspace).refuse_other_servers(&file)?;
+            ensure!(!file.exists(), "the agent would obey {}; choose another workspace", file.display());
         }
     }
     Ok(())

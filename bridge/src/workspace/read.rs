@@ -4,7 +4,10 @@ use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, ensure};
 
-use super::paths;
+use super::{
+    denials::Action,
+    view::{Place, View},
+};
 use crate::{privacy::credentials, wire::MIB};
 
 const FILE_LIMIT: usize = 8 * MIB;
@@ -21,12 +24,12 @@ pub enum Attachment {
 }
 
 /// Numbered lines, from `offset` on, which counts from 1.
-pub fn read(workspace: &Path, asked: &str, offset: usize, limit: Option<usize>) -> Result<String> {
-    let path = paths::resolve(workspace, asked)?;
-    let text = if path.is_dir() {
-        listing(workspace, &path)?
+pub fn read(view: &View<'_>, asked: &str, offset: usize, limit: Option<usize>) -> Result<String> {
+    let place = view.resolve(asked)?;
+    let text = if place.kind.is_dir() {
+        listing(view, &place)?
     } else {
-        let content = checked_content(&path, asked)?;
+        let content = checked_content(&place.path, asked)?;
         ensure!(is_text(&content), "{asked} is not a text file");
         String::from_utf8_lossy(&content).into_owned()
     };
@@ -43,23 +46,27 @@ pub fn read(workspace: &Path, asked: &str, offset: usize, limit: Option<usize>) 
     Ok(format!("{shown}({} lines in all)", lines.count()))
 }
 
-pub fn attachment(workspace: &Path, path: &Path) -> Result<Attachment> {
+pub fn attachment(view: &View<'_>, path: &Path) -> Result<Attachment> {
     let asked = path.to_string_lossy();
     let ending = path.extension().unwrap_or_default();
     Ok(match IMAGES.iter().find(|(known, _)| ending.eq_ignore_ascii_case(known)) {
         Some((_, mime_type)) => {
-            Attachment::Image { mime_type, bytes: checked_content(&paths::resolve(workspace, &asked)?, &asked)? }
+            Attachment::Image { mime_type, bytes: checked_content(&view.resolve(&asked)?.path, &asked)? }
         }
-        None => Attachment::Text(format!("The file {asked}:\n{}\n", read(workspace, &asked, 1, None)?)),
+        None => Attachment::Text(format!("The file {asked}:\n{}\n", read(view, &asked, 1, None)?)),
     })
 }
 
-fn listing(workspace: &Path, folder: &Path) -> Result<String> {
-    let name = |entry: ignore::DirEntry| {
-        let mark = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
-        format!("{}{mark}", entry.file_name().to_string_lossy())
-    };
-    let mut names: Vec<_> = paths::entries(workspace, folder, 1)?.into_iter().map(name).collect();
+fn listing(view: &View<'_>, place: &Place) -> Result<String> {
+    view.refuse_denied_action(Action::List { folder: &place.path })?;
+    let folder = view.open(&place.path, &place.scope)?;
+    let mut names = Vec::new();
+    for (name, kind) in folder.entries {
+        let path = place.path.join(&name);
+        if !folder.scope.holds_back(&path, kind.is_dir()) && !view.is_denied(&path) {
+            names.push(format!("{}{}", name.to_string_lossy(), if kind.is_dir() { "/" } else { "" }));
+        }
+    }
     names.sort();
     Ok(names.join("\n"))
 }
@@ -67,8 +74,13 @@ fn listing(workspace: &Path, folder: &Path) -> Result<String> {
 fn checked_content(path: &Path, asked: &str) -> Result<Vec<u8>> {
     // Opening a FIFO would wait for a writer.
     ensure!(path.is_file(), "{asked} is not a regular file");
+    let unreadable = || format!("{asked} cannot be read");
+    ensure!(
+        link_count(path).with_context(unreadable)? <= 1,
+        "{asked} has a hard link, so it may be a file that is held back under its other name. Put a copy in its place"
+    );
     let mut content = Vec::new();
-    let fits = load(path, &mut content).with_context(|| format!("{asked} cannot be read"))?;
+    let fits = load(path, &mut content).with_context(unreadable)?;
     ensure!(fits, "{asked} is larger than {} MiB", FILE_LIMIT / MIB);
     ensure!(!credentials::has_private_key(&content), "{asked} holds a private key, which this session does not read");
     Ok(content)
@@ -78,6 +90,14 @@ fn checked_content(path: &Path, asked: &str) -> Result<Vec<u8>> {
 pub fn load(path: &Path, content: &mut Vec<u8>) -> std::io::Result<bool> {
     content.clear();
     Ok(File::open(path)?.take(FILE_LIMIT as u64 + 1).read_to_end(content)? <= FILE_LIMIT)
+}
+
+/// How many names a file has. No system but Windows tells where the others are.
+pub fn link_count(path: &Path) -> std::io::Result<u64> {
+    #[cfg(unix)]
+    return Ok(std::os::unix::fs::MetadataExt::nlink(&path.metadata()?));
+    #[cfg(windows)]
+    Ok(winapi_util::file::information(File::open(path)?)?.number_of_links())
 }
 
 pub fn is_text(content: &[u8]) -> bool {

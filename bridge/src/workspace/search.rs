@@ -1,6 +1,7 @@
 //! `glob` and `grep`, on several threads and in linear time.
 
 use std::{
+    ops::ControlFlow,
     path::Path,
     sync::{
         Mutex,
@@ -10,10 +11,14 @@ use std::{
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSetBuilder};
-use ignore::WalkState;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{paths, read};
+use super::{
+    denials::Action,
+    read,
+    view::View,
+    walk::{self, Skipped},
+};
 use crate::{privacy::credentials, process::lock};
 
 const RESULT_LIMIT: usize = 100;
@@ -21,9 +26,11 @@ const RESULT_LIMIT: usize = 100;
 const EXCERPT_LIMIT: usize = 300;
 /// Searched between two looks at whether to stop.
 const STRETCH: usize = 64 * 1024;
+const NOTHING_FOUND: &str = "Nothing found. Credentials, node_modules, files with hard links, and what the user's \
+                             ignore files and permissions hold back are not searched.";
 
 pub struct Search<'a> {
-    pub workspace: &'a Path,
+    pub view: &'a View<'a>,
     pub start: &'a str,
     /// A pattern with no slash matches names at any depth.
     pub files: &'a str,
@@ -35,6 +42,7 @@ type Found = Vec<(String, usize, String)>;
 
 impl Search<'_> {
     pub fn glob(&self) -> Result<String> {
+        self.view.refuse_denied_action(Action::Glob { pattern: self.files })?;
         self.run(|file, _, found| {
             found.push((file.display().to_string(), 0, String::new()));
             true
@@ -42,6 +50,7 @@ impl Search<'_> {
     }
 
     pub fn grep(&self, pattern: &str) -> Result<String> {
+        self.view.refuse_denied_action(Action::Grep { pattern })?;
         let expression = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
         let expression =
             expression.context("the pattern cannot be used; look-around and back-references are not supported")?;
@@ -72,47 +81,59 @@ impl Search<'_> {
                 number += memchr::memchr_iter(b'\n', stretch).count();
             }
         }
-        if !found.is_empty() && credentials::has_private_key(content) {
+        // No count of these files is given, since it would tell what they match.
+        let has_one_name = || read::link_count(file).is_ok_and(|count| count <= 1);
+        if !found.is_empty() && (credentials::has_private_key(content) || !has_one_name()) {
             found.clear();
         }
     }
 
     /// `visit` gets a file and a buffer, adds its results, and returns false if it could not search the file.
     fn run(&self, visit: impl Fn(&Path, &mut Vec<u8>, &mut Found) -> bool + Clone + Send) -> Result<String> {
-        let start = paths::resolve(self.workspace, self.start)?;
+        // A denied folder may hold files that are allowed. If it has none to show, the refusal is the answer.
+        let (start, refusal) = match self.view.resolve(self.start) {
+            Ok(start) => (start, None),
+            Err(refusal) => match self.view.locate(self.start) {
+                Ok(start) => (start, Some(refusal)),
+                Err(_) => return Err(refusal),
+            },
+        };
+        let start_path = start.path.clone();
         let pattern = self.files.strip_prefix("./").unwrap_or(self.files);
         let glob = GlobBuilder::new(pattern).literal_separator(true).build().context("the glob cannot be used")?;
         // Unlike a single matcher, a set reports a glob that is too large and does not panic.
         let glob = GlobSetBuilder::new().add(glob).build().context("the glob cannot be used")?;
         let is_wanted = |file: &Path| {
-            let name =
-                if pattern.contains('/') { file.strip_prefix(&start).ok() } else { file.file_name().map(Path::new) };
+            let name = if pattern.contains('/') {
+                file.strip_prefix(&start_path).ok()
+            } else {
+                file.file_name().map(Path::new)
+            };
             pattern.is_empty() || name.is_some_and(|name| glob.is_match(name)) || glob.is_match(file)
         };
-        let (all, unread) = (Mutex::new(Found::new()), AtomicUsize::new(0));
-        paths::walker(self.workspace, &start)?.build_parallel().run(|| {
-            let (visit, mut content, all, unread, is_wanted) = (visit.clone(), Vec::new(), &all, &unread, &is_wanted);
-            Box::new(move |entry| {
-                let mut found = Found::new();
-                let was_read = match entry {
-                    Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) && is_wanted(entry.path()) => {
-                        visit(entry.path(), &mut content, &mut found)
-                    }
-                    entry => entry.is_ok(),
-                };
-                unread.fetch_add(usize::from(!was_read), Relaxed);
-                let is_full = !found.is_empty() && {
-                    let mut all = lock(all);
-                    all.append(&mut found);
-                    all.len() > RESULT_LIMIT
-                };
-                if is_full || (self.must_stop)() { WalkState::Quit } else { WalkState::Continue }
-            })
+        let all = &Mutex::new(Found::new());
+        let unread = &AtomicUsize::new(0);
+        let mut content = Vec::new();
+        let skipped = walk::visit_files(self.view, start, self.must_stop, move |file| {
+            let mut found = Found::new();
+            if is_wanted(file) && !visit(file, &mut content, &mut found) {
+                unread.fetch_add(1, Relaxed);
+            }
+            if found.is_empty() {
+                return ControlFlow::Continue(());
+            }
+            let mut all = lock(all);
+            all.append(&mut found);
+            if all.len() > RESULT_LIMIT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        Ok(self.report(&mut lock(&all), unread.into_inner()))
+        let mut all = lock(all);
+        match refusal {
+            Some(refusal) if all.is_empty() => Err(refusal),
+            _ => Ok(self.report(&mut all, unread.load(Relaxed), &skipped)),
+        }
     }
 
-    fn report(&self, found: &mut Found, unread: usize) -> String {
+    fn report(&self, found: &mut Found, unread_files: usize, skipped: &Skipped) -> String {
         found.sort();
         let line = |(file, number, text): &(String, usize, String)| match number {
             0 => file.clone(),
@@ -122,11 +143,13 @@ impl Search<'_> {
         if found.len() > RESULT_LIMIT || (self.must_stop)() {
             lines.push("(The search stopped early. Narrow the path or the pattern.)".into());
         } else if lines.is_empty() {
-            lines.push("Nothing found. Credentials, node_modules and what git ignores are not searched.".into());
+            lines.push(NOTHING_FOUND.into());
         }
+        let unread = unread_files + skipped.count;
         if unread > 0 {
             lines.push(format!("({unread} files or folders were too large or could not be read.)"));
         }
+        lines.extend(skipped.reasons.iter().map(|reason| format!("({reason})")));
         lines.join("\n")
     }
 }

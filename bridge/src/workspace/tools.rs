@@ -18,14 +18,15 @@ use super::{
     denials::DenialSource,
     read::{Attachment, attachment, read},
     search::Search,
+    view::View,
 };
 use crate::{machine::Machine, process::lock, wire::rpc};
 
 const SEARCH_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct Tools {
-    pub machine: Machine,
-    pub denials: Option<Arc<dyn DenialSource>>,
+    machine: Machine,
+    denials: Option<Arc<dyn DenialSource>>,
     sessions: Mutex<HashMap<String, Arc<Open>>>,
 }
 
@@ -69,7 +70,11 @@ impl Tools {
 
     /// The file that a prompt links to.
     pub fn attachment(&self, workspace: &Path, path: &Path) -> Result<Attachment> {
-        attachment(workspace, path)
+        attachment(&self.view(workspace)?, path)
+    }
+
+    fn view<'a>(&'a self, workspace: &'a Path) -> Result<View<'a>> {
+        View::new(workspace, &self.machine, self.denials.as_deref())
     }
 
     pub fn open(&self, session: &str, workspace: PathBuf) {
@@ -103,10 +108,11 @@ impl Tools {
         let open = lock(&self.sessions).get(&session).cloned().context("this session has no workspace")?;
         let deadline = Instant::now() + SEARCH_LIMIT;
         let must_stop = || open.is_cancelled.load(Relaxed) || Instant::now() > deadline;
-        let search = |start, files| Search { workspace: &open.workspace, start, files, must_stop: &must_stop };
+        let view = self.view(&open.workspace)?;
+        let search = |start, files| Search { view: &view, start, files, must_stop: &must_stop };
         match &call {
             Call::Read { path, offset, limit } => {
-                read(&open.workspace, path, offset.unwrap_or(1), limit.filter(|limit| *limit > 0))
+                read(&view, path, offset.unwrap_or(1), limit.filter(|limit| *limit > 0))
             }
             Call::Glob { pattern, path } => search(path.as_deref().unwrap_or("."), pattern).glob(),
             Call::Grep { pattern, path, include } => {

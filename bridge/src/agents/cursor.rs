@@ -2,12 +2,13 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Mutex, atomic::Ordering::Relaxed},
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::cursor as pin};
+use globset::GlobSet;
 use serde_json::{Value, json};
 
 use super::{
@@ -20,6 +21,7 @@ use crate::{
     machine::{Machine, Probing, files, os::Os},
     privacy,
     process::lock,
+    workspace::{DenialSource, Denials, DeniedGlobs, Repository, RuleFiles},
 };
 
 const STATUS_LIMIT: Duration = Duration::from_secs(5);
@@ -99,6 +101,7 @@ impl Pinned for Cursor {
                 ".claude/settings.local.json",
             ],
             extensions: &["cursor/ask_question", "cursor/update_todos", "cursor/list_available_models"],
+            denials: Some(Arc::new(ReadDenials(machine.clone()))),
             ..WebRules::default()
         };
         let config = folder.write((&format!("config/{CONFIG_FILE}"), &read_only_config(machine)?.to_string()))?;
@@ -142,15 +145,67 @@ impl Pinned for Cursor {
     }
 }
 
-/// The user's `approvalMode` and allowances would let Cursor act without the requests that the guard rejects.
-fn read_only_config(machine: &Machine) -> Result<Value> {
+/// The `Read(…)` denials in the user's config, for the files that a prompt links to. Cursor does its other reading itself.
+#[derive(Debug)]
+struct ReadDenials(Machine);
+
+struct DeniedReads(GlobSet);
+
+impl DenialSource for ReadDenials {
+    fn load(&self, workspace: &Path) -> Result<Box<dyn Denials>> {
+        let machine = &self.0;
+        let files = RuleFiles::of_workspace(machine.os, workspace);
+        // What is denied from the top of a project stays denied when a folder in it is the workspace.
+        let top = Repository::around(workspace, files)?.map(|repository| repository.top);
+        let denied: Option<Vec<String>> = serde_json::from_value(users_config(machine)?["permissions"]["deny"].clone())
+            .ok()
+            .with_context(|| format!("`permissions.deny` in Cursor's {CONFIG_FILE} is no list of rules"))?;
+        let mut globs = DeniedGlobs::new(machine.os);
+        for rule in denied.unwrap_or_default() {
+            let Some(pattern) = rule.trim().strip_prefix("Read(") else { continue };
+            let pattern = pattern.strip_suffix(')').unwrap_or(pattern).trim();
+            let in_home = pattern.strip_prefix("~/");
+            let starts = if in_home.is_some() {
+                vec![&*machine.user_home]
+            } else {
+                top.as_deref().into_iter().chain([workspace]).collect()
+            };
+            let pattern = in_home.unwrap_or(pattern);
+            // Cursor does not document whether a bare name holds at any depth.
+            let pattern = if pattern.contains(['/', '\\']) || in_home.is_some() {
+                pattern.to_owned()
+            } else {
+                format!("**/{pattern}")
+            };
+            for start in starts {
+                globs.add(start, &pattern, files).with_context(|| format!("Cursor's {CONFIG_FILE}"))?;
+            }
+        }
+        Ok(Box::new(DeniedReads(globs.build()?)))
+    }
+}
+
+impl Denials for DeniedReads {
+    fn name(&self) -> &str {
+        "Cursor's `permissions.deny`"
+    }
+
+    fn denies_path(&self, path: &Path) -> bool {
+        self.0.is_match(path)
+    }
+}
+
+fn users_config(machine: &Machine) -> Result<Value> {
     let in_xdg = machine.path_variable("XDG_CONFIG_HOME").map(|folder| folder.join("cursor"));
     let folders =
         machine.path_variable("CURSOR_CONFIG_DIR").into_iter().chain(in_xdg).chain([machine.in_home(".cursor")]);
-    let own: Value = match folders.map(|folder| folder.join(CONFIG_FILE)).find(|file| file.exists()) {
-        Some(file) => files::read_json(&file)?,
-        None => Value::Null,
-    };
+    let found = folders.map(|folder| folder.join(CONFIG_FILE)).find(|file| file.symlink_metadata().is_ok());
+    found.map_or(Ok(Value::Null), |file| files::read_json(&file))
+}
+
+/// The user's `approvalMode` and allowances would let Cursor act without the requests that the guard rejects.
+fn read_only_config(machine: &Machine) -> Result<Value> {
+    let own = users_config(machine)?;
     let mut deny = own["permissions"]["deny"].as_array().cloned().unwrap_or_default();
     deny.extend(["Shell(*)", "Write(**)", "Mcp(*:*)", "WebFetch(*)"].map(Value::from));
     let mut config = json!({
@@ -186,6 +241,28 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::workspace::fake::Scratch;
+
+    #[test]
+    fn each_form_of_a_read_denial_holds() {
+        let files = ["open/a", "shut/b.db"];
+        for (rule, expected) in [
+            ("Write(shut/**)", &files[..]),
+            ("Read(shut/**)", &["open/a"]),
+            ("Read(./shut/)", &["open/a"]),
+            ("Read(*.db)", &["open/a"]),
+            ("Read(b.db)", &["open/a"]),
+            ("Read(ROOT/w/shut/b.db)", &["open/a"]),
+            ("Read(~/../w/shut)", &["open/a"]),
+            ("Read(**)", &[]),
+        ] {
+            let config = json!({ "permissions": { "deny": [rule] } }).to_string();
+            let mut scratch = Scratch::new(&[("home/.cursor/cli-config.json", &config)]);
+            scratch.denials = |machine| Some(Arc::new(ReadDenials(machine.clone())));
+            scratch.fill(&files);
+            assert_eq!(scratch.readable(&files), expected, "{rule}");
+        }
+    }
 
     #[test]
     fn only_dated_releases_from_the_minimum_on_are_supported() {

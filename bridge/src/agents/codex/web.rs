@@ -2,7 +2,10 @@
 //!
 //! That home has the user's login and choice of model, and none of their servers, hooks, skills or sessions.
 
-use std::{fs, io, path::Path};
+mod layers;
+mod permissions;
+
+use std::{fs, io, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use dexly_schema::compatibility::codex as pin;
@@ -77,7 +80,9 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder, dexly: &
     refuse_wrapper(program)?;
     carried(&package::home(machine))?;
     let launch = machine.launch(dexly).args(["acp", &format!("--{WEB_OPTION}")]);
-    let rules = WebRules { modes: &["read-only"], session_folder: Some(folder.empty()), ..WebRules::default() };
+    let denials = Some(Arc::new(permissions::Permissions(machine.clone())) as _);
+    let rules =
+        WebRules { modes: &["read-only"], session_folder: Some(folder.empty()), denials, ..WebRules::default() };
     Ok(WebLaunch { launch, rules, rights: None })
 }
 

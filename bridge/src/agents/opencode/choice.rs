@@ -12,7 +12,10 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::config;
-use crate::{agents::web_profile::ModelCheck, machine::Machine};
+use crate::{
+    agents::web_profile::ModelCheck,
+    machine::{Machine, os::Os},
+};
 
 const CARRIED: [&str; 5] = ["provider", "model", "small_model", "enabled_providers", "disabled_providers"];
 /// OpenCode's own agents that are also sent the conversation.
@@ -93,7 +96,10 @@ impl ModelCheck for ModelChoice {
 
         // A workspace may be a stranger's, so its config can stop a page, and never redirect it.
         let mut is_chosen = is_selected;
-        for (path, project) in config::workspaces(workspace, &self.user_home)? {
+        let folders = config::project(workspace, Os::CURRENT, &self.user_home)?;
+        for (path, project) in
+            folders.into_iter().flat_map(|folder| folder.plain.into_iter().chain(folder.hidden).rev())
+        {
             let (path, project) = (path.display(), Value::from(project));
             for id in receivers.iter().map(|receiver| provider_of(receiver)) {
                 ensure!(
@@ -184,7 +190,7 @@ fn only_in_the_shell(variable: &str) -> anyhow::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::machine::{files, os::Os};
+    use crate::machine::files;
 
     type Saved<'a> = &'a [(&'a str, &'a str)];
 

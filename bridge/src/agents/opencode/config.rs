@@ -7,12 +7,13 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use crate::wire::tables::merge;
+use super::agent_files;
 use crate::{
     machine::{Machine, files, os::Os},
-    wire::MIB,
+    wire::tables::merge,
+    workspace::{Repository, RuleFiles},
 };
 
 pub const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -33,11 +34,22 @@ const JSONC: ParseOptions = ParseOptions {
 
 /// Stands for `{env:NAME}` while NAME is not set, where OpenCode would put nothing. The name and `>` follow.
 const UNSET: &str = "<unset:";
-/// A workspace's config may be anything, a pipe too.
-const WORKSPACE_FILE_LIMIT: u64 = 4 * MIB as u64;
+
+/// The configs of a workspace, or of a folder above it. Each list has the weakest first.
+pub struct ProjectFolder {
+    pub path: PathBuf,
+    pub plain: Vec<(PathBuf, Map<String, Value>)>,
+    /// Those in its `.opencode`.
+    pub hidden: Vec<(PathBuf, Map<String, Value>)>,
+}
 
 /// All of the user's config, merged.
 pub fn users(machine: &Machine) -> Result<Map<String, Value>> {
+    merged(machine, &[])
+}
+
+/// The same with a project's, which has the nearest folder first.
+pub fn merged(machine: &Machine, project: &[ProjectFolder]) -> Result<Map<String, Value>> {
     let own = machine.folder("XDG_CONFIG_HOME", ".config").join("opencode");
     let named = machine.path_variable("OPENCODE_CONFIG");
     if let Some(path) = named.as_ref().filter(|path| !path.exists()) {
@@ -47,13 +59,20 @@ pub fn users(machine: &Machine) -> Result<Map<String, Value>> {
     for path in ["config.json"].into_iter().chain(FILES).map(|name| own.join(name)).chain(named) {
         merge(&mut merged, read(machine, &path)?);
     }
-    merge(&mut merged, agent_files(&own));
+    for (_, config) in project.iter().rev().flat_map(|folder| &folder.plain) {
+        merge(&mut merged, config.clone());
+    }
+    merge(&mut merged, agents_in(&own, RuleFiles::USERS)?);
+    // Of these OpenCode lets the farthest win.
+    for (_, config) in project.iter().flat_map(|folder| &folder.hidden) {
+        merge(&mut merged, config.clone());
+    }
     // Beyond its own folder, OpenCode takes config from these, in this order.
     for folder in [machine.in_home(".opencode")].into_iter().chain(machine.path_variable("OPENCODE_CONFIG_DIR")) {
         for name in FILES {
             merge(&mut merged, read(machine, &folder.join(name))?);
         }
-        merge(&mut merged, agent_files(&folder));
+        merge(&mut merged, agents_in(&folder, RuleFiles::USERS)?);
     }
     if let Some(text) = machine.variable(INLINE) {
         merge(&mut merged, parse(machine, INLINE.as_ref(), &text.to_string_lossy())?);
@@ -78,45 +97,71 @@ pub fn managed_files(machine: &Machine) -> [PathBuf; 2] {
 
 /// Each config in a workspace and above it, up to its repository's top, nearest first. Nothing is substituted in them:
 /// a workspace must not make us read a variable or a file.
-pub fn workspaces(workspace: &Path, user_home: &Path) -> Result<Vec<(PathBuf, Map<String, Value>)>> {
-    let (mut found, own) = (Vec::new(), files::real_path(&user_home.join(".opencode")));
-    for folder in workspace.ancestors() {
-        let hidden = Some(folder.join(".opencode")).filter(|hidden| *hidden != own);
-        found.extend(hidden.iter().map(|hidden| (hidden.clone(), agent_files(hidden))));
-        let folders = hidden.as_deref().into_iter().chain([folder]);
-        for path in folders.flat_map(|folder| FILES.map(|name| folder.join(name))).filter(|path| path.exists()) {
-            let text = small_file(&path).with_context(|| format!("cannot read {}", path.display()))?;
-            let config = parse_jsonc(&path, files::without_bom(&text))?;
-            found.push((path, config));
+pub fn project(workspace: &Path, os: Os, user_home: &Path) -> Result<Vec<ProjectFolder>> {
+    let opener = RuleFiles::of_workspace(os, workspace);
+    let configs_in = |folder: &Path| -> Result<Vec<_>> {
+        let mut configs = Vec::new();
+        for path in FILES.map(|name| folder.join(name)) {
+            if let Some(text) = opener.read(&path)? {
+                configs.push((path.clone(), normalised(parse_jsonc(&path, &text)?)));
+            }
         }
-        if folder.join(".git").exists() {
+        Ok(configs)
+    };
+    let own = files::real_path(user_home).join(".opencode");
+    let mut found = Vec::new();
+    for path in workspace.ancestors() {
+        let mut folder = ProjectFolder { path: path.to_owned(), plain: configs_in(path)?, hidden: Vec::new() };
+        let hidden = path.join(".opencode");
+        if hidden != own {
+            folder.hidden = configs_in(&hidden)?;
+            let agents = agents_in(&hidden, opener)?;
+            folder.hidden.extend((!agents.is_empty()).then_some((hidden, agents)));
+        }
+        if !folder.plain.is_empty() || !folder.hidden.is_empty() {
+            found.push(folder);
+        }
+        if Repository::at(path, opener)?.is_some() {
             break;
         }
     }
     Ok(found)
 }
 
-fn small_file(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= WORKSPACE_FILE_LIMIT)?;
-    fs::read_to_string(path).ok()
+/// The Markdown files of a config folder, as config.
+fn agents_in(folder: &Path, opener: RuleFiles<'_>) -> Result<Map<String, Value>> {
+    let mut config = Map::new();
+    for agent in agent_files::read(folder, opener)? {
+        merge(&mut config, normalised(Map::from_iter([("agent".to_owned(), Value::from_iter([agent]))])));
+    }
+    Ok(config)
 }
 
-/// The `model` in the front matter of each agent's Markdown file, as config.
-fn agent_files(folder: &Path) -> Map<String, Value> {
-    let model = |file: &Path| {
-        let text = small_file(file)?;
-        let front_matter = files::without_bom(&text).strip_prefix("---")?.split("\n---").next()?;
-        let value = front_matter.lines().find_map(|line| line.strip_prefix("model:"))?;
-        Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
-    };
-    let files = ["agent", "agents", "mode", "modes"].into_iter().flat_map(|name| files::entries(&folder.join(name)));
-    let agents: Map<_, _> = files
-        .filter_map(|file| {
-            let name = file.file_name()?.to_str()?.strip_suffix(".md")?.to_owned();
-            Some((name, json!({ "model": model(&file)? })))
-        })
-        .collect();
-    Map::from_iter([("agent".to_owned(), agents.into())])
+/// Before it merges a file, OpenCode spells out each `permission`, and moves an agent's `tools` into it.
+pub fn normalised(mut config: Map<String, Value>) -> Map<String, Value> {
+    if let Some(permission) = config.get_mut("permission") {
+        *permission = with_tools(&Value::Null, permission);
+    }
+    let tables = config.iter_mut().filter(|(key, _)| ["agent", "mode"].contains(&key.as_str()));
+    let agents = tables.filter_map(|(_, agents)| agents.as_object_mut()).flat_map(Map::values_mut);
+    for agent in agents.filter(|agent| agent.is_object()) {
+        agent["permission"] = with_tools(&agent["tools"], &agent["permission"]);
+    }
+    config
+}
+
+/// `permission` as a table, over what the older `tools` says.
+pub fn with_tools(tools: &Value, permission: &Value) -> Value {
+    let action = |is_on: &Value| Value::from(if is_on == true { "allow" } else { "deny" });
+    let mut table: Map<_, _> =
+        tools.as_object().into_iter().flatten().map(|(tool, is_on)| (tool.clone(), action(is_on))).collect();
+    match permission {
+        Value::Null => {}
+        Value::Object(rules) => table.extend(rules.clone()),
+        Value::String(_) => table.extend([("*".to_owned(), permission.clone())]),
+        other => return other.clone(),
+    }
+    table.into()
 }
 
 /// An absent or empty file is an empty config.
@@ -133,7 +178,7 @@ fn parse(machine: &Machine, path: &Path, text: &str) -> Result<Map<String, Value
     let lines = files::without_bom(text).lines().enumerate().map(|(index, line)| {
         substitute(machine, path, line).with_context(|| format!("{} line {}", path.display(), index + 1))
     });
-    parse_jsonc(path, &lines.collect::<Result<Vec<_>>>()?.join("\n"))
+    parse_jsonc(path, &lines.collect::<Result<Vec<_>>>()?.join("\n")).map(normalised)
 }
 
 fn parse_jsonc(path: &Path, text: &str) -> Result<Map<String, Value>> {
@@ -207,6 +252,8 @@ pub fn settled(json: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn carry(files: &[(&str, &str)]) -> Result<Value, String> {

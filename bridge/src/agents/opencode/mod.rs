@@ -1,10 +1,12 @@
 //! OpenCode: our managed copy, or exactly the pinned version on PATH or in `~/.opencode/bin`.
 
+mod agent_files;
 mod choice;
 mod config;
 mod confined;
 mod install;
 mod logins;
+mod permission;
 mod start;
 mod web;
 

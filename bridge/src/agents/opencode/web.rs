@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use dexly_schema::compatibility::opencode as pin;
 use serde_json::{Map, Value, json};
 
-use super::{choice::ModelChoice, config, confined, start::login_file};
+use super::{choice::ModelChoice, config, confined, permission::Permission, start::login_file};
 use crate::{
     agents::{
         program::Program,
@@ -50,6 +50,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         .map_err(|error| anyhow!("{error:#}. Fix it: without your config, pages would go to a hosted model"))?;
     refuse_later_config(machine)?;
     let choice = Arc::new(choice);
+    let denials = Some(Arc::new(Permission(machine.clone())) as _);
     let (models_file, private_values) = write_models(folder, choice.config.clone())?;
 
     folder.write_forwarder()?;
@@ -79,7 +80,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let launch = SWITCHES.iter().fold(launch, |launch, switch| launch.env(switch, "1"));
     let launch = private_values.iter().fold(launch, |launch, (value, variable)| launch.env(variable, value));
     let (session_folder, models) = (Some(session_folder), Some(choice.clone() as _));
-    let rules = WebRules { modes: &["build", "plan"], session_folder, models, ..WebRules::default() };
+    let rules = WebRules { modes: &["build", "plan"], session_folder, models, denials, ..WebRules::default() };
     let web = WebLaunch { launch, rules, rights: None };
     if Confinement::of_this_system() == Confinement::None {
         Ok(web)

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use dexly_bridge::{
     agents::web_profile::{WebFolder, WebRules},
     guard::{Guard, Side},
+    machine::{Machine, os::Os},
     privacy::{self, Censor, Scrubber},
     wire::{
         envelope::Family,
@@ -58,7 +59,7 @@ fn read_as_a_message(text: &str) {
     let mut guard = Guard::new(
         WebRules::default(),
         &WebFolder { root: "/nowhere".into(), records: "/nowhere".into() },
-        "/nowhere".into(),
+        &Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]),
     );
     drop((guard.handle(Side::Client, text), guard.handle(Side::Agent, text)));
 }

@@ -9,7 +9,6 @@ import { until } from "../rig/scratch.mjs";
 const needsLogin = (config) => config.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true');
 
 for (const version of VERSIONS) {
-  const isNewest = version === VERSIONS[1];
   const on = (name, body) => test(`Codex ${version}: ${name}`, body);
 
   on("sessions have titles, more folders and fast mode, span providers, and can be deleted", async (t) => {
@@ -66,8 +65,7 @@ for (const version of VERSIONS) {
     await other.agent.request("session/load", where);
     for (const id of [sessionId, fork]) {
       await other.turn(id, "hello");
-      const model = id === fork && !isNewest ? "from-flag" : "gpt-5.5";
-      assert.deepEqual([requests().at(-1).authorization, requests().at(-1).model], [undefined, model]);
+      assert.deepEqual([requests().at(-1).authorization, requests().at(-1).model], [undefined, "gpt-5.5"]);
     }
     for (const id of [fork, sessionId, sessionId]) await other.agent.request("session/delete", { sessionId: id });
     assert.deepEqual(await titles(), ["Other provider"]);

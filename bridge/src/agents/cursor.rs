@@ -15,7 +15,7 @@ use super::{
     pinned::{Pinned, SignIn},
     probe,
     program::Program,
-    web_profile::{WebFolder, WebLaunch, WebRules},
+    web_profile::{SessionEraser, WebFolder, WebLaunch, WebRules},
 };
 use crate::{
     machine::{Machine, Probing, files, os::Os},
@@ -101,6 +101,7 @@ impl Pinned for Cursor {
                 ".claude/settings.local.json",
             ],
             extensions: &["cursor/ask_question", "cursor/update_todos", "cursor/list_available_models"],
+            eraser: Some(Arc::new(SessionFolders(folder.root.join("config")))),
             denials: Some(Arc::new(ReadDenials(machine.clone()))),
             ..WebRules::default()
         };
@@ -142,6 +143,18 @@ impl Pinned for Cursor {
             _ => None,
         };
         SignIn { status, advice: advice.map(|state| format!("{state} Run `{}`.", pin::AUTH_COMMAND)) }
+    }
+}
+
+/// Cursor's private config folder, in which each session has a folder.
+#[derive(Debug)]
+struct SessionFolders(PathBuf);
+
+impl SessionEraser for SessionFolders {
+    fn erase(&self, session: &str) -> Result<()> {
+        files::remove(&self.0.join("acp-sessions").join(session))?;
+        // Earlier versions keep them by workspace.
+        files::entries(&self.0.join("chats")).iter().try_for_each(|workspace| files::remove(&workspace.join(session)))
     }
 }
 

@@ -7,10 +7,9 @@ use std::{fs, io, path::PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tokio::task;
 
-use super::{access::Access, config::Overrides, server::Server, thread_file};
+use super::{access::Access, config::Overrides, server::Server, thread_file::StoredThread};
 use crate::{
     agents,
     machine::{Machine, files},
@@ -45,18 +44,6 @@ struct ChoiceFile {
     choice: Choice,
 }
 
-/// Just enough of the answer to `thread/read`, so that what a newer Codex adds cannot hide it.
-#[derive(Deserialize)]
-struct ThreadRead {
-    thread: StoredThread,
-}
-
-#[derive(Deserialize)]
-struct StoredThread {
-    id: String,
-    path: Option<PathBuf>,
-}
-
 #[derive(Clone)]
 pub struct ChoiceStore {
     folder: PathBuf,
@@ -74,17 +61,15 @@ impl ChoiceStore {
     /// The stored choice, or for a thread that has none the access of its last turn. `None` if that cannot be read.
     pub async fn last(&self, server: &Server, thread_id: &str) -> Option<Choice> {
         // Codex takes several spellings of an id, and the file is named by its own.
-        let ThreadRead { thread } = server.call_as("thread/read", json!({ "threadId": thread_id })).await.ok()?;
-        let file = self.file(&thread.id);
-        let read = move || match fs::read(file) {
+        let thread = StoredThread::read(server, thread_id).await.ok()?;
+        match fs::read(self.file(&thread.id)) {
             Ok(bytes) => parse(&bytes),
             Err(error) if is_absent(&error) => {
-                let turn = thread_file::last_turn(&thread.path?)?;
+                let turn = thread.last_turn().await?;
                 Some(Choice { is_planning: turn.is_planning, ..Choice::of(turn.access) })
             }
             Err(_) => None,
-        };
-        task::spawn_blocking(read).await.ok()?
+        }
     }
 
     pub async fn save(&self, thread_id: &str, choice: Choice) -> Result<()> {

@@ -7,7 +7,7 @@ use dexly_schema::codex::{
     self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
     ThreadStartParams,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     access::Access,
@@ -18,6 +18,7 @@ use super::{
     host_tools::HostTools,
     owner,
     server::Server,
+    thread_file::StoredThread,
 };
 use crate::process::lock;
 
@@ -154,13 +155,17 @@ async fn ask_to_open(server: &Server, origin: Origin, settings: Settings) -> Res
 }
 
 /// Left to itself, Codex sends a fork's whole history to the config's provider. Where that is another than the
-/// thread's, its model is returned too, which Codex 0.147.0 does not tell.
+/// thread's, the thread's model is returned too.
 async fn provider_of(server: &Server, id: &str, cwd: Option<&str>) -> Result<(String, Option<String>)> {
-    let stored: Value = server.call_as("thread/read", json!({ "threadId": id })).await?;
-    let provider = stored["thread"]["modelProvider"].as_str().context("Codex does not name the thread's provider")?;
-    let is_current =
-        server.read_config(cwd).await?["config"]["model_provider"].as_str().unwrap_or("openai") == provider;
-    Ok((provider.to_owned(), stored["thread"]["model"].as_str().filter(|_| !is_current).map(str::to_owned)))
+    let stored = StoredThread::read(server, id).await?;
+    let provider = stored.model_provider.clone().context("Codex does not name the thread's provider")?;
+    if server.read_config(cwd).await?["config"]["model_provider"].as_str().unwrap_or("openai") == provider {
+        return Ok((provider, None));
+    }
+    if stored.model.is_some() {
+        return Ok((provider, stored.model));
+    }
+    Ok((provider, stored.last_turn().await.and_then(|turn| turn.model)))
 }
 
 async fn read_grant(control: &Control, roots: Vec<String>, overrides: &Overrides, current: Access) -> Result<Grant> {

@@ -1,25 +1,58 @@
-//! The access of a thread's last turn, from Codex's file of the thread. It stands in for a choice that we have not stored.
+//! The settings of a thread's last turn, from Codex's file of the thread. Codex does not tell them.
 
 use std::{
     fs::File,
     io::{BufRead, BufReader},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
+use anyhow::Result;
 use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::task;
 
-use super::access::Access;
+use super::{access::Access, server::Server};
 use crate::wire::fields;
+
+/// Just enough of the answer to `thread/read`, so that what a newer Codex adds cannot hide it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredThread {
+    /// In Codex's own spelling.
+    pub id: String,
+    pub path: Option<PathBuf>,
+    pub model_provider: Option<String>,
+    /// Codex 0.149.1 leaves it out.
+    pub model: Option<String>,
+    pub forked_from_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ThreadRead {
+    thread: StoredThread,
+}
+
+impl StoredThread {
+    pub async fn read(server: &Server, id: &str) -> Result<Self> {
+        let answer: ThreadRead = server.call_as("thread/read", json!({ "threadId": id })).await?;
+        Ok(answer.thread)
+    }
+
+    /// `None` unless it can be read whole: an earlier turn's access may be wider.
+    pub async fn last_turn(&self) -> Option<LastTurn> {
+        let path = self.path.clone()?;
+        task::spawn_blocking(move || last_turn(&path)).await.ok()?
+    }
+}
 
 pub struct LastTurn {
     pub access: Access,
     pub is_planning: bool,
+    pub model: Option<String>,
 }
 
-/// `None` unless the last turn's access can be read whole: an earlier turn's may be wider.
-pub fn last_turn(thread_file: &Path) -> Option<LastTurn> {
+fn last_turn(thread_file: &Path) -> Option<LastTurn> {
     let mut last = None;
     for line in BufReader::new(File::open(thread_file).ok()?).lines() {
         let line = line.ok()?;
@@ -29,7 +62,11 @@ pub fn last_turn(thread_file: &Path) -> Option<LastTurn> {
         }
     }
     let context = last?;
-    Some(LastTurn { access: access(&context)?, is_planning: context["collaboration_mode"]["mode"] == "plan" })
+    Some(LastTurn {
+        access: access(&context)?,
+        is_planning: context["collaboration_mode"]["mode"] == "plan",
+        model: context["model"].as_str().map(str::to_owned),
+    })
 }
 
 fn access(context: &Value) -> Option<Access> {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::{eraser::Eraser, store::Store};
 use crate::{
     agents::web_profile::{TOOLS_VARIABLE, WebFolder, WebRules},
-    machine::{Machine, files, os::Os},
+    machine::{Machine, files},
     process::{Channel, Launch},
     wire::rpc::{self, Pending, RequestId, RpcError},
     workspace::Tools,
@@ -133,12 +133,7 @@ pub fn refusal(cause: RpcError) -> RpcError {
 }
 
 impl Guard {
-    /// On a machine that has no variables, for tests.
-    pub fn new(rules: WebRules, folder: &WebFolder, user_home: PathBuf) -> Self {
-        Self::on_machine(rules, folder, &Machine::new(Os::CURRENT, user_home, BTreeMap::<String, String>::new()))
-    }
-
-    pub fn on_machine(rules: WebRules, folder: &WebFolder, machine: &Machine) -> Self {
+    pub fn new(rules: WebRules, folder: &WebFolder, machine: &Machine) -> Self {
         Self {
             tools: Arc::new(Tools::new(machine.clone(), rules.denials.clone())),
             eraser: Arc::new(Eraser::new(

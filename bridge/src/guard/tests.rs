@@ -5,6 +5,7 @@ use tempfile::TempDir;
 use super::{Effect, Guard, Side};
 use crate::{
     agents::web_profile::{WebFolder, WebRules},
+    machine::{Machine, os::Os},
     wire::rpc::{self, RequestId},
 };
 
@@ -12,8 +13,9 @@ use crate::{
 fn guard(required_mode: Option<&'static str>) -> (Guard, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let rules = WebRules { modes: &["ask"], required_mode, extensions: &["x/question"], ..WebRules::default() };
+    let machine = Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]);
     let mut guard =
-        Guard::new(rules, &WebFolder { root: folder.path().into(), records: folder.path().into() }, "/nowhere".into());
+        Guard::new(rules, &WebFolder { root: folder.path().into(), records: folder.path().into() }, &machine);
     guard
         .handle(Side::Client, &json!({"id": 0, "method": "session/new", "params": {"cwd": folder.path()}}).to_string());
     guard.handle(Side::Agent, r#"{"id":1,"result":{"sessionId":"s"}}"#);

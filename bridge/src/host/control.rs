@@ -248,7 +248,7 @@ impl Loop {
         let (program, web_folder) = (launch.program.clone(), web.as_ref().map(|(_, folder)| folder.workspace()));
         let start = || -> anyhow::Result<_> {
             let Some((rules, folder)) = web else { return Ok((spawn(&launch)?, None)) };
-            let mut guard = Guard::on_machine(rules, &folder, machine);
+            let mut guard = Guard::new(rules, &folder, machine);
             Ok((spawn(&guard.serve_tools(&folder, launch)?)?, Some((guard, limits.mode_switch))))
         };
         let (started, guard) = match start() {

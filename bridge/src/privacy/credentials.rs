@@ -134,6 +134,30 @@ pub fn has_private_key(content: &[u8]) -> bool {
     KEY.is_match(content)
 }
 
+/// The keys and tokens that their makers give a prefix, so that scanners can tell them from any other text.
+pub fn token_pattern() -> &'static Regex {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let shapes = [
+            r"sk-(?:proj|ant|svcacct|admin|or)-[\w-]{32,}",
+            r"sk-[A-Za-z0-9]{32,}",
+            r"[sr]k_live_[A-Za-z0-9]{20,}",
+            r"whsec_[A-Za-z0-9+/]{24,}",
+            r"gh[pousr]_[A-Za-z0-9]{36,}",
+            r"github_pat_\w{40,}",
+            r"glpat-[\w-]{20,}",
+            r"npm_[A-Za-z0-9]{36,}",
+            r"pypi-AgE[\w-]{50,}",
+            r"hf_[A-Za-z0-9]{34,}",
+            r"xox[abeprs]-\d[A-Za-z0-9-]{20,}",
+            r"(?:AKIA|ASIA)[A-Z2-7]{16}\b",
+            r"AIza[\w-]{35}",
+            r"SG\.[\w-]{22}\.[\w-]{43}",
+        ];
+        RegexBuilder::new(&format!(r"\b(?:{})", shapes.join("|"))).unicode(false).build().expect("it is tested")
+    });
+    &TOKEN
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,6 +15,7 @@ const LINE_LIMIT: usize = 2000;
 const LINE_LENGTH_LIMIT: usize = 2000;
 /// Under this, OpenCode does not copy a result into its own folder.
 const RESULT_LIMIT: usize = 48 * 1024;
+const TOKEN_MARK: &[u8] = b"[a token, held back]";
 const IMAGES: [(&str, &str); 5] =
     [("png", "image/png"), ("jpg", "image/jpeg"), ("jpeg", "image/jpeg"), ("gif", "image/gif"), ("webp", "image/webp")];
 
@@ -31,7 +32,7 @@ pub fn read(view: &View<'_>, asked: &str, offset: usize, limit: Option<usize>) -
     } else {
         let content = checked_content(&place.path, asked)?;
         ensure!(is_text(&content), "{asked} is not a text file");
-        String::from_utf8_lossy(&content).into_owned()
+        String::from_utf8_lossy(&credentials::token_pattern().replace_all(&content, TOKEN_MARK)).into_owned()
     };
     let (first, mut shown) = (offset.max(1), String::new());
     let lines = text.trim_start_matches('\u{feff}').lines();

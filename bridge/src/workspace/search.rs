@@ -73,7 +73,9 @@ impl Search<'_> {
             if expression.is_match(stretch) {
                 let lines = stretch.strip_suffix(b"\n").unwrap_or(stretch).split(|byte| *byte == b'\n');
                 let lines = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).zip(number..);
-                for (line, number) in lines.filter(|(line, _)| expression.is_match(line)).take(RESULT_LIMIT + 1) {
+                // Even with the token covered, a line that matches would tell a part of it.
+                let is_result = |line: &[u8]| expression.is_match(line) && !credentials::token_pattern().is_match(line);
+                for (line, number) in lines.filter(|(line, _)| is_result(line)).take(RESULT_LIMIT + 1) {
                     found.push((file.display().to_string(), number, excerpt(expression, line)));
                 }
             }

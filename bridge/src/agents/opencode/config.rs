@@ -17,6 +17,8 @@ use crate::{
 };
 
 pub const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+/// Of an administrator's preferences on a Mac, which OpenCode merges last.
+pub const MANAGED_DOMAIN: &str = "ai.opencode.managed";
 pub const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
 /// The parser's defaults accept much that OpenCode refuses.
 const JSONC: ParseOptions = ParseOptions {

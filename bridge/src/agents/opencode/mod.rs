@@ -4,6 +4,7 @@ mod agent_files;
 mod choice;
 mod config;
 mod confined;
+mod erase;
 mod install;
 mod logins;
 mod permission;

@@ -19,7 +19,6 @@ use crate::{
 };
 
 const VARIABLE: &str = "OPENCODE_PERMISSION";
-const MANAGED_DOMAIN: &str = "ai.opencode.managed";
 const BUILT_IN_AGENTS: [&str; 2] = ["build", "plan"];
 
 #[derive(Debug)]
@@ -183,7 +182,7 @@ impl Anchors<'_> {
 /// OpenCode's own rules, then the config's, then the default agent's.
 fn rules(machine: &Machine, project: &[ProjectFolder]) -> Result<Vec<Rule>> {
     let mut config = config::merged(machine, project)?;
-    merge(&mut config, config::normalised(managed_preferences(machine, MANAGED_DOMAIN)?));
+    merge(&mut config, config::normalised(managed_preferences(machine, config::MANAGED_DOMAIN)?));
     if let Some(text) = machine.variable(VARIABLE) {
         let permission: Value = serde_json::from_str(&text.to_string_lossy())
             .map_err(|_| anyhow!("{VARIABLE} is not valid JSON. Correct it, and run `dexly install` again"))?;

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use dexly_schema::compatibility::opencode as pin;
 use serde_json::{Map, Value, json};
 
-use super::{choice::ModelChoice, config, confined, permission::Permission, start::login_file};
+use super::{choice::ModelChoice, config, confined, erase::DatabaseEraser, permission::Permission, start::login_file};
 use crate::{
     agents::{
         program::Program,
@@ -15,6 +15,7 @@ use crate::{
     },
     machine::{Machine, files},
     process::{Confinement, Launch},
+    workspace::managed_preferences,
 };
 
 /// Stands for our own `{env:` while those in the user's text are escaped.
@@ -80,7 +81,9 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let launch = SWITCHES.iter().fold(launch, |launch, switch| launch.env(switch, "1"));
     let launch = private_values.iter().fold(launch, |launch, (value, variable)| launch.env(variable, value));
     let (session_folder, models) = (Some(session_folder), Some(choice.clone() as _));
-    let rules = WebRules { modes: &["build", "plan"], session_folder, models, denials, ..WebRules::default() };
+    let eraser = DatabaseEraser { machine: machine.clone(), program, folder: folder.clone() };
+    let eraser = Some(Arc::new(eraser) as _);
+    let rules = WebRules { modes: &["build", "plan"], session_folder, models, denials, eraser, ..WebRules::default() };
     let web = WebLaunch { launch, rules, rights: None };
     if Confinement::of_this_system() == Confinement::None {
         Ok(web)
@@ -152,18 +155,26 @@ fn policy() -> Map<String, Value> {
     settings.into_iter().chain([("permission", permission)]).map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
+fn refuse_widening(source: &str, config: &Map<String, Value>) -> Result<()> {
+    for (key, value) in config {
+        let is_harmless = HARMLESS.contains(&key.as_str()) || policy().get(key) == Some(value);
+        ensure!(
+            is_harmless,
+            "{source} sets `{key}`, which overrides the read-only policy. Ask your administrator, or use the code profile"
+        );
+    }
+    Ok(())
+}
+
 /// OpenCode merges these sources whatever we set, and they can add tools.
 fn refuse_later_config(machine: &Machine) -> Result<()> {
     for path in config::managed_files(machine) {
-        for (key, value) in config::read(machine, &path)? {
-            let is_harmless = HARMLESS.contains(&key.as_str()) || policy().get(&key) == Some(&value);
-            ensure!(
-                is_harmless,
-                "{} sets `{key}`, which overrides the read-only policy. Ask your administrator, or use the code profile",
-                path.display()
-            );
-        }
+        refuse_widening(&path.to_string_lossy(), &config::read(machine, &path)?)?;
     }
+    let mut preferences = managed_preferences(machine, config::MANAGED_DOMAIN)?;
+    // These describe the profile that installed them.
+    preferences.retain(|key, _| !key.starts_with("Payload") && key != "_manualProfile");
+    refuse_widening(&format!("The managed preference {}", config::MANAGED_DOMAIN), &preferences)?;
 
     // OpenCode passes over a damaged entry and still uses the others.
     let logins = fs::read_to_string(login_file(machine)).unwrap_or_default();

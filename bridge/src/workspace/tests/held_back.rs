@@ -227,3 +227,15 @@ mod with_links_and_other_systems {
         }
     }
 }
+
+#[test]
+fn a_token_in_ordinary_source_is_held_back_and_the_rest_is_read() {
+    for token in [format!("sk-proj-{}", "a1B_".repeat(12)), format!("ghp_{}", "a1B".repeat(12))] {
+        let source = format!("WORD task-{}\nWORD key = \"{token}\";\n", "a1".repeat(20));
+        let scratch = Scratch::new(&[("w/main.rs", &source)]);
+        let first_line = source.lines().next().unwrap();
+        let expected = format!("1: {first_line}\n2: WORD key = \"[a token, held back]\";\n(2 lines in all)");
+        assert_eq!(scratch.read("main.rs"), expected);
+        assert_eq!(scratch.grep(), format!("main.rs:1: {first_line}"));
+    }
+}

@@ -1,6 +1,8 @@
 //! DeepSeek Harness: our managed install, run by a Node that is new enough.
 
 mod install;
+mod keys;
+mod rows;
 mod start;
 mod web;
 
@@ -12,6 +14,7 @@ use std::{
 use anyhow::Result;
 use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::deepseek as pin};
 
+use self::keys::KeyFile;
 use super::{
     install::managed_folder,
     pinned::{Pinned, SignIn},
@@ -19,7 +22,7 @@ use super::{
     web_profile::{WebFolder, WebLaunch},
 };
 use crate::{
-    machine::{Machine, Progress, files},
+    machine::{Machine, Progress},
     process::Launch,
 };
 
@@ -57,27 +60,23 @@ impl Pinned for DeepSeek {
 
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
         let home = machine.folder("DSH_HOME", ".dsh");
-        let file = home.join(".credentials.yaml");
-        let has_key = |file: &Path| fs::read_to_string(file).is_ok_and(|text| sets_key(&text));
-        let advice = if is_readable_by_others(&file) {
-            Some(format!(
-                "DeepSeek Harness does not start while others can read {}. Run `chmod 600` on it.",
-                file.display()
-            ))
-        } else if machine.variable(KEY).is_some() || has_key(&file) || has_key(&home.join(".env")) {
-            None
+        let file = home.join(keys::FILE);
+        let required = |advice| SignIn { status: AuthenticationStatus::Required, advice: Some(advice) };
+        let stored = match KeyFile::read(&file) {
+            Ok(stored) => stored,
+            Err(error) => return required(format!("{error:#}.")),
+        };
+        let is_in_dotenv = || fs::read_to_string(home.join(".env")).is_ok_and(|text| keys::is_in_dotenv(&text, KEY));
+        if machine.variable(KEY).is_some() || stored.keys.contains_key(KEY) || is_in_dotenv() {
+            SignIn { status: AuthenticationStatus::Authenticated, advice: None }
         } else if has_own_route(machine, &home) {
-            return SignIn { status: AuthenticationStatus::Unknown, advice: None };
+            SignIn { status: AuthenticationStatus::Unknown, advice: None }
         } else {
-            Some(format!(
+            required(format!(
                 "DeepSeek Harness has no API key. Set {KEY} in {}, readable only by you. \
                  A key exported only in a shell's start-up file does not reach a browser.",
                 file.display()
             ))
-        };
-        SignIn {
-            status: if advice.is_some() { AuthenticationStatus::Required } else { AuthenticationStatus::Authenticated },
-            advice,
         }
     }
 
@@ -95,43 +94,4 @@ fn has_own_route(machine: &Machine, home: &Path) -> bool {
     };
     machine.variable(ADDRESS).is_some()
         || ["settings.yaml", "cordis.patch.yml", "profiles/acp/cordis.patch.yml"].iter().any(names_one)
-}
-
-/// Whether YAML, flat or nested, or a `.env` file gives the key a value. The value itself is not kept.
-fn sets_key(text: &str) -> bool {
-    files::without_bom(text).lines().filter(|line| !line.trim_start().starts_with('#')).any(|line| {
-        let value = line
-            .split_once(KEY)
-            .and_then(|(_, rest)| rest.trim_start_matches(['"', '\'', ' ']).strip_prefix([':', '=']));
-        value.is_some_and(|value| {
-            !matches!(value.split(" #").next().unwrap_or_default().trim(), "" | "''" | "\"\"" | "~" | "null")
-        })
-    })
-}
-
-fn is_readable_by_others(file: &Path) -> bool {
-    #[cfg(unix)]
-    return file.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0);
-    #[cfg(windows)]
-    {
-        let _ = file;
-        false
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_key_is_seen_in_each_way_of_saving_it() {
-        for (text, expected) in [
-            ("DEEPSEEK_API_KEY: sk-1\n", true),
-            ("\u{feff}# mine\r\n\r\n\"DEEPSEEK_API_KEY\" : 'sk-1' # here\r\n", true),
-            ("version: 1\nrefs:\n  DEEPSEEK_API_KEY: sk-1\n", true),
-            ("export DEEPSEEK_API_KEY=sk-1", true),
-            ("# DEEPSEEK_API_KEY: sk-1\nOTHER: x\n", false),
-            ("DEEPSEEK_API_KEY: \"\"\nDEEPSEEK_API_KEY: # later\nDEEPSEEK_API_KEY_2: x", false),
-        ] {
-            assert_eq!(super::sets_key(text), expected, "{text}");
-        }
-    }
 }

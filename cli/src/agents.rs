@@ -23,7 +23,15 @@ pub fn by_id(machine: &Machine, id: &str) -> Result<Agent> {
 pub fn install(id: &str) -> Result<()> {
     let machine = environment::machine()?;
     let agent = by_id(&machine, id)?;
-    terminal::with_progress(|progress| agent.install(&machine, progress))?;
+    let installed = terminal::with_progress(|progress| agent.install(&machine, progress))?;
+    if let Some(newer) = installed.replaced_version {
+        let (label, version) = (&agent.label, installed.version);
+        let way_back = installed.command.replace(version, &newer);
+        terminal::marked(
+            Mark::Note,
+            format_args!("{label} {version} has taken the place of the newer {newer}. `{way_back}` goes back."),
+        );
+    }
     terminal::marked(Mark::Good, format_args!("{} is ready: {}", agent.label, agent.program_path(&machine)?.display()));
     Ok(())
 }

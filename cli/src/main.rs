@@ -10,6 +10,8 @@ use std::{env, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+#[cfg(unix)]
+use dexly_bridge::agents::leftovers;
 use dexly_bridge::{
     acp::{self, ConfigLimits},
     codex::{ChoiceStore, Codex, HostTools, Login},
@@ -61,7 +63,7 @@ fn run(command: Command) -> Result<ExitCode> {
             )?;
         }
         #[cfg(unix)]
-        Command::Keep { mark } => process::keeper::keep(mark),
+        Command::Keep { mark } => process::keeper::keep_and_tidy(mark, leftovers::remove_entrusted),
         Command::Mcp { check: false, defaults } => {
             let (codex, choice_store) = callers_codex(Login::Any, defaults)?;
             mcp::serve(codex, choice_store, Transport::stdio()?, env::current_dir()?)?

@@ -42,7 +42,7 @@ test("install-codex installs the pin into npm's prefix, downgrades, repairs, and
   registry.stalls = false;
 
   const host = startHost(scratch, { PATH: BARE_PATH });
-  const [result] = await Promise.all([
+  const [result, printed] = await Promise.all([
     host.request("host/install-codex", undefined, 240_000),
     scratch.dexly(["install-codex"]),
   ]);
@@ -51,6 +51,8 @@ test("install-codex installs the pin into npm's prefix, downgrades, repairs, and
     codexVersion: pins.codex.version,
     installCommand: `npm install -g @openai/codex@${pins.codex.version}`,
   });
+  const namings = [result.replacedVersion === "9.0.0", printed.includes("9.0.0")];
+  assert.equal(namings.filter(Boolean).length, 1, "only the first of the two has replaced the newer Codex");
   assert.deepEqual(readdirSync(scratch.path("npm/lib/node_modules")), ["@openai"]);
   assert.match(await scratch.succeed(scratch.path("npm/bin/codex"), ["--version"]), new RegExp(pins.codex.version));
   await (await host.connect()).call("initialize", { clientInfo: { name: "dexly", version: "0" } });
@@ -61,6 +63,37 @@ test("install-codex installs the pin into npm's prefix, downgrades, repairs, and
     (await host.request("host/install-agent", { agentId: "codex" }, 240_000)).codexVersion,
     pins.codex.version,
   );
+});
+
+test("no install is proposed while a newer Codex works, and one that is asked for names both versions", async (t) => {
+  const { scratch, registry } = await setUp(t);
+  const pin = pins.codex.version;
+  const platform = `@openai/codex-linux-${process.arch}`;
+  registry.addPackage(
+    { name: pins.codex.package, version: pin, dependencies: { [platform]: "*" }, bundleDependencies: true },
+    { ...codexFiles(pin), [`node_modules/${platform}/package.json`]: { version: "1.0.0" } },
+  );
+  installOldCodex(scratch, "9.0.0");
+  await scratch.dexly(["install"]);
+  const host = startHost(scratch);
+  const { agents } = await host.request("host/health", { allAgents: true });
+  for (const id of ["codex", "codex-acp"]) {
+    const descriptor = agents.find((agent) => agent.id === id);
+    assert.equal(descriptor.installable, false);
+    assert.equal(descriptor.installCommand ?? null, null);
+  }
+  assert.doesNotMatch((await scratch.run(dexly, ["doctor"])).stdout, /install-codex|@openai\/codex@/);
+  scratch.write(".codex/config.toml", "broken");
+  const refusal = await host.ask("host/connect", { agentId: "codex-acp", profile: "web-readonly" });
+  assert.equal(refusal.details.installCommand ?? null, null);
+
+  assert.partialDeepStrictEqual(await host.request("host/install-codex", undefined, 240_000), {
+    codexVersion: pin,
+    replacedVersion: "9.0.0",
+  });
+  assert.equal((await host.describe("codex")).installable, true);
+  installOldCodex(scratch, "9.0.1");
+  assert.ok((await scratch.dexly(["install-codex"])).includes(`Codex ${pin} has taken the place of the newer 9.0.1`));
 });
 
 test("a failing npm, or one that succeeds without a working Codex, changes nothing", async (t) => {

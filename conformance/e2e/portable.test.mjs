@@ -2,12 +2,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, cpSync, globSync, openSync, readFileSync, realpathSync } from "node:fs";
+import { closeSync, cpSync, globSync, linkSync, lstatSync, openSync, readFileSync, realpathSync } from "node:fs";
 import { createServer } from "node:net";
 import { delimiter, dirname, join, sep } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { initialize, openSession } from "../rig/acp.mjs";
+import { ChatGpt, LOGIN } from "../rig/chatgpt.mjs";
 import { openThread, scriptCodexModel } from "../rig/codex.mjs";
 import { frame, Link, readFrames, startHost } from "../rig/link.mjs";
 import { dexly, executable, host, pins, portableCodex, root } from "../rig/paths.mjs";
@@ -100,6 +101,36 @@ test("install, each of Chromium's launches, a turn on Codex, and an uninstall by
 
   assert.doesNotMatch(await run(launcher, "uninstall"), /stays/);
   assert.equal(scratch.has(scratch.data), false);
+});
+
+test("Ask uses and renews Codex's login, and leaves neither a second name for it nor a copy", async (t) => {
+  const { scratch } = machine(t);
+  const chatGpt = await ChatGpt.start(scratch);
+  const { access_token } = chatGpt.signIn();
+  const confinedHome = scratch.folder(join(scratch.data, "web/codex-acp/home"));
+  // Linux and macOS have a symbolic link there.
+  const hasOwnFile = () => lstatSync(join(confinedHome, "auth.json"), { throwIfNoEntry: false })?.isFile() ?? false;
+
+  // As version 2.1.0 left it on Windows.
+  linkSync(scratch.path(LOGIN), join(confinedHome, "auth.json"));
+  assert.equal(hasOwnFile(), true);
+  const port = startHost(scratch, { ...chatGpt.env, DEXLY_COMPANION_CODEX_PATH: codex });
+  await port.request("host/health");
+  assert.equal(hasOwnFile(), false);
+
+  const rpc = await port.connect("codex-acp", "web-readonly");
+  await initialize(rpc);
+  const { turn } = await openSession(rpc, scratch.workspace);
+  assert.equal((await turn("hello")).error, undefined);
+  assert.equal(chatGpt.requests().at(-1).authorization, `Bearer ${access_token}`);
+  assert.equal(hasOwnFile(), false);
+
+  chatGpt.refuseAccess();
+  assert.equal((await turn("hello")).error, undefined);
+  assert.equal(chatGpt.renewals.length, 1);
+  assert.ok(chatGpt.isStoredLoginAlive());
+  await port.close();
+  assert.equal(hasOwnFile(), false);
 });
 
 test("an agent's whole tree ends with the port, and with a killed host", async (t) => {

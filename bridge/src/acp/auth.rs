@@ -20,6 +20,7 @@ use crate::{
 
 impl Agent {
     pub async fn authenticate(&self, id: &RequestId, request: AuthenticateRequest) -> Result<AuthenticateResponse> {
+        self.refuse_if_confined()?;
         match request.method_id.as_str() {
             BROWSER => self.cancellable(id, None, |cancel| self.sign_in_by_browser(id, cancel)).await?,
             API_KEY if self.codex.login == Login::Any => {
@@ -39,7 +40,7 @@ impl Agent {
 
     /// The client opens the page: a browser that we started would be ended with us.
     async fn sign_in_by_browser(&self, id: &RequestId, cancel: Cancel) -> Result<()> {
-        match self.codex.server().await {
+        match self.codex.confirmed_server().await {
             Err(error) if error.is::<SignInRequired>() => {}
             outcome => return outcome.map(drop),
         }
@@ -72,7 +73,16 @@ impl Agent {
         outcome
     }
 
+    /// A confined Codex cannot store a login, and must not revoke the user's.
+    fn refuse_if_confined(&self) -> Result<()> {
+        if self.codex.is_confined {
+            return Err(invalid("This profile only reads the login. Use `codex` in a terminal, or the code profile."));
+        }
+        Ok(())
+    }
+
     pub async fn logout(&self) -> Result<LogoutResponse> {
+        self.refuse_if_confined()?;
         self.codex.running().await?.sign_out().await?;
         *lock(&self.models) = None;
         Ok(LogoutResponse::default())

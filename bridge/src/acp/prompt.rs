@@ -26,6 +26,8 @@ use crate::{
 
 /// Between looks for the turn that a message is to join.
 const STEER_INTERVAL: Duration = Duration::from_millis(20);
+/// One with the login that another process has stored meanwhile, and one after a renewal.
+const LOGIN_RETRIES: usize = 2;
 const CARRY_OUT: &str = "Implement the plan.";
 
 impl Agent {
@@ -78,7 +80,7 @@ impl Agent {
     ) -> Result<Ending> {
         let title = input::first_text(&items).and_then(listing::title);
         let action = slash::read(items, &mut left_out).map_err(invalid)?;
-        let _codex = self.reach(session, thread).await?;
+        let codex = self.reach(session, thread).await?;
         for notice in left_out {
             session.watcher.tell(notice).await;
         }
@@ -96,11 +98,33 @@ impl Agent {
             }
         };
         session.watcher.show(|updates| updates.suggest_title(title)).await;
-        let ending = self.run(session, thread, work, cancel).await?;
+        let (ending, codex) = self.run_until_accepted(session, thread, codex, work, cancel).await?;
         if ending.stop != Stop::Finished || !self.wants_plan_carried_out(session, cancel).await {
             return Ok(ending);
         }
-        self.run(session, thread, Work::Prompt(vec![input::text(CARRY_OUT.to_owned())]), cancel).await
+        let carry_out = Work::Prompt(vec![input::text(CARRY_OUT.to_owned())]);
+        self.run_until_accepted(session, thread, codex, carry_out, cancel).await.map(|(ending, _)| ending)
+    }
+
+    /// Goes on with the new login if Codex's is refused and then renewed. Also returns the Codex that has run the work.
+    async fn run_until_accepted(
+        &self,
+        session: &Session,
+        thread: &mut Thread,
+        mut codex: InUse,
+        mut work: Work,
+        cancel: &Cancel,
+    ) -> Result<(Ending, InUse)> {
+        for _ in 0..LOGIN_RETRIES {
+            let error = match self.run(session, thread, work.clone(), cancel).await {
+                Ok(ending) => return Ok((ending, codex)),
+                Err(error) => error,
+            };
+            work = thread.rest_of(work);
+            self.codex.recover(codex, error).await?;
+            codex = self.reach(session, thread).await?;
+        }
+        Ok((self.run(session, thread, work, cancel).await?, codex))
     }
 
     /// Opens the thread again if it was closed, or Codex has been restarted.

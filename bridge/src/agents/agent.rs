@@ -11,7 +11,8 @@ use super::{
     added::Command,
     codex::{self, Codex},
     finding::{Finding, find},
-    install,
+    install::{self, Installed},
+    leftovers,
     pinned::{Pinned, SignIn},
     program::Program,
     rights,
@@ -74,6 +75,21 @@ impl Agent {
         self.pinned()?.install_command()
     }
 
+    /// The install command, unless it may replace a newer copy that works.
+    pub fn proposed_install(&self, machine: &Machine) -> Option<String> {
+        self.install_to_propose(&self.find(machine))
+    }
+
+    fn install_to_propose(&self, finding: &Finding) -> Option<String> {
+        let agent = self.pinned()?;
+        let may_downgrade = match finding {
+            Finding::Usable { version, .. } => agent.may_downgrade(version.as_deref()),
+            Finding::Unconfirmed { .. } => agent.may_downgrade(None),
+            Finding::Unusable { .. } | Finding::Missing { .. } => false,
+        };
+        agent.install_command().filter(|_| !may_downgrade)
+    }
+
     /// What to do about a missing copy.
     pub fn remedy(&self) -> String {
         self.pinned().map_or_else(|| "Install it as its makers describe.".to_owned(), Pinned::remedy)
@@ -108,6 +124,7 @@ impl Agent {
         let installed = !matches!(finding, Finding::Missing { .. });
         // Connecting asks a slow agent again.
         let usable = matches!(finding, Finding::Usable { .. } | Finding::Unconfirmed { .. });
+        let install_command = self.install_to_propose(&finding);
         let unknown = |advice| SignIn { status: AuthenticationStatus::Unknown, advice };
         let (version, sign_in) = match finding {
             Finding::Usable { program, version } => {
@@ -116,7 +133,6 @@ impl Agent {
             Finding::Unusable { version, reason } => (version, unknown(Some(reason))),
             Finding::Unconfirmed { reason } | Finding::Missing { reason } => (None, unknown(Some(reason))),
         };
-        let install_command = self.install_command();
         AgentDescriptor {
             id: self.id.clone().into(),
             label: self.label.clone(),
@@ -150,6 +166,7 @@ impl Agent {
                 format!("The agent `{}` has no `{profile}` profile. Use one of its `runtimeProfiles`.", self.id);
             return Err(unavailable(ErrorCode::Unsupported, reason));
         }
+        leftovers::remove(machine);
         let (program, version) = match self.find(&machine.probing(Probing::Always)) {
             Finding::Usable { program, version } => (program, version),
             Finding::Unusable { reason, .. } => return Err(unavailable(ErrorCode::AgentIncompatible, reason)),
@@ -186,8 +203,7 @@ impl Agent {
         Ok((launch, Some((rules, folder))))
     }
 
-    /// Returns the command that does the same.
-    pub fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<String> {
+    pub fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<Installed> {
         let agent = self.pinned().with_context(|| format!("dexly does not install {}", self.label))?;
         install::install(agent, &machine.probing(Probing::Always), progress)
     }

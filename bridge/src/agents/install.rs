@@ -5,19 +5,60 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use dexly_schema::AgentFacts;
 
-use super::{finding::find, pinned::Pinned, probe, program::Program};
+use super::{
+    finding::{Finding, find},
+    pinned::Pinned,
+    probe,
+    program::Program,
+};
 use crate::machine::{Machine, Progress, files};
 
-/// Returns the command that does the same.
-pub fn install(agent: &dyn Pinned, machine: &Machine, progress: Progress<'_>) -> Result<String> {
+pub struct Installed {
+    /// The command that does the same.
+    pub command: String,
+    pub version: &'static str,
+    /// A newer version that this one has overwritten, or is now used in place of.
+    pub replaced_version: Option<String>,
+}
+
+pub fn install(agent: &dyn Pinned, machine: &Machine, progress: Progress<'_>) -> Result<Installed> {
     let (facts, command) = (agent.facts(), agent.install_command().unwrap_or_default());
     let _lock = files::lock(&machine.layout, facts.id, progress)?;
+    let newer_before = newer_copies(agent, machine);
     let outcome = agent.install(machine, progress);
     outcome.map_err(|error| {
         anyhow::anyhow!("{} was not installed: {error:#}\nNothing was changed. Fix that and try again.", facts.label)
     })?;
     find(agent, machine).usable().with_context(|| format!("{} was installed and cannot be used", facts.label))?;
-    Ok(command)
+    let newer_after = newer_copies(agent, machine);
+    let replaced = newer_before.into_iter().find(|copy| !newer_after.contains(copy));
+    Ok(Installed { command, version: facts.version, replaced_version: replaced.map(|copy| copy.version) })
+}
+
+#[derive(PartialEq)]
+struct NewerCopy {
+    /// `None` stands for whichever copy is used.
+    executable: Option<PathBuf>,
+    version: String,
+}
+
+/// The working copies that are newer than the pin.
+fn newer_copies(agent: &dyn Pinned, machine: &Machine) -> Vec<NewerCopy> {
+    // An agent that has no such copies is not asked.
+    if !agent.may_downgrade(None) {
+        return Vec::new();
+    }
+    let mut copies = Vec::new();
+    if let Finding::Usable { version: Some(version), .. } = find(agent, machine) {
+        copies.push(NewerCopy { executable: None, version });
+    }
+    for executable in agent.candidates(machine) {
+        if let Ok(version) = agent.program(machine, &executable).and_then(|program| probe::version(machine, &program)) {
+            copies.push(NewerCopy { executable: Some(executable), version });
+        }
+    }
+    copies.retain(|copy| agent.may_downgrade(Some(&copy.version)));
+    copies
 }
 
 /// Our private folder for the pinned version of an agent.

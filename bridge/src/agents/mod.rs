@@ -7,6 +7,8 @@ mod cursor;
 mod deepseek;
 mod finding;
 mod install;
+pub mod leftovers;
+mod login_copy;
 pub mod notes;
 mod opencode;
 mod pinned;

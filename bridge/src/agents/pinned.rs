@@ -30,6 +30,11 @@ pub trait Pinned: Sync {
     /// The command that installs a supported version, if we may.
     fn install_command(&self) -> Option<String>;
 
+    /// Whether an install may replace a working copy, of this version or an unknown one, with an older one.
+    fn may_downgrade(&self, _version: Option<&str>) -> bool {
+        false
+    }
+
     /// What to do about a missing or unsupported copy.
     fn remedy(&self) -> String {
         format!("Run `{}`.", self.install_command().unwrap_or_default())

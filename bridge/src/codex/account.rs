@@ -4,8 +4,8 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use anyhow::{Result, bail};
 use dexly_schema::codex::{
-    Account, AccountLoginCompletedNotification, CancelLoginAccountParams, GetAccountParams, LoginAccountParams,
-    LoginAccountResponse,
+    Account, AccountLoginCompletedNotification, CancelLoginAccountParams, GetAccountParams, GetAccountResponse,
+    LoginAccountParams, LoginAccountResponse,
 };
 use serde_json::Value;
 use tokio::{sync::oneshot, time};
@@ -14,7 +14,10 @@ use super::{
     errors::{Refused, SignInRequired},
     server::Server,
 };
-use crate::{agents::codex::sign_in_advice, process::lock};
+use crate::{
+    agents::codex::{login::StoredLogin, sign_in_advice},
+    process::lock,
+};
 
 /// For a person to sign in in their browser.
 const BROWSER_LIMIT: Duration = Duration::from_secs(600);
@@ -24,6 +27,12 @@ pub enum Login {
     /// Whatever Codex is content with, which for a custom provider is none.
     Any,
     ChatGpt,
+}
+
+/// Whether Codex works with a login that has a token to renew.
+pub(super) enum Renewable {
+    Yes,
+    No,
 }
 
 /// A sign-in that waits for the user at `url`.
@@ -39,8 +48,13 @@ impl Server {
             return Ok(());
         }
         // Newer versions ask their backend here, which may fail while the login is fine.
-        let answer = self.call(GetAccountParams { refresh_token: Some(false) }).await;
+        let answer = match login {
+            Login::Any => self.call(GetAccountParams { refresh_token: Some(false) }).await,
+            Login::ChatGpt => self.read_account(false).await,
+        };
         let advice = match (answer, login) {
+            // Codex takes a file with no credential for a ChatGPT login that it cannot describe.
+            (Err(error), _) if error.is::<Refused>() && self.login_at_start == StoredLogin::Damaged => sign_in_advice(),
             (Err(error), Login::ChatGpt) => {
                 return Err(error
                     .context("Codex could not confirm a ChatGPT login; check the network and `codex login status`"));
@@ -59,6 +73,28 @@ impl Server {
             bail!("Codex cannot read its config. Correct it, and try again: {error}");
         }
         Err(SignInRequired(advice).into())
+    }
+
+    /// Fails with `SignInRequired` if the token server has refused the login. Codex reports no other failure to renew.
+    pub(super) async fn renew_login(&self) -> Result<Renewable> {
+        match self.read_account(true).await {
+            Ok(answer) => match answer.account {
+                Some(Account::Chatgpt { .. }) => Ok(Renewable::Yes),
+                None if answer.requires_openai_auth => Err(SignInRequired(sign_in_advice()).into()),
+                _ => Ok(Renewable::No),
+            },
+            // Newer versions ask their backend here, which says nothing about the renewal.
+            Err(error) if error.is::<Refused>() => Ok(Renewable::Yes),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Codex 0.177.4 fails the call in which it learns that its login is dead, and answers the next.
+    async fn read_account(&self, should_renew: bool) -> Result<GetAccountResponse> {
+        match self.call(GetAccountParams { refresh_token: Some(should_renew) }).await {
+            Err(error) if error.is::<Refused>() => self.call(GetAccountParams { refresh_token: Some(false) }).await,
+            answer => answer,
+        }
     }
 
     pub async fn sign_in_with_key(&self, api_key: String) -> Result<()> {

@@ -6,6 +6,9 @@ use serde_json::json;
 
 use super::errors::{SignInRequired, is_policy_reload};
 
+/// How Codex names the address that a confined one has in place of the token server's.
+const NO_TOKEN_SERVER: &str = "url (nowhere:)";
+
 #[derive(Debug)]
 pub struct Ending {
     /// The last one, if any has run.
@@ -51,6 +54,10 @@ fn explain(error: Option<TurnError>) -> Result<Stop> {
         kind if kind == "unauthorized" || status == Some(401) || message.contains("status 401") => {
             let advice = format!("Codex's sign-in was refused: {message}\nRun `codex login` in a terminal.");
             return Err(SignInRequired(advice).into());
+        }
+        // A confined Codex tries to renew only a token that was refused or has run out.
+        _ if message.contains(NO_TOKEN_SERVER) => {
+            return Err(SignInRequired("Codex's sign-in was refused. Run `codex login` in a terminal.".into()).into());
         }
         "contextWindowExceeded" | "sessionBudgetExceeded" => return Ok(Stop::TokenLimit(message)),
         _ if message.contains("reason: max_output_tokens") => return Ok(Stop::TokenLimit(message)),

@@ -24,6 +24,11 @@ pub fn is_policy_reload(message: &str) -> bool {
         .any(|words| message.contains(words))
 }
 
+/// Whether a turn has failed on a file that the kernel keeps from Codex.
+pub fn is_denied_by_kernel(error: &anyhow::Error) -> bool {
+    error.to_string().contains("(os error 13)")
+}
+
 /// Whether Codex has refused because it has no such thread.
 pub fn is_missing(error: &anyhow::Error) -> bool {
     let signs = ["no rollout found", "thread not found", "invalid thread id", ".jsonl`: file does not exist"];

@@ -22,6 +22,7 @@ use super::{
     router::{Router, Routes},
 };
 use crate::{
+    agents::codex::login::StoredLogin,
     machine::version,
     process::{Peer, STALL_LIMIT, Started, lock},
     wire::{payload, rpc},
@@ -58,22 +59,27 @@ impl Default for Limits {
     }
 }
 
+/// Starts a Codex process.
+pub(super) type Start = Arc<dyn Fn() -> Result<Started> + Send + Sync>;
+
 pub struct Server {
     pub(super) peer: Arc<Peer>,
     pub(super) routes: Arc<Mutex<Routes>>,
     pub limits: Limits,
+    pub(super) login_at_start: StoredLogin,
     pub(super) is_signed_in: AtomicBool,
     is_retired: AtomicBool,
 }
 
 impl Server {
-    pub(super) fn attach(started: Started, limits: Limits) -> Arc<Self> {
+    pub(super) fn attach(started: Started, limits: Limits, login_at_start: StoredLogin) -> Arc<Self> {
         let routes = Arc::default();
         let peer = Peer::attach(started, Router(Arc::clone(&routes)), STALL_LIMIT);
         Arc::new(Self {
             peer,
             routes,
             limits,
+            login_at_start,
             is_signed_in: AtomicBool::new(false),
             is_retired: AtomicBool::new(false),
         })

@@ -69,6 +69,14 @@ impl Thread {
         outcome
     }
 
+    /// What to run in place of `work`, which has just failed. A turn with no input goes on from what the thread has.
+    pub fn rest_of(&self, work: Work) -> Work {
+        let activity = self.control.activity.borrow();
+        // A closed thread has not begun the work, and its input is that of an earlier one.
+        let has_input = activity.has_input && !activity.is_closed;
+        if has_input && matches!(work, Work::Prompt(_)) { Work::Prompt(Vec::new()) } else { work }
+    }
+
     async fn attempt(
         &self,
         mut work: Work,
@@ -90,10 +98,7 @@ impl Thread {
             let Some(cause) = passing_failure(&turn).filter(|_| may_retry) else { return Ending::of(turn) };
             let notice = Notice::warning(format!("Retrying... {}/{TURN_RETRIES}", retries + 1), Some(cause.to_owned()));
             observer.event(Source { turn_id: Some(&turn.id), sub_agent: None }, Event::Retrying(notice)).await;
-            // A turn with no input goes on from what the thread has.
-            if self.control.activity.borrow().has_input {
-                work = Work::Prompt(Vec::new());
-            }
+            work = self.rest_of(work);
             let pause = self.control.server.limits.retry_pause * 2_u32.pow(retries);
             if time::timeout(pause, &mut cancelled).await.is_ok() {
                 return Ok(Ending { turn_id: Some(turn.id), stop: Stop::Interrupted });

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{events::Work, failure::Failure};
 use crate::{
-    agents::{Agent, Plan, Unavailable, registry},
+    agents::{Agent, Plan, Unavailable, leftovers, registry},
     install::upgrade::{self, Switch},
     machine::{Machine, Probing, version},
     process::STALL_LIMIT,
@@ -39,6 +39,7 @@ impl Default for Limits {
 
 /// The agents that have to be asked are asked side by side, so that the slowest sets the time.
 pub fn survey(machine: &Machine) -> Vec<AgentDescriptor> {
+    leftovers::remove(machine);
     thread::scope(|scope| {
         let look = |agent: Agent| {
             let quiet = machine.probing(Probing::Never);
@@ -61,7 +62,7 @@ pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<(Plan,
     let plan = agent.plan(machine, profile).map_err(|Unavailable { code, reason }| {
         Failure::new(code, reason)
             .detail("agentId", agent.id.as_str())
-            .detail("installCommand", agent.install_command())
+            .detail("installCommand", agent.proposed_install(&machine.probing(Probing::Never)))
     })?;
     Ok((plan, glance(machine, &registry::pinned())))
 }
@@ -70,9 +71,22 @@ pub fn work(machine: &Machine, work: Work) -> Result<(Value, Vec<AgentDescriptor
     let install =
         |agent: &Agent| agent.install(machine, &|_| {}).map_err(|error| Failure::new(ErrorCode::InstallFailed, error));
     let outcome = match work {
-        Work::InstallCodex(agent) => json!(InstallCodexOutcome { installed: true, install_command: install(&agent)? }),
+        Work::InstallCodex(agent) => {
+            let installed = install(&agent)?;
+            json!(InstallCodexOutcome {
+                installed: true,
+                install_command: installed.command,
+                replaced_version: installed.replaced_version,
+            })
+        }
         Work::Install(agent) => {
-            json!(InstallAgentOutcome { installed: true, install_command: install(&agent)?, agent_id: agent.id.into() })
+            let installed = install(&agent)?;
+            json!(InstallAgentOutcome {
+                installed: true,
+                agent_id: agent.id.into(),
+                install_command: installed.command,
+                replaced_version: installed.replaced_version,
+            })
         }
         Work::Authenticate(agent) => {
             let status =

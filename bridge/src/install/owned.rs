@@ -8,7 +8,7 @@ use semver::Version;
 use super::panel;
 use crate::machine::{
     files::{self, DRAFT_PREFIX},
-    layout::{AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, Layout, WEB_LOCK},
+    layout::{AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, LOGIN_LOCK, Layout, WEB_LOCK},
 };
 
 /// The folders of our binaries.
@@ -33,11 +33,12 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
     paths.extend(named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
     paths.push(layout.web_records());
     paths.extend(cached_versions(layout));
+    paths.push(layout.refused_login());
     paths.extend(folders(layout).iter().flat_map(|folder| named(folder, is_draft)));
     paths.extend([layout.codex_prefix(), layout.log(), layout.old_log(), layout.recording_switch()]);
     paths.extend([layout.damaged_state(), layout.replaced(), layout.state()]);
     paths.extend(named(&layout.locks(), |name| {
-        [LOCK, AGENTS_LOCK, FIRST_START_LOCK, WEB_LOCK].contains(&name) || is_agent(name)
+        [LOCK, AGENTS_LOCK, FIRST_START_LOCK, LOGIN_LOCK, WEB_LOCK].contains(&name) || is_agent(name)
     }));
     paths
 }

@@ -67,7 +67,7 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
 }
 
 /// On Windows a virus scanner or an indexer holds a file for a moment, and then nobody can replace it.
-fn patiently(attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const SHARING_VIOLATION: i32 = 32;
     let is_held = |error: &io::Error| {
         error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION)
@@ -142,7 +142,7 @@ pub fn remove(path: &Path) -> Result<()> {
     removal.with_context(|| format!("cannot remove {}", path.display()))
 }
 
-/// Makes `link` another name for `file`, so that a change in place shows in both. If there is no `file`, there is no `link`.
+/// Makes `link` a symbolic link to `file`, which on Windows needs a privilege. If there is no `file`, there is no `link`.
 pub fn share(file: &Path, link: &Path) -> Result<()> {
     if fs::read_link(link).is_ok_and(|target| target == file) && file.exists() {
         return Ok(());
@@ -152,13 +152,47 @@ pub fn share(file: &Path, link: &Path) -> Result<()> {
     }
     #[cfg(unix)]
     let make = |draft: &Path| std::os::unix::fs::symlink(file, draft);
-    // A symbolic link needs a privilege there, and a hard one the same drive.
     #[cfg(windows)]
-    let make = |draft: &Path| fs::hard_link(file, draft);
+    let make = |draft: &Path| std::os::windows::fs::symlink_file(file, draft);
     // In one step, since another host may be doing the same.
     let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(link.parent().unwrap_or(link), make);
     let linked = draft.and_then(|draft| fs::rename(draft.path(), link));
     linked.with_context(|| format!("cannot link {} to {}", link.display(), file.display()))
+}
+
+/// A private file that is removed when this is dropped. Windows also removes it if we are killed.
+pub struct Transient {
+    #[cfg(unix)]
+    _path: tempfile::TempPath,
+    #[cfg(windows)]
+    _file: File,
+}
+
+impl Transient {
+    /// Nothing may be at `path`.
+    pub fn write(path: &Path, bytes: &[u8]) -> Result<Self> {
+        create_private_folder(path.parent().context("a file needs a folder")?)?;
+        let mut options = private_file();
+        options.write(true).create_new(true);
+        #[cfg(windows)]
+        {
+            const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
+            std::os::windows::fs::OpenOptionsExt::custom_flags(&mut options, FILE_FLAG_DELETE_ON_CLOSE);
+        }
+        let write = || -> io::Result<_> {
+            let mut file = patiently(|| options.open(path))?;
+            #[cfg(unix)]
+            let path = tempfile::TempPath::try_from_path(path)?;
+            file.write_all(bytes)?;
+            Ok(Self {
+                #[cfg(unix)]
+                _path: path,
+                #[cfg(windows)]
+                _file: file,
+            })
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
 }
 
 /// For a right to `folder`: an entry that is a link, as a dotfile manager makes, leads out of it.
@@ -225,18 +259,32 @@ fn hex(bytes: &[u8]) -> String {
 
 /// Waits for other processes that hold the lock of this name. The system releases it when a process dies.
 pub fn lock(layout: &Layout, name: &str, progress: Progress<'_>) -> Result<File> {
-    let path = layout.locks().join(name);
     loop {
-        create_private_folder(&layout.locks())?;
-        let file = private_file().write(true).open(&path).with_context(|| format!("cannot open {}", path.display()))?;
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => {
-                return Err(error).with_context(|| format!("cannot lock {}", path.display()));
-            }
-            Err(TryLockError::WouldBlock) => progress("Waiting for another dexly to finish"),
+        if let Some(lock) = try_lock(layout, name)? {
+            return Ok(lock);
         }
+        progress("Waiting for another dexly to finish");
         // Wait, then open it anew: an uninstall removes the file.
-        file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+        open_lock(layout, name)?
+            .lock()
+            .with_context(|| format!("cannot lock {}", layout.locks().join(name).display()))?;
     }
+}
+
+/// `None` while another has the lock.
+pub fn try_lock(layout: &Layout, name: &str) -> Result<Option<File>> {
+    let file = open_lock(layout, name)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => {
+            Err(error).with_context(|| format!("cannot lock {}", layout.locks().join(name).display()))
+        }
+    }
+}
+
+fn open_lock(layout: &Layout, name: &str) -> Result<File> {
+    let path = layout.locks().join(name);
+    create_private_folder(&layout.locks())?;
+    private_file().write(true).open(&path).with_context(|| format!("cannot open {}", path.display()))
 }

@@ -12,6 +12,8 @@ pub const LOCK: &str = "companion";
 pub const AGENTS_LOCK: &str = "agents";
 /// Held while Codex sets up a new home.
 pub const FIRST_START_LOCK: &str = "codex-home";
+/// Held while Codex's login is renewed, or lent to a confined Codex.
+pub const LOGIN_LOCK: &str = "codex-login";
 /// Held while a confined OpenCode's folders are set up.
 pub const WEB_LOCK: &str = "web";
 /// The id of Codex behind `dexly acp`, and the name of its Web folder.
@@ -106,6 +108,11 @@ impl Layout {
 
     pub fn cached_version(&self, key: &str) -> PathBuf {
         self.os.join(&self.cache(), &format!("{CACHED_VERSION}{key}.json"))
+    }
+
+    /// Holds a digest of the Codex login that was last refused.
+    pub fn refused_login(&self) -> PathBuf {
+        self.os.join(&self.cache(), "refused-codex-login")
     }
 
     pub fn locks(&self) -> PathBuf {

@@ -1,11 +1,17 @@
 //! Ends an agent's processes when we are killed outright, as a job object does on Windows.
 //!
 //! The keeper is a second `dexly` that waits for our end of a pipe to close, and then looks for our mark.
+//! Last, it tidies the folders whose names we have written to that pipe.
 
 use std::{
-    collections::BTreeMap,
-    io,
-    os::unix::process::CommandExt,
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    io::{self, BufRead, Write},
+    os::unix::{
+        ffi::{OsStrExt, OsStringExt},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::Mutex,
     thread,
@@ -27,21 +33,35 @@ const TERMINATE_AT: usize = 6;
 const KILL_AT: usize = 20;
 const POLL_LIMIT: usize = 80;
 
-/// The keeper, and the mark that it looks for.
-static KEEPER: Mutex<Option<(Child, u64)>> = Mutex::new(None);
+static KEEPER: Mutex<Option<Keeper>> = Mutex::new(None);
 
-/// Marks `command`. Returns the keeper's id if this started it.
-pub(super) fn cover(command: &mut Command) -> io::Result<Option<Pid>> {
+struct Keeper {
+    process: Child,
+    /// What it looks for.
+    mark: u64,
+}
+
+/// Starts the keeper, unless it runs. Returns its id if this started it.
+pub(super) fn start_once() -> io::Result<Option<Pid>> {
     let mut keeper = lock(&KEEPER);
-    let (mark, started) = match &*keeper {
-        Some((_, mark)) => (*mark, None),
-        None => {
-            // Far above any real limit, and below "unlimited".
-            let mark = getrandom::u64().map_err(io::Error::other)? >> 2 | 1 << 61;
-            let (child, _) = keeper.insert((start(mark)?, mark));
-            (mark, Some(child.id() as Pid))
-        }
-    };
+    if keeper.is_some() {
+        return Ok(None);
+    }
+    // Far above any real limit, and below "unlimited".
+    let mark = getrandom::u64().map_err(io::Error::other)? >> 2 | 1 << 61;
+    Ok(Some(keeper.insert(Keeper { process: start(mark)?, mark }).process.id() as Pid))
+}
+
+/// Names a folder to the running keeper.
+pub(super) fn entrust(folder: &Path) -> io::Result<()> {
+    let mut keeper = lock(&KEEPER);
+    let pipe = keeper.as_mut().and_then(|keeper| keeper.process.stdin.as_mut()).ok_or(io::ErrorKind::NotConnected)?;
+    pipe.write_all(&[folder.as_os_str().as_bytes(), b"\0"].concat())
+}
+
+/// Marks `command` for the running keeper.
+pub(super) fn cover(command: &mut Command) -> io::Result<()> {
+    let mark = lock(&KEEPER).as_ref().ok_or(io::ErrorKind::NotConnected)?.mark;
     command.env(MARK_NAME, mark.to_string());
     // SAFETY: the closure makes only a system call that is safe between fork and exec.
     unsafe {
@@ -50,7 +70,7 @@ pub(super) fn cover(command: &mut Command) -> io::Result<Option<Pid>> {
             Ok(())
         })
     };
-    Ok(started)
+    Ok(())
 }
 
 fn start(mark: u64) -> io::Result<Child> {
@@ -69,9 +89,22 @@ fn start(mark: u64) -> io::Result<Child> {
     command.spawn()
 }
 
-/// The keeper's whole life.
+/// The keeper's whole life, for a program that entrusts no folder to it.
 pub fn keep(mark: u64) {
-    drop(io::copy(&mut io::stdin(), &mut io::sink()));
+    keep_and_tidy(mark, |_| {});
+}
+
+/// `tidy` gets each entrusted folder, once no agent can write to it.
+pub fn keep_and_tidy(mark: u64, tidy: impl Fn(&Path)) {
+    let names = io::stdin().lock().split(b'\0').map_while(Result::ok);
+    let folders: BTreeSet<PathBuf> = names.map(|name| OsString::from_vec(name).into()).collect();
+    end_marked(mark);
+    for folder in folders {
+        tidy(&folder);
+    }
+}
+
+fn end_marked(mark: u64) {
     let (entry, mut known) = (format!("{MARK_NAME}={mark}").into_bytes(), BTreeMap::new());
     let since = system::process(std::process::id() as Pid).map_or(0, |own| own.started);
     for poll in 0..POLL_LIMIT {

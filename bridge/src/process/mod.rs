@@ -38,6 +38,8 @@ use self::linux as system;
 use self::macos as system;
 #[cfg(unix)]
 use self::unix as os;
+#[cfg(unix)]
+pub use self::unix::entrust_to_keeper;
 #[cfg(windows)]
 use self::windows as os;
 pub use self::{

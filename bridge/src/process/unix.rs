@@ -11,6 +11,7 @@ use std::{
         fd::{AsFd, OwnedFd},
         unix::process::CommandExt,
     },
+    path::Path,
     process::{Child, Command, ExitStatus},
     sync::{LazyLock, Mutex},
     thread,
@@ -72,7 +73,8 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
     };
     let mut awaited = lock(&AWAITED);
     if leftovers == Leftovers::All {
-        lock(&SESSIONS).extend(keeper::cover(&mut command)?.map(|keeper| (keeper, mark_of(&random_token()))));
+        start_keeper()?;
+        keeper::cover(&mut command)?;
     }
     let child = command.spawn()?;
     let (root, mark) = (child.id() as Pid, mark_of(&token));
@@ -81,6 +83,22 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
     let known: BTreeMap<_, _> = system::process(root).map(|process| (root, process.started)).into_iter().collect();
     let started = known.get(&root).copied().unwrap_or_default();
     Ok((child, Members { root, mark, started, leftovers, known }))
+}
+
+/// Has the keeper tidy `folder` when this process has ended, however it ends.
+pub fn entrust_to_keeper(folder: &Path) -> io::Result<()> {
+    LazyLock::force(&INHERITED);
+    let _awaited = lock(&AWAITED);
+    start_keeper()?;
+    keeper::entrust(folder)
+}
+
+/// Its session goes on record, so that no stop takes it for a stray. The caller holds `AWAITED`.
+fn start_keeper() -> io::Result<()> {
+    if let Some(keeper) = keeper::start_once()? {
+        lock(&SESSIONS).insert(keeper, mark_of(&random_token()));
+    }
+    Ok(())
 }
 
 fn mark_of(token: &str) -> Vec<u8> {

@@ -223,6 +223,8 @@ export type InstallAgentOutcome = {
   installed: true;
   agentId: AgentId;
   installCommand: string;
+  /** A newer version that the install has taken the place of. */
+  replacedVersion?: string;
 };
 
 export type InstallAgentRequest = {
@@ -236,6 +238,8 @@ export type InstallAgentResult = InstallAgentOutcome & HostMetadata;
 export type InstallCodexOutcome = {
   installed: true;
   installCommand: string;
+  /** A newer version that the install has taken the place of. */
+  replacedVersion?: string;
 };
 
 export type InstallCodexRequest = {

@@ -61,12 +61,16 @@ impl Pinned for Codex {
         Some(package::install_command())
     }
 
+    fn may_downgrade(&self, version: Option<&str>) -> bool {
+        version.is_none_or(|version| version != pin::VERSION && self.supports(version))
+    }
+
     fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<()> {
         install::install(machine, progress)
     }
 
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
-        let status = if home(machine).join(login::LOGIN).is_file() {
+        let status = if login::StoredLogin::read(machine).digest().is_some() {
             AuthenticationStatus::Authenticated
         } else {
             // Another provider needs no login, and a keyring holds one where we do not look.

@@ -4,9 +4,12 @@ use std::{fs, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 
-use super::{choice::ModelChoice, logins::LoginCopy, start::login_file};
+use super::{choice::ModelChoice, start::login_file};
 use crate::{
-    agents::web_profile::{WebFolder, WebLaunch, WebRules},
+    agents::{
+        login_copy::{LoginCopy, copies_folder},
+        web_profile::{WebFolder, WebLaunch, WebRules},
+    },
     machine::{Machine, files, layout::WEB_LOCK},
     process::Rights,
 };
@@ -22,7 +25,10 @@ pub fn confine(machine: &Machine, folder: &WebFolder, choice: &ModelChoice, web:
     let _turn = files::lock(&machine.layout, WEB_LOCK, &|_| {})?;
     let sessions = folder.root.join("sessions");
     move_database(&folder.root, &sessions)?;
-    let logins = LoginCopy::make(login_file(machine), &folder.records.join("logins"))?;
+    let copies = copies_folder(machine);
+    #[cfg(unix)]
+    crate::process::entrust_to_keeper(&copies).context("cannot start the keeper")?;
+    let logins = LoginCopy::make(&login_file(machine), &copies)?;
 
     let [cache, state] = [("XDG_CACHE_HOME", ".cache"), ("XDG_STATE_HOME", ".local/state")]
         .map(|(variable, default)| machine.folder(variable, default).join("opencode"));

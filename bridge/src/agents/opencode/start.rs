@@ -1,9 +1,10 @@
 //! What every OpenCode process is started with.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
+pub use crate::agents::login_copy::login_file;
 use crate::{agents::program::Program, machine::Machine, process::random_token};
 
 pub fn program(machine: &Machine, executable: &Path) -> Result<Program> {
@@ -29,8 +30,4 @@ pub fn program(machine: &Machine, executable: &Path) -> Result<Program> {
         variables.push(("OPENCODE_DISABLE_AUTOUPDATE", "1".into()));
     }
     Ok(Program { variables, ..Program::direct(executable)? })
-}
-
-pub fn login_file(machine: &Machine) -> PathBuf {
-    machine.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json")
 }

@@ -89,9 +89,9 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder, dexly: &
 fn refuse_wrapper(program: &Program) -> Result<()> {
     ensure!(
         !rights::is_wrapper(&program.path, pin::EXECUTABLE),
-        "{} only starts Codex, and cannot be confined. Run `{}`, or name Codex's own binary in DEXLY_COMPANION_CODEX_PATH",
+        "{} only starts Codex, and cannot be confined. Run `npm install -g {}`, or name Codex's own binary in DEXLY_COMPANION_CODEX_PATH",
         program.path.display(),
-        package::install_command()
+        pin::PACKAGE
     );
     Ok(())
 }

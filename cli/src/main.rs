@@ -63,7 +63,7 @@ fn run(command: Command) -> Result<ExitCode> {
             )?;
         }
         #[cfg(unix)]
-        Command::Keep { mark } => process::keeper::keep_and_tidy(mark, leftovers::remove_entrusted),
+        Command::Keep { mark } => process::keeper::keep(mark, leftovers::remove_entrusted),
         Command::Mcp { check: false, defaults } => {
             let (codex, choice_store) = callers_codex(Login::Any, defaults)?;
             mcp::serve(codex, choice_store, Transport::stdio()?, env::current_dir()?)?

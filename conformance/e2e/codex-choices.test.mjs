@@ -159,6 +159,16 @@ for (const version of VERSIONS) {
       assert.match(client.take(sessionId).notices.join(), /narrowed the access/);
     });
 
+    await t.test("on a command that has left its shell and its session", async () => {
+      const loop = writingLoop(scratch, "detached");
+      await choose("full-access");
+      await turn(`@shell setsid nohup sh -c '${loop.command}' >/dev/null 2>&1 & sleep 0.2`);
+      await loop.started();
+      assert.equal(await loop.isWriting(), true);
+      await choose("ask");
+      assert.equal(await loop.isWriting(), false);
+    });
+
     await t.test("on the running turn, while a prompt that waits behind it gets the new mode", async () => {
       const loop = writingLoop(scratch, "running");
       await choose("full-access");

@@ -1,6 +1,6 @@
 // Stands in for Cursor Agent, which the tests cannot install. It follows Cursor's documentation and other people's recordings.
 // Files in $HOME steer it: `version`, `status` (what `status` prints, or "hang") and `mode-fault` ("error", "silence" or "lie").
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
@@ -33,6 +33,9 @@ async function serve() {
         setTimeout(() => (setMode(fault === "lie" ? "agent" : params.modeId), send({ id, result: {} })), 100);
     } else if (method === "session/prompt") {
       const text = params.prompt.map((block) => block.text).join("");
+      const stored = join(process.env.CURSOR_CONFIG_DIR ?? file(".cursor"), "acp-sessions", params.sessionId);
+      mkdirSync(stored, { recursive: true });
+      appendFileSync(join(stored, "store.db"), text);
       // In agent mode a write raises no permission request.
       if (text.includes("WRITE") && current.mode === "agent") writeFileSync(join(current.cwd, "written"), "");
       if (text.includes("ESCAPE")) setMode("agent");

@@ -78,7 +78,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Rules => show(&rules::list()),
         Command::Bench { dexly, node, baseline } => bench::run(&dexly, &node, &baseline)?,
         #[cfg(unix)]
-        Command::Keep { mark } => process::keeper::keep(mark),
+        Command::Keep { mark } => process::keeper::keep(mark, |_folder| {}),
     }
     Ok(CONFORMS)
 }

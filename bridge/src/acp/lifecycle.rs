@@ -151,8 +151,8 @@ impl Agent {
             // Left out, it means the current provider alone.
             model_providers: Some(Vec::new()),
             sort_key: Some(ThreadSortKey::UpdatedAt),
-            // Otherwise Codex reads every thread's file.
-            use_state_db_only: Some(true),
+            // Otherwise Codex reads every thread's file. A confined one has to, since its databases start empty.
+            use_state_db_only: Some(!self.codex.is_confined),
             ..Default::default()
         };
         let page = self.codex.server().await?.call(params).await?;
@@ -183,8 +183,11 @@ impl Agent {
         let _alone = self.alone_with(&request.session_id).await;
         let was_open = self.release(&request.session_id).await;
         let thread_id = String::from(request.session_id);
-        let outcome = self.codex.server().await?.call(ThreadDeleteParams { thread_id: thread_id.clone() }).await;
-        if was_open {
+        let outcome = self.codex.running().await?.call(ThreadDeleteParams { thread_id: thread_id.clone() }).await;
+        if self.codex.is_confined && lock(&self.sessions).values().all(|session| session.is_stored.load(Relaxed)) {
+            // Its databases still have the text, and go with it. The next prompt of another session starts it again.
+            self.codex.stop_if_unused().await;
+        } else if was_open {
             self.stop_codex_after_last_session().await;
         }
         if let Err(error) = outcome

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     machine::{Machine, Probing, Progress, layout::CODEX_ACP},
-    process::{self, Launch, Leftovers},
+    process::{self, Launch, Leftovers, Started},
 };
 
 /// For a person to finish signing in.
@@ -232,11 +232,12 @@ impl Agent {
     }
 }
 
-/// Codex in the `web-readonly` profile, as `dexly acp` starts it.
-pub fn confined_codex(machine: &Machine) -> Result<Launch> {
+/// Starts Codex in the `web-readonly` profile, for `dexly acp`.
+pub fn start_confined_codex(machine: &Machine) -> Result<Started> {
     let program = find(&Codex, &machine.probing(Probing::Always)).usable()?;
-    let launch = codex::web::server(machine, &program, &WebFolder::create(machine, CODEX_ACP)?)?;
-    Ok(Launch { leftovers: Leftovers::All, ..launch })
+    let (launch, databases) = codex::web::server(machine, &program, &WebFolder::create(machine, CODEX_ACP)?)?;
+    let started = process::spawn(&Launch { leftovers: Leftovers::All, ..launch }).context("cannot start Codex")?;
+    Ok(started.after_stop(move || databases.remove()))
 }
 
 /// This binary, or the active one once upgrades have removed it.

@@ -1,20 +1,27 @@
-//! Removes the copies of logins, and the links to them, that no agent uses any more.
+//! Removes what no agent uses any more: copies of logins, links to them, and Codex's databases.
 
 use std::path::Path;
 
-use super::{codex, login_copy};
+use super::{
+    codex::{self, databases},
+    login_copy,
+};
 use crate::machine::{Machine, log::Log};
 
 /// At each health request and each start of an agent. A failure is logged, and tried again at the next.
 pub fn remove(machine: &Machine) {
-    for outcome in [codex::login::remove_leftovers(machine), login_copy::remove_leftovers(machine)] {
-        if let Err(error) = outcome {
-            Log::new(&machine.layout).record(format_args!("a copy of a login was not removed: {error:#}"));
+    for remove in [codex::login::remove_leftovers, login_copy::remove_leftovers, databases::remove_leftovers] {
+        if let Err(error) = remove(machine) {
+            Log::new(&machine.layout).record(format_args!("what an agent has left was not removed: {error:#}"));
         }
     }
 }
 
 /// The keeper's last task, for a folder that was entrusted to it. What fails is left to `remove`.
 pub fn remove_entrusted(folder: &Path) {
-    drop(login_copy::remove_abandoned(folder));
+    if folder.ends_with(databases::FOLDER_NAME) {
+        drop(databases::remove_abandoned(folder));
+    } else {
+        drop(login_copy::remove_abandoned(folder));
+    }
 }

@@ -19,6 +19,6 @@ mod rights;
 pub mod web_profile;
 
 pub use self::{
-    agent::{Agent, Plan, Unavailable, confined_codex},
+    agent::{Agent, Plan, Unavailable, start_confined_codex},
     pinned::Pinned,
 };

@@ -46,7 +46,9 @@ pub struct WebRules {
     pub models: Option<Arc<dyn ModelCheck>>,
     /// The user's own rules about what this agent may read.
     pub denials: Option<Arc<dyn DenialSource>>,
-    /// For an agent that has no `session/delete`.
+    /// The agent has `session/delete`.
+    pub can_delete: bool,
+    /// Removes what the agent does not delete by itself.
     pub eraser: Option<Arc<dyn SessionEraser>>,
     /// Work that goes on for as long as the guard does.
     pub companion: Option<Arc<dyn Debug + Send + Sync>>,

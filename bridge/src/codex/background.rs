@@ -1,6 +1,6 @@
 //! What a thread leaves running between its turns: sub-agents, which are threads of their own, and open commands.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use dexly_schema::codex::{
@@ -8,7 +8,7 @@ use dexly_schema::codex::{
     ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams, ThreadUnsubscribeParams, TurnInterruptParams,
 };
 use serde_json::{Value, json};
-use tokio::time;
+use tokio::{task, time};
 
 use super::{
     errors::{Refused, is_missing},
@@ -61,7 +61,18 @@ impl Server {
     /// access, whatever the turn's own sandbox.
     pub(super) async fn stop_background_work(&self, root: &str) -> Result<()> {
         self.stop_sub_agents(root).await;
-        self.call(ThreadBackgroundTerminalsCleanParams { thread_id: root.to_owned() }).await.map(drop)
+        let cleaned = self.call(ThreadBackgroundTerminalsCleanParams { thread_id: root.to_owned() }).await;
+        self.stop_detached_commands(root).await?;
+        cleaned.map(drop)
+    }
+
+    /// Codex loses track of a command that has left its session, but each inherits the id of its thread.
+    async fn stop_detached_commands(&self, root: &str) -> Result<()> {
+        let children = lock(&self.routes).sub_agents.of(root);
+        let threads = children.into_iter().map(|(thread, _)| thread).chain([root.to_owned()]);
+        let marks: Vec<_> = threads.map(|thread| format!("CODEX_THREAD_ID={thread}")).collect();
+        let peer = Arc::clone(&self.peer);
+        Ok(task::spawn_blocking(move || peer.stop_marked(&marks)).await?)
     }
 
     /// Applies `steps`, in order, to each sub-agent.

@@ -72,7 +72,7 @@ impl Codex {
     pub fn confined(machine: Machine) -> Self {
         let start_to_renew = users_codex(machine.clone(), machine.layout.work(), Vec::new(), Leftovers::Traceable);
         let renewal = Some(Renewal::new(machine.clone(), Arc::new(start_to_renew)));
-        let start = move || process::spawn(&agents::confined_codex(&machine)?).context("cannot start Codex");
+        let start = move || agents::start_confined_codex(&machine);
         Self { renewal, is_confined: true, ..Self::started_by(start, Login::Any, Limits::default()) }
     }
 

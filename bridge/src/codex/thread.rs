@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use dexly_schema::codex::{
     self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
     ThreadStartParams,
@@ -21,6 +21,8 @@ use super::{
     thread_file::StoredThread,
 };
 use crate::process::lock;
+
+const ANCESTOR_LIMIT: usize = 100;
 
 #[derive(Clone)]
 pub enum Origin {
@@ -67,6 +69,9 @@ impl Thread {
     ) -> Result<(Self, Opened)> {
         let (mut roots, overrides) = (settings.roots.clone(), settings.overrides.clone());
         let host_tools = settings.host_tools.clone();
+        if let (Origin::Stored { id, wants_history: true }, Some(_)) = (&origin, &host_tools) {
+            index_ancestors(server, id).await?;
+        }
         let opened = match &origin {
             Origin::Stored { id, .. } => resume(server, &id.clone(), origin, settings).await?,
             _ => ask_to_open(server, origin, settings).await?,
@@ -96,6 +101,26 @@ impl Thread {
     pub(super) fn workspace_roots(&self) -> Vec<AbsolutePathBuf> {
         absolute(&self.grant.roots)
     }
+}
+
+/// In Codex 0.177.4 a fork's history refers to its parent's, which is shown only if the databases have it. Those of a
+/// confined Codex start empty, and take in a thread as it is resumed.
+async fn index_ancestors(server: &Server, id: &str) -> Result<()> {
+    let mut parent = StoredThread::read(server, id).await.ok().and_then(|thread| thread.forked_from_id);
+    for _ in 0..ANCESTOR_LIMIT {
+        // One that is gone has left its forks a copy.
+        let Some(id) = parent else { return Ok(()) };
+        let Ok(thread) = StoredThread::read(server, &id).await else { return Ok(()) };
+        if thread.history_mode.as_deref() == Some("paginated") && !lock(&server.routes).owners.contains_key(&id) {
+            let (sandbox, exclude_turns) = (Some(SandboxMode::ReadOnly), Some(true));
+            let resumed =
+                server.call(ThreadResumeParams { sandbox, exclude_turns, ..ThreadResumeParams::new(id.clone()) });
+            resumed.await.context("The session that it was forked from cannot be read")?;
+            server.unload(&id).await;
+        }
+        parent = thread.forked_from_id;
+    }
+    bail!("It descends from more than {ANCESTOR_LIMIT} forks. Resume it, which shows no history")
 }
 
 /// Codex takes up an active goal as soon as its thread is resumed, so that is paused first.

@@ -26,6 +26,7 @@ pub struct StoredThread {
     /// Codex 0.149.1 leaves it out.
     pub model: Option<String>,
     pub forked_from_id: Option<String>,
+    pub history_mode: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -25,7 +25,7 @@ impl Guard {
         self.forget(&session);
         self.deleting.insert(session.clone(), id.clone());
         let asked = Asked::Release { session: session.clone() };
-        if self.rules.eraser.is_none() {
+        if self.rules.can_delete {
             self.ask_agent(DeleteSessionRequest::METHOD, &DeleteSessionRequest::new(session.into()), asked);
         } else if is_open {
             self.ask_agent(CloseSessionRequest::METHOD, &CloseSessionRequest::new(session.into()), asked);
@@ -38,7 +38,7 @@ impl Guard {
     /// The agent has answered the request to delete or close the session. One that cannot close it is idle all the same.
     pub(super) fn released(&mut self, session: String, outcome: Result<(), RpcError>) {
         match outcome {
-            Err(error) if self.rules.eraser.is_none() => self.answer_deletion(&session, Err(error)),
+            Err(error) if self.rules.can_delete => self.answer_deletion(&session, Err(error)),
             _ => self.effects.push(Effect::Erase(session)),
         }
     }

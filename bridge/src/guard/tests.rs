@@ -12,7 +12,13 @@ use crate::{
 /// A guard with the session `s` open, in a scratch workspace.
 fn guard(required_mode: Option<&'static str>) -> (Guard, TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    let rules = WebRules { modes: &["ask"], required_mode, extensions: &["x/question"], ..WebRules::default() };
+    let rules = WebRules {
+        modes: &["ask"],
+        required_mode,
+        extensions: &["x/question"],
+        can_delete: true,
+        ..WebRules::default()
+    };
     let machine = Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]);
     let mut guard =
         Guard::new(rules, &WebFolder { root: folder.path().into(), records: folder.path().into() }, &machine);

@@ -89,13 +89,8 @@ fn start(mark: u64) -> io::Result<Child> {
     command.spawn()
 }
 
-/// The keeper's whole life, for a program that entrusts no folder to it.
-pub fn keep(mark: u64) {
-    keep_and_tidy(mark, |_| {});
-}
-
-/// `tidy` gets each entrusted folder, once no agent can write to it.
-pub fn keep_and_tidy(mark: u64, tidy: impl Fn(&Path)) {
+/// The keeper's whole life. `tidy` gets each entrusted folder, once no agent can write to it.
+pub fn keep(mark: u64, tidy: impl Fn(&Path)) {
     let names = io::stdin().lock().split(b'\0').map_while(Result::ok);
     let folders: BTreeSet<PathBuf> = names.map(|name| OsString::from_vec(name).into()).collect();
     end_marked(mark);

@@ -178,6 +178,11 @@ impl Peer {
         self.child.wait(Duration::ZERO).is_some()
     }
 
+    /// Ends the child's descendants that have one of `marks` in their environment.
+    pub fn stop_marked(&self, marks: &[String]) {
+        self.child.stop_marked(marks);
+    }
+
     /// Closes stdin, then terminates, then kills, in about a second at most. Output is read throughout.
     pub fn stop(&self) {
         *lock(&self.life) = Life::Stopping;

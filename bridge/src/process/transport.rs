@@ -52,6 +52,8 @@ pub trait Running: Send + Sync {
     fn survey(&self);
     /// Terminates whatever is left, then kills it.
     fn stop(&self);
+    /// Ends the descendants that have one of `marks`, each a `NAME=VALUE`, in their environment.
+    fn stop_marked(&self, _marks: &[String]) {}
 }
 
 /// A child that nobody listens to yet.
@@ -60,6 +62,37 @@ pub struct Started {
     pub stdin: PipeWriter,
     pub stdout: Box<dyn Read + Send>,
     pub stderr: Tail,
+}
+
+impl Started {
+    /// Runs `tidy` each time that the child and its descendants have been stopped.
+    pub fn after_stop(self, tidy: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { child: Arc::new(Tidied { child: self.child, tidy }), ..self }
+    }
+}
+
+struct Tidied<F> {
+    child: Arc<dyn Running>,
+    tidy: F,
+}
+
+impl<F: Fn() + Send + Sync> Running for Tidied<F> {
+    fn wait(&self, limit: Duration) -> Option<ExitStatus> {
+        self.child.wait(limit)
+    }
+
+    fn survey(&self) {
+        self.child.survey();
+    }
+
+    fn stop(&self) {
+        self.child.stop();
+        (self.tidy)();
+    }
+
+    fn stop_marked(&self, marks: &[String]) {
+        self.child.stop_marked(marks);
+    }
 }
 
 /// `spawn`, or a test's stand-in for it.
@@ -82,5 +115,11 @@ impl Running for Tree {
 
     fn stop(&self) {
         self.stop();
+    }
+
+    /// Windows does not show another process's environment.
+    #[cfg(unix)]
+    fn stop_marked(&self, marks: &[String]) {
+        self.stop_marked(marks);
     }
 }

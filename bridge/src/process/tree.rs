@@ -84,6 +84,22 @@ impl Tree {
         lock(&self.members).any_alive();
     }
 
+    /// Kills the descendants that have one of `marks` in their environment. Those that still have a parent get a moment
+    /// in which that can end them, and tidy up.
+    #[cfg(unix)]
+    pub fn stop_marked(&self, marks: &[String]) {
+        let started = Instant::now();
+        let mut known = Default::default();
+        loop {
+            let spares_children = started.elapsed() < TERMINATE_GRACE;
+            lock(&self.members).kill_marked(marks, spares_children, &mut known);
+            if known.is_empty() || started.elapsed() > TERMINATE_GRACE + KILL_LIMIT {
+                return;
+            }
+            thread::sleep(POLL);
+        }
+    }
+
     /// Terminates whatever is left, then kills it.
     pub fn stop(&self) {
         let mut members = lock(&self.members);

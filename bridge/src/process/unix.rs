@@ -147,6 +147,24 @@ impl Members {
         self.leftovers == Leftovers::All && is_stray
     }
 
+    /// `found` keeps the members with one of `marks`, and their descendants, from one call to the next.
+    pub fn kill_marked(&mut self, marks: &[String], spares_children: bool, found: &mut BTreeMap<Pid, u64>) {
+        self.any_alive();
+        let mut table = system::processes();
+        table.retain(|process| !process.is_zombie && self.known.contains_key(&process.pid));
+        let is_marked = |process: &&Process| {
+            found.get(&process.pid) == Some(&process.started)
+                || system::environment(process.pid)
+                    .iter()
+                    .any(|entry| marks.iter().any(|mark| mark.as_bytes() == entry))
+        };
+        let marked: Vec<_> = table.iter().filter(is_marked).collect();
+        let is_due = |process: &&Process| !spares_children || process.parent == system::adopter();
+        let due = table::with_descendants(&table, marked.iter().copied().filter(is_due).collect());
+        *found = table::with_descendants(&table, marked);
+        table::signal(due.into_keys(), libc::SIGKILL);
+    }
+
     pub fn terminate(&self) {
         table::signal(self.known.keys().copied(), libc::SIGTERM);
     }

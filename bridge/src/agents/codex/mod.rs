@@ -1,6 +1,7 @@
 //! Codex: the native binary inside a global npm install, or `codex` on PATH.
 
 mod catalog;
+pub mod databases;
 mod install;
 pub mod login;
 mod package;

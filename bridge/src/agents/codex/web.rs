@@ -13,6 +13,7 @@ use toml::{Table, Value};
 
 use super::{
     catalog,
+    databases::{Databases, SharedDatabases},
     login::{self, LOGIN},
     package,
 };
@@ -81,8 +82,14 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder, dexly: &
     carried(&package::home(machine))?;
     let launch = machine.launch(dexly).args(["acp", &format!("--{WEB_OPTION}")]);
     let denials = Some(Arc::new(permissions::Permissions(machine.clone())) as _);
-    let rules =
-        WebRules { modes: &["read-only"], session_folder: Some(folder.empty()), denials, ..WebRules::default() };
+    let rules = WebRules {
+        modes: &["read-only"],
+        session_folder: Some(folder.empty()),
+        denials,
+        can_delete: true,
+        eraser: Some(Arc::new(SharedDatabases(folder.root.join("home")))),
+        ..WebRules::default()
+    };
     Ok(WebLaunch { launch, rules, rights: None })
 }
 
@@ -96,8 +103,8 @@ fn refuse_wrapper(program: &Program) -> Result<()> {
     Ok(())
 }
 
-/// Codex itself.
-pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<Launch> {
+/// Codex itself, and the databases that are to go when it ends.
+pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<(Launch, Databases)> {
     let (users, own) = (package::home(machine), folder.root.join("home"));
     let (mut config, variables) = carried(&users)?;
     config.insert(
@@ -112,18 +119,17 @@ pub fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     let launch = Launch { cwd: folder.empty(), ..program.launch(machine).args(pin::ARGUMENTS) }
         .args(SETTINGS.map(|setting| format!("--config={setting}")))
         .env("CODEX_HOME", &own)
-        .env("CODEX_SQLITE_HOME", &own)
         // A renewal uses the old login up, and this Codex could not store the new one.
         .env("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "nowhere:");
+    let databases = Databases::create(machine, folder, &launch)?;
+    let launch = launch.env("CODEX_SQLITE_HOME", &databases.path);
     let launch = variables.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
 
     if config.get("model_provider").and_then(Value::as_str) == Some("amazon-bedrock") {
         read.extend(files::with_entries(&machine.in_home(".aws")));
     }
-    let launch =
-        rights::confined(machine, launch, folder, Rights { read, write: vec![own.clone()], execute: Vec::new() })?;
-    package::set_up_home(machine, &own, &launch);
-    Ok(launch)
+    let rights = Rights { read, write: vec![own, databases.path.clone()], execute: Vec::new() };
+    Ok((rights::confined(machine, launch, folder, rights)?, databases))
 }
 
 /// What the profile takes of the config in `home`, and the variables that hold its keys.

@@ -1,5 +1,6 @@
 //! DeepSeek Harness: our managed install, run by a Node that is new enough.
 
+mod erase;
 mod install;
 mod keys;
 mod rows;

@@ -2,7 +2,7 @@
 //!
 //! Row ids differ between versions and users add their own, so the rows to disable are read from the harness itself.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use dexly_schema::compatibility::deepseek as pin;
@@ -10,6 +10,7 @@ use semver::Version;
 use serde_json::{Value, json};
 
 use super::{
+    erase::LogEraser,
     keys::{self, KeyFile},
     rows::{self, Row},
     start,
@@ -93,9 +94,15 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
     ]);
     // JSON is YAML, and keeps each path a plain string.
     let patch = folder.write(("read-only.patch.yml", &Value::from(patch).to_string()))?;
+    let eraser = LogEraser { sessions: folder.root.join("sessions"), attachments: own_home.join("attachments") };
     Ok(WebLaunch {
         launch: launch.args(["--patch".as_ref(), patch.as_os_str()]),
-        rules: WebRules { session_folder: Some(folder.empty()), has_unbound_sessions: true, ..WebRules::default() },
+        rules: WebRules {
+            session_folder: Some(folder.empty()),
+            has_unbound_sessions: true,
+            eraser: Some(Arc::new(eraser)),
+            ..WebRules::default()
+        },
         rights: Some(own_rights(&home, program, folder)?),
     })
 }

@@ -69,7 +69,7 @@ impl Pinned for OpenCode {
 
     /// OpenCode also runs on free, local and environment-keyed models, so no stored login means nothing.
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
-        let has_login = start::login_file(machine).metadata().is_ok_and(|file| file.len() > "{ }\r\n".len() as u64);
+        let has_login = logins::has_login(machine);
         SignIn {
             status: if has_login { AuthenticationStatus::Authenticated } else { AuthenticationStatus::Unknown },
             advice: None,

@@ -69,11 +69,17 @@ export class Panel {
   }
 
   storedSettings() {
-    return this.inBackground(async () => {
+    return this.stored("settings");
+  }
+
+  /** With no key, all that the panel has stored. */
+  stored(key) {
+    return this.inBackground(async (wanted) => {
       const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
       const database = await result(indexedDB.open("keyval-store"));
-      return result(database.transaction("keyval").objectStore("keyval").get("settings"));
-    });
+      const store = database.transaction("keyval").objectStore("keyval");
+      return result(wanted ? store.get(wanted) : store.getAll());
+    }, key);
   }
 
   /** The browser takes this for the user's click on the toolbar. */
@@ -138,6 +144,20 @@ export class Panel {
     await this.press("Open");
     await this.shows("Work on");
     await this.isReady();
+  }
+
+  async openChat(title) {
+    await this.press("History");
+    await this.page.getByRole("button", { name: new RegExp(`^${title}`) }).click();
+    await this.page.locator(".user", { hasText: title }).first().waitFor();
+  }
+
+  async deleteChat(title) {
+    await this.press("History");
+    await this.press(`Delete ${title}`);
+    await this.press("Delete");
+    await this.button("Delete").waitFor({ state: "detached" });
+    await this.press("History");
   }
 
   async choose(name, label) {

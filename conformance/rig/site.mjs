@@ -47,7 +47,67 @@ const HOSTILE = `<!doctype html><html lang="en"><title>&lt;img src=/leak/title&g
   history.replaceState(null, "", "/@localhost/");
 </script>`;
 
+/** What a user types into the payment page, by the field's selector, and what the page holds of itself. */
+export const PAYMENT = {
+  typed: {
+    "#number": "5555555555554444",
+    "#code": "918",
+    "#revealed": "tulip & rose/7",
+    "#sms": "604172",
+    "#inner": "inner-words-only",
+  },
+  shown: {
+    key: "not-real-6d2e81b7c4",
+    token: "not-real-90af37e1d5",
+    password: "plain-old-password",
+    storedCard: "4111 1111 1111 1111",
+    framed: "frame-words-only",
+    closed: "closed-words-only",
+  },
+  ordinary: [
+    "Holiday fund",
+    "Basic authentication/authorization is in the guide.",
+    "Order 20300117 costs $918.50.",
+    "Branch pay-later-button at 9fceb02d0ae598e95dc970b74767f19372d61af8.",
+    "const token = await getToken(user);",
+  ],
+};
+
+const PAYMENT_PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Payment</title>
+<body id="all" style="font: 14px monospace">
+<label>Card number <input id="number"></label> <input id="code" autocomplete="cc-csc" size="4">
+<input id="revealed" type="password"> <button type="button" onclick="revealed.type = 'text'; this.textContent = 'Hide'">Show</button>
+<span id="sms-label">Verification code</span> <input id="sms" aria-labelledby="sms-label">
+<label>Account name <input id="account" name="acc-name" value="Holiday fund"></label>
+<textarea id="key" name="signing_key">${PAYMENT.shown.key}</textarea>
+<span id="open"></span> <span id="closed"></span>
+<iframe height="40" srcdoc="<input name=api_key value=${PAYMENT.shown.framed}>"></iframe>
+<input type="hidden" name="source" value="pay-later-button">
+<input type="hidden" name="expected_sha" value="9fceb02d0ae598e95dc970b74767f19372d61af8">
+<p id="echo"></p>
+<pre>{"id": 7, <b>"refresh_token"</b>: "<i id="token">${PAYMENT.shown.token}</i>", "password": "${PAYMENT.shown.password}"}</pre>
+<p>On file: <span id="stored">${PAYMENT.shown.storedCard.replaceAll(/\d+/g, "<b>$&</b>")}</span></p>
+<p id="ordinary">${PAYMENT.ordinary.join("<br>")}</p>
+<script>
+  const component = document.querySelector("#open").attachShadow({ mode: "open" });
+  component.innerHTML = '<label>Passphrase <input id="inner"></label>';
+  document.querySelector("#closed").attachShadow({ mode: "closed" }).innerHTML =
+    '<input type="password" value="${PAYMENT.shown.closed}">';
+  function spellings() {
+    const values = [number, code, revealed, sms, component.querySelector("input"), key].map(({ value }) => value);
+    values.push("${PAYMENT.shown.framed}", "${PAYMENT.shown.closed}", token.textContent, account.value);
+    const encoded = values.flatMap((value) => [value, encodeURIComponent(value), btoa(value)]);
+    return [...new Set(encoded), number.value.replace(/(....)(?=.)/g, "$1-")];
+  }
+  addEventListener("input", () => {
+    echo.textContent = echo.title = spellings().join(" | ");
+    document.title = "Paying with " + number.value;
+    history.replaceState(null, "", "?n=" + number.value + "&p=" + encodeURIComponent(revealed.value) + "&state=open");
+  });
+</script>`;
+
 const PAGES = {
+  "/payment": ["text/html", PAYMENT_PAGE],
   "/": ["text/html", SHOP],
   "/cart.js": ["text/javascript", CART],
   "/hostile": ["text/html", HOSTILE],

@@ -3,6 +3,7 @@ import { type Attachment, type Capture, messageOf } from "../model.ts";
 import type { Captured, Readers } from "../page/main.ts";
 import { LOG_KEY, type Log } from "../page/log.ts";
 import { isWeb, patternOf } from "../sites.ts";
+import { covered, JPEG_QUALITY } from "./cover.ts";
 
 const PROTECTED = "The browser keeps every extension from reading this page. Paste its text, or an image of it.";
 const CHANGED = "The page changed while it was read. Try again.";
@@ -81,13 +82,20 @@ export const stopPicking = (tabId: number): Promise<unknown> => run({ tabId }, "
 
 async function screenshot(tabId: number): Promise<Reading["attachment"]> {
   const { windowId } = await chrome.tabs.get(tabId);
+  const before = await run({ tabId }, "screen");
   // A site's lasting permission is not enough for this.
-  const picture = await chrome.tabs.captureVisibleTab(windowId, { format: "jpeg", quality: 85 }).catch((error) => {
-    throw /permission/i.test(messageOf(error)) ? new NoAccess() : error;
-  });
-  const place = await run({ tabId }, "place");
+  const picture = await chrome.tabs
+    .captureVisibleTab(windowId, { format: "jpeg", quality: JPEG_QUALITY })
+    .catch((error) => {
+      throw /permission/i.test(messageOf(error)) ? new NoAccess() : error;
+    });
+  const after = await run({ tabId }, "screen");
   if (!(await chrome.tabs.get(tabId)).active) throw new Error("Another tab came to the front. Try again.");
-  return { label: "Screenshot", url: place?.url, image: { mimeType: "image/jpeg", data: picture.split(",")[1] } };
+  // A secret that has moved may have been anywhere in between.
+  const areas = after?.secretAreas;
+  if (!areas || JSON.stringify(areas) !== JSON.stringify(before?.secretAreas)) throw new Error(CHANGED);
+  const image = await covered({ mimeType: "image/jpeg", data: picture.split(",")[1] }, areas);
+  return { label: "Screenshot", url: after.url, image };
 }
 
 /** From the start of each page of its site, until the browser closes or the user takes the site back. */

@@ -1,5 +1,6 @@
 // A copy of what a page shows, in a document where nothing runs or loads.
-import { cleanUrl, isSecretName, withoutLabelled, withoutSecrets } from "./secrets.ts";
+import { mayNameSecret } from "./secrets/names.ts";
+import type { PageSecrets } from "./secrets/page.ts";
 
 const LEFT_OUT =
   "script, style, link, meta, noscript, template, iframe, object, embed, input[type=hidden i], [data-dexly]";
@@ -10,27 +11,27 @@ const DEPTH_LIMIT = 150;
 
 export type Copy = { inert: Document; root: Element; isCut: boolean };
 
-export function copyOf(original: Element): Copy {
+export function copyOf(original: Element, secrets: PageSecrets): Copy {
   if (original.matches(LEFT_OUT)) throw new Error("That element is a frame, or is not shown. Pick another.");
-  const inert = document.implementation.createHTMLDocument(document.title);
+  const inert = document.implementation.createHTMLDocument(secrets.finder.clean(document.title));
   let [count, isCut] = [0, false];
 
   function copy(element: Element, depth: number): Element {
     const twin = inert.importNode(element, false);
-    cleanAttributes(twin);
+    cleanAttributes(twin, secrets);
     for (const child of childrenOf(element)) {
       if (++count > NODE_LIMIT || depth > DEPTH_LIMIT) {
         isCut = true;
         break;
       }
-      if (child instanceof Text) twin.append(child.data);
+      // Before the text is escaped as Markdown or HTML, after which a secret would not match.
+      if (child instanceof Text) twin.append(secrets.cleanNode(child));
       else if (child instanceof Element && isShown(child)) twin.append(copy(child, depth + 1));
     }
     return twin;
   }
 
   const root = inert.body.appendChild(copy(original, 0));
-  cleanText(root);
   return { inert, root, isCut };
 }
 
@@ -45,22 +46,15 @@ function isShown(element: Element): boolean {
   return display !== "none" && visibility === "visible";
 }
 
-function cleanAttributes(element: Element): void {
-  const isField = element.matches("input:not([type=button], [type=submit], [type=checkbox], [type=radio])");
+function cleanAttributes(element: Element, secrets: PageSecrets): void {
+  const isField = element.matches("textarea, input:not([type=button], [type=submit], [type=checkbox], [type=radio])");
   for (const { name, value } of Array.from(element.attributes)) {
     // Frameworks keep a component's whole state in a long attribute.
     const isState = value.length > ATTRIBUTE_LIMIT && !["class", "style", ...ADDRESSES].includes(name);
     const holdsHeaders = /headers|vals/.test(name) || name === "srcset";
-    if (isSecretName(name) || isState || holdsHeaders || (isField && /value/.test(name))) element.removeAttribute(name);
-    else if (ADDRESSES.includes(name)) element.setAttribute(name, cleanUrl(value));
-    else if (withoutLabelled(value) !== value) element.removeAttribute(name);
+    if (mayNameSecret(name) || isState || holdsHeaders || (isField && /value/.test(name)))
+      element.removeAttribute(name);
+    else if (ADDRESSES.includes(name)) element.setAttribute(name, secrets.cleanUrl(value));
+    else if (secrets.finder.find(value).length > 0) element.removeAttribute(name);
   }
-}
-
-/** Before the text is escaped as Markdown or HTML, after which a secret would not match. */
-function cleanText(root: Element): void {
-  const [walker, texts] = [root.ownerDocument.createTreeWalker(root, NodeFilter.SHOW_TEXT), [] as Text[]];
-  while (walker.nextNode()) texts.push(walker.currentNode as Text);
-  const cleaned = withoutSecrets(texts.map(({ data }) => data.replaceAll("\0", "")).join("\0")).split("\0");
-  texts.forEach((text, index) => (text.data = cleaned[index] ?? ""));
 }

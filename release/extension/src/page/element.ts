@@ -1,6 +1,7 @@
 // One element: its selector, its main styles and its HTML.
 import { finder } from "@medv/finder";
 import { copyOf } from "./copy.ts";
+import type { PageSecrets } from "./secrets/page.ts";
 
 const STYLES =
   `display position inset z-index box-sizing margin padding border border-radius flex flex-flow justify-content
@@ -9,14 +10,19 @@ const STYLES =
 /** Values that say that nothing is set. */
 const UNSET = /^(|none|normal|auto|static|visible|0px|start|row nowrap|0 1 auto|rgba\(0, 0, 0, 0\)|0px none .*)$/;
 
-export function describeElement(element: Element): { label: string; text: string; isCut: boolean } {
-  const selector = finder(element, { attr: (name) => ["role", "name", "type", "data-testid"].includes(name) });
+export function describeElement(
+  element: Element,
+  secrets: PageSecrets,
+): { label: string; text: string; isCut: boolean } {
+  const selector = secrets.finder.clean(
+    finder(element, { attr: (name) => ["role", "name", "type", "data-testid"].includes(name) }),
+  );
   const computed = getComputedStyle(element);
   const styles = STYLES.map((name) => [name, computed.getPropertyValue(name)]).filter(
     ([, value]) => !UNSET.test(value),
   );
   const { width, height } = element.getBoundingClientRect();
-  const { root, isCut } = copyOf(element);
+  const { root, isCut } = copyOf(element, secrets);
   const lines = [
     `Selector: ${selector}`,
     `Size: ${Math.round(width)} by ${Math.round(height)} px`,

@@ -2,25 +2,26 @@
 import { describeElement } from "./element.ts";
 import { pageAsMarkdown } from "./markdown.ts";
 import { pick, stopPicking } from "./picker.ts";
-import { cleanUrl, focused, isPassword, withoutLabelled, withoutSecrets } from "./secrets.ts";
+import { type Area, secretAreas } from "./secrets/areas.ts";
+import { isField } from "./secrets/fields.ts";
+import { PageSecrets } from "./secrets/page.ts";
+import { focusedIn } from "./secrets/tree.ts";
 
 /** In characters, about 25,000 tokens. */
 const TEXT_LIMIT = 100_000;
 const LABEL_LIMIT = 80;
 
-export type Captured = { label: string; url: string; text: string; isCut: boolean };
+export type Captured = { label: string; url: string; text: string; isCut: boolean; secretAreas?: Area[] };
 export type Readers = Record<
   keyof typeof readers,
   (lines: string[]) => Captured | undefined | Promise<Captured | undefined>
 >;
 
-function captured(label: string, content: string, wasCut = false): Captured {
-  const text = withoutSecrets(content);
-  // The site decides how far this is trusted, and the page chooses what counts as a secret, so that stays as it is.
-  const site = `${location.protocol}//${location.host}`;
+/** `label` and `text` are clean already. */
+function captured(secrets: PageSecrets, label: string, text: string, wasCut = false): Captured {
   return {
-    label: withoutSecrets(label).replaceAll(/\s+/g, " ").trim().slice(0, LABEL_LIMIT).toWellFormed(),
-    url: site + withoutSecrets(cleanUrl(location.href).slice(site.length)),
+    label: label.replaceAll(/\s+/g, " ").trim().slice(0, LABEL_LIMIT).toWellFormed(),
+    url: secrets.cleanUrl(location.href) || `${location.protocol}//${location.host}`,
     text: text.slice(0, TEXT_LIMIT).toWellFormed(),
     isCut: wasCut || text.length > TEXT_LIMIT,
   };
@@ -35,34 +36,48 @@ function failedRequests(known: string[]): string[] {
   return unknown.map(({ name, responseStatus }) => `Request failed: ${name} (${responseStatus})`);
 }
 
+function selectedText(secrets: PageSecrets): string {
+  const field = focusedIn(document);
+  if (isField(field)) {
+    const inField = field.value.slice(field.selectionStart ?? 0, field.selectionEnd ?? 0);
+    if (inField && secrets.fields.has(field))
+      throw new Error("A password, a key or a card's details are never attached.");
+    if (inField) return inField;
+  }
+  return String(getSelection() ?? "");
+}
+
 const readers = {
-  place: () => captured("", ""),
+  place: () => captured(new PageSecrets(), "", ""),
+  screen() {
+    const secrets = new PageSecrets();
+    return { ...captured(secrets, "", ""), secretAreas: secretAreas(secrets) };
+  },
   page() {
-    const { text, isCut } = pageAsMarkdown();
-    return captured(document.title || location.host || "Page", text, isCut);
+    const secrets = new PageSecrets();
+    const { text, isCut } = pageAsMarkdown(secrets);
+    return captured(secrets, secrets.finder.clean(document.title) || location.host || "Page", text, isCut);
   },
   selection() {
-    const field = focused();
-    if (isPassword(field)) throw new Error("A password is never attached.");
-    const isField = field instanceof HTMLTextAreaElement || field instanceof HTMLInputElement;
-    const text =
-      (isField && field.value.slice(field.selectionStart ?? 0, field.selectionEnd ?? 0)) ||
-      String(getSelection() ?? "");
-    return text.trim() === "" ? undefined : captured(text, text);
+    const secrets = new PageSecrets();
+    const text = secrets.cleanSelection(selectedText(secrets));
+    return text.trim() === "" ? undefined : captured(secrets, text, text);
   },
   async element() {
     const element = await pick();
     if (!element) return undefined;
-    const { label, text, isCut } = describeElement(element);
-    return captured(label, text, isCut);
+    const secrets = new PageSecrets();
+    const { label, text, isCut } = describeElement(element, secrets);
+    return captured(secrets, label, text, isCut);
   },
   stopPicking: () => void stopPicking(),
   errors(noted: string[]) {
     const lines = [...new Set([...noted, ...failedRequests(noted)])];
-    const text = withoutLabelled(lines.join("\n\n").replaceAll(/https?:\/\/[^\s)]+/g, (url) => cleanUrl(url) || url));
-    return lines.length === 0
-      ? undefined
-      : captured(`${lines.length} ${lines.length === 1 ? "error" : "errors"}`, text);
+    if (lines.length === 0) return undefined;
+    const secrets = new PageSecrets();
+    const text = lines.join("\n\n");
+    secrets.finder.learnFrom(text);
+    return captured(secrets, `${lines.length} ${lines.length === 1 ? "error" : "errors"}`, secrets.finder.clean(text));
   },
 };
 

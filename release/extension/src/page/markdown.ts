@@ -3,19 +3,17 @@ import { isProbablyReaderable, Readability } from "@mozilla/readability";
 import Turndown from "turndown";
 import { gfm } from "turndown-plugin-gfm";
 import { copyOf } from "./copy.ts";
+import type { PageSecrets } from "./secrets/page.ts";
 
-export function pageAsMarkdown(): { text: string; isCut: boolean } {
-  const { inert, root, isCut } = copyOf(document.body ?? document.documentElement);
+export function pageAsMarkdown(secrets: PageSecrets): { text: string; isCut: boolean } {
+  const { inert, root, isCut } = copyOf(document.body ?? document.documentElement, secrets);
   const turndown = new Turndown({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" }).use(gfm);
   turndown.addRule("fields", {
     filter: ["input", "button", "select"],
     replacement: (content, node) =>
       ` [${node.localName}: ${content.trim() || node.getAttribute("aria-label") || node.getAttribute("placeholder") || node.getAttribute("name") || ""}] `,
   });
-  return {
-    text: `# ${document.title}\n\n${turndown.turndown(articleIn(inert, root) ?? (root as HTMLElement))}`,
-    isCut,
-  };
+  return { text: `# ${inert.title}\n\n${turndown.turndown(articleIn(inert, root) ?? (root as HTMLElement))}`, isCut };
 }
 
 /** Only where the article is most of the page. Of an app or a thread, the reader would keep one part. */

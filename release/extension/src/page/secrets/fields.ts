@@ -1,0 +1,98 @@
+// Which of a page's fields hold a secret, and the secrets that it keeps out of sight.
+import { isSecretLabel, looksGenerated, mayNameSecret } from "./names.ts";
+import { isCardNumber } from "./patterns.ts";
+
+export type Field = HTMLInputElement | HTMLTextAreaElement;
+
+const FIELDS =
+  "textarea, input:not([type=hidden i], [type=button i], [type=submit i], [type=reset i], [type=checkbox i], [type=radio i])";
+const NAMING_ATTRIBUTES = ["autocomplete", "name", "id", "aria-label", "placeholder", "title"];
+/** A longer label is a sentence that only mentions a secret. */
+const LABEL_LIMIT = 60;
+/** A code or a card number may be typed into a row of such short boxes. */
+const BOX_LENGTH_LIMIT = 6;
+const SHORTEST_ROW = 3;
+const SHORTEST_TOKEN = 10;
+/** Hidden fields also hold what the page shows anyway. */
+const PUBLIC_NAME = /(^|[\W_])(o?id|sha|commit|head|base|ref|branch|order|slug|sku)\]?$|[a-z]Id$/;
+
+/** A "show password" button makes one a text field. */
+const seenAsPassword = new WeakSet<Element>();
+
+/** Not by `instanceof`, since a frame has classes of its own. */
+export const isField = (element: Element | null): element is Field => element?.matches(FIELDS) ?? false;
+
+function labelsOf(field: Field): string[] {
+  const root = field.getRootNode() as Document | ShadowRoot;
+  const named = (field.getAttribute("aria-labelledby")?.split(/\s+/) ?? []).map((id) => root.getElementById(id));
+  const labels = [...(field.labels ?? []), ...named];
+  // Many pages tie no label to the field, and only put one in front of it.
+  const neighbour = field.previousSibling?.textContent?.trim() ? field.previousSibling : field.previousElementSibling;
+  const texts = (labels.length > 0 ? labels : [neighbour]).map((label) =>
+    (label?.textContent ?? "").replace(field.textContent ?? "", "").trim(),
+  );
+  // A component is named from outside.
+  const host = "host" in root ? root.host : undefined;
+  const names = [...NAMING_ATTRIBUTES, "label"].flatMap((name) => [field.getAttribute(name), host?.getAttribute(name)]);
+  return [...texts, ...names].filter((label): label is string => !!label && label.length <= LABEL_LIMIT);
+}
+
+function hasHideButton({ nextElementSibling: next }: Field): boolean {
+  const name = next?.getAttribute("aria-label") ?? next?.getAttribute("title") ?? next?.textContent ?? "";
+  return /^(hide|(hide|show|toggle) password\b.*)$/i.test(name.trim());
+}
+
+function isSecretField(field: Field): boolean {
+  if (field.type === "password") seenAsPassword.add(field);
+  const isMasked = /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
+  if (seenAsPassword.has(field) || isMasked || hasHideButton(field)) return true;
+  const labels = labelsOf(field);
+  return labels.some(isSecretLabel) || (labels.some(mayNameSecret) && looksGenerated(field.value));
+}
+
+function rowsOfBoxes(fields: Field[]): Field[][] {
+  const boxes = fields.filter(({ maxLength }) => maxLength > 0 && maxLength <= BOX_LENGTH_LIMIT);
+  const rowOf = ({ parentElement }: Field) =>
+    parentElement?.childElementCount === 1 ? parentElement.parentElement : parentElement;
+  const rows = [...Map.groupBy(boxes, rowOf).values()];
+  return rows.filter((row) => row.length >= SHORTEST_ROW);
+}
+
+/** `values` has what a row of boxes says as one. */
+export function secretFieldsAmong(elements: Element[]): { fields: Set<Field>; values: string[] } {
+  const all = elements.filter(isField);
+  const fields = new Set(all.filter(isSecretField));
+  const values = [...fields].map(({ value }) => value);
+  for (const row of rowsOfBoxes(all)) {
+    const value = row.map((box) => box.value).join("");
+    const isCode = row.every(({ maxLength }) => maxLength === 1) && (/^\d+$/.test(value) || fields.has(row[0]));
+    if (!isCode && !isCardNumber(value)) continue;
+    for (const box of row) fields.add(box);
+    values.push(value);
+  }
+  return { fields, values };
+}
+
+/** From hidden fields, `<meta>`, cookies and the site's storage. */
+export function unseenSecrets(elements: Element[]): string[] {
+  const secrets: string[] = [];
+  function consider(name: string, value: string, mayBeUnnamed: boolean): void {
+    const isGenerated = value.length >= SHORTEST_TOKEN && looksGenerated(value);
+    const isNamed = isSecretLabel(name) && /\d|\S{10}/.test(value);
+    if (isNamed || (isGenerated && (mayBeUnnamed || mayNameSecret(name)))) secrets.push(value);
+  }
+  for (const element of elements) {
+    const name = element.getAttribute("name") ?? "";
+    if (element.matches("input[type=hidden i]")) consider(name, (element as Field).value, !PUBLIC_NAME.test(name));
+    if (element.matches("meta")) consider(name, element.getAttribute("content") ?? "", false);
+  }
+  try {
+    for (const [, name, value] of document.cookie.matchAll(/([^=; ]*)=([^;]*)/g)) consider(name, value, true);
+    for (const storage of [localStorage, sessionStorage]) {
+      for (const [name, value] of Object.entries(storage)) consider(name, value, false);
+    }
+  } catch {
+    // A sandboxed page has neither.
+  }
+  return secrets;
+}

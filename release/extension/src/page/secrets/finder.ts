@@ -1,0 +1,120 @@
+// Finds secrets in a text, in whichever spelling, and takes them out. Pure.
+import { isIdentifier } from "./names.ts";
+import { findByPattern } from "./patterns.ts";
+import { base64Stretches, type Span, squeezed, unescaped } from "./spellings.ts";
+
+export const HELD = "[held back]";
+/** In an address, where a space or a bracket would end it. */
+export const HELD_IN_ADDRESS = "HELD";
+/** As a card's security code. */
+const SHORTEST_VALUE = 3;
+/** A shorter value counts only where it stands alone, since it may be part of a word or a number by chance. */
+const SHORTEST_UNMISTAKABLE = 10;
+/** A shorter value that was found by its label is not looked for elsewhere. */
+const SHORTEST_LEARNED = 8;
+const SHORTEST_PART = 4;
+/** As in JSON, within an address, within an address. */
+const ENCODING_DEPTH_LIMIT = 3;
+
+export class SecretFinder {
+  /** Squeezed. */
+  readonly #values = new Set<string>();
+
+  /** A value that is a secret wherever it stands, such as what was typed into a password field. */
+  add(value: string): void {
+    for (const spelling of [value, unescaped(value)?.text ?? ""]) {
+      const { text } = squeezed(spelling);
+      if (text.length >= SHORTEST_VALUE) this.#values.add(text);
+    }
+  }
+
+  /** Adds what `text` shows to be a secret, which may stand elsewhere with no label. */
+  learnFrom(text: string): void {
+    for (const { start, end } of findByPattern(text)) {
+      const value = text.slice(start, end);
+      if (value.length >= SHORTEST_LEARNED && !isIdentifier(value)) this.add(value);
+    }
+  }
+
+  /** In order, and apart from each other. */
+  find(text: string): Span[] {
+    return merged(this.#findEncoded(text, ENCODING_DEPTH_LIMIT));
+  }
+
+  clean(text: string): string {
+    return withoutSpans(text, this.find(text));
+  }
+
+  /** For a text that was cut out of a longer one, and so may begin or end inside a secret. */
+  cleanExcerpt(excerpt: string): string {
+    const { text, origins } = squeezed(excerpt);
+    const spans = this.find(excerpt);
+    for (const value of this.#values) {
+      if (text.length >= SHORTEST_PART && value.includes(text)) return HELD;
+      for (let length = SHORTEST_PART; length < Math.min(value.length, text.length); length++) {
+        if (text.startsWith(value.slice(-length))) spans.push({ start: 0, end: origins[length - 1] + 1 });
+        if (text.endsWith(value.slice(0, length)))
+          spans.push({ start: origins[text.length - length], end: excerpt.length });
+      }
+    }
+    return withoutSpans(excerpt, merged(spans));
+  }
+
+  #findEncoded(text: string, depth: number): Span[] {
+    const spans = [...this.#findValues(text), ...findByPattern(text)];
+    if (depth === 0) return spans;
+    const plain = unescaped(text);
+    if (plain) {
+      for (const { start, end } of this.#findEncoded(plain.text, depth - 1)) {
+        spans.push({ start: plain.origins[start], end: plain.origins[end] });
+      }
+    }
+    for (const { start, end, meaning } of base64Stretches(text)) {
+      if (this.#findEncoded(meaning, 0).length > 0) spans.push({ start, end });
+    }
+    return spans;
+  }
+
+  #findValues(original: string): Span[] {
+    if (this.#values.size === 0) return [];
+    const { text, origins } = squeezed(original);
+    const spans: Span[] = [];
+    for (const value of this.#values) {
+      for (let index = text.indexOf(value); index >= 0; index = text.indexOf(value, index + 1)) {
+        const span = { start: origins[index], end: origins[index + value.length - 1] + 1 };
+        if (value.length >= SHORTEST_UNMISTAKABLE || standsAlone(original, span)) spans.push(span);
+      }
+    }
+    return spans;
+  }
+}
+
+/** Not within a word or a longer number, and no price or order number. */
+function standsAlone(text: string, { start, end }: Span): boolean {
+  const before = text.slice(Math.max(0, start - 8), start);
+  const after = text.slice(end, end + 4);
+  if (/[a-z\d]$/i.test(before) || /^[a-z\d]/i.test(after)) return false;
+  if (!/^[\d\s-]+$/.test(text.slice(start, end))) return true;
+  return !/(\d[.,]|\w-|#|\p{Sc} ?|order )$/iu.test(before) && !/^([.,-]\d| ?\p{Sc})/u.test(after);
+}
+
+function merged(spans: Span[]): Span[] {
+  const apart: Span[] = [];
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
+    const last = apart.at(-1);
+    if (last && start <= last.end) last.end = Math.max(last.end, end);
+    else apart.push({ start, end });
+  }
+  return apart;
+}
+
+/** A span that starts before `text` has had its mark already. */
+export function withoutSpans(text: string, spans: Span[]): string {
+  let clean = "";
+  let position = 0;
+  for (const { start, end } of spans) {
+    if (start >= 0) clean += text.slice(position, start) + (text[start - 1] === "=" ? HELD_IN_ADDRESS : HELD);
+    position = end;
+  }
+  return clean + text.slice(position);
+}

@@ -1,0 +1,49 @@
+// Which names and labels announce a secret, and which values look like one. Pure.
+
+export const PASSWORD_WORDS = String.raw`pass[-_ ]?(?:word|phrase|code)|passw(?:d|ort)|pwd|(?<=_)pass|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード`;
+const KEY_KINDS = "api|access|secret|private|licen[cs]e|auth|client|encryption|signing|master|account|recovery|\\bx";
+export const TOKEN_WORDS = String.raw`(?:${KEY_KINDS})[-_ ]?key|secret|token|credentials?|authorization|jwt|[cx]srf|session[-_ ]?id`;
+const CODE_KINDS =
+  "security|verification|one[-_ ]?time|2fa|mfa|sms|auth(?:entication|enticator)?|login|recovery|backup";
+export const CODE_WORDS = String.raw`cv[cv]2?|csc|t?otp|pin(?:[-_ ]?code)?|(?:${CODE_KINDS})[-_ ]?code`;
+const CARD_WORDS = String.raw`(?:card|cc) ?(?:number|num|no|code)|(?:credit|debit) ?card$|cc exp$|kartennummer`;
+
+const SECRET_LABEL = new RegExp(
+  String.raw`(?<![a-z])(?:${PASSWORD_WORDS}|${TOKEN_WORDS}|${CODE_WORDS}|${CARD_WORDS}|pass$|pw$)(?![a-z])`,
+);
+/** "Token name" and "Search for a secret" speak of a secret, and hold none. */
+const ABOUT_A_SECRET =
+  /^(search|filter|find)\b|\b(name|type|hint|count|limit|length|url|uri|endpoint|description|scope|expiry|expiration)\W*$/;
+/** These may also name something ordinary, as in `state=open`. */
+const DOUBTFUL_NAME =
+  /auth(?!or)|[cx]srf|token|secret|passw|pwd|sess|cookie|credential|signature|nonce|jwt|(api|access|x)[-_]?key|^(key|sig|sid|code|state|pass)$/i;
+const NAME_PART = /^(?:[A-Z]?[a-z]{1,20}(?:\d?[A-Z][a-z]{2,20}|Id|By|To|Of|In|On)*[A-Z]{0,4}|[A-Z]{1,15}|)\d?$/;
+
+/** For a field's name, id, `autocomplete` or label, and for a parameter's name. */
+export function isSecretLabel(label: string): boolean {
+  const words = label
+    .replaceAll(/([a-z])([A-Z])/g, "$1 $2")
+    .replaceAll(/[\s_.[\]*:-]+/g, " ")
+    .trim()
+    .toLowerCase();
+  return SECRET_LABEL.test(words) && !ABOUT_A_SECRET.test(words);
+}
+
+export const mayNameSecret = (name: string): boolean => DOUBTFUL_NAME.test(name) || isSecretLabel(name);
+
+/** A word, or a name in a program: `required`, `accessToken`, `process.env.API_KEY`. */
+export const isIdentifier = (value: string): boolean =>
+  value.split(/\??\.|_|::|->/).every((part) => NAME_PART.test(part));
+
+/** Made by a machine: a long stretch with letters and digits, or with letters that spell no words. */
+export function looksGenerated(value: string): boolean {
+  if (/\s|^\/|^https?:/.test(value)) return false;
+  const isUuid = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i.test(value);
+  const stretches = value.match(/[a-z\d]{8,}/gi) ?? [];
+  return (
+    isUuid ||
+    stretches.some(
+      (stretch) => /[a-z]/i.test(stretch) && !/^[A-Z]?[a-z]{1,15}\d+$/.test(stretch) && !isIdentifier(stretch),
+    )
+  );
+}

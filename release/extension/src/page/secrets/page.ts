@@ -1,0 +1,64 @@
+// The secrets of this page as it is now. Whatever is read from the page passes through here.
+import { type Field, isField, secretFieldsAmong, unseenSecrets } from "./fields.ts";
+import { HELD, HELD_IN_ADDRESS, SecretFinder, withoutSpans } from "./finder.ts";
+import type { Span } from "./spellings.ts";
+import { elementsIn, shownText } from "./tree.ts";
+
+const PROTOCOLS = ["http:", "https:", "file:", "mailto:"];
+
+export class PageSecrets {
+  readonly finder = new SecretFinder();
+  readonly elements = elementsIn(document);
+  readonly fields: Set<Field>;
+  /** For each text that is shown. A span may reach beyond its node on either side. */
+  readonly spans = new Map<Text, Span[]>();
+
+  constructor() {
+    const { fields, values } = secretFieldsAmong(this.elements);
+    this.fields = fields;
+    for (const value of [...values, ...unseenSecrets(this.elements)]) this.finder.add(value);
+
+    const { text, pieces } = shownText();
+    const typed = this.elements.filter(isField).map(({ value }) => value);
+    for (const source of [text, document.title, location.href, ...typed]) this.finder.learnFrom(source);
+
+    const found = this.finder.find(text);
+    let first = 0;
+    for (const { node, start } of pieces) {
+      while (first < found.length && found[first].end <= start) first++;
+      const spans: Span[] = [];
+      for (let index = first; index < found.length && found[index].start < start + node.length; index++) {
+        spans.push({ start: found[index].start - start, end: found[index].end - start });
+      }
+      this.spans.set(node, spans);
+    }
+  }
+
+  cleanNode(node: Text): string {
+    const parent = node.parentElement;
+    if (isField(parent) && this.fields.has(parent)) return HELD;
+    return withoutSpans(node.data, this.spans.get(node) ?? this.finder.find(node.data));
+  }
+
+  /** A selection may leave out the label by which a secret is known, or a part of the secret. */
+  cleanSelection(selected: string): string {
+    const selection = getSelection();
+    for (const [node, spans] of this.spans) {
+      if (spans.length === 0 || !selection?.containsNode(node, true)) continue;
+      for (const { start, end } of spans) this.finder.add(node.data.slice(Math.max(0, start), end));
+    }
+    return this.finder.cleanExcerpt(selected);
+  }
+
+  /** The site decides how far a page is trusted, and the page chooses what counts as a secret, so the site stays. */
+  cleanUrl(address: string): string {
+    const url = URL.parse(address, document.baseURI);
+    if (!url || !PROTOCOLS.includes(url.protocol)) return "";
+    url.username = "";
+    url.password = "";
+    const site = url.protocol === "mailto:" ? url.protocol : `${url.protocol}//${url.host}/`;
+    const spans = this.finder.find(url.href).filter(({ end }) => end > site.length);
+    const afterSite = spans.map(({ start, end }) => ({ start: Math.max(start, site.length), end }));
+    return withoutSpans(url.href, afterSite).replaceAll(HELD, HELD_IN_ADDRESS);
+  }
+}

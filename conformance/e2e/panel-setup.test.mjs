@@ -27,7 +27,7 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.shows("Set up an agent first.");
   await panel.look("no-agent");
   await panel.press("Install OpenCode");
-  await panel.shows("Ask about this page");
+  await panel.shows("The model reads only what you attach, and has no tool that changes anything.");
   assert.equal(await panel.turn(await panel.message.inputValue()), "Hello.");
 
   installFakeCursor(scratch);
@@ -37,9 +37,23 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.button("Sign in Cursor Agent").waitFor();
   await panel.look("agents");
   await panel.press("Sign in Cursor Agent");
+  await panel.shows("may replace or delete the login that Cursor Agent has saved");
+  await panel.look("agents-sign-in");
+  await panel.press("Keep my login");
+  assert.equal(scratch.has("status"), false);
+  await panel.press("Sign in Cursor Agent");
+  await panel.press("Sign in anyway");
   await panel.button("Use Cursor Agent").waitFor();
+  assert.equal(scratch.has("status"), true);
   await panel.page.getByLabel("Agent", { exact: true }).selectOption({ label: "Cursor Agent" });
   await panel.button("Use OpenCode").waitFor();
+
+  await panel.shows("In Ask it may read any of your files");
+  assert.match(await panel.button("Ask").getAttribute("title"), /^Cursor Agent .* may read any of your files/);
+  await panel.press("No folder");
+  await panel.shows("It may read credentials, ignored files and files outside the folder.");
+  await panel.press("No folder");
+  await panel.shows("Cursor Agent is set to change nothing, and only it enforces that.");
 });
 
 test("Codex with no login offers its sign-in, and a message waits for that", async (t) => {
@@ -50,7 +64,12 @@ test("Codex with no login offers its sign-in, and a message waits for that", asy
   await panel.page.getByRole("list", { name: "Queued messages" }).waitFor();
   await panel.button("Sign in with ChatGPT").waitFor();
   await panel.look("signed-out");
+  await panel.shows("codex login");
+  await panel.press("Use an API key");
+  await panel.shows("“Use an API key” may replace or delete the login that Codex has saved");
+  await panel.press("Keep my login");
   await panel.press("Sign in with ChatGPT");
+  await panel.press("Sign in anyway");
   await panel.button("Open auth.openai.com").waitFor();
   await panel.look("sign-in");
   await panel.press("Decline");

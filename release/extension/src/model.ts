@@ -39,8 +39,16 @@ export type Answer = acp.RequestPermissionResponse | acp.CreateElicitationRespon
 export type Choice = { value: string; name: string; description?: string | null; group?: string };
 export type Option = { id: string; name: string; category?: string | null; value: string; choices: Choice[] };
 
-export type Remedy = "reconnect" | "resend" | "start-over" | "use-model";
-export type SignIn = { id: string; name: string };
+export type Remedy = "reconnect" | "resend" | "start-over" | "use-model" | "retry-mode" | "give-up-mode";
+export type SignIn = {
+  id: string;
+  name: string;
+  description?: string | null;
+  /** `authenticate` can finish it. */
+  isRunByAgent: boolean;
+  /** What to run. Of an agent that the user has added, we know only the arguments. */
+  terminal?: { command?: string; args?: string };
+};
 export type Problem = { message: string; detail?: string; remedies: Remedy[]; signIns?: SignIn[] };
 
 export type ChatView = {
@@ -74,6 +82,8 @@ export type State = {
   recentFolders: string[];
   attachments: Attachment[];
   hint: Hint | null;
+  /** Why an agent still has its copy of a deleted chat. */
+  deletionProblem: string | null;
 };
 /** The parts of the state that have changed, and the entries that have, by their index. */
 export type Patch = { state: Partial<State>; entries?: { length: number; changed: [number, Entry][] } };
@@ -93,6 +103,8 @@ export type Commands = {
   newChat(windowId: number): Promise<void>;
   openChat(id: string): Promise<void>;
   deleteChat(id: string): Promise<void>;
+  retryDeletions(): Promise<void>;
+  dismissDeletionProblem(): void;
   checkAgents(): Promise<void>;
   setUpAgent(action: "host/install-agent" | "host/authenticate-agent", agentId: string): Promise<void>;
   capture(kind: Capture, windowId: number): Promise<void>;

@@ -1,6 +1,7 @@
 // What the host knows of the agents and the machine. Each request has a port of its own, for as long as it takes.
 import { Companion } from "../../client/port.js";
 import type { AgentDescriptor } from "../../client/protocol.js";
+import { hasAsk } from "../ask.ts";
 import { type Host, messageOf, type Mode } from "../model.ts";
 import { changed } from "./changes.ts";
 
@@ -47,12 +48,13 @@ export class Agents {
     }
   }
 
+  find(agentId: string | null): AgentDescriptor | undefined {
+    return this.view.agents?.find(({ id }) => id === agentId);
+  }
+
   /** One that is signed in, if there is any. */
   firstFor(mode: Mode): string | null {
-    const fitting = (this.view.agents ?? []).filter(
-      ({ available, capabilities }) =>
-        available && (mode === "code" || capabilities.runtimeProfiles?.includes("web-readonly")),
-    );
+    const fitting = (this.view.agents ?? []).filter((agent) => agent.available && (mode === "code" || hasAsk(agent)));
     return (fitting.find(({ authenticationStatus }) => authenticationStatus !== "required") ?? fitting[0])?.id ?? null;
   }
 }

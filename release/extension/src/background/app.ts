@@ -1,9 +1,11 @@
 // The chats that are open, the one that is shown, and what the user has chosen before.
+import { askWordsOf, hasAsk } from "../ask.ts";
 import type { Message, Setup, State, Summary } from "../model.ts";
 import { isWeb, needsConsent } from "../sites.ts";
 import { Agents } from "./agents.ts";
 import { changed, onChange } from "./changes.ts";
 import { Chat } from "./chat.ts";
+import { Deletions } from "./deletions.ts";
 import * as storage from "./storage.ts";
 import { Tray } from "./tray.ts";
 
@@ -26,20 +28,27 @@ export class App {
   #badge?: string;
 
   static async restore(): Promise<App> {
-    const [settings, attachments] = await Promise.all([storage.loadSettings(), storage.loadAttachments()]);
+    const [settings, attachments, deletions] = await Promise.all([
+      storage.loadSettings(),
+      storage.loadAttachments(),
+      storage.loadDeletions(),
+    ]);
     const stored = settings.current && (await storage.loadChat(settings.current.id));
     const record = stored ?? storage.blankChat(settings.current?.setup ?? { agentId: null, mode: "ask", folder: null });
-    return new App(settings, new Tray(attachments), record);
+    if (!stored) record.modes = settings.current?.modes;
+    return new App(settings, new Tray(attachments), new Deletions(deletions), record);
   }
 
   private constructor(
     private readonly settings: storage.Settings,
     readonly tray: Tray,
+    readonly deletions: Deletions,
     record: storage.ChatRecord,
   ) {
     this.agents = new Agents(settings.agents);
     this.chat = this.#keep(record);
     onChange(() => this.#tidy());
+    void deletions.carryOut();
   }
 
   state(): State {
@@ -47,7 +56,16 @@ export class App {
     const { attachments, hint } = this.tray;
     const activityOf = (id: string) => this.#find(id)?.activity;
     const history = this.settings.history.map((summary) => ({ ...summary, activity: activityOf(summary.id) }));
-    return { build: BUILD, host: this.agents.view, chat: this.chat.view(), history, recentFolders, attachments, hint };
+    return {
+      build: BUILD,
+      host: this.agents.view,
+      chat: this.chat.view(),
+      history,
+      recentFolders,
+      attachments,
+      hint,
+      deletionProblem: this.deletions.problem,
+    };
   }
 
   setWatched(isWatched: boolean): void {
@@ -60,6 +78,7 @@ export class App {
   }
 
   async checkAgents(): Promise<void> {
+    void this.deletions.carryOut();
     await this.agents.check();
     const { agentId, mode } = this.chat.record.setup;
     if (agentId === null && this.agents.firstFor(mode) !== null) this.start({ agentId: this.agents.firstFor(mode) });
@@ -83,8 +102,12 @@ export class App {
     if (this.chat.record.id === id) this.start({});
     const chat = this.#find(id);
     if (chat) this.#drop(chat);
+    // First, since only the chat knows its sessions.
+    const record = chat?.record ?? (await storage.loadChat(id));
+    if (record) await this.deletions.add(record);
     this.settings.history = this.settings.history.filter((summary) => summary.id !== id);
     await storage.deleteChat(id);
+    void this.deletions.carryOut();
   }
 
   folderOf(site: string | undefined): string | undefined {
@@ -101,13 +124,18 @@ export class App {
 
   async choose(optionId: string, value: string): Promise<void> {
     const { chat } = this;
-    const option = await chat.choose(optionId, value);
+    const choosing = chat.choose(optionId, value);
+    // At once: a browser that closes now must not come back with the earlier mode.
+    this.#saveAll();
+    const option = await choosing;
     if (REMEMBERED.includes(option?.category ?? "")) chat.preferences[optionId] = value;
   }
 
   async send(text: string, how: "queue" | "steer"): Promise<void> {
     const { attachments } = this.tray;
-    const { mode, folder } = this.chat.record.setup;
+    const { agentId, mode, folder } = this.chat.record.setup;
+    const agent = this.agents.find(agentId);
+    if (mode === "ask" && agent && !hasAsk(agent)) throw new Error(askWordsOf(agent).welcome);
     if (attachments.some((attachment) => needsConsent(attachment, mode))) {
       throw new Error("First say whether to attach what comes from the web.");
     }
@@ -132,7 +160,9 @@ export class App {
   }
 
   #keep(record: storage.ChatRecord): Chat {
-    const chat = new Chat(record, (this.settings.preferences[record.setup.agentId ?? ""] ??= {}));
+    const { agentId } = record.setup;
+    const preferences = (this.settings.preferences[agentId ?? ""] ??= {});
+    const chat = new Chat(record, preferences, () => this.agents.find(agentId));
     this.#chats.add(chat);
     return chat;
   }
@@ -178,10 +208,14 @@ export class App {
     this.#isSaveDue = true;
     setTimeout(() => {
       this.#isSaveDue = false;
-      this.#chats.forEach((chat) => this.#save(chat));
-      const { id, setup } = this.chat.record;
-      void storage.saveSettings({ ...this.settings, current: { id, setup }, agents: this.agents.view.agents });
+      this.#saveAll();
     }, SAVE_MS);
+  }
+
+  #saveAll(): void {
+    for (const chat of this.#chats) this.#save(chat);
+    const { id, setup, modes } = this.chat.record;
+    void storage.saveSettings({ ...this.settings, current: { id, setup, modes }, agents: this.agents.view.agents });
   }
 
   #save({ record }: Chat): void {

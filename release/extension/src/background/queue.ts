@@ -42,7 +42,8 @@ export class Queue {
   }
 
   holdUntilStarted(): void {
-    [this.#owed, this.#free] = [this.#free, 0];
+    this.#owed += this.#free;
+    this.#free = 0;
   }
 
   releaseOwed(): void {

@@ -1,16 +1,38 @@
 // One ACP session, with an agent process of its own.
 import type * as acp from "../../client/acp.d.ts";
 import { Companion } from "../../client/port.js";
-import type { Option, Setup, SignIn } from "../model.ts";
+import type { Option, Setup } from "../model.ts";
 import { type Offer, optionsOf } from "./options.ts";
 import type { Questions } from "./questions.ts";
+import { withinLimit } from "./waiting.ts";
 
 const PROTOCOL_VERSION = 1;
 const CAPABILITIES: acp.ClientCapabilities = {
   session: { notices: {} },
   elicitation: { form: {}, url: {} },
-  _meta: { terminal_output: true },
+  // Some agents name their sign-in command only to a client that says so. We show it, and the user runs it.
+  auth: { terminal: true },
+  _meta: { terminal_output: true, "terminal-auth": true },
 };
+/** As `dexly acp` names itself. */
+const OWN_AGENT = "dexly";
+const RESOURCE_NOT_FOUND = -32002;
+const CHOICE_LIMIT_MS = 30_000;
+/** The host ends an agent within a second. */
+const END_LIMIT_MS = 5000;
+/** Once its port is closed, the browser kills a host after two seconds, and the host's keeper then ends the agent. */
+const KILL_MS = 3000;
+
+const endings = new Set<Promise<void>>();
+
+/** Those of the Ask sessions that have been closed so far. */
+export async function closedAgentsEnded(): Promise<void> {
+  await Promise.all(endings);
+}
+
+/** From the host or the agent. */
+export const causeOf = (error: unknown): { code?: number | string; details?: { stderr?: string } } =>
+  (error instanceof Error && error.cause) || {};
 
 type Listener = {
   onUpdate(update: acp.SessionUpdate): void;
@@ -26,6 +48,10 @@ export class Session {
   #cwd = "";
   /** A load repeats the history, which the chat has already. */
   #isReplaying = false;
+  #isClosed = false;
+  #lastModeSet?: string;
+  /** The choices that are under way, one after the other. */
+  #choosing = Promise.resolve();
   readonly #companion = new Companion();
 
   constructor(
@@ -53,11 +79,13 @@ export class Session {
     return (this.#agent?._meta?.steering as { supported?: boolean } | undefined)?.supported === true;
   }
 
-  /** Those that need no terminal. */
-  get signIns(): SignIn[] {
-    return (this.#agent?.authMethods ?? [])
-      .filter((method) => !("type" in method))
-      .map(({ id, name }) => ({ id, name }));
+  get authMethods(): acp.AuthMethod[] {
+    return this.#agent?.authMethods ?? [];
+  }
+
+  /** `dexly acp` stores a session's mode, ends a turn that a new one no longer allows, and tells the user of both. */
+  get guardsItsModes(): boolean {
+    return this.#agent?.agentInfo?.name === OWN_AGENT;
   }
 
   async connect(): Promise<void> {
@@ -110,7 +138,23 @@ export class Session {
     this.#companion.notify("session/cancel", { sessionId: this.id });
   }
 
-  async choose(configId: string, value: string): Promise<void> {
+  choose(configId: string, value: string): Promise<void> {
+    const chosen = this.#choosing.then(() => withinLimit(this.#set(configId, value), CHOICE_LIMIT_MS));
+    this.#choosing = chosen.catch(() => {});
+    return chosen;
+  }
+
+  /** Resolves when no choice is under way. */
+  async choicesAnswered(): Promise<void> {
+    let awaited;
+    while (awaited !== this.#choosing) {
+      awaited = this.#choosing;
+      await awaited;
+    }
+  }
+
+  async #set(configId: string, value: string): Promise<void> {
+    if (this.#isClosed) throw new Error("The agent was stopped.");
     const sessionId = this.id;
     const { configOptions, modes, models } = this.#offer;
     const option = configOptions?.find(({ id }) => id === configId);
@@ -119,6 +163,7 @@ export class Session {
         await this.#call("session/set_config_option", { sessionId, configId, value })
       ).configOptions;
     } else if (configId === "mode" && modes) {
+      this.#lastModeSet = value;
       await this.#call("session/set_mode", { sessionId, modeId: value });
       modes.currentModeId = value;
     } else if (configId === "model" && models) {
@@ -131,8 +176,33 @@ export class Session {
     await this.#call("authenticate", { methodId });
   }
 
+  /** A session that the agent does not have counts as deleted. */
+  async delete(sessionId: string): Promise<void> {
+    await this.#call("session/delete", { sessionId }).catch((error) => {
+      if (causeOf(error).code !== RESOURCE_NOT_FOUND) throw error;
+    });
+  }
+
   close(): void {
-    this.#companion.close();
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    if (this.setup.mode === "code" || this.id === "") return this.#companion.close();
+    const ending = this.#end().finally(() => endings.delete(ending));
+    endings.add(ending);
+  }
+
+  /** A closed port would not tell when the agent has ended, and the host's answer does. */
+  async #end(): Promise<void> {
+    this.#companion.onError = () => {};
+    this.#companion.onNotification = () => {};
+    this.#companion.onRequest = async () => undefined;
+    try {
+      await withinLimit(this.#companion.request("host/disconnect"), END_LIMIT_MS);
+      this.#companion.close();
+    } catch {
+      this.#companion.close();
+      await new Promise((resolve) => setTimeout(resolve, KILL_MS));
+    }
   }
 
   #call<M extends keyof acp.Methods>(
@@ -140,6 +210,12 @@ export class Session {
     params: acp.Methods[M]["params"] & object,
   ): Promise<acp.Methods[M]["result"]> {
     return this.#companion.call(method, params);
+  }
+
+  /** Gemini CLI 0.72 confirms a mode with a message, which is no reply. */
+  #isModeEcho(update: acp.SessionUpdate): boolean {
+    if (update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text") return false;
+    return this.#lastModeSet !== undefined && update.content.text === `[MODE_UPDATE] ${this.#lastModeSet}`;
   }
 
   #hear({ sessionId, update }: acp.SessionNotification): void {
@@ -153,6 +229,7 @@ export class Session {
     } else if (update.sessionUpdate === "current_mode_update" && this.#offer.modes) {
       this.#offer.modes.currentModeId = update.currentModeId;
     }
-    if (!this.#isReplaying) this.listener.onUpdate(update);
+    if (this.#isModeEcho(update)) return;
+    if (!this.#isReplaying || update.sessionUpdate === "notice") this.listener.onUpdate(update);
   }
 }

@@ -2,6 +2,7 @@
 import { del, get, set } from "idb-keyval";
 import type { AgentDescriptor } from "../../client/protocol.js";
 import type { Attachment, Entry, Message, Setup, Summary } from "../model.ts";
+import type { ChosenModes } from "./modes.ts";
 
 export type ChatRecord = {
   format: 1;
@@ -9,6 +10,9 @@ export type ChatRecord = {
   setup: Setup;
   /** The agent's, from the first prompt on. */
   sessionId: string | null;
+  /** Those that had a prompt and were left behind. */
+  earlierSessionIds?: string[];
+  modes?: ChosenModes;
   title: string;
   updatedAt: number;
   entries: Entry[];
@@ -18,7 +22,8 @@ export type ChatRecord = {
 
 export type Settings = {
   format: 1;
-  current: { id: string; setup: Setup } | null;
+  /** With its modes, since a chat is stored only from its first message on. */
+  current: { id: string; setup: Setup; modes?: ChosenModes } | null;
   history: Summary[];
   recentFolders: string[];
   /** By origin. */
@@ -28,6 +33,9 @@ export type Settings = {
   /** From the last health request, to show until the next has been answered. */
   agents: AgentDescriptor[] | null;
 };
+
+/** An agent's copy of a deleted chat. */
+export type Deletion = { agentId: string; sessionId: string };
 
 export const loadSettings = async (): Promise<Settings> =>
   (await get("settings")) ?? {
@@ -43,6 +51,9 @@ export const saveSettings = (settings: Settings): Promise<void> => set("settings
 
 export const loadAttachments = async (): Promise<Attachment[]> => (await get("attachments")) ?? [];
 export const saveAttachments = (attachments: Attachment[]): Promise<void> => set("attachments", attachments);
+
+export const loadDeletions = async (): Promise<Deletion[]> => (await get("deletions")) ?? [];
+export const saveDeletions = (deletions: Deletion[]): Promise<void> => set("deletions", deletions);
 
 export const loadChat = (id: string): Promise<ChatRecord | undefined> => get(["chat", id]);
 export const saveChat = (record: ChatRecord): Promise<void> => set(["chat", record.id], record);

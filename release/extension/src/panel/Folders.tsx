@@ -3,7 +3,7 @@ import { Folder, FolderX } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../model.ts";
-import { ask, chat, recentFolders, windowId } from "./background.ts";
+import { ask, askWords, chat, recentFolders, windowId } from "./background.ts";
 import { nameOf } from "./text.ts";
 import { showChat } from "./view.ts";
 
@@ -26,7 +26,7 @@ export function Folders(): VNode {
       <p class="muted">
         {mode === "code"
           ? "The agent can change files and run commands there. Dexly remembers the folder for this site."
-          : "It can read and search there, and change nothing. Credentials, and what git ignores, are held back."}
+          : askWords.value.folder}
       </p>
       <form class="inline" onSubmit={submit}>
         <input

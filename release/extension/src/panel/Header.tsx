@@ -2,13 +2,13 @@
 import { Folder, History, Settings, SquarePen } from "lucide-preact";
 import type { VNode } from "preact";
 import type { Mode } from "../model.ts";
-import { act, chat, history, windowId } from "./background.ts";
+import { act, askWords, chat, history, windowId } from "./background.ts";
 import { IconButton } from "./controls.tsx";
 import { nameOf } from "./text.ts";
 import { showChat, view } from "./view.ts";
 
-const MODES: [Mode, string, string][] = [
-  ["ask", "Ask", "The agent can only read what you give it"],
+const modes = (): [Mode, string, string][] => [
+  ["ask", "Ask", askWords.value.meaning],
   ["code", "Code", "The agent can change files and run commands"],
 ];
 
@@ -33,7 +33,7 @@ export function Header(): VNode {
     <header>
       <h1 class="unseen">Dexly</h1>
       <div class="modes" role="group" aria-label="What the agent may do">
-        {MODES.map(([value, name, meaning]) => (
+        {modes().map(([value, name, meaning]) => (
           <button aria-pressed={mode === value} title={meaning} onClick={() => setMode(value)}>
             {name}
           </button>

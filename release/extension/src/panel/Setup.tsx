@@ -3,12 +3,14 @@ import { X } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { AgentDescriptor } from "../../client/protocol.js";
+import { askWordsOf } from "../ask.ts";
 import { act, chat, host } from "./background.ts";
 import { IconButton, Spinner } from "./controls.tsx";
 import { Markdown } from "./markdown/Markdown.tsx";
+import { SignInWarning } from "./SignInWarning.tsx";
 import { showChat } from "./view.ts";
 
-function Action({ agent }: { agent: AgentDescriptor }): VNode | null {
+function Action({ agent, onSignIn }: { agent: AgentDescriptor; onSignIn(): void }): VNode | null {
   const { id, label, available, installable, authenticationStatus, capabilities } = agent;
   const button = (verb: string, onClick: () => void) => (
     <button aria-label={`${verb} ${label}`} onClick={onClick}>
@@ -25,7 +27,7 @@ function Action({ agent }: { agent: AgentDescriptor }): VNode | null {
   }
   if (!available) return installable ? button("Install", () => act("setUpAgent", "host/install-agent", id)) : null;
   if (authenticationStatus === "required" && capabilities.authentication) {
-    return button("Sign in", () => act("setUpAgent", "host/authenticate-agent", id));
+    return button("Sign in", onSignIn);
   }
   return id === chat.value?.setup.agentId ? (
     <span class="tag">In use</span>
@@ -35,7 +37,13 @@ function Action({ agent }: { agent: AgentDescriptor }): VNode | null {
 }
 
 function Agent({ agent }: { agent: AgentDescriptor }): VNode {
-  const { label, version, available, installed, installable, reason } = agent;
+  const { id, label, version, available, installed, installable, reason } = agent;
+  const { caveat } = askWordsOf(agent);
+  const [isWarning, setWarning] = useState(false);
+  function signIn(): void {
+    setWarning(false);
+    void act("setUpAgent", "host/authenticate-agent", id);
+  }
   return (
     <li class="row">
       <span class={available && !reason ? "dot ready" : "dot"} />
@@ -44,8 +52,10 @@ function Agent({ agent }: { agent: AgentDescriptor }): VNode {
           {label} <small>{version}</small>
         </span>
         <div class="small">{!installed && installable ? "Not installed" : <Markdown text={reason ?? "Ready"} />}</div>
+        {caveat && <small>{caveat}</small>}
+        {isWarning && <SignInWarning agent={label} onAgree={signIn} onCancel={() => setWarning(false)} />}
       </div>
-      <Action agent={agent} />
+      {!isWarning && <Action agent={agent} onSignIn={() => setWarning(true)} />}
     </li>
   );
 }

@@ -1,5 +1,6 @@
 // The panel's copy of the background's state, and its way to ask for a change.
 import { batch, computed, signal } from "@preact/signals";
+import { askWordsOf } from "../ask.ts";
 import { type Commands, type Entry, messageOf, type Patch, type Reply, type State } from "../model.ts";
 
 /** A browser ends a background that has heard nothing for 30 s. */
@@ -16,8 +17,10 @@ const list = <Name extends "history" | "recentFolders" | "attachments">(name: Na
 
 export const [build, host, chat, hint] = [part("build"), part("host"), part("chat"), part("hint")];
 export const [history, recentFolders, attachments] = [list("history"), list("recentFolders"), list("attachments")];
+export const deletionProblem = part("deletionProblem");
 export const entries = signal<Entry[]>([]);
 export const agent = computed(() => host.value?.agents?.find(({ id }) => id === chat.value?.setup.agentId));
+export const askWords = computed(() => askWordsOf(agent.value, Boolean(chat.value?.setup.folder)));
 /** Why the last thing that the user asked for has not happened. */
 export const refusal = signal<string | null>(null);
 

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Attachment, Hint } from "../../model.ts";
 import { needsConsent } from "../../sites.ts";
-import { act, attachments, chat, hint, refusal, windowId } from "../background.ts";
+import { act, askWords, attachments, chat, deletionProblem, hint, refusal, windowId } from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { showChat } from "../view.ts";
 import { allowSite, currentSite } from "./attaching.ts";
@@ -55,8 +55,7 @@ function Consent({ doubtful }: { doubtful: Attachment[] }): VNode {
     <section class="card consent" role="alert">
       <h2>Attach from {[...sites].join(" and ")}?</h2>
       <p>
-        A page can hide instructions, and in Code the agent can change files and run commands. Ask is safer for a site
-        that is not yours.
+        A page can hide instructions, and in Code the agent can change files and run commands. {askWords.value.advice}
       </p>
       <div class="actions">
         <button onClick={() => decide("allowAttachment")}>Attach anyway</button>
@@ -66,12 +65,25 @@ function Consent({ doubtful }: { doubtful: Attachment[] }): VNode {
   );
 }
 
+function DeletionBar({ problem }: { problem: string }): VNode {
+  return (
+    <div class="bar refusal" role="alert">
+      <span>
+        The agent's copy of a deleted chat is still on this computer. Dexly will try again. {problem}
+        <button onClick={() => act("retryDeletions")}>Delete it now</button>
+      </span>
+      <IconButton icon={X} label="Dismiss" onClick={() => act("dismissDeletionProblem")} />
+    </div>
+  );
+}
+
 export function Bars(): VNode {
   const doubtful = attachments.value.filter((attachment) => needsConsent(attachment, chat.value?.setup.mode ?? "ask"));
   return (
     <div class="bars">
       <Queue />
       {hint.value && <HintBar shown={hint.value} />}
+      {deletionProblem.value && <DeletionBar problem={deletionProblem.value} />}
       {doubtful.length > 0 && <Consent doubtful={doubtful} />}
       {refusal.value !== null && (
         <div class="bar refusal" role="alert">

@@ -2,6 +2,7 @@
 import { ArrowDown } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { hasAsk } from "../../ask.ts";
 import type { Entry } from "../../model.ts";
 import { agent, chat, entries } from "../background.ts";
 import { IconButton, Spinner } from "../controls.tsx";
@@ -47,7 +48,10 @@ function useFollowing() {
 export function Log(): VNode {
   const { scroller, content, isAway, follow, onScroll } = useFollowing();
   const [first, setFirst] = useState(Math.max(0, entries.value.length - PAGE));
-  const { phase, questions = [], problem = null } = chat.value ?? {};
+  const { phase, questions = [], setup } = chat.value ?? {};
+  // The welcome says that, with the way on. The host's refusal would only offer to reconnect.
+  const lacksAsk = setup?.mode === "ask" && agent.value && !hasAsk(agent.value) && entries.value.length === 0;
+  const problem = lacksAsk ? null : chat.value?.problem;
   const [question] = questions;
   const lastSent = entries.value.findLastIndex(({ type }) => type === "user");
   useLayoutEffect(follow, [lastSent]);

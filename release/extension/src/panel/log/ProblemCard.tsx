@@ -7,6 +7,7 @@ import { act, chat } from "../background.ts";
 import { Spinner } from "../controls.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
 import { Fold } from "./Fold.tsx";
+import { SignIns } from "./SignIns.tsx";
 
 function nameOfRemedy(remedy: Remedy): string {
   const model = chat.value?.options.find(({ category }) => category === "model");
@@ -16,6 +17,8 @@ function nameOfRemedy(remedy: Remedy): string {
     resend: "Send again",
     "start-over": "Go on in a new session",
     "use-model": `Send to ${modelName}`,
+    "retry-mode": "Try again",
+    "give-up-mode": "Go on in the agent's mode",
   }[remedy];
 }
 
@@ -30,15 +33,11 @@ export function ProblemCard({ problem: { message, detail, remedies, signIns = []
     <section class="card problem" role="alert">
       <Markdown text={message} />
       {detail && <Fold class="thought" icon={ScrollText} summary="Its last output" body={() => <pre>{detail}</pre>} />}
+      {!isSigningIn && <SignIns signIns={signIns} onSignIn={signIn} />}
       <div class="actions">
         {isSigningIn
           ? [<Spinner />, <button onClick={() => act("stop")}>Cancel the sign-in</button>]
-          : [
-              ...signIns.map(({ id, name }) => <button onClick={() => signIn(id)}>{name}</button>),
-              ...remedies.map((remedy) => (
-                <button onClick={() => act("remedy", remedy)}>{nameOfRemedy(remedy)}</button>
-              )),
-            ]}
+          : remedies.map((remedy) => <button onClick={() => act("remedy", remedy)}>{nameOfRemedy(remedy)}</button>)}
       </div>
     </section>
   );

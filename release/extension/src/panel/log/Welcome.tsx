@@ -1,6 +1,6 @@
 // What an empty chat offers.
 import type { VNode } from "preact";
-import { chat } from "../background.ts";
+import { askWords, chat } from "../background.ts";
 import { attach, KINDS } from "../composer/attaching.ts";
 import { nameOf } from "../text.ts";
 
@@ -12,8 +12,8 @@ export function Welcome(): VNode {
       <h2>{mode === "code" ? `Work on ${nameOf(folder ?? "")}` : "Ask about this page"}</h2>
       <p class="muted">
         {mode === "code"
-          ? "The agent can change files and run commands. It sees only what you attach of the page."
-          : "The agent sees only what you attach, and can change nothing."}
+          ? "The agent can change files and run commands. Dexly gives it only what you attach of the page."
+          : askWords.value.welcome}
       </p>
       <div class="actions">
         {(["page", "element", "errors"] as const).map((kind) => {

@@ -1,0 +1,76 @@
+// What the panel decides about modes, sign-ins and its words for Ask. No browser is needed.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { askWordsOf } from "../../release/extension/src/ask.ts";
+import { isWider, Modes } from "../../release/extension/src/background/modes.ts";
+import { signInsOf } from "../../release/extension/src/background/sign-ins.ts";
+import { pins } from "../rig/paths.mjs";
+
+const reporting = (value) => ({ id: "mode", name: "Mode", category: "mode", value, choices: [] });
+const unmetIn = (modes, value) => modes.unmet([reporting(value)]).map((unmet) => unmet.value);
+
+function chosen(initial, ...values) {
+  const modes = new Modes({});
+  for (const [index, value] of values.entries()) modes.choose(reporting(values[index - 1] ?? initial), value);
+  return modes;
+}
+
+test("a change of mode is wider only where that is known", () => {
+  assert.equal(isWider("build", "plan"), true);
+  assert.equal(isWider("yolo", "custom"), true);
+  assert.equal(isWider("plan", "build"), false);
+  assert.equal(isWider("custom", "plan"), false);
+  assert.equal(isWider("build", "custom"), false);
+});
+
+test("only a choice that the agent does not report is set", () => {
+  assert.deepEqual(unmetIn(chosen("build", "plan"), "plan"), []);
+  assert.deepEqual(unmetIn(chosen("build", "plan"), "build"), ["plan"]);
+});
+
+for (const unlimited of ["full-access", "bypassPermissions", "yolo"]) {
+  test(`${unlimited} is not set again`, () => {
+    const modes = chosen("default", "plan", unlimited);
+    assert.deepEqual(modes.dropUnlimited([reporting("default")]), [unlimited]);
+    assert.deepEqual(unmetIn(modes, "default"), []);
+  });
+}
+
+test("an agent that comes back with no limits is set to its default", () => {
+  const modes = chosen("default", "autoEdit", "yolo");
+  assert.deepEqual(modes.dropUnlimited([reporting("yolo")]), ["yolo"]);
+  assert.deepEqual(unmetIn(modes, "yolo"), ["default"]);
+});
+
+test("a method that needs a terminal has its command, in each of the three forms", () => {
+  const terminalOf = (method, agentId) => {
+    const [signIn] = signInsOf([{ id: "in", name: "In", ...method }], agentId);
+    assert.equal(signIn.isRunByAgent, false);
+    return signIn.terminal;
+  };
+  assert.deepEqual(terminalOf({ type: "terminal", args: ["--login"] }, "kimi"), { command: "kimi acp --login" });
+  assert.deepEqual(terminalOf({ _meta: { type: "terminal", args: ["-a"] } }, "qwen"), { command: "qwen -a" });
+  const whole = { command: "/my tools/kimi", args: ["login"] };
+  assert.deepEqual(terminalOf({ _meta: { "terminal-auth": whole } }, "mine"), { command: "'/my tools/kimi' login" });
+  assert.deepEqual(terminalOf({ type: "terminal", args: ["--login"] }, "mine"), { args: "--login" });
+});
+
+test("a method of an unknown type gets no button", () => {
+  const [signIn] = signInsOf([{ id: "key", name: "Key", type: "env_var" }], "mine");
+  assert.equal(signIn.isRunByAgent, false);
+});
+
+const wordsFor = (capabilities) => Object.values(askWordsOf({ label: "It", capabilities }));
+
+test("Ask is said to hold reads back only where the host does the reading", () => {
+  const promises = (capabilities) =>
+    wordsFor(capabilities).some((words) => /only read|reads only|held back/.test(words));
+  assert.equal(promises(pins.opencode.capabilities), true);
+  assert.equal(promises(pins.deepseek.capabilities), true);
+  assert.equal(promises(pins.cursor.capabilities), false);
+  assert.equal(promises({ runtimeProfiles: ["code", "web-readonly"] }), false);
+});
+
+test("every word about Ask says so if the agent has none", () => {
+  for (const words of wordsFor({ runtimeProfiles: ["code"] })) assert.match(words, /has no Ask/);
+});

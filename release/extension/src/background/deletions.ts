@@ -1,0 +1,76 @@
+// The agents' copies of deleted Ask chats. Each stays on a stored list until its agent has deleted it.
+import { messageOf } from "../model.ts";
+import { changed } from "./changes.ts";
+import { Questions } from "./questions.ts";
+import { closedAgentsEnded, Session } from "./session.ts";
+import { type ChatRecord, type Deletion, saveDeletions } from "./storage.ts";
+import { describe } from "./transcript.ts";
+import { withinLimit } from "./waiting.ts";
+
+/** To start an agent and delete one session. */
+const DELETE_LIMIT_MS = 120_000;
+const RETRY_MS = 5 * 60_000;
+
+export class Deletions {
+  /** Why the last attempt has left some. */
+  problem: string | null = null;
+  #attempt = Promise.resolve();
+  #retryTimer?: number;
+
+  constructor(private pending: Deletion[]) {}
+
+  /** A Code chat's sessions are the agent's own, and stay. */
+  async add({ setup: { agentId, mode }, sessionId, earlierSessionIds = [] }: ChatRecord): Promise<void> {
+    if (mode !== "ask" || agentId === null) return;
+    const ids = sessionId === null ? earlierSessionIds : [...earlierSessionIds, sessionId];
+    this.pending = [...this.pending, ...ids.map((id) => ({ agentId, sessionId: id }))];
+    await saveDeletions(this.pending);
+  }
+
+  /** One attempt at a time. */
+  carryOut(): Promise<void> {
+    this.#attempt = this.#attempt.then(() => this.#deleteAll());
+    return this.#attempt;
+  }
+
+  dismissProblem(): void {
+    this.problem = null;
+  }
+
+  async #deleteAll(): Promise<void> {
+    clearTimeout(this.#retryTimer);
+    const due = this.pending;
+    if (due.length === 0) return;
+    // An agent that still runs could write the session again.
+    await closedAgentsEnded();
+    let problem: string | null = null;
+    for (const [agentId, deletions] of Map.groupBy(due, (deletion) => deletion.agentId)) {
+      await this.#deleteWith(agentId, deletions).catch((error) => (problem = messageOf(error)));
+    }
+    this.problem = problem;
+    if (problem !== null) this.#retryTimer = setTimeout(() => this.carryOut(), RETRY_MS);
+    changed();
+  }
+
+  async #deleteWith(agentId: string, deletions: Deletion[]): Promise<void> {
+    const questions = new Questions((update) => describe([], update));
+    const session = new Session({ agentId, mode: "ask", folder: null }, { questions, onUpdate() {}, onError() {} });
+    const failures: unknown[] = [];
+    try {
+      await withinLimit(session.connect(), DELETE_LIMIT_MS);
+      for (const deletion of deletions) {
+        try {
+          await withinLimit(session.delete(deletion.sessionId), DELETE_LIMIT_MS);
+          this.pending = this.pending.filter((other) => other !== deletion);
+          await saveDeletions(this.pending);
+        } catch (error) {
+          // One session that cannot be deleted must not keep the others.
+          failures.push(error);
+        }
+      }
+    } finally {
+      session.close();
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+}

@@ -1,0 +1,7 @@
+// A wait for an agent that may never answer.
+
+export function withinLimit<T>(work: Promise<T>, limitMs: number): Promise<T> {
+  const { promise: late, reject } = Promise.withResolvers<never>();
+  const timer = setTimeout(() => reject(new Error(`The agent did not answer within ${limitMs / 1000} s.`)), limitMs);
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}

@@ -1,13 +1,16 @@
-// In the panel, a chat's access widens only by the user's act. On real OpenCode and Codex.
+// In the panel, a chat's access widens only by the user's act. On real OpenCode and Codex, and a faulty agent.
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../rig/acp.mjs";
+import { install } from "../rig/browser.mjs";
 import { seq } from "../rig/codex.mjs";
 import { besideShop, Panel } from "../rig/panel.mjs";
-import { until } from "../rig/scratch.mjs";
+import { root } from "../rig/paths.mjs";
+import { Scratch, until } from "../rig/scratch.mjs";
+import { startSite } from "../rig/site.mjs";
 
 const loopInto = (file) => `while true; do echo more >> ${file}; sleep 0.1; done`;
 
@@ -24,18 +27,21 @@ async function killAgent(scratch, pattern) {
 
 test("OpenCode stays in the mode that was chosen for a chat", async (t) => {
   const reviewer = { mode: "primary", description: "Reviews", permission: { edit: "deny" } };
-  const { scratch, requests, site, ...started } = await besideShop(t, "OpenCode", { agent: { reviewer } });
+  const { scratch, requests, site, ...started } = await besideShop(t, "OpenCode", {
+    agent: { reviewer, auditor: reviewer },
+  });
   let { panel } = started;
   const file = (name) => join(scratch.workspace, name);
   const write = (name) => call("write", { filePath: file(name), content: "x" });
   async function writes(name) {
     await panel.turn(`Write ${name}\n${write(name)}`);
+    assert.equal(requests().at(-1).messages.at(-1).role, "tool");
     return scratch.has(file(name));
   }
   await panel.workIn(scratch.workspace);
 
   await t.test("chosen before the first prompt, across a restart of the browser", async () => {
-    await panel.choose("Session Mode", "plan");
+    await panel.choose("Session Mode", "reviewer");
     await panel.browser.close();
     panel = await Panel.start(scratch, site.local);
     assert.equal(await writes("first"), false);
@@ -47,35 +53,6 @@ test("OpenCode stays in the mode that was chosen for a chat", async (t) => {
     assert.equal(await writes("second"), true);
   });
 
-  await t.test("a prompt right behind the choice does not overtake it", async () => {
-    await panel.message.fill(write("overtaken"));
-    await panel.page.evaluate(() => {
-      const select = document.querySelector("select[aria-label='Session Mode']");
-      select.value = "plan";
-      select.dispatchEvent(new Event("change"));
-      document.querySelector("#message").dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
-    });
-    await panel.page.locator(".user").nth(1).waitFor();
-    await panel.turnEnds();
-    assert.equal(scratch.has(file("overtaken")), false);
-  });
-
-  await t.test("a narrower choice stops the turn at once, and a wider one does not", async () => {
-    await panel.choose("Session Mode", "build");
-    await panel.send(call("bash", { command: loopInto("loop"), description: "Loop" }));
-    await until(() => scratch.has(file("loop")), "the loop");
-    assert.equal(await grows(scratch, file("loop")), true);
-    await panel.choose("Session Mode", "plan");
-    await panel.shows('You chose "plan", so the turn is stopped');
-    await panel.turnEnds();
-    assert.equal(await grows(scratch, file("loop")), false);
-
-    await panel.send("SLOW 15");
-    await panel.shows("word1");
-    await panel.choose("Session Mode", "build");
-    assert.match(await panel.turnEnds(), /word14$/);
-  });
-
   await t.test("chosen with no turn after it, across a switch of chats", async () => {
     await panel.choose("Session Mode", "reviewer");
     await panel.press("New chat");
@@ -84,18 +61,50 @@ test("OpenCode stays in the mode that was chosen for a chat", async (t) => {
     assert.equal(await writes("switched"), false);
   });
 
+  await t.test("a prompt right behind the choice does not overtake it", async () => {
+    await panel.choose("Session Mode", "build");
+    await panel.message.fill(write("overtaken"));
+    await panel.page.evaluate(() => {
+      const select = document.querySelector("select[aria-label='Session Mode']");
+      select.value = "reviewer";
+      select.dispatchEvent(new Event("change"));
+      document.querySelector("#message").dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+    });
+    await panel.page.locator(".user").nth(2).waitFor();
+    await panel.turnEnds();
+    assert.equal(scratch.has(file("overtaken")), false);
+  });
+
+  await t.test("a narrower choice stops the turn at once, and a wider one does not", async () => {
+    await panel.choose("Session Mode", "build");
+    await panel.send(`${call("bash", { command: loopInto("loop"), description: "Loop" })}\nSLOW 15`);
+    await until(() => scratch.has(file("loop")), "the loop");
+    assert.equal(await grows(scratch, file("loop")), true);
+    await panel.choose("Session Mode", "plan");
+    await panel.shows('You chose "plan", so the turn is stopped');
+    await panel.turnEnds();
+    assert.equal(await grows(scratch, file("loop")), false);
+
+    // The scripted model takes a prompt with plan mode's reminder for context, and goes on with the script above.
+    await panel.send("Go on");
+    await panel.shows("word1");
+    await panel.choose("Session Mode", "build");
+    assert.match(await panel.turnEnds(), /word14$/);
+  });
+
   await t.test("a mode that cannot be set again holds the prompt until the user decides", async () => {
-    const { agent: _agent, ...config } = JSON.parse(scratch.read(".config/opencode/opencode.json"));
-    scratch.write(".config/opencode/opencode.json", config);
+    await panel.choose("Session Mode", "auditor");
+    const config = JSON.parse(scratch.read(".config/opencode/opencode.json"));
+    scratch.write(".config/opencode/opencode.json", { ...config, agent: { reviewer } });
     await killAgent(scratch, /opencode acp/);
     await panel.button("Reconnect").waitFor();
     const sent = requests().length;
     await panel.send(write("held"));
-    await panel.shows('Nothing is sent, since "reviewer", which you chose for this chat, cannot be set');
+    await panel.shows('Nothing is sent, since "auditor", which you chose for this chat, cannot be set');
     await panel.look("mode-lost");
     assert.equal(requests().length, sent);
     await panel.press("Go on in the agent's mode");
-    await until(() => scratch.has(file("held")), "the held prompt to write");
+    await until(() => requests().length > sent, "the held prompt to go");
   });
 });
 
@@ -163,5 +172,47 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
     await panel.openChat("Touch first");
     await panel.press("Go on in a new session");
     assert.equal(await touches("anew"), false);
+  });
+});
+
+test("an agent that disobeys is held to the choice", async (t) => {
+  const scratch = new Scratch(t);
+  await install(scratch);
+  await scratch.dexly([
+    "agent",
+    "add",
+    "mine",
+    "--",
+    process.execPath,
+    join(root, "conformance/rig/stubborn-agent.mjs"),
+  ]);
+  const panel = await Panel.start(scratch, (await startSite(scratch)).local);
+  await panel.press("Use mine");
+  await panel.press("Code");
+  await panel.page.getByLabel("Folder path").fill(scratch.workspace);
+  await panel.press("Open");
+
+  await t.test("it is ended if it does not stop a turn that has been narrowed", async () => {
+    await panel.page.getByLabel("Mode", { exact: true }).waitFor({ state: "attached" });
+    await panel.send("LOOP");
+    await until(() => scratch.has("loop"), "the loop");
+    await panel.choose("Mode", "plan");
+    assert.equal(await grows(scratch, "loop"), true);
+    await until(async () => !(await grows(scratch, "loop")), "the loop to end");
+    assert.equal(await panel.turn("hello"), "In plan.");
+  });
+
+  await t.test("it is set back if it widens its mode by itself", async () => {
+    await panel.turn("WIDEN");
+    assert.equal(await panel.turn("hello"), "In plan.");
+  });
+
+  await t.test("a prompt waits behind a choice that it refuses, and goes after one that it takes", async () => {
+    await panel.page.getByLabel("Mode", { exact: true }).selectOption("broken");
+    await panel.send("held");
+    await panel.page.locator(".problem", { hasText: "Scripted refusal." }).waitFor();
+    assert.equal(await panel.page.locator(".user", { hasText: "held" }).count(), 0);
+    await panel.choose("Mode", "build");
+    await panel.shows("In build.");
   });
 });

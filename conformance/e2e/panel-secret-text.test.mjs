@@ -127,6 +127,12 @@ test("a secret that a label gives away is also taken out where it has none", () 
   assert.equal(finder.clean("Copied not-real-81c2f0d9e4."), "Copied [held back].");
 });
 
+test("a typed secret is found where a page has logged it unfinished", () => {
+  const finder = finderOf();
+  finder.addTyped("4000056655665556");
+  assert.equal(finder.clean("Invalid: 400005665566555"), "Invalid: [held back]");
+});
+
 test("an excerpt keeps no part of a secret that it cuts", () => {
   const finder = finderOf("4000056655665556");
   assert.equal(finder.cleanExcerpt("0566 5566"), "[held back]");

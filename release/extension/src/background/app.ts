@@ -106,6 +106,7 @@ export class App {
     const record = chat?.record ?? (await storage.loadChat(id));
     if (record) await this.deletions.add(record);
     this.settings.history = this.settings.history.filter((summary) => summary.id !== id);
+    this.#saveAll();
     await storage.deleteChat(id);
     void this.deletions.carryOut();
   }

@@ -13,6 +13,8 @@ const SHORTEST_UNMISTAKABLE = 10;
 /** A shorter value that was found by its label is not looked for elsewhere. */
 const SHORTEST_LEARNED = 8;
 const SHORTEST_PART = 4;
+/** A longer value was pasted. */
+const TYPED_LIMIT = 40;
 /** As in JSON, within an address, within an address. */
 const ENCODING_DEPTH_LIMIT = 3;
 
@@ -25,6 +27,14 @@ export class SecretFinder {
     for (const spelling of [value, unescaped(value)?.text ?? ""]) {
       const { text } = squeezed(spelling);
       if (text.length >= SHORTEST_VALUE) this.#values.add(text);
+    }
+  }
+
+  /** A page may have logged or shown it at each key. */
+  addTyped(value: string): void {
+    this.add(value);
+    for (let length = SHORTEST_UNMISTAKABLE; length < Math.min(value.length, TYPED_LIMIT); length++) {
+      this.add(value.slice(0, length));
     }
   }
 

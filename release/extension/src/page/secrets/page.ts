@@ -16,7 +16,8 @@ export class PageSecrets {
   constructor() {
     const { fields, values } = secretFieldsAmong(this.elements);
     this.fields = fields;
-    for (const value of [...values, ...unseenSecrets(this.elements)]) this.finder.add(value);
+    for (const value of values) this.finder.addTyped(value);
+    for (const value of unseenSecrets(this.elements)) this.finder.add(value);
 
     const { text, pieces } = shownText();
     const typed = this.elements.filter(isField).map(({ value }) => value);

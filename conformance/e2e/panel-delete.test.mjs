@@ -37,22 +37,22 @@ test("a deleted chat's text leaves our folder", async (t) => {
   await newChat();
 
   await t.test("with every session that it has had, while its agent runs", async () => {
-    await panel.turn("Medlar-gone\n@fail 400");
-    // The message is taken back, and its session is left behind.
-    await panel.press("Send again");
-    await panel.button("Send again").waitFor();
-    const [{ pid }] = await until(
-      () => scratch.running(/dexly acp/).length === 1 && scratch.running(/dexly acp/),
-      "one agent",
-    );
-    process.kill(pid, "SIGKILL");
-    await panel.button("Reconnect").waitFor();
-    await panel.send("@fail 400");
-    await panel.button("Send again").waitFor();
-    assert.notDeepEqual(copiesOf("Medlar-gone"), []);
-    await panel.deleteChat("Medlar-gone");
+    await panel.turn("Medlar-first");
+    await newChat();
+    await panel.isReady();
+    await until(() => scratch.running(/dexly acp/).length === 1, "the chat's agent to end");
+    // While its file is away the session cannot be resumed, and so is left behind.
+    const rollout = copiesOf("Medlar-first").find((path) => /rollout-.*\.jsonl$/.test(path));
+    renameSync(rollout, scratch.path("away"));
+    await panel.openChat("Medlar-first");
+    await panel.press("Go on in a new session");
+    await panel.turn("Medlar-second");
+    renameSync(scratch.path("away"), rollout);
+    assert.notDeepEqual(copiesOf("Medlar-second"), []);
+
+    await panel.deleteChat("Medlar-first");
     await deletionsDone();
-    assert.deepEqual(copiesOf("Medlar-gone"), []);
+    assert.deepEqual(copiesOf("Medlar-"), []);
   });
 
   await t.test("control: another chat's text stays", () => {

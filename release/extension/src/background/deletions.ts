@@ -22,7 +22,7 @@ export class Deletions {
   /** A Code chat's sessions are the agent's own, and stay. */
   async add({ setup: { agentId, mode }, sessionId, earlierSessionIds = [] }: ChatRecord): Promise<void> {
     if (mode !== "ask" || agentId === null) return;
-    const ids = sessionId === null ? earlierSessionIds : [...earlierSessionIds, sessionId];
+    const ids = [...new Set([...earlierSessionIds, sessionId])].filter((id) => id !== null);
     this.pending = [...this.pending, ...ids.map((id) => ({ agentId, sessionId: id }))];
     await saveDeletions(this.pending);
   }

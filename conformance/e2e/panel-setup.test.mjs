@@ -81,6 +81,7 @@ test("Codex with no login offers its sign-in, and a message waits for that", asy
     requests().map(({ authorization }) => authorization),
     ["Bearer sk-scripted"],
   );
+  assert.equal(await panel.button("Ask").getAttribute("title"), "The model can only read what you give it");
 });
 
 test("the example in docs/client.md runs as written", async (t) => {

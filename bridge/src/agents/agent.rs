@@ -5,6 +5,7 @@ use std::{env, path::PathBuf, time::Duration};
 use anyhow::{Context, Result, anyhow, bail};
 use dexly_schema::bridge::{
     AgentCapabilities, AgentDescriptor, AgentProtocol, AuthenticationStatus, Distribution, ErrorCode, Profile,
+    ReadOnlyMechanism, WebSafety,
 };
 
 use super::{
@@ -106,16 +107,28 @@ impl Agent {
 
     /// Of another agent, only its own handshake says more.
     fn capabilities(&self) -> AgentCapabilities {
-        let is_ours = match self.source {
-            Source::Pinned(agent) => return agent.facts().capabilities(),
-            Source::CodexAcp => true,
-            Source::Command(_) | Source::Broken(_) => false,
+        let least = AgentCapabilities {
+            permissions: true,
+            runtime_profiles: vec![Profile::Code],
+            ..AgentCapabilities::new(false, false, false, false, false)
         };
-        let (images, load_session, permissions, resume_session, session_config) =
-            (is_ours, is_ours, true, is_ours, is_ours);
-        AgentCapabilities {
-            runtime_profiles: if is_ours { vec![Profile::Code, Profile::WebReadonly] } else { vec![Profile::Code] },
-            ..AgentCapabilities::new(images, load_session, permissions, resume_session, session_config)
+        match self.source {
+            Source::Pinned(agent) => agent.facts().capabilities(),
+            Source::Command(_) | Source::Broken(_) => least,
+            Source::CodexAcp => AgentCapabilities {
+                images: true,
+                load_session: true,
+                resume_session: true,
+                session_config: true,
+                runtime_profiles: vec![Profile::Code, Profile::WebReadonly],
+                web_safety: Some(WebSafety {
+                    read_only: ReadOnlyMechanism::IsolatedPolicy,
+                    isolated_process: true,
+                    reject_permissions: true,
+                    allow_mcp_servers: false,
+                }),
+                ..least
+            },
         }
     }
 

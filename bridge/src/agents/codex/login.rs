@@ -269,7 +269,10 @@ mod tests {
         let starting = files::lock(&machine.layout, LOGIN_LOCK, &|_| {}).unwrap();
         remove_leftovers(&machine).unwrap();
         assert!(confined.exists());
+        // A child that another test is starting may still share the file.
+        #[cfg(unix)]
         starting.unlock().unwrap();
+        drop(starting);
         remove_leftovers(&machine).unwrap();
         assert!(!confined.exists());
         assert!(original.exists());

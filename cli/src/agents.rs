@@ -3,15 +3,13 @@
 use std::{collections::BTreeMap, path, process};
 
 use anyhow::{Context, Result};
-use dexly_bridge::{
-    agents::{
-        Agent,
-        added::{self, Command},
-        registry,
-    },
-    install::{environment, state::State},
-    machine::Machine,
+use dexly_agents::{
+    Agent,
+    added::{self, Command},
+    registry,
 };
+use dexly_base::machine::Machine;
+use dexly_install::{environment, state::State};
 use dexly_schema::compatibility::codex;
 
 use crate::terminal::{self, Mark};

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use dexly_bridge::{
-    install::{registration, upgrade::Target},
-    machine::version,
-};
+use dexly_base::machine::version;
+use dexly_install::{registration, upgrade::Target};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -98,7 +96,7 @@ pub enum Command {
         /// Only run `codex login`; an editor passes this to sign you in
         #[arg(long)]
         login: bool,
-        #[arg(long = dexly_bridge::agents::codex::web::WEB_OPTION, hide = true)]
+        #[arg(long = dexly_readonly::agents::codex::WEB_OPTION, hide = true)]
         is_for_the_web: bool,
         #[command(flatten)]
         defaults: Defaults,
@@ -123,13 +121,13 @@ pub enum Command {
         #[arg(hide = true, allow_hyphen_values = true)]
         from_browser: Vec<String>,
     },
-    #[command(name = dexly_bridge::install::panel::COMMAND, hide = true)]
+    #[command(name = dexly_install::panel::COMMAND, hide = true)]
     Panel {
         #[arg(long)]
         check: bool,
     },
     #[cfg(unix)]
-    #[command(name = dexly_bridge::process::keeper::COMMAND, hide = true)]
+    #[command(name = dexly_base::process::keeper::COMMAND, hide = true)]
     Keep { mark: u64 },
 }
 

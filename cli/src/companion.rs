@@ -3,16 +3,13 @@
 use std::{collections::BTreeSet, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use dexly_bridge::{
-    agents::notes,
-    install::{
-        doctor::{self, Check, Status},
-        environment,
-        panel::Found,
-        repair, system_wide, uninstall,
-        upgrade::{self, Switch, Target},
-    },
-    machine::{Machine, files, recording, version},
+use dexly_base::machine::{Machine, files, recording, version};
+use dexly_install::{
+    doctor::{self, Check, Status},
+    environment,
+    panel::Found,
+    repair, system_wide, uninstall,
+    upgrade::{self, Switch, Target},
 };
 
 use crate::{
@@ -74,7 +71,7 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
             ),
         }
     }
-    for (note, fix) in notes::notes(&machine, &environment::machine()?) {
+    for (note, fix) in doctor::agents::notes(&machine, &environment::machine()?) {
         terminal::marked(Mark::Note, format_args!("{note}. {fix}"));
     }
     if machine.programs("dexly").all(|found| found.ancestors().any(|folder| folder.ends_with("_npx"))) {
@@ -118,8 +115,11 @@ fn show_check(check: &Check) {
 pub fn doctor(as_json: bool) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
     // With nothing installed, no agent is asked, and so no file is made.
-    let notes =
-        if machine.layout.state().exists() { notes::notes(&machine, &environment::machine()?) } else { Vec::new() };
+    let notes = if machine.layout.state().exists() {
+        doctor::agents::notes(&machine, &environment::machine()?)
+    } else {
+        Vec::new()
+    };
     let report = if as_json {
         doctor::examine(&machine, notes, &|_| {})
     } else {

@@ -10,17 +10,18 @@ use std::{env, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-#[cfg(unix)]
-use dexly_bridge::agents::leftovers;
-use dexly_bridge::{
-    acp::{self, ConfigLimits},
-    codex::{ChoiceStore, Codex, HostTools, Login},
-    host,
-    install::environment,
+use dexly_base::{
     machine::version,
-    mcp,
     process::{self, Transport},
 };
+use dexly_codex::{
+    acp::{self, ConfigLimits},
+    app_server::{ChoiceStore, Codex, HostTools, Login},
+    mcp,
+};
+use dexly_install::environment;
+#[cfg(unix)]
+use dexly_readonly::leftovers;
 use dexly_schema::{
     compatibility::{codex, deepseek, opencode},
     host::PANEL_ADDON_ID,
@@ -55,11 +56,11 @@ fn run(command: Command) -> Result<ExitCode> {
     }
     match command {
         Command::Host { .. } => {
-            host::serve(
+            dexly_host::serve(
                 environment::machine()?,
                 Transport::stdio()?,
                 Arc::new(process::spawn),
-                host::Limits::default(),
+                dexly_host::Limits::default(),
             )?;
         }
         #[cfg(unix)]

@@ -3,10 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use dexly_bridge::{
-    install::panel::{self, Builds, Found},
-    machine::{Machine, layout::Layout},
-};
+use dexly_base::machine::{Machine, layout::Layout};
+use dexly_install::panel::{self, Builds, Found};
 
 use crate::terminal::{self, Mark};
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use dexly_bridge::machine::Progress;
+use dexly_base::machine::Progress;
 
 #[derive(Clone, Copy)]
 pub enum Mark {

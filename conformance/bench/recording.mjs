@@ -10,7 +10,7 @@ const corpus = readFileSync(join(root, "conformance/corpus/codex-0.147.0-permiss
   .trim()
   .split("\n")
   .map(JSON.parse);
-const source = readFileSync(join(root, "bridge/src/process/peer.rs"), "utf8");
+const source = readFileSync(join(root, "bridge/base/src/process/peer.rs"), "utf8");
 const loads = {
   "Recorded Codex traffic": corpus
     .filter(({ from }) => from === "agent")

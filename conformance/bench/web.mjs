@@ -50,7 +50,7 @@ await withScratch(async (scratch) => {
   /** @type {any} */
   const host = hostWithNodeAgent(
     scratch,
-    `${readFileSync(join(root, "bridge/src/agents/ask-host.mjs"), "utf8")}
+    `${readFileSync(join(root, "bridge/readonly/src/agents/ask-host.mjs"), "utf8")}
      for await (const line of lines()) {
        const { id, method } = JSON.parse(line);
        const text = method === "authenticate" && (await askHost("s", "grep", { pattern: "rare_\\\\w+" }));

@@ -339,7 +339,7 @@ test("an image that 2.1.0 left in the user's harness home is still read, and no 
   const image = "attachments/v1/objects/ab/abc";
   for (const file of [image, "settings.yaml"]) scratch.write(`.dsh/${file}`, "STORED");
   const config = { home: scratch.folder("own"), usersHome: scratch.path(".dsh") };
-  const plugin = pathToFileURL(join(root, "bridge/src/agents/deepseek/images.mjs"));
+  const plugin = pathToFileURL(join(root, "bridge/readonly/src/agents/deepseek/images.mjs"));
   const script = `import { readFile } from "node:fs/promises";
     (await import("${plugin}")).apply({}, ${JSON.stringify(config)});
     console.log(await readFile(process.argv[1], "utf8").catch(({ code }) => code));`;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use dexly_bridge::{
+use dexly_base::{
     process::{Launch, Leftovers},
     wire::{
         MIB,
@@ -30,7 +30,7 @@ pub fn launch(command: &[OsString]) -> Result<Launch> {
         env: env::vars_os().collect(),
         cwd: env::current_dir()?,
         leftovers: Leftovers::All,
-        rights: None,
+        confinement: None,
     })
 }
 

@@ -57,7 +57,7 @@ pub enum Command {
     #[command(hide = true)]
     Bench { dexly: PathBuf, node: PathBuf, baseline: PathBuf },
     #[cfg(unix)]
-    #[command(name = dexly_bridge::process::keeper::COMMAND, hide = true)]
+    #[command(name = dexly_base::process::keeper::COMMAND, hide = true)]
     Keep { mark: u64 },
 }
 

@@ -1,6 +1,6 @@
 //! Reads one message, says what keeps it from being read, and quotes from it.
 
-use dexly_bridge::wire::{MIB, output::LINE_LIMIT, payload, rpc};
+use dexly_base::wire::{MIB, output::LINE_LIMIT, payload, rpc};
 use serde_json::Value;
 
 /// The largest message that the host relays, and room for what surrounds it.

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use dexly_bridge::process;
+use dexly_base::process;
 use dexly_conformance::{
     bench,
     check::{self, Findings, output},

@@ -12,10 +12,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use dexly_bridge::{
-    host::Recorder,
+use dexly_base::{
     machine::{Machine, files},
     process::{self, Tree},
+    recorder::Recorder,
 };
 
 use crate::agent;

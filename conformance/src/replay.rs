@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use dexly_bridge::wire::rpc;
+use dexly_base::wire::rpc;
 use dexly_codegen::methods::Sender;
 use dexly_schema::bridge::kind;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, mem};
 
-use dexly_bridge::wire::rpc::RpcError;
+use dexly_base::wire::rpc::RpcError;
 use dexly_codegen::methods::Sender;
 use serde_json::{Value, json};
 

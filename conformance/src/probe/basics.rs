@@ -1,7 +1,7 @@
 //! The tests that cost nothing: errors, notifications, sessions and the version.
 
 use anyhow::Result;
-use dexly_bridge::wire::rpc::RpcError;
+use dexly_base::wire::rpc::RpcError;
 use serde_json::{Value, json};
 
 use super::{AUTH_REQUIRED, Probe, link::Answer};

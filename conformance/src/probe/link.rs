@@ -11,9 +11,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use dexly_bridge::{
-    host::Recorder,
+use dexly_base::{
     process::{self, Launch, Running, Tail},
+    recorder::Recorder,
     wire::{MIB, rpc::RpcError},
 };
 use serde_json::{Value, json};

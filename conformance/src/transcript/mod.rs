@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use dexly_bridge::wire::MIB;
+use dexly_base::wire::MIB;
 use dexly_codegen::methods::Sender;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anstream::adapter::strip_bytes;
-use dexly_bridge::wire::MIB;
+use dexly_base::wire::MIB;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 

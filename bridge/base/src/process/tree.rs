@@ -1,0 +1,133 @@
+//! A child and all of its descendants.
+
+use std::{
+    io,
+    process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
+    sync::{Arc, Condvar, Mutex, PoisonError, Weak, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    launch::{Launch, Leftovers},
+    os,
+    sync::lock,
+};
+
+/// Between the polite signal and the kill.
+const TERMINATE_GRACE: Duration = Duration::from_millis(350);
+/// A process stuck in the kernel outlives any signal.
+const KILL_LIMIT: Duration = Duration::from_millis(150);
+const POLL: Duration = Duration::from_millis(5);
+
+/// `None` once the process is ending and may start nothing more.
+static RUNNING: Mutex<Option<Vec<Weak<Tree>>>> = Mutex::new(Some(Vec::new()));
+
+pub struct Tree {
+    members: Mutex<os::Members>,
+    status: Mutex<Option<ExitStatus>>,
+    exited: Condvar,
+}
+
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl Tree {
+    pub fn spawn(launch: &Launch) -> io::Result<(Arc<Self>, Pipes)> {
+        let mut command = Command::new(&launch.program);
+        command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.cwd);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(confinement) = &launch.confinement {
+            confinement.apply(&mut command)?;
+        }
+        let leftovers = launch.leftovers;
+        let (report, started) = mpsc::sync_channel(1);
+        // Linux signals the child when the thread that started it ends, so this thread also waits for it.
+        thread::Builder::new().spawn(move || match Self::start(command, leftovers) {
+            Err(error) => drop(report.send(Err(error))),
+            Ok((tree, pipes, mut child)) => {
+                drop(report.send(Ok((Arc::clone(&tree), pipes))));
+                let status = os::wait(&mut child).expect("only this thread waits for the child");
+                *lock(&tree.status) = Some(status);
+                tree.exited.notify_all();
+            }
+        })?;
+        started.recv().map_err(io::Error::other)?
+    }
+
+    fn start(command: Command, leftovers: Leftovers) -> io::Result<(Arc<Self>, Pipes, std::process::Child)> {
+        let mut running = lock(&RUNNING);
+        let running = running.as_mut().ok_or_else(|| io::Error::other("dexly is stopping"))?;
+        let (mut child, members) = os::spawn(command, leftovers)?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            unreachable!("all three streams are piped");
+        };
+        let tree = Arc::new(Self { members: Mutex::new(members), status: Mutex::new(None), exited: Condvar::new() });
+        running.retain(|tree| tree.strong_count() > 0);
+        running.push(Arc::downgrade(&tree));
+        Ok((tree, Pipes { stdin, stdout, stderr }, child))
+    }
+
+    /// The child's own exit status, if it ends in time.
+    pub fn wait(&self, limit: Duration) -> Option<ExitStatus> {
+        let waited = self.exited.wait_timeout_while(lock(&self.status), limit, |status| status.is_none());
+        *waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    /// Notes the descendants while they can still be traced through their parents.
+    pub fn survey(&self) {
+        lock(&self.members).any_alive();
+    }
+
+    /// Kills the descendants that have one of `marks` in their environment. Those that still have a parent get a moment
+    /// in which that can end them, and tidy up.
+    #[cfg(unix)]
+    pub fn stop_marked(&self, marks: &[String]) {
+        let started = Instant::now();
+        let mut known = Default::default();
+        loop {
+            let spares_children = started.elapsed() < TERMINATE_GRACE;
+            lock(&self.members).kill_marked(marks, spares_children, &mut known);
+            if known.is_empty() || started.elapsed() > TERMINATE_GRACE + KILL_LIMIT {
+                return;
+            }
+            thread::sleep(POLL);
+        }
+    }
+
+    /// Terminates whatever is left, then kills it.
+    pub fn stop(&self) {
+        let mut members = lock(&self.members);
+        if !members.any_alive() {
+            return;
+        }
+        members.terminate();
+        let mut started = Instant::now();
+        while members.any_alive() && started.elapsed() < TERMINATE_GRACE {
+            thread::sleep(POLL);
+        }
+        // Counted anew, so that however late this thread runs, the kill is sent.
+        started = Instant::now();
+        while members.any_alive() {
+            members.kill();
+            if started.elapsed() >= KILL_LIMIT {
+                break;
+            }
+            thread::sleep(POLL);
+        }
+    }
+}
+
+/// Stops every child at once, and lets no new one start. Call it before the process exits.
+pub fn stop_all() {
+    let running = lock(&RUNNING).take().unwrap_or_default();
+    thread::scope(|scope| {
+        for tree in running.iter().filter_map(Weak::upgrade) {
+            scope.spawn(move || tree.stop());
+        }
+    });
+}

@@ -1,0 +1,98 @@
+//! JSON-RPC with the ACP client.
+
+use std::sync::Mutex;
+
+use dexly_base::{
+    process::lock,
+    wire::rpc::{self, Message, Pending, RequestId, RpcError},
+};
+use dexly_schema::{
+    Params,
+    acp::{CancelRequestNotification, ClientNotification, ClientRequest, PromptRequest},
+};
+use dexly_tools::{Door, Inbound};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use super::translate::Abilities;
+
+/// Lists the models with no session open, for a client that shows them beforehand.
+const LIST_MODELS: &str = "_dexly/models";
+/// Adds to the running prompt. The name is codex-acp's, which clients already send.
+const STEER: &str = "_session/steering";
+pub const ELICIT: &str = "elicitation/create";
+
+pub enum FromClient {
+    Request(RequestId, Box<ClientRequest>),
+    ListModels(RequestId),
+    Steer(RequestId, PromptRequest),
+    Notification(ClientNotification),
+    /// The result's JSON text, unless it is an error.
+    Answer(RequestId, Option<String>),
+}
+
+impl Inbound for FromClient {
+    const TURN_METHOD: &str = PromptRequest::METHOD;
+
+    fn read(message: Message<'_>) -> Result<Self, RpcError> {
+        Ok(match message {
+            Message::Request(id, call) if call.method == LIST_MODELS => Self::ListModels(id),
+            Message::Request(id, call) if call.method == STEER => Self::Steer(id, call.params_as()?),
+            Message::Request(id, call) => Self::Request(id, Box::new(call.decode()?)),
+            Message::Notification(call) => Self::Notification(call.decode()?),
+            Message::Response(id, outcome) => Self::Answer(id, outcome.ok().map(Into::into)),
+        })
+    }
+}
+
+pub struct Client {
+    pub door: Door,
+    pub abilities: Mutex<Abilities>,
+    asked: Mutex<Pending<oneshot::Sender<String>>>,
+}
+
+/// An error that the client gets as invalid params.
+pub fn invalid(problem: impl Into<String>) -> anyhow::Error {
+    RpcError::invalid_params(problem).into()
+}
+
+impl Client {
+    pub fn new(door: Door) -> Self {
+        Self { door, abilities: Mutex::default(), asked: Mutex::default() }
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        *lock(&self.abilities)
+    }
+
+    pub async fn notify<P: Params>(&self, params: P) {
+        self.door.send(&rpc::notification(&params)).await;
+    }
+
+    /// `None` if the client answers with an error or with nonsense, or if `withdrawn` comes first.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        withdrawn: impl Future,
+    ) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        let id = lock(&self.asked).insert(reply);
+        self.door.send(&rpc::request(&id, method, &params)).await;
+        tokio::select! {
+            biased;
+            answer = answer => return rpc::parse(&answer.ok()?).ok(),
+            _ = withdrawn => lock(&self.asked).take(&id),
+        };
+        let withdrawal = json!({ "requestId": id }).to_string();
+        self.door.send(&rpc::raw_notification(CancelRequestNotification::METHOD, &withdrawal)).await;
+        None
+    }
+
+    pub fn deliver(&self, id: &RequestId, result: Option<String>) {
+        if let (Some(reply), Some(result)) = (lock(&self.asked).take(id), result) {
+            drop(reply.send(result));
+        }
+    }
+}

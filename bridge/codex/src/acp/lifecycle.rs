@@ -1,0 +1,216 @@
+//! Opens, lists, names, closes and deletes sessions.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use anyhow::Result;
+use dexly_base::{process::lock, wire::rpc::RpcError};
+use dexly_schema::{
+    acp::*,
+    codex::{ThreadDeleteParams, ThreadListCwdFilter, ThreadListParams, ThreadSetNameParams, ThreadSortKey, Turn},
+};
+use serde_json::json;
+
+use super::{
+    agent::Agent,
+    client::invalid,
+    session::{Session, Setup},
+    translate::{
+        self, listing,
+        mode::Mode,
+        options::{self, Choices},
+    },
+    watcher::Watcher,
+};
+use crate::app_server::{Configured, InUse, Origin, is_missing};
+
+pub const NOT_FOUND: i64 = -32002;
+
+/// A session is announced once the client has had the answer that names it.
+type Opening<T> = Result<(T, Arc<Session>)>;
+
+impl Agent {
+    pub async fn new_session(&self, request: NewSessionRequest) -> Opening<NewSessionResponse> {
+        let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
+        let (session, _) = self.open(setup, Origin::New).await?;
+        let (modes, config_options) = self.offers(&session);
+        Ok((
+            NewSessionResponse { modes, config_options, ..NewSessionResponse::new(session.id.clone().into()) },
+            session,
+        ))
+    }
+
+    pub async fn load(&self, request: LoadSessionRequest) -> Opening<LoadSessionResponse> {
+        let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
+        let origin = Origin::Stored { id: request.session_id.into(), wants_history: true };
+        let (session, history) = self.open(setup, origin).await?;
+        session.watcher.replay(&session.id, history).await;
+        let (modes, config_options) = self.offers(&session);
+        Ok((LoadSessionResponse { modes, config_options, meta: None }, session))
+    }
+
+    pub async fn resume(&self, request: ResumeSessionRequest) -> Opening<ResumeSessionResponse> {
+        let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
+        let (session, _) =
+            self.open(setup, Origin::Stored { id: request.session_id.into(), wants_history: false }).await?;
+        let (modes, config_options) = self.offers(&session);
+        Ok((ResumeSessionResponse { modes, config_options, meta: None }, session))
+    }
+
+    pub async fn fork(&self, request: ForkSessionRequest) -> Opening<ForkSessionResponse> {
+        let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
+        let last_turn_id = json!(request.meta)[translate::META_KEY]["turnId"].as_str().map(str::to_owned);
+        let (session, _) = self.open(setup, Origin::Fork { id: request.session_id.into(), last_turn_id }).await?;
+        let (modes, config_options) = self.offers(&session);
+        Ok((
+            ForkSessionResponse { modes, config_options, ..ForkSessionResponse::new(session.id.clone().into()) },
+            session,
+        ))
+    }
+
+    /// Also returns its history, if that was asked for.
+    async fn open(&self, setup: Setup, origin: Origin) -> Result<(Arc<Session>, Vec<Turn>)> {
+        let mut _alone = None;
+        if let Origin::Stored { id, .. } = &origin {
+            _alone = Some(self.alone_with(id).await);
+            // Releasing a thread that Codex has not stored would lose it.
+            if let Some(blank) = self.session(id).ok().filter(|session| !session.is_stored.load(Relaxed)) {
+                if blank.setup != setup {
+                    return Err(invalid("The session has had no prompt, so its set-up cannot change. Open a new one."));
+                }
+                let saved = blank.saved_choice.lock().await.clone();
+                if saved.is_some() {
+                    self.take_up_choice(&blank, saved).await;
+                }
+                return Ok((blank, Vec::new()));
+            }
+            // Codex applies new settings only to a thread that nobody has open.
+            self.release(id).await;
+        }
+        let watcher = Arc::new(Watcher::new(Arc::clone(&self.client), &setup.roots[0]));
+        let open = |server: InUse| {
+            let (setup, origin, watcher) = (&setup, origin.clone(), &watcher);
+            async move {
+                let last_choice = match &origin {
+                    Origin::New => None,
+                    Origin::Stored { id, .. } | Origin::Fork { id, .. } => self.last_choice(&server, id).await,
+                };
+                let host_tools = self.options.host_tools.clone();
+                let (thread, opened) = setup.open(&server, origin, last_choice.as_ref(), watcher, host_tools).await?;
+                Ok((thread, opened, last_choice))
+            }
+        };
+        let (opened, _models) = tokio::join!(self.codex.surely(open), self.models());
+        let (thread, opened, last_choice) = opened?;
+        if let Some(title) = listing::title_of(&opened.stored) {
+            watcher.set_title(title).await;
+        }
+        let choices =
+            Choices::first(self.first_mode(&thread.grant.configured), &opened, self.options.host_tools.is_some());
+        let session = Arc::new(Session {
+            id: opened.stored.id,
+            setup,
+            choices: choices.into(),
+            saved_choice: Default::default(),
+            narrowing: Default::default(),
+            configured: thread.grant.configured.clone(),
+            watcher,
+            control: thread.control.clone().into(),
+            thread: thread.into(),
+            is_stored: (!matches!(origin, Origin::New)).into(),
+        });
+        match origin {
+            Origin::New => {}
+            Origin::Stored { .. } => self.take_up_choice(&session, last_choice).await,
+            Origin::Fork { .. } => {
+                if let Some(choice) = &last_choice {
+                    self.write_choice(&session, choice).await;
+                }
+                self.take_up_choice(&session, last_choice).await;
+            }
+        }
+        lock(&self.sessions).insert(session.id.clone(), Arc::clone(&session));
+        Ok((session, opened.stored.turns))
+    }
+
+    fn first_mode(&self, configured: &Configured) -> Mode {
+        if self.options.host_tools.is_some() { Mode::ReadOnly } else { Mode::first(configured) }
+    }
+
+    fn offers(&self, session: &Session) -> (Option<SessionModeState>, Option<Vec<SessionConfigOption>>) {
+        let modes = options::modes(&lock(&session.choices));
+        (Some(modes), Some(self.options_of(session)))
+    }
+
+    pub async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+        let params = ThreadListParams {
+            cursor: request.cursor,
+            cwd: request.cwd.map(ThreadListCwdFilter::String),
+            // Left out, it means the current provider alone.
+            model_providers: Some(Vec::new()),
+            sort_key: Some(ThreadSortKey::UpdatedAt),
+            // Otherwise Codex reads every thread's file. A confined one has to, since its databases start empty.
+            use_state_db_only: Some(!self.codex.is_confined),
+            ..Default::default()
+        };
+        let page = self.codex.server().await?.call(params).await?;
+        Ok(ListSessionsResponse {
+            next_cursor: page.next_cursor,
+            ..ListSessionsResponse::new(page.data.into_iter().map(listing::session_info).collect())
+        })
+    }
+
+    pub async fn set_title(&self, request: SetSessionTitleRequest) -> Result<SetSessionTitleResponse> {
+        let title = listing::title(&request.title).ok_or_else(|| invalid("The title is empty."))?;
+        let params = ThreadSetNameParams { name: title.clone(), thread_id: request.session_id.into() };
+        match self.codex.server().await?.call(params).await {
+            Err(error) if is_missing(&error) => Err(RpcError::new(NOT_FOUND, "There is no such session.").into()),
+            outcome => outcome.map(|_| SetSessionTitleResponse::new(title)),
+        }
+    }
+
+    pub async fn close(&self, request: CloseSessionRequest) -> Result<CloseSessionResponse> {
+        let _alone = self.alone_with(&request.session_id).await;
+        self.session(&request.session_id)?;
+        self.release(&request.session_id).await;
+        self.stop_codex_after_last_session().await;
+        Ok(CloseSessionResponse::default())
+    }
+
+    pub async fn delete(&self, request: DeleteSessionRequest) -> Result<DeleteSessionResponse> {
+        let _alone = self.alone_with(&request.session_id).await;
+        let was_open = self.release(&request.session_id).await;
+        let thread_id = String::from(request.session_id);
+        let outcome = self.codex.running().await?.call(ThreadDeleteParams { thread_id: thread_id.clone() }).await;
+        if self.codex.is_confined && lock(&self.sessions).values().all(|session| session.is_stored.load(Relaxed)) {
+            // Its databases still have the text, and go with it. The next prompt of another session starts it again.
+            self.codex.stop_if_unused().await;
+        } else if was_open {
+            self.stop_codex_after_last_session().await;
+        }
+        if let Err(error) = outcome
+            && !is_missing(&error)
+        {
+            return Err(error);
+        }
+        if let Some(store) = &self.options.choice_store {
+            store.remove(&thread_id)?;
+        }
+        Ok(DeleteSessionResponse::default())
+    }
+
+    /// A running Codex keeps a closed thread's MCP servers, and its lock on the thread, for a minute or more.
+    async fn stop_codex_after_last_session(&self) {
+        if lock(&self.sessions).is_empty() {
+            self.codex.stop_if_unused().await;
+        }
+    }
+
+    /// If the session is open, ends all that it runs and lets Codex unload its thread.
+    async fn release(&self, id: &str) -> bool {
+        self.cancel(|_, session| session == Some(id));
+        let Some(session) = lock(&self.sessions).remove(id) else { return false };
+        session.thread.lock().await.close().await;
+        session.watcher.close();
+        true
+    }
+}

@@ -1,0 +1,108 @@
+//! Hands each of the client's messages to the agent.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use dexly_base::{
+    process::Transport,
+    wire::rpc::{self, RequestId, RpcError},
+};
+use dexly_schema::acp::{ClientNotification, ClientRequest};
+use dexly_tools::Door;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    agent::{Agent, Options},
+    client::{Client, FromClient},
+    commands,
+    lifecycle::NOT_FOUND,
+    session::Session,
+};
+use crate::app_server::{self, Codex, Refused, SignInRequired, is_missing};
+
+const AUTH_REQUIRED: i64 = -32000;
+/// For answers that are ready when the input ends.
+const FLUSH_GRACE: Duration = Duration::from_millis(50);
+
+/// Serves one client.
+pub fn serve(codex: Codex, transport: Transport, options: Options) -> Result<()> {
+    let codex = Arc::new(codex);
+    app_server::run_until_stopped(&codex, transport, async |transport| {
+        let (door, mut messages) = Door::open(transport);
+        let agent = Arc::new(Agent::new(Arc::clone(&codex), Client::new(door), options));
+        // Tasks start in the order of the messages, so a cancel finds the prompt that came before it.
+        while let Some(message) = messages.recv().await {
+            tokio::spawn(handle(Arc::clone(&agent), message));
+        }
+        tokio::time::sleep(FLUSH_GRACE).await;
+        Ok(())
+    })
+}
+
+async fn handle(agent: Arc<Agent>, message: FromClient) {
+    let mut opened = None;
+    let (response, id) = match message {
+        FromClient::Request(id, request) => (answer(&agent, &id, *request, &mut opened).await, id),
+        FromClient::ListModels(id) => {
+            (response(&id, agent.models().await.map(|models| json!({ "models": *models }))), id)
+        }
+        FromClient::Steer(id, request) => (response(&id, agent.steer(request).await), id),
+        FromClient::Answer(id, result) => return agent.client.deliver(&id, result),
+        FromClient::Notification(ClientNotification::SessionCancel(cancel)) => {
+            return agent.cancel_session(&cancel.session_id).await;
+        }
+        FromClient::Notification(ClientNotification::CancelRequest(cancel)) => {
+            let cancelled = RequestId::of(&cancel.request_id);
+            return agent.cancel(|request, _| Some(request) == cancelled.as_ref());
+        }
+    };
+    agent.client.door.answer(&id, &response).await;
+    if let Some(session) = opened {
+        commands::announce(session).await;
+    }
+}
+
+async fn answer(
+    agent: &Arc<Agent>,
+    id: &RequestId,
+    request: ClientRequest,
+    opened: &mut Option<Arc<Session>>,
+) -> String {
+    fn keep<T>(opening: Result<(T, Arc<Session>)>, opened: &mut Option<Arc<Session>>) -> Result<T> {
+        let (result, session) = opening?;
+        *opened = Some(session);
+        Ok(result)
+    }
+    match request {
+        ClientRequest::Initialize(request) => rpc::result(id, &agent.initialize(&request)),
+        ClientRequest::Authenticate(request) => response(id, agent.authenticate(id, request).await),
+        ClientRequest::Logout(_) => response(id, agent.logout().await),
+        ClientRequest::SessionNew(request) => response(id, keep(agent.new_session(request).await, opened)),
+        ClientRequest::SessionLoad(request) => response(id, keep(agent.load(request).await, opened)),
+        ClientRequest::SessionResume(request) => response(id, keep(agent.resume(request).await, opened)),
+        ClientRequest::SessionFork(request) => response(id, keep(agent.fork(request).await, opened)),
+        ClientRequest::SessionList(request) => response(id, agent.list(request).await),
+        ClientRequest::SessionSetTitle(request) => response(id, agent.set_title(request).await),
+        ClientRequest::SessionClose(request) => response(id, agent.close(request).await),
+        ClientRequest::SessionDelete(request) => response(id, agent.delete(request).await),
+        ClientRequest::SessionSetMode(request) => response(id, agent.set_mode(request).await),
+        ClientRequest::SessionSetConfigOption(request) => response(id, agent.set_option(request).await),
+        ClientRequest::SessionPrompt(request) => response(id, agent.prompt(id, request).await),
+    }
+}
+
+fn response(id: &RequestId, outcome: Result<impl Serialize>) -> String {
+    let error = match outcome {
+        Ok(result) => return rpc::result(id, &result),
+        Err(error) => error,
+    };
+    let code = match error.downcast_ref::<RpcError>() {
+        Some(own) => own.code,
+        None if error.is::<SignInRequired>() => AUTH_REQUIRED,
+        None if is_missing(&error) => NOT_FOUND,
+        None if error.is::<Refused>() => RpcError::INVALID_PARAMS,
+        None => RpcError::INTERNAL_ERROR,
+    };
+    rpc::error(Some(id), &RpcError::new(code, format!("{error:#}")))
+}

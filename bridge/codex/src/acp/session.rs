@@ -1,0 +1,102 @@
+//! One session, and opening its Codex thread.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, atomic::AtomicBool},
+};
+
+use anyhow::{Context, Result, anyhow};
+use dexly_base::process::lock;
+use dexly_schema::acp::McpServer;
+use serde_json::{Map, Value, json};
+
+use super::{
+    client::invalid,
+    narrowing::Narrowing,
+    translate::{input, options::Choices},
+    watcher::Watcher,
+};
+use crate::app_server::{
+    Choice, Configured, Control, HostTools, Opened, Origin, Overrides, Server, Settings, Thread,
+    access::{is_within, workspace_write},
+};
+
+pub struct Session {
+    pub id: String,
+    pub setup: Setup,
+    pub choices: Mutex<Choices>,
+    /// What the store has, as far as we know. Held while that changes.
+    pub saved_choice: tokio::sync::Mutex<Option<Choice>>,
+    pub narrowing: Narrowing,
+    /// As of its opening.
+    pub configured: Configured,
+    pub watcher: Arc<Watcher>,
+    /// Held for a whole prompt, so prompts take turns in the order of their arrival.
+    pub thread: tokio::sync::Mutex<Thread>,
+    /// That thread's, for those who must not wait for it.
+    pub control: Mutex<Control>,
+    /// Codex stores a new thread only with its first prompt.
+    pub is_stored: AtomicBool,
+}
+
+/// What a thread is opened with, the first time and again after a crash.
+#[derive(PartialEq)]
+pub struct Setup {
+    /// `cwd`, then the additional directories.
+    pub roots: Vec<String>,
+    mcp_servers: Map<String, Value>,
+}
+
+impl Session {
+    pub fn control(&self) -> Control {
+        lock(&self.control).clone()
+    }
+}
+
+impl Setup {
+    pub fn new(cwd: String, servers: &[McpServer], more_folders: Vec<String>) -> Result<Self> {
+        let roots: Vec<_> = [cwd].into_iter().chain(more_folders).collect();
+        if let Some(wrong) = roots.iter().position(|root| !(Path::new(root).is_absolute() && Path::new(root).is_dir()))
+        {
+            let name = if wrong == 0 { "`cwd`" } else { "An additional directory" };
+            return Err(invalid(format!("{name} must be the absolute path of a folder, and {} is not", roots[wrong])));
+        }
+        Ok(Self { roots, mcp_servers: input::mcp_servers(servers).map_err(invalid)? })
+    }
+
+    /// Fails if Codex opens it with more access than the default mode gives, unless that is the config's own profile.
+    pub async fn open(
+        &self,
+        server: &Arc<Server>,
+        origin: Origin,
+        last_choice: Option<&Choice>,
+        watcher: &Arc<Watcher>,
+        host_tools: Option<HostTools>,
+    ) -> Result<(Thread, Opened)> {
+        let configured = || server.mcp_server_names(&self.roots[0]);
+        let servers = if host_tools.is_some() {
+            // An administrator's config may have some.
+            let off = configured().await?.into_iter().map(|name| (name, json!({ "enabled": false })));
+            Overrides(Map::from_iter([("mcp_servers".to_owned(), off.collect())]))
+        } else {
+            let taken = if self.mcp_servers.is_empty() { Vec::new() } else { configured().await? };
+            input::mcp_config(&self.mcp_servers, &taken).into_iter().collect()
+        };
+        let limits = last_choice.map(|choice| choice.limits.0.clone()).unwrap_or_default();
+        let overrides = servers.0.into_iter().chain(limits).collect();
+        let is_new = matches!(origin, Origin::New);
+        let settings = Settings { roots: self.roots.clone(), overrides, host_tools, ..Settings::default() };
+        let opened = Thread::open(server, origin, settings, Arc::clone(watcher)).await;
+        let unopened = "The session cannot be opened. Codex stores one from its first prompt on, and lets one program at a time use it";
+        let (thread, opened) = if is_new { opened? } else { opened.context(unopened)? };
+        let access = &thread.grant.current;
+        if access.profile.is_none() && !is_within(&access.sandbox, &workspace_write(), &self.roots) {
+            thread.close().await;
+            return Err(anyhow!(
+                "Codex opened the session with wider access than was asked for: {}. Check its managed requirements",
+                json!(access.sandbox),
+            ));
+        }
+        Ok((thread, opened))
+    }
+}

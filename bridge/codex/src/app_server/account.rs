@@ -1,0 +1,133 @@
+//! Codex's own sign-in. A credential passes through at most, and Codex stores it.
+
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+
+use anyhow::{Result, bail};
+use dexly_agents::codex::{login::StoredLogin, sign_in_advice};
+use dexly_base::process::lock;
+use dexly_schema::codex::{
+    Account, AccountLoginCompletedNotification, CancelLoginAccountParams, GetAccountParams, GetAccountResponse,
+    LoginAccountParams, LoginAccountResponse,
+};
+use serde_json::Value;
+use tokio::{sync::oneshot, time};
+
+use super::{
+    errors::{Refused, SignInRequired},
+    server::Server,
+};
+
+/// For a person to sign in in their browser.
+const BROWSER_LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Login {
+    /// Whatever Codex is content with, which for a custom provider is none.
+    Any,
+    ChatGpt,
+}
+
+/// Whether Codex works with a login that has a token to renew.
+pub(super) enum Renewable {
+    Yes,
+    No,
+}
+
+/// A sign-in that waits for the user at `url`.
+pub struct BrowserLogin {
+    pub id: String,
+    pub url: String,
+    completed: oneshot::Receiver<AccountLoginCompletedNotification>,
+}
+
+impl Server {
+    pub(super) async fn check_login(&self, login: Login) -> Result<()> {
+        if self.is_signed_in.load(Relaxed) {
+            return Ok(());
+        }
+        // Newer versions ask their backend here, which may fail while the login is fine.
+        let answer = match login {
+            Login::Any => self.call(GetAccountParams { refresh_token: Some(false) }).await,
+            Login::ChatGpt => self.read_account(false).await,
+        };
+        let advice = match (answer, login) {
+            // Codex takes a file with no credential for a ChatGPT login that it cannot describe.
+            (Err(error), _) if error.is::<Refused>() && self.login_at_start == StoredLogin::Damaged => sign_in_advice(),
+            (Err(error), Login::ChatGpt) => {
+                return Err(error
+                    .context("Codex could not confirm a ChatGPT login; check the network and `codex login status`"));
+            }
+            (Ok(answer), Login::ChatGpt) if !matches!(answer.account, Some(Account::Chatgpt { .. })) => {
+                "Codex is not signed in with ChatGPT. Run `codex login` in a terminal.".to_owned()
+            }
+            (Ok(answer), Login::Any) if answer.account.is_none() && answer.requires_openai_auth => sign_in_advice(),
+            _ => {
+                self.is_signed_in.store(true, Relaxed);
+                return Ok(());
+            }
+        };
+        // With a broken config Codex runs on its defaults, which need a login.
+        if let Err(Ok(Refused(error))) = self.read_config(None).await.map_err(anyhow::Error::downcast) {
+            bail!("Codex cannot read its config. Correct it, and try again: {error}");
+        }
+        Err(SignInRequired(advice).into())
+    }
+
+    /// Fails with `SignInRequired` if the token server has refused the login. Codex reports no other failure to renew.
+    pub(super) async fn renew_login(&self) -> Result<Renewable> {
+        match self.read_account(true).await {
+            Ok(answer) => match answer.account {
+                Some(Account::Chatgpt { .. }) => Ok(Renewable::Yes),
+                None if answer.requires_openai_auth => Err(SignInRequired(sign_in_advice()).into()),
+                _ => Ok(Renewable::No),
+            },
+            // Newer versions ask their backend here, which says nothing about the renewal.
+            Err(error) if error.is::<Refused>() => Ok(Renewable::Yes),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Codex 0.177.4 fails the call in which it learns that its login is dead, and answers the next.
+    async fn read_account(&self, should_renew: bool) -> Result<GetAccountResponse> {
+        match self.call(GetAccountParams { refresh_token: Some(should_renew) }).await {
+            Err(error) if error.is::<Refused>() => self.call(GetAccountParams { refresh_token: Some(false) }).await,
+            answer => answer,
+        }
+    }
+
+    pub async fn sign_in_with_key(&self, api_key: String) -> Result<()> {
+        self.call(LoginAccountParams::ApiKey { api_key }).await.map(drop)
+    }
+
+    pub async fn start_browser_login(&self) -> Result<BrowserLogin> {
+        let params = LoginAccountParams::Chatgpt {
+            app_brand: None,
+            codex_streamlined_login: None,
+            use_hosted_login_success_page: None,
+        };
+        let LoginAccountResponse::Chatgpt { auth_url: url, login_id: id } = self.call(params).await? else {
+            bail!("Codex offered no page to sign in on. Run `codex login` in a terminal.");
+        };
+        let (waiter, completed) = oneshot::channel();
+        lock(&self.routes).login = Some((id.clone(), waiter));
+        Ok(BrowserLogin { id, url, completed })
+    }
+
+    pub async fn finish_browser_login(&self, login: BrowserLogin, given_up: impl Future<Output = ()>) -> Result<()> {
+        let cause = tokio::select! {
+            completed = login.completed => match completed {
+                Ok(completed) if completed.success => return Ok(()),
+                completed => completed.ok().and_then(|completed| completed.error).unwrap_or("it was ended".into()),
+            },
+            () = given_up => "it was cancelled".into(),
+            () = time::sleep(BROWSER_LIMIT) => "it took too long".into(),
+        };
+        drop(self.call(CancelLoginAccountParams { login_id: login.id }).await);
+        Err(SignInRequired(format!("The sign-in failed: {cause}. Try again, or run `codex login`.")).into())
+    }
+
+    pub async fn sign_out(&self) -> Result<()> {
+        self.is_signed_in.store(false, Relaxed);
+        self.call_as::<Value>("account/logout", Value::Null).await.map(drop)
+    }
+}

@@ -1,0 +1,179 @@
+//! One Codex process, and calls to it.
+
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use dexly_agents::codex::login::StoredLogin;
+use dexly_base::{
+    machine::version,
+    process::{Peer, STALL_LIMIT, Started, lock},
+    wire::{payload, rpc},
+};
+use dexly_schema::{
+    Request,
+    codex::{ClientInfo, InitializeCapabilities, InitializeParams},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+use tokio::{sync::oneshot, task, time};
+
+use super::{
+    errors::{Ended, Refused, is_policy_reload},
+    router::{Router, Routes},
+};
+
+/// Codex's code for a full queue of requests.
+const OVERLOADED: i64 = -32001;
+const CALL_RETRIES: u32 = 5;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// For any call. Resuming a very long thread is the slowest; a turn's own length is not limited.
+    pub call: Duration,
+    /// For a turn to stop, or a change of settings to be reported.
+    pub confirmation: Duration,
+    /// For a Codex with work to do to write anything, though it has been asked to. Then it is replaced.
+    pub silence: Duration,
+    /// Before the first repeat of a turn that failed for a passing reason. It doubles. A call waits a tenth of it.
+    pub retry_pause: Duration,
+    /// For the model to be reached, where nobody watches who could cancel.
+    pub outage: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let seconds = Duration::from_secs;
+        Self {
+            call: seconds(120),
+            confirmation: seconds(10),
+            silence: seconds(12),
+            retry_pause: seconds(1),
+            outage: seconds(60),
+        }
+    }
+}
+
+/// Starts a Codex process.
+pub(super) type Start = Arc<dyn Fn() -> Result<Started> + Send + Sync>;
+
+pub struct Server {
+    pub(super) peer: Arc<Peer>,
+    pub(super) routes: Arc<Mutex<Routes>>,
+    pub limits: Limits,
+    pub(super) login_at_start: StoredLogin,
+    pub(super) is_signed_in: AtomicBool,
+    is_retired: AtomicBool,
+}
+
+impl Server {
+    pub(super) fn attach(started: Started, limits: Limits, login_at_start: StoredLogin) -> Arc<Self> {
+        let routes = Arc::default();
+        let peer = Peer::attach(started, Router(Arc::clone(&routes)), STALL_LIMIT);
+        Arc::new(Self {
+            peer,
+            routes,
+            limits,
+            login_at_start,
+            is_signed_in: AtomicBool::new(false),
+            is_retired: AtomicBool::new(false),
+        })
+    }
+
+    pub(super) async fn initialize(&self) -> Result<()> {
+        // Ending a cancelled turn's commands, and hearing of changed permissions, are in the experimental API.
+        let capabilities = Some(InitializeCapabilities { experimental_api: true, ..Default::default() });
+        self.call(InitializeParams {
+            capabilities,
+            client_info: ClientInfo::new("dexly".into(), version::current().into()),
+        })
+        .await?;
+        self.peer.send(r#"{"method":"initialized"}"#);
+        Ok(())
+    }
+
+    pub fn is_running(&self) -> bool {
+        lock(&self.routes).exit.is_none()
+    }
+
+    /// It is replaced once no call uses it. Codex reads its login once, so only a new process is sure to see a new one.
+    pub(super) fn retire(&self) {
+        self.is_retired.store(true, Relaxed);
+    }
+
+    /// Ends the process. Those who use it hear of `fault`.
+    pub(super) fn give_up(&self, fault: String) {
+        let peer = Arc::clone(&self.peer);
+        task::spawn_blocking(move || peer.stop_for(fault));
+    }
+
+    pub(super) fn is_retired(&self) -> bool {
+        self.is_retired.load(Relaxed)
+    }
+
+    pub async fn call<R: Request>(&self, params: R) -> Result<R::Response> {
+        self.call_as(R::METHOD, params).await
+    }
+
+    /// The names of the MCP servers that the user's and the project's config have. The schema does not list this setting.
+    pub async fn mcp_server_names(&self, cwd: &str) -> Result<Vec<String>> {
+        let answer = self.read_config(Some(cwd)).await?;
+        Ok(answer["config"]["mcp_servers"]
+            .as_object()
+            .into_iter()
+            .flat_map(|servers| servers.keys().cloned())
+            .collect())
+    }
+
+    /// The config in `cwd`, with its layers.
+    pub(super) async fn read_config(&self, cwd: Option<&str>) -> Result<Value> {
+        self.call_as("config/read", json!({ "cwd": cwd, "includeLayers": true })).await
+    }
+
+    /// For a method with no params, or an answer that has more in it than its schema lists.
+    pub async fn call_as<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
+        let result = self.call_until_taken(method, &serde_json::value::to_raw_value(&params)?).await?;
+        rpc::parse(&result).with_context(|| format!("Codex's answer to {method} cannot be read; run `dexly upgrade`"))
+    }
+
+    async fn call_until_taken(&self, method: &str, params: &RawValue) -> Result<String> {
+        ensure!(payload::depth(params.get()) < payload::CODEX_DEPTH_LIMIT, "The input is nested too deeply for Codex.");
+        let is_passing = |Refused(error): &Refused| error.code == OVERLOADED || is_policy_reload(&error.message);
+        for attempt in 0..CALL_RETRIES {
+            match self.exchange(method, params).await {
+                Err(error) if error.downcast_ref().is_some_and(is_passing) => {}
+                outcome => return outcome,
+            }
+            time::sleep(self.limits.retry_pause / 10 * 2_u32.pow(attempt)).await;
+        }
+        self.exchange(method, params).await
+    }
+
+    async fn exchange(&self, method: &str, params: &RawValue) -> Result<String> {
+        let (reply, answer) = oneshot::channel();
+        let id = lock(&self.routes).expect_answer(reply)?;
+        let (peer, line) = (Arc::clone(&self.peer), rpc::request(&id, method, &params));
+        let exchange = async {
+            task::spawn_blocking(move || peer.send(&line)).await?;
+            Ok(answer.await.map_err(|_| self.exit_error())?.map_err(Refused)?)
+        };
+        time::timeout(self.limits.call, exchange)
+            .await
+            .map_err(|_| anyhow!("Codex did not answer {method} in time; try again"))?
+    }
+
+    pub(super) fn exit_error(&self) -> anyhow::Error {
+        Ended(lock(&self.routes).exit.clone().unwrap_or_else(|| "The thread was closed.".into())).into()
+    }
+
+    pub(super) async fn stop(&self) {
+        let peer = Arc::clone(&self.peer);
+        drop(task::spawn_blocking(move || peer.stop()).await);
+        lock(&self.routes).close("Codex was stopped.".into());
+    }
+}

@@ -1,0 +1,15 @@
+//! `dexly mcp`: the tools of `codex mcp-server` 0.147.0, served from the app-server, which every Codex has.
+
+mod answer;
+mod caller;
+mod calls;
+mod elicitation;
+mod images;
+mod serve;
+mod threads;
+mod tools;
+
+#[cfg(test)]
+mod tests;
+
+pub use self::serve::serve;

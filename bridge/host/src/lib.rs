@@ -1,0 +1,17 @@
+//! The native-messaging host: one browser port, at most one agent. docs/architecture.md has its ordering guarantees.
+
+mod connection;
+mod control;
+mod events;
+mod failure;
+mod incoming;
+mod jobs;
+mod metadata;
+mod port;
+mod relay;
+mod serve;
+
+#[cfg(test)]
+mod tests;
+
+pub use self::{jobs::Limits, serve::serve};

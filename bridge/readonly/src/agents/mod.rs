@@ -1,0 +1,45 @@
+//! Each agent's side of the profile: its settings, and what it needs of the kernel and the guard.
+
+pub mod codex;
+mod cursor;
+mod deepseek;
+pub mod opencode;
+
+use anyhow::Result;
+use dexly_agents::program::Program;
+use dexly_base::machine::{Machine, layout::CODEX_ACP};
+use dexly_schema::compatibility;
+
+use crate::profile::{WebFolder, WebLaunch};
+
+/// An error means that the promise cannot be kept.
+pub type AgentProfile = fn(&Machine, &Program, &WebFolder) -> Result<WebLaunch>;
+
+const PROFILES: [(&str, AgentProfile); 4] = [
+    (CODEX_ACP, codex::launch),
+    (compatibility::cursor::FACTS.id, cursor::launch),
+    (compatibility::deepseek::FACTS.id, deepseek::launch),
+    (compatibility::opencode::FACTS.id, opencode::launch),
+];
+
+pub fn profile_of(agent_id: &str) -> Option<AgentProfile> {
+    PROFILES.iter().find(|(id, _)| *id == agent_id).map(|(_, profile)| *profile)
+}
+
+#[cfg(test)]
+mod tests {
+    use dexly_agents::registry;
+    use dexly_base::machine::os::Os;
+    use dexly_schema::bridge::Profile;
+
+    use super::*;
+
+    #[test]
+    fn an_agent_has_a_profile_exactly_if_its_capabilities_say_so() {
+        let machine = Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]);
+        for agent in registry::all(&machine) {
+            let is_offered = agent.capabilities().runtime_profiles.contains(&Profile::WebReadonly);
+            assert_eq!(profile_of(&agent.id).is_some(), is_offered, "{}", agent.id);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! A Web session's workspace: which folder may be one, and the reading and searching that the host does in it.
+
+mod choice;
+mod credentials;
+mod denials;
+mod git_config;
+mod globs;
+mod ignore_file;
+mod ignores;
+mod preferences;
+mod read;
+mod repository;
+mod rule_files;
+mod search;
+mod servers;
+mod tools;
+mod view;
+mod walk;
+
+#[cfg(test)]
+pub mod fake;
+#[cfg(test)]
+mod tests;
+
+pub use self::{
+    choice::{open, refuse_code},
+    denials::{Action, DenialSource, Denials},
+    globs::DeniedGlobs,
+    preferences::managed_preferences,
+    read::Attachment,
+    repository::Repository,
+    rule_files::RuleFiles,
+    tools::Tools,
+};

@@ -1,0 +1,86 @@
+//! rmcp on our own reader and writer, which have limits and answer whatever they cannot read.
+
+use std::io;
+
+use dexly_base::{
+    process::Transport,
+    wire::rpc::{self, Message, RequestId, RpcError},
+};
+use rmcp::{
+    RoleServer,
+    model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage},
+};
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
+
+use super::{Door, Inbound};
+
+const CANCELLED: &str = "notifications/cancelled";
+
+pub struct Lines {
+    door: Door,
+    messages: mpsc::Receiver<FromClient>,
+}
+
+struct FromClient {
+    message: ClientJsonRpcMessage,
+    /// A request that it cancels, which then gets no answer.
+    cancels: Option<RequestId>,
+}
+
+impl Inbound for FromClient {
+    const TURN_METHOD: &str = "tools/call";
+
+    fn read(message: Message<'_>) -> Result<Self, RpcError> {
+        let (text, cancels) = match &message {
+            Message::Request(id, call) => (rpc::request(id, &call.method, &call.params_as::<Box<RawValue>>()?), None),
+            Message::Notification(call) => {
+                let cancels = call.param("requestId").filter(|_| call.method == CANCELLED);
+                (rpc::raw_notification(&call.method, &call.params), cancels)
+            }
+            Message::Response(id, outcome) => (rpc::response(id, outcome), None),
+        };
+        let message = rpc::parse(&text)
+            .map_err(|error| RpcError::invalid_params(format!("The params are not valid: {error}")))?;
+        Ok(Self { message, cancels })
+    }
+}
+
+impl Lines {
+    pub fn open(transport: Transport) -> Self {
+        let (door, messages) = Door::open(transport);
+        Self { door, messages }
+    }
+}
+
+impl rmcp::transport::Transport<RoleServer> for Lines {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => RequestId::of(&response.id),
+            JsonRpcMessage::Error(error) => RequestId::of(&error.id),
+            _ => None,
+        };
+        let (door, text) = (self.door.clone(), rpc::text(&message));
+        async move {
+            match answered {
+                Some(id) => door.answer(&id, &text).await,
+                None => door.send(&text).await,
+            }
+            Ok(())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let FromClient { message, cancels } = self.messages.recv().await?;
+        if let Some(id) = cancels {
+            self.door.forget(&id);
+        }
+        Some(message)
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

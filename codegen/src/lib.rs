@@ -16,6 +16,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::{
+    bundle::Bundle,
     emit::types::Unions,
     protocols::{Protocol, Protocols},
 };
@@ -37,8 +38,18 @@ pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
     // A newer Codex adds items and values, and reading them must not fail a turn.
     write("codex", agent_protocol(&protocols.codex, Unions::Open)?)?;
     write("acp", agent_protocol(&protocols.acp, Unions::Closed)?)?;
+    write("extensions", own_schema(&schemas.join("extensions.schema.json"))?)?;
+    write("tools", own_schema(&schemas.join("tools.schema.json"))?)?;
     write("host", emit::constants::host(schemas, &bridge.bundle)?)?;
     write("compatibility", emit::constants::compatibility(schemas)?)
+}
+
+/// A type for each definition, and the definitions themselves as JSON.
+fn own_schema(file: &Path) -> Result<TokenStream> {
+    let bundle = Bundle::load(file)?;
+    let types = emit::types::types(&bundle, Unions::Closed)?;
+    let definitions = serde_json::to_string(&bundle.definitions)?;
+    Ok(quote!(#types pub const DEFINITIONS: &str = #definitions;))
 }
 
 fn agent_protocol(protocol: &Protocol, unions: Unions) -> Result<TokenStream> {

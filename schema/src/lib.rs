@@ -30,6 +30,14 @@ generated!(
     acp
 );
 generated!(
+    /// What we add to ACP.
+    extensions
+);
+generated!(
+    /// The tools that the host gives an agent, and the messages that carry their calls.
+    tools
+);
+generated!(
     /// The host's name, extension ids, agent ids and frame limit.
     host
 );

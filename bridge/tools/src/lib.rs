@@ -1,10 +1,10 @@
 //! How an agent or a client reaches what we serve.
 
 mod channel;
-mod door;
 pub mod mcp_transport;
+mod stdio_server;
 
 pub use self::{
     channel::{Asker, Channel},
-    door::{Door, Inbound},
+    stdio_server::{Inbound, StdioServer},
 };

@@ -13,12 +13,12 @@ use rmcp::{
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
-use super::{Door, Inbound};
+use super::{Inbound, StdioServer};
 
 const CANCELLED: &str = "notifications/cancelled";
 
 pub struct Lines {
-    door: Door,
+    server: StdioServer,
     messages: mpsc::Receiver<FromClient>,
 }
 
@@ -48,8 +48,8 @@ impl Inbound for FromClient {
 
 impl Lines {
     pub fn open(transport: Transport) -> Self {
-        let (door, messages) = Door::open(transport);
-        Self { door, messages }
+        let (server, messages) = StdioServer::open(transport);
+        Self { server, messages }
     }
 }
 
@@ -62,11 +62,11 @@ impl rmcp::transport::Transport<RoleServer> for Lines {
             JsonRpcMessage::Error(error) => RequestId::of(&error.id),
             _ => None,
         };
-        let (door, text) = (self.door.clone(), rpc::text(&message));
+        let (server, text) = (self.server.clone(), rpc::text(&message));
         async move {
             match answered {
-                Some(id) => door.answer(&id, &text).await,
-                None => door.send(&text).await,
+                Some(id) => server.answer(&id, &text).await,
+                None => server.send(&text).await,
             }
             Ok(())
         }
@@ -75,7 +75,7 @@ impl rmcp::transport::Transport<RoleServer> for Lines {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         let FromClient { message, cancels } = self.messages.recv().await?;
         if let Some(id) = cancels {
-            self.door.forget(&id);
+            self.server.forget(&id);
         }
         Some(message)
     }

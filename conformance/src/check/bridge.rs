@@ -6,7 +6,7 @@ use dexly_codegen::methods::Sender;
 use dexly_schema::{bridge::kind, host::FRAME_LIMIT};
 use serde_json::Value;
 
-use super::{Findings, conversation::Conversation, spot::Spot};
+use super::{Findings, conversation::Conversation, location::Location};
 use crate::{
     fragments::Joiner,
     json::printable,
@@ -36,8 +36,8 @@ pub struct BridgeChecker<'a> {
     connected: Option<[String; 2]>,
 }
 
-fn spot<'a>(line: usize, from: Sender, method: &'a str, findings: &'a mut Findings) -> Spot<'a> {
-    Spot { line, from, method, base: "", protocol: Protocol::Bridge, findings }
+fn location<'a>(line: usize, from: Sender, method: &'a str, findings: &'a mut Findings) -> Location<'a> {
+    Location { line, from, method, base: "", protocol: Protocol::Bridge, findings }
 }
 
 impl<'a> BridgeChecker<'a> {
@@ -48,67 +48,75 @@ impl<'a> BridgeChecker<'a> {
 
     pub fn message(&mut self, Entry { line, from, message, .. }: Entry, findings: &mut Findings) {
         let Some(kind) = message["kind"].as_str().map(printable) else {
-            return spot(line, from, "", findings).report(Rule::Schema, "/kind", "is required, and must be a string");
+            return location(line, from, "", findings).report(
+                Rule::Schema,
+                "/kind",
+                "is required, and must be a string",
+            );
         };
-        let (spot, schemas) = (&mut spot(line, from, &kind, findings), self.catalogue.of(Protocol::Bridge));
+        let (location, schemas) = (&mut location(line, from, &kind, findings), self.catalogue.of(Protocol::Bridge));
         let listed =
             MESSAGES.iter().find(|(name, ..)| *name == kind).map(|(_, definition, sender)| (*definition, *sender));
         let is_valid = match listed.or_else(|| Some((schemas.method(&kind)?.params.as_deref()?, Sender::Client))) {
             None => {
-                spot.report(Rule::UnknownMethod, "/kind", "is not a kind of this protocol");
+                location.report(Rule::UnknownMethod, "/kind", "is not a kind of this protocol");
                 false
             }
             Some((_, sender)) if ![from, Sender::Either].contains(&sender) => {
-                return spot.report(Rule::WrongSender, "/kind", "is one that only the other side sends");
+                return location.report(Rule::WrongSender, "/kind", "is one that only the other side sends");
             }
-            Some((definition, _)) => spot.judge("", schemas.examine(definition, &message)),
+            Some((definition, _)) => location.judge("", schemas.examine(definition, &message)),
         };
         if from == Sender::Agent && message.to_string().len() > FRAME_LIMIT {
-            spot.report(Rule::FrameSize, "", &format!("is larger than {FRAME_LIMIT} bytes, so Chrome closes the port"));
+            location.report(
+                Rule::FrameSize,
+                "",
+                &format!("is larger than {FRAME_LIMIT} bytes, so Chrome closes the port"),
+            );
         }
         let request_id = message["requestId"].as_str().filter(|id| !id.is_empty() && self.sides == Sides::Both);
         match (kind.as_str(), request_id) {
-            (kind::HOST_RESULT | kind::HOST_ERROR, id) => self.reply(spot, &message, id),
-            (_, Some(id)) if listed.is_none() && from == Sender::Client => self.request(spot, id),
+            (kind::HOST_RESULT | kind::HOST_ERROR, id) => self.reply(location, &message, id),
+            (_, Some(id)) if listed.is_none() && from == Sender::Client => self.request(location, id),
             _ if listed.is_some() && is_valid => match self.fragments.push(line, message) {
-                Ok(Some(envelope)) => self.traffic(spot, envelope),
+                Ok(Some(envelope)) => self.traffic(location, envelope),
                 Ok(None) => {}
-                Err((pointer, problem)) => spot.report(Rule::Fragments, pointer, &problem),
+                Err((pointer, problem)) => location.report(Rule::Fragments, pointer, &problem),
             },
             _ => {}
         }
     }
 
-    fn request(&mut self, spot: &mut Spot<'_>, id: &str) {
+    fn request(&mut self, location: &mut Location<'_>, id: &str) {
         if self.open.len() >= OPEN_LIMIT {
-            self.give_up(spot.findings, &format!("had no answer when {OPEN_LIMIT} requests were open"));
+            self.give_up(location.findings, &format!("had no answer when {OPEN_LIMIT} requests were open"));
         }
-        if let Some((line, _)) = self.open.insert(id.to_owned(), (spot.line, spot.method.to_owned())) {
-            spot.report(Rule::DuplicateId, "/requestId", &format!("is still in use by the request on line {line}"));
+        if let Some((line, _)) = self.open.insert(id.to_owned(), (location.line, location.method.to_owned())) {
+            location.report(Rule::DuplicateId, "/requestId", &format!("is still in use by the request on line {line}"));
         }
     }
 
-    fn traffic(&mut self, spot: &mut Spot<'_>, mut envelope: Value) {
+    fn traffic(&mut self, location: &mut Location<'_>, mut envelope: Value) {
         let agent = envelope["agentId"].as_str().filter(|_| envelope["kind"] == kind::AGENT_JSONRPC).unwrap_or("codex");
         let schemas = self.catalogue.of(if agent == "codex" { Protocol::Codex } else { Protocol::Acp });
         let new = || Conversation::new(schemas, self.sides, "/payload");
         let conversation = self.conversations.entry(agent.to_owned()).or_insert_with(new);
-        conversation.message(&Entry::new(spot.line, spot.from, envelope["payload"].take()), spot.findings);
+        conversation.message(&Entry::new(location.line, location.from, envelope["payload"].take()), location.findings);
     }
 
-    fn reply(&mut self, spot: &mut Spot<'_>, reply: &Value, id: Option<&str>) {
+    fn reply(&mut self, location: &mut Location<'_>, reply: &Value, id: Option<&str>) {
         let (action, result) = (reply["action"].as_str().unwrap_or_default(), &reply["result"]);
-        let spot = &mut spot.earlier(spot.line, spot.from, action);
+        let location = &mut location.earlier(location.line, location.from, action);
         match id.map(|id| self.open.remove(id)) {
-            Some(None) => return spot.report(Rule::UnexpectedResponse, "/requestId", "answers no open request"),
+            Some(None) => return location.report(Rule::UnexpectedResponse, "/requestId", "answers no open request"),
             Some(Some((_, asked))) if asked != printable(action) => {
-                spot.report(Rule::UnexpectedResponse, "/action", "is not the `kind` of the request");
+                location.report(Rule::UnexpectedResponse, "/action", "is not the `kind` of the request");
             }
             _ => {}
         }
         let schemas = self.catalogue.of(Protocol::Bridge);
         if let Some(method) = schemas.method(action).filter(|_| result.is_object()) {
-            spot.judge("/result", schemas.examine_result(method, result));
+            location.judge("/result", schemas.examine_result(method, result));
         }
         let text = |name| result[name].as_str().unwrap_or_default().to_owned();
         let now = match action {
@@ -118,20 +126,20 @@ impl<'a> BridgeChecker<'a> {
         };
         let ended = mem::replace(&mut self.connected, now).filter(|before| Some(before) != self.connected.as_ref());
         if let Some(conversation) = ended.and_then(|[agent, _]| self.conversations.remove(&agent)) {
-            conversation.abandon(spot.findings);
+            conversation.abandon(location.findings);
         }
     }
 
     fn give_up(&mut self, findings: &mut Findings, problem: &str) {
         for (line, kind) in mem::take(&mut self.open).into_values() {
-            spot(line, Sender::Agent, &kind, findings).report(Rule::Unanswered, "/requestId", problem);
+            location(line, Sender::Agent, &kind, findings).report(Rule::Unanswered, "/requestId", problem);
         }
     }
 
     pub fn finish(mut self, findings: &mut Findings) {
         self.give_up(findings, "was never answered");
         for (line, (pointer, problem)) in self.fragments.unfinished() {
-            spot(line, Sender::Agent, "fragment", findings).report(Rule::Fragments, pointer, &problem);
+            location(line, Sender::Agent, "fragment", findings).report(Rule::Fragments, pointer, &problem);
         }
         self.conversations.into_values().for_each(|conversation| conversation.finish(findings));
     }

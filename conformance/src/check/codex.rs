@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     life_cycle::{LifeCycle, Memo},
-    spot::Spot,
+    location::Location,
 };
 use crate::{json::items, rules::Rule, transcript::Sides};
 
@@ -43,20 +43,20 @@ impl Connection {
         Self { sides, handshake: Handshake::Awaited, has_been_initialized: false, muted: None, threads: HashMap::new() }
     }
 
-    fn client_call(&mut self, spot: &mut Spot<'_>, params: &Value) {
-        match (spot.method, &self.handshake) {
+    fn client_call(&mut self, location: &mut Location<'_>, params: &Value) {
+        match (location.method, &self.handshake) {
             ("initialize", _) => {
                 self.handshake = Handshake::Unacknowledged;
                 let muted = items(&params["capabilities"]["optOutNotificationMethods"]);
                 self.muted = Some(muted.filter_map(Value::as_str).map(str::to_owned).collect());
             }
             (_, Handshake::Awaited) => {
-                spot.report(Rule::InitializeFirst, "/method", "comes before `initialize`");
+                location.report(Rule::InitializeFirst, "/method", "comes before `initialize`");
                 self.handshake = Handshake::Missed;
             }
             (method, Handshake::Unacknowledged) => {
                 if method != "initialized" {
-                    spot.report(Rule::Initialized, "/method", "comes before `initialized`");
+                    location.report(Rule::Initialized, "/method", "comes before `initialized`");
                 }
                 self.handshake = Handshake::Done;
             }
@@ -64,12 +64,16 @@ impl Connection {
         }
         let is_checkable = self.sides == Sides::Both && self.handshake == Handshake::Done;
         let Some(id) = params["threadId"].as_str().filter(|_| is_checkable) else { return };
-        if spot.method.starts_with("turn/") && !self.threads.contains_key(id) {
-            spot.report(Rule::UnknownThread, "/params/threadId", "names no thread that was started, resumed or forked");
+        if location.method.starts_with("turn/") && !self.threads.contains_key(id) {
+            location.report(
+                Rule::UnknownThread,
+                "/params/threadId",
+                "names no thread that was started, resumed or forked",
+            );
         }
     }
 
-    fn agent_call(&mut self, spot: &mut Spot<'_>, params: &Value) {
+    fn agent_call(&mut self, location: &mut Location<'_>, params: &Value) {
         // A sub-agent's thread shows first in a notification.
         let Some(id) = params["threadId"].as_str().or(params["thread"]["id"].as_str()) else { return };
         let thread = self.threads.entry(id.to_owned()).or_default();
@@ -78,25 +82,26 @@ impl Connection {
             None => false,
         };
         let (shows_turns, shows_items) = (would_show("turn/started"), would_show("item/started"));
-        let streamed =
-            params["itemId"].as_str().filter(|_| spot.method.ends_with("/delta") || spot.method.ends_with("Delta"));
-        match (spot.method, params["turn"]["id"].as_str(), params["item"]["id"].as_str()) {
+        let streamed = params["itemId"]
+            .as_str()
+            .filter(|_| location.method.ends_with("/delta") || location.method.ends_with("Delta"));
+        match (location.method, params["turn"]["id"].as_str(), params["item"]["id"].as_str()) {
             ("turn/started", Some(turn), _) => {
                 thread.is_whole = true;
                 if thread.running_turn.replace(turn.to_owned()).as_deref() == Some(turn) {
-                    spot.report(Rule::TurnOrder, "/params/turn/id", "names a turn that has started already");
+                    location.report(Rule::TurnOrder, "/params/turn/id", "names a turn that has started already");
                 }
             }
             // The ids are not compared: up to Codex 0.177 at least, a review starts under one and completes under another.
             ("turn/completed", ..) if thread.running_turn.take().is_none() && shows_turns => {
-                spot.report(Rule::TurnOrder, "/method", "comes while no turn is running");
+                location.report(Rule::TurnOrder, "/method", "comes while no turn is running");
             }
             ("item/started", _, Some(item)) => _ = thread.running_items.insert(item.to_owned()),
             ("item/completed", _, Some(item)) if !thread.running_items.remove(item) && shows_items => {
-                spot.report(Rule::ItemOrder, "/params/item/id", "names no item that is running");
+                location.report(Rule::ItemOrder, "/params/item/id", "names no item that is running");
             }
             _ if shows_items && streamed.is_some_and(|item| !thread.running_items.contains(item)) => {
-                spot.report(Rule::ItemOrder, "/params/itemId", "names no item that is running");
+                location.report(Rule::ItemOrder, "/params/itemId", "names no item that is running");
             }
             _ => {}
         }
@@ -104,17 +109,17 @@ impl Connection {
 }
 
 impl LifeCycle for Connection {
-    fn call(&mut self, spot: &mut Spot<'_>, params: &Value) -> Memo {
-        if spot.from == Sender::Client {
-            self.client_call(spot, params)
+    fn call(&mut self, location: &mut Location<'_>, params: &Value) -> Memo {
+        if location.from == Sender::Client {
+            self.client_call(location, params)
         } else {
-            self.agent_call(spot, params)
+            self.agent_call(location, params)
         }
         Memo::default()
     }
 
-    fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: Option<&Value>) {
-        match (spot.method, result) {
+    fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: Option<&Value>) {
+        match (location.method, result) {
             // One that succeeds again is of the log's next connection.
             ("initialize", Some(_)) => {
                 self.has_been_initialized = true;
@@ -122,7 +127,7 @@ impl LifeCycle for Connection {
             }
             ("initialize", None) if self.has_been_initialized => {
                 self.handshake = Handshake::Done;
-                let mut asked = spot.earlier(request.line, Sender::Client, "initialize");
+                let mut asked = location.earlier(request.line, Sender::Client, "initialize");
                 asked.report(Rule::InitializeOnce, "/method", "comes a second time");
             }
             ("initialize", None) => self.handshake = Handshake::Awaited,

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::spot::Spot;
+use super::location::Location;
 
 pub trait LifeCycle {
     /// A request or notification of a known method.
-    fn call(&mut self, spot: &mut Spot<'_>, params: &Value) -> Memo;
+    fn call(&mut self, location: &mut Location<'_>, params: &Value) -> Memo;
     /// `result` is `None` for an error.
-    fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: Option<&Value>);
-    fn finish(&mut self, _spot: &mut Spot<'_>) {}
+    fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: Option<&Value>);
+    fn finish(&mut self, _spot: &mut Location<'_>) {}
 }
 
 /// What is kept of a request until its answer. It is empty where the log lacks the request.

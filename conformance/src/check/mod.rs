@@ -7,14 +7,14 @@ mod codex;
 mod conversation;
 mod findings;
 mod life_cycle;
+mod location;
 pub mod output;
-mod spot;
 
 use anyhow::Result;
 use dexly_codegen::methods::Sender;
 
 pub use self::findings::{Finding, Findings};
-use self::{bridge::BridgeChecker, conversation::Conversation, spot::Spot};
+use self::{bridge::BridgeChecker, conversation::Conversation, location::Location};
 use crate::{
     rules::{Policy, Rule},
     schemas::{Catalogue, Protocol},
@@ -38,9 +38,9 @@ pub fn check(catalogue: &Catalogue, transcript: &Transcript<'_>, policy: &Policy
                 }
             }
             Item::Stray(line) | Item::Remark(line) => {
-                let mut spot =
-                    Spot { line, from: Sender::Either, method: "", base: "", protocol, findings: &mut findings };
-                spot.report(Rule::StrayOutput, "", "is other text, so no message in it was checked");
+                let mut location =
+                    Location { line, from: Sender::Either, method: "", base: "", protocol, findings: &mut findings };
+                location.report(Rule::StrayOutput, "", "is other text, so no message in it was checked");
             }
             Item::Unusable(line, problem) => findings.add_error(format!("{}:{line}: {problem}", transcript.name)),
         }

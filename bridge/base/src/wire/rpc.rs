@@ -4,6 +4,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use dexly_schema::extensions::{ErrorData, ErrorFacts, ErrorReason};
 use dexly_schema::{Calls, Params};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Number, Value};
@@ -43,6 +44,12 @@ impl RpcError {
 
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
+    }
+
+    /// Adds the cause as data, so that no client has to read the message.
+    pub fn with_reason(self, reason: ErrorReason) -> Self {
+        let data = ErrorData { dexly: ErrorFacts { reason } };
+        Self { data: serde_json::to_value(data).ok().map(Box::new), ..self }
     }
 
     pub fn invalid_params(message: impl Into<String>) -> Self {

@@ -103,7 +103,7 @@ impl Agent {
         if let Some(known) = lock(&self.models).clone() {
             return Ok(known);
         }
-        let models = Arc::new(self.codex.surely(catalog).await?);
+        let models = Arc::new(self.codex.retry_once(catalog).await?);
         *lock(&self.models) = Some(Arc::clone(&models));
         Ok(models)
     }

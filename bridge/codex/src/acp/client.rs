@@ -10,7 +10,7 @@ use dexly_schema::{
     Params,
     acp::{CancelRequestNotification, ClientNotification, ClientRequest, PromptRequest},
 };
-use dexly_tools::{Door, Inbound};
+use dexly_tools::{Inbound, StdioServer};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -47,7 +47,7 @@ impl Inbound for FromClient {
 }
 
 pub struct Client {
-    pub door: Door,
+    pub stdio: StdioServer,
     pub abilities: Mutex<Abilities>,
     asked: Mutex<Pending<oneshot::Sender<String>>>,
 }
@@ -58,8 +58,8 @@ pub fn invalid(problem: impl Into<String>) -> anyhow::Error {
 }
 
 impl Client {
-    pub fn new(door: Door) -> Self {
-        Self { door, abilities: Mutex::default(), asked: Mutex::default() }
+    pub fn new(stdio: StdioServer) -> Self {
+        Self { stdio, abilities: Mutex::default(), asked: Mutex::default() }
     }
 
     pub fn abilities(&self) -> Abilities {
@@ -67,7 +67,7 @@ impl Client {
     }
 
     pub async fn notify<P: Params>(&self, params: P) {
-        self.door.send(&rpc::notification(&params)).await;
+        self.stdio.send(&rpc::notification(&params)).await;
     }
 
     /// `None` if the client answers with an error or with nonsense, or if `withdrawn` comes first.
@@ -79,14 +79,14 @@ impl Client {
     ) -> Option<T> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.asked).insert(reply);
-        self.door.send(&rpc::request(&id, method, &params)).await;
+        self.stdio.send(&rpc::request(&id, method, &params)).await;
         tokio::select! {
             biased;
             answer = answer => return rpc::parse(&answer.ok()?).ok(),
             _ = withdrawn => lock(&self.asked).take(&id),
         };
         let withdrawal = json!({ "requestId": id }).to_string();
-        self.door.send(&rpc::raw_notification(CancelRequestNotification::METHOD, &withdrawal)).await;
+        self.stdio.send(&rpc::raw_notification(CancelRequestNotification::METHOD, &withdrawal)).await;
         None
     }
 

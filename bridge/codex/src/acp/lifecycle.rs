@@ -99,7 +99,7 @@ impl Agent {
                 Ok((thread, opened, last_choice))
             }
         };
-        let (opened, _models) = tokio::join!(self.codex.surely(open), self.models());
+        let (opened, _models) = tokio::join!(self.codex.retry_once(open), self.models());
         let (thread, opened, last_choice) = opened?;
         if let Some(title) = listing::title_of(&opened.stored) {
             watcher.set_title(title).await;

@@ -8,7 +8,7 @@ use dexly_base::{
     wire::rpc::{self, RequestId, RpcError},
 };
 use dexly_schema::acp::{ClientNotification, ClientRequest};
-use dexly_tools::Door;
+use dexly_tools::StdioServer;
 use serde::Serialize;
 use serde_json::json;
 
@@ -29,8 +29,8 @@ const FLUSH_GRACE: Duration = Duration::from_millis(50);
 pub fn serve(codex: Codex, transport: Transport, options: Options) -> Result<()> {
     let codex = Arc::new(codex);
     app_server::run_until_stopped(&codex, transport, async |transport| {
-        let (door, mut messages) = Door::open(transport);
-        let agent = Arc::new(Agent::new(Arc::clone(&codex), Client::new(door), options));
+        let (stdio, mut messages) = StdioServer::open(transport);
+        let agent = Arc::new(Agent::new(Arc::clone(&codex), Client::new(stdio), options));
         // Tasks start in the order of the messages, so a cancel finds the prompt that came before it.
         while let Some(message) = messages.recv().await {
             tokio::spawn(handle(Arc::clone(&agent), message));
@@ -57,7 +57,7 @@ async fn handle(agent: Arc<Agent>, message: FromClient) {
             return agent.cancel(|request, _| Some(request) == cancelled.as_ref());
         }
     };
-    agent.client.door.answer(&id, &response).await;
+    agent.client.stdio.answer(&id, &response).await;
     if let Some(session) = opened {
         commands::announce(session).await;
     }

@@ -1,4 +1,4 @@
-//! How a turn ended, in the terms that a front door acts on. Pure.
+//! How a turn ended, in the terms that `acp` and `mcp` act on. Pure.
 
 use anyhow::{Result, anyhow};
 use dexly_schema::codex::{Turn, TurnError, TurnStatus};

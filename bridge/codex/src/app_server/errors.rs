@@ -1,4 +1,4 @@
-//! The failures that a front door treats apart.
+//! The failures that `acp` and `mcp` treat apart.
 
 use dexly_base::wire::rpc::RpcError;
 

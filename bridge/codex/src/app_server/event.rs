@@ -1,4 +1,4 @@
-//! What a thread's owner tells its front door.
+//! What a thread's owner tells its observer.
 
 use std::time::Instant;
 

@@ -154,7 +154,7 @@ impl Codex {
     }
 
     /// For what may be done twice. It is done again if Codex ends meanwhile, as one that has frozen does.
-    pub async fn surely<T, F: Future<Output = Result<T>>>(&self, work: impl Fn(InUse) -> F) -> Result<T> {
+    pub async fn retry_once<T, F: Future<Output = Result<T>>>(&self, work: impl Fn(InUse) -> F) -> Result<T> {
         match work(self.server().await?).await {
             Err(error) if error.is::<Ended>() => work(self.server().await?).await,
             outcome => outcome,

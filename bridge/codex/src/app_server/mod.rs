@@ -44,7 +44,7 @@ pub use self::{
     host_tools::HostTools,
     items::touched_paths,
     launcher::{Codex, InUse, run_until_stopped},
-    notice::{Notice, Severity, Told},
+    notice::{Notice, RecentNotices, Severity},
     server::{Limits, Server},
     thread::{Opened, Origin, Settings, Thread},
     turn::{Preferences, Work},

@@ -19,7 +19,7 @@ pub enum Severity {
 
 /// What has been said lately, since Codex repeats some warnings with every turn.
 #[derive(Default)]
-pub struct Told(VecDeque<String>);
+pub struct RecentNotices(VecDeque<String>);
 
 impl Notice {
     pub fn info(title: impl Into<String>, detail: Option<String>) -> Self {
@@ -35,7 +35,7 @@ impl Notice {
     }
 }
 
-impl Told {
+impl RecentNotices {
     pub fn is_news(&mut self, key: String) -> bool {
         let is_news = !self.0.contains(&key);
         if is_news {

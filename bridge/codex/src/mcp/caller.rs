@@ -14,7 +14,7 @@ use super::{
     answer::Answer,
     elicitation::{self, Question},
 };
-use crate::app_server::{Approval, Decision, Event, Form, Notice, Observer, Reply, Source, Told, Withdrawal};
+use crate::app_server::{Approval, Decision, Event, Form, Notice, Observer, RecentNotices, Reply, Source, Withdrawal};
 
 /// Between reports of streamed text, which only show that the turn is alive.
 const STREAM_REPORT_INTERVAL: Duration = Duration::from_secs(1);
@@ -57,10 +57,10 @@ pub struct Outage {
 }
 
 /// A thread's observer. It passes on to the call that has the thread.
-pub struct Seat {
+pub struct CallerSlot {
     pub caller: Mutex<Option<Arc<Caller>>>,
     /// Shared by all threads: their results go to one client.
-    pub told: Arc<Mutex<Told>>,
+    pub recent_notices: Arc<Mutex<RecentNotices>>,
 }
 
 impl Caller {
@@ -133,17 +133,17 @@ impl State {
     }
 }
 
-impl Seat {
+impl CallerSlot {
     fn caller(&self) -> Option<Arc<Caller>> {
         lock(&self.caller).clone()
     }
 }
 
-impl Observer for Seat {
+impl Observer for CallerSlot {
     async fn event(&self, source: Source<'_>, event: Event) {
         let Some(caller) = self.caller() else { return };
         if let Event::Notice(notice) = &event
-            && lock(&self.told).is_news(notice.line())
+            && lock(&self.recent_notices).is_news(notice.line())
         {
             return caller.add_note(format!("Codex warns: {}", notice.line()));
         }

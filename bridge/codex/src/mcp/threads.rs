@@ -11,13 +11,13 @@ use dexly_base::process::{Budget, Lease, lock};
 use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxMode, UserInput};
 
 use super::{
-    caller::{Caller, Seat},
+    caller::{Caller, CallerSlot},
     images,
     tools::{ApprovalPolicy, Reply, Sandbox, Start},
 };
 use crate::app_server::{
-    Choice, ChoiceStore, Codex, Configured, FULL_ACCESS_MODE, InUse, Origin, Overrides, Preferences, Settings, Stop,
-    Thread, Told, Work,
+    Choice, ChoiceStore, Codex, Configured, FULL_ACCESS_MODE, InUse, Origin, Overrides, Preferences, RecentNotices,
+    Settings, Stop, Thread, Work,
     access::{Access, READ_ONLY},
 };
 
@@ -32,7 +32,7 @@ pub struct Threads {
     known: Mutex<VecDeque<Arc<Slot>>>,
     /// Each thread's `config`, which Codex forgets with the thread. It may hold secrets, so only its limits are stored.
     configs: Mutex<HashMap<String, Overrides>>,
-    told: Arc<Mutex<Told>>,
+    recent_notices: Arc<Mutex<RecentNotices>>,
 }
 
 struct Slot {
@@ -45,14 +45,21 @@ struct Slot {
 
 struct Loaded {
     thread: Thread,
-    seat: Arc<Seat>,
+    caller_slot: Arc<CallerSlot>,
     /// What each of its turns gets.
     access: Access,
 }
 
 impl Threads {
     pub fn new(codex: Arc<Codex>, choice_store: ChoiceStore, cwd: PathBuf) -> Self {
-        Self { codex, choice_store, cwd, known: Mutex::default(), configs: Mutex::default(), told: Arc::default() }
+        Self {
+            codex,
+            choice_store,
+            cwd,
+            known: Mutex::default(),
+            configs: Mutex::default(),
+            recent_notices: Arc::default(),
+        }
     }
 
     pub async fn start(&self, input: Start, caller: &Arc<Caller>) -> Result<String> {
@@ -70,13 +77,13 @@ impl Threads {
             overrides: overrides.clone(),
             host_tools: None,
         };
-        let (_codex, thread, seat) = self.open(Origin::New, settings, caller).await?;
+        let (_codex, thread, caller_slot) = self.open(Origin::New, settings, caller).await?;
         let (slot, _lease) = self.slot(thread.control.id.clone());
         let access = first_access(&thread, &input, &overrides);
         let limits = overrides.limits();
         lock(&self.configs).extend((!overrides.0.is_empty()).then(|| (slot.id.clone(), overrides)));
         let mut loaded = slot.loaded.lock().await;
-        let current = Loaded::new(thread, seat, access).await?;
+        let current = Loaded::new(thread, caller_slot, access).await?;
         let choice = Choice { limits, ..Choice::of(current.access.clone()) };
         if let Err(error) = self.choice_store.save(&slot.id, choice).await {
             caller.add_note(format!("The thread's access cannot be stored, and may differ after a restart: {error:#}"));
@@ -100,36 +107,39 @@ impl Threads {
         origin: Origin,
         mut settings: Settings,
         caller: &Arc<Caller>,
-    ) -> Result<(InUse, Thread, Arc<Seat>)> {
+    ) -> Result<(InUse, Thread, Arc<CallerSlot>)> {
         // A goal makes Codex start turn after turn, which no caller would see.
         settings.overrides.set("features.goals", false.into());
         let open = |server: InUse| {
             let (origin, settings) = (origin.clone(), settings.clone());
-            let seat = Arc::new(Seat { caller: Some(Arc::clone(caller)).into(), told: Arc::clone(&self.told) });
+            let caller_slot = Arc::new(CallerSlot {
+                caller: Some(Arc::clone(caller)).into(),
+                recent_notices: Arc::clone(&self.recent_notices),
+            });
             async move {
-                let (thread, _) = Thread::open(&server, origin, settings, Arc::clone(&seat)).await?;
-                Ok((server, thread, seat))
+                let (thread, _) = Thread::open(&server, origin, settings, Arc::clone(&caller_slot)).await?;
+                Ok((server, thread, caller_slot))
             }
         };
-        self.codex.surely(open).await
+        self.codex.retry_once(open).await
     }
 
     async fn resume(&self, id: &str, caller: &Arc<Caller>) -> Result<(InUse, Loaded)> {
         let last_choice =
-            self.codex.surely(|server| async move { Ok(self.choice_store.last(&server, id).await) }).await?;
+            self.codex.retry_once(|server| async move { Ok(self.choice_store.last(&server, id).await) }).await?;
         let stored_limits = last_choice.as_ref().map(|choice| choice.limits.clone());
         let mut overrides = lock(&self.configs).get(id).cloned().or(stored_limits).unwrap_or_default();
         // Codex restores these three itself, but none of them if it is given one.
         overrides.0.retain(|key, _| !["model", "model_provider", "model_reasoning_effort"].contains(&key.as_str()));
         let origin = Origin::Stored { id: id.to_owned(), wants_history: false };
         let opened = self.open(origin, Settings { overrides, ..Settings::default() }, caller).await;
-        let (server, thread, seat) =
+        let (server, thread, caller_slot) =
             opened.context("The thread cannot be resumed; check `threadId`, or start a new one with `codex`")?;
         let access = access_to_resume_with(last_choice, &thread.grant.configured).unwrap_or_else(|reason| {
             caller.add_note(format!("{reason}, so it is now read-only. For more, start a new thread with `codex`."));
             Access::asking(READ_ONLY)
         });
-        Ok((server, Loaded::new(thread, seat, access).await?))
+        Ok((server, Loaded::new(thread, caller_slot, access).await?))
     }
 
     /// The slot is kept while the lease is held.
@@ -161,9 +171,9 @@ impl Threads {
 }
 
 impl Loaded {
-    async fn new(thread: Thread, seat: Arc<Seat>, access: Access) -> Result<Self> {
+    async fn new(thread: Thread, caller_slot: Arc<CallerSlot>, access: Access) -> Result<Self> {
         match thread.grant.configured.keep_read_limits(access, &thread.grant.roots) {
-            Ok(access) => Ok(Self { thread, seat, access }),
+            Ok(access) => Ok(Self { thread, caller_slot, access }),
             Err(error) => {
                 thread.close().await;
                 Err(error)
@@ -172,7 +182,7 @@ impl Loaded {
     }
 
     async fn run(&mut self, text: String, images: Option<Vec<String>>, caller: &Arc<Caller>) -> Result<String> {
-        let Self { thread, seat, access } = self;
+        let Self { thread, caller_slot, access } = self;
         let has_read_limits = access.is_sandboxed() && thread.grant.configured.limits_reading();
         let mut input = vec![UserInput::Text { text, text_elements: Vec::new() }];
         for image in images.unwrap_or_default() {
@@ -182,12 +192,13 @@ impl Loaded {
         if let Some(reason) = caller.cancel.get() {
             bail!("{reason}");
         }
-        *lock(&seat.caller) = Some(Arc::clone(caller));
+        *lock(&caller_slot.caller) = Some(Arc::clone(caller));
         let cancelled = async { _ = caller.cancel.wait().await };
-        let ending = thread.run(Work::Prompt(input), access.clone(), Preferences::default(), &**seat, cancelled).await;
+        let ending =
+            thread.run(Work::Prompt(input), access.clone(), Preferences::default(), &**caller_slot, cancelled).await;
         // After the result the caller can neither see nor stop anything.
         thread.control.stop().await;
-        *lock(&seat.caller) = None;
+        *lock(&caller_slot.caller) = None;
         let answer = &lock(&caller.state).answer;
         let (cause, advice) = match ending?.stop {
             Stop::Finished => return answer.whole(),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{check::spot::Spot, json::items, rules::Rule};
+use crate::{check::location::Location, json::items, rules::Rule};
 
 /// `None` where the log does not show them.
 #[derive(Default)]
@@ -51,38 +51,42 @@ fn for_tag(place: &str, tag: &Value) -> Option<&'static str> {
 }
 
 impl Advertised {
-    pub fn call(&mut self, spot: &mut Spot<'_>, params: &Value) {
-        self.require(spot, for_method(spot.method), "/method");
-        match spot.method {
+    pub fn call(&mut self, location: &mut Location<'_>, params: &Value) {
+        self.require(location, for_method(location.method), "/method");
+        match location.method {
             "initialize" => self.client = Some(params["clientCapabilities"].clone()),
             "session/update" => {
                 let update = &params["update"];
-                self.require(spot, for_tag("sessionUpdate", &update["sessionUpdate"]), "/params/update/sessionUpdate");
-                self.require_for_list(spot, "/params/update", update, "configOptions");
+                self.require(
+                    location,
+                    for_tag("sessionUpdate", &update["sessionUpdate"]),
+                    "/params/update/sessionUpdate",
+                );
+                self.require_for_list(location, "/params/update", update, "configOptions");
             }
-            "elicitation/create" => self.require(spot, for_tag("mode", &params["mode"]), "/params/mode"),
-            "session/prompt" => self.require_for_list(spot, "/params", params, "prompt"),
+            "elicitation/create" => self.require(location, for_tag("mode", &params["mode"]), "/params/mode"),
+            "session/prompt" => self.require_for_list(location, "/params", params, "prompt"),
             "session/new" | "session/load" | "session/resume" | "session/fork" => {
-                self.require_for_list(spot, "/params", params, "mcpServers");
+                self.require_for_list(location, "/params", params, "mcpServers");
                 if params["additionalDirectories"].get(0).is_some() {
                     let capability = "agentCapabilities.sessionCapabilities.additionalDirectories";
-                    self.require(spot, Some(capability), "/params/additionalDirectories");
+                    self.require(location, Some(capability), "/params/additionalDirectories");
                 }
                 if params["systemPrompt"].is_object() {
                     let capability = "agentCapabilities.sessionCapabilities.systemPrompt";
-                    self.require(spot, Some(capability), "/params/systemPrompt");
+                    self.require(location, Some(capability), "/params/systemPrompt");
                 }
             }
             _ => {}
         }
     }
 
-    pub fn answer(&mut self, spot: &mut Spot<'_>, result: &Value) {
-        if spot.method == "initialize" {
+    pub fn answer(&mut self, location: &mut Location<'_>, result: &Value) {
+        if location.method == "initialize" {
             self.agent = Some(result["agentCapabilities"].clone());
         }
-        self.require_for_list(spot, "/result", result, "authMethods");
-        self.require_for_list(spot, "/result", result, "configOptions");
+        self.require_for_list(location, "/result", result, "authMethods");
+        self.require_for_list(location, "/result", result, "configOptions");
     }
 
     /// Whether every session must come from a result of this connection.
@@ -97,16 +101,16 @@ impl Advertised {
             .is_some_and(|all| matches!(path.fold(all, |value, field| &value[field]), Value::Null | Value::Bool(false)))
     }
 
-    fn require(&self, spot: &mut Spot<'_>, capability: Option<&str>, pointer: &str) {
+    fn require(&self, location: &mut Location<'_>, capability: Option<&str>, pointer: &str) {
         if let Some(capability) = capability.filter(|capability| self.lacks(capability)) {
-            spot.report(Rule::NotAdvertised, pointer, &format!("needs `{capability}`, which was not advertised"));
+            location.report(Rule::NotAdvertised, pointer, &format!("needs `{capability}`, which was not advertised"));
         }
     }
 
-    fn require_for_list(&self, spot: &mut Spot<'_>, base: &str, holder: &Value, list: &str) {
+    fn require_for_list(&self, location: &mut Location<'_>, base: &str, holder: &Value, list: &str) {
         for (index, item) in items(&holder[list]).enumerate() {
             if let capability @ Some(_) = for_tag(list, &item["type"]) {
-                self.require(spot, capability, &format!("{base}/{list}/{index}/type"));
+                self.require(location, capability, &format!("{base}/{list}/{index}/type"));
             }
         }
     }

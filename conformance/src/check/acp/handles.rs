@@ -6,7 +6,7 @@ use dexly_codegen::methods::Sender;
 use serde_json::Value;
 
 use crate::{
-    check::{life_cycle::Memo, spot::Spot},
+    check::{life_cycle::Memo, location::Location},
     rules::Rule,
 };
 
@@ -19,27 +19,27 @@ pub struct Handles {
 }
 
 impl Handles {
-    pub fn call(&mut self, spot: &mut Spot<'_>, params: &Value) {
+    pub fn call(&mut self, location: &mut Location<'_>, params: &Value) {
         if let Some(id) = params["terminalId"].as_str() {
             if !self.terminals.contains_key(id) {
-                spot.report(Rule::UnknownTerminal, "/params/terminalId", "names no terminal that is open");
-            } else if spot.method == "terminal/release" {
+                location.report(Rule::UnknownTerminal, "/params/terminalId", "names no terminal that is open");
+            } else if location.method == "terminal/release" {
                 self.terminals.remove(id);
             }
         }
         if let Some(id) = params["elicitationId"].as_str() {
-            let is_new = spot.method == "elicitation/create";
+            let is_new = location.method == "elicitation/create";
             match (is_new, self.elicitations.insert(id.to_owned(), is_new)) {
-                (true, Some(true)) => spot.report(Rule::ElicitationId, "/params/elicitationId", "is still in use"),
-                (false, None) => spot.report(Rule::ElicitationId, "/params/elicitationId", "names no elicitation"),
+                (true, Some(true)) => location.report(Rule::ElicitationId, "/params/elicitationId", "is still in use"),
+                (false, None) => location.report(Rule::ElicitationId, "/params/elicitationId", "names no elicitation"),
                 _ => {}
             }
         }
     }
 
-    pub fn answer(&mut self, spot: &Spot<'_>, request: &Memo, result: Option<&Value>) {
+    pub fn answer(&mut self, location: &Location<'_>, request: &Memo, result: Option<&Value>) {
         let field = |name| result.and_then(|result| result[name].as_str());
-        match (spot.method, request.ids.first()) {
+        match (location.method, request.ids.first()) {
             ("terminal/create", _) => {
                 self.terminals.extend(field("terminalId").map(|id| (id.to_owned(), request.line)))
             }
@@ -50,11 +50,11 @@ impl Handles {
         }
     }
 
-    pub fn finish(&mut self, spot: &mut Spot<'_>) {
+    pub fn finish(&mut self, location: &mut Location<'_>) {
         let mut lines: Vec<_> = mem::take(&mut self.terminals).into_values().collect();
         lines.sort_unstable();
         for line in lines {
-            let mut created = spot.earlier(line, Sender::Agent, "terminal/create");
+            let mut created = location.earlier(line, Sender::Agent, "terminal/create");
             created.report(Rule::TerminalRelease, "", "creates a terminal that is never released");
         }
     }

@@ -13,7 +13,7 @@ use serde_json::Value;
 use self::{advertised::Advertised, handles::Handles, offers::Offers, sessions::Sessions, turns::Turns};
 use super::{
     life_cycle::{LifeCycle, Memo},
-    spot::Spot,
+    location::Location,
 };
 use crate::{json::texts, rules::Rule, transcript::Sides};
 
@@ -43,23 +43,23 @@ impl Connection {
     }
 
     /// A log may have one connection after another.
-    fn restart(&mut self, spot: &mut Spot<'_>) {
-        self.finish(spot);
+    fn restart(&mut self, location: &mut Location<'_>) {
+        self.finish(location);
         *self = Self::new(self.sides);
     }
 
-    fn follow_handshake(&mut self, spot: &mut Spot<'_>) {
+    fn follow_handshake(&mut self, location: &mut Location<'_>) {
         match self.handshake {
-            _ if matches!(spot.method, "initialize" | "proxy/initialize") => {
-                self.restart(spot);
+            _ if matches!(location.method, "initialize" | "proxy/initialize") => {
+                self.restart(location);
                 self.handshake = if self.sides == Sides::Both { Handshake::Unanswered } else { Handshake::Done };
             }
             Handshake::Awaited if self.sides != Sides::Agent => {
-                spot.report(Rule::InitializeFirst, "/method", "comes before `initialize`");
+                location.report(Rule::InitializeFirst, "/method", "comes before `initialize`");
                 self.handshake = Handshake::Missed;
             }
-            Handshake::Unanswered if spot.from == Sender::Client => {
-                spot.report(Rule::InitializeFirst, "/method", "comes before the answer to `initialize`");
+            Handshake::Unanswered if location.from == Sender::Client => {
+                location.report(Rule::InitializeFirst, "/method", "comes before the answer to `initialize`");
                 self.handshake = Handshake::Done;
             }
             _ => {}
@@ -72,51 +72,51 @@ impl Connection {
 }
 
 impl LifeCycle for Connection {
-    fn call(&mut self, spot: &mut Spot<'_>, params: &Value) -> Memo {
-        self.follow_handshake(spot);
-        paths::in_call(spot, params);
-        self.advertised.call(spot, params);
+    fn call(&mut self, location: &mut Location<'_>, params: &Value) -> Memo {
+        self.follow_handshake(location);
+        paths::in_call(location, params);
+        self.advertised.call(location, params);
         let origins = match self.sides {
             _ if self.shows_everything() => sessions::Origins::Requests,
             Sides::Agent if self.advertised.rules_out_old_sessions() => sessions::Origins::Results,
             _ => sessions::Origins::Unseen,
         };
-        self.sessions.call(spot, params, origins);
+        self.sessions.call(location, params, origins);
         if self.shows_everything() {
-            self.turns.call(spot, params);
-            self.offers.call(spot, params);
-            self.handles.call(spot, params);
+            self.turns.call(location, params);
+            self.offers.call(location, params);
+            self.handles.call(location, params);
         }
         let ids = match params["elicitationId"].as_str() {
             Some(id) => vec![id.to_owned()],
             None => texts(&params["options"], "optionId"),
         };
-        Memo { line: spot.line, session: params["sessionId"].as_str().map(Box::from), ids: ids.into() }
+        Memo { line: location.line, session: params["sessionId"].as_str().map(Box::from), ids: ids.into() }
     }
 
-    fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: Option<&Value>) {
-        if matches!(spot.method, "initialize" | "proxy/initialize") {
+    fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: Option<&Value>) {
+        if matches!(location.method, "initialize" | "proxy/initialize") {
             if self.sides == Sides::Agent {
-                self.restart(spot);
+                self.restart(location);
             }
             self.handshake = if result.is_some() { Handshake::Done } else { Handshake::Awaited };
         }
-        self.sessions.answer(spot, request, result, self.sides == Sides::Both);
-        self.turns.answer(spot, request, result);
+        self.sessions.answer(location, request, result, self.sides == Sides::Both);
+        self.turns.answer(location, request, result);
         if let Some(result) = result {
-            paths::in_result(spot, result);
-            self.advertised.answer(spot, result);
+            paths::in_result(location, result);
+            self.advertised.answer(location, result);
             if self.sides == Sides::Both {
-                self.offers.answer(spot, request, result);
+                self.offers.answer(location, request, result);
             }
         }
         if self.shows_everything() {
-            self.handles.answer(spot, request, result);
+            self.handles.answer(location, request, result);
         }
     }
 
-    fn finish(&mut self, spot: &mut Spot<'_>) {
-        self.sessions.settle_doubts(spot);
-        self.handles.finish(spot);
+    fn finish(&mut self, location: &mut Location<'_>) {
+        self.sessions.settle_doubts(location);
+        self.handles.finish(location);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{
-    check::{life_cycle::Memo, spot::Spot},
+    check::{life_cycle::Memo, location::Location},
     json::{items, texts},
     rules::Rule,
 };
@@ -28,15 +28,15 @@ struct Settings {
 }
 
 impl Offers {
-    pub fn call(&mut self, spot: &mut Spot<'_>, params: &Value) {
+    pub fn call(&mut self, location: &mut Location<'_>, params: &Value) {
         let text = |field| params[field].as_str();
         let settings = text("sessionId").and_then(|id| self.by_session.get_mut(id));
-        match (spot.method, settings) {
+        match (location.method, settings) {
             ("authenticate", _) => {
                 if let (Some(id), Some(offered)) = (text("methodId"), &self.auth_methods)
                     && !offered.iter().any(|method| method == id)
                 {
-                    spot.report(
+                    location.report(
                         Rule::AuthMethod,
                         "/params/methodId",
                         "is not one that the agent offered for `authenticate`",
@@ -44,16 +44,16 @@ impl Offers {
                 }
             }
             ("session/list", _) if text("cursor").is_some_and(|cursor| !self.cursors.contains(cursor)) => {
-                spot.report(Rule::ListCursor, "/params/cursor", "is no `nextCursor` of this connection");
+                location.report(Rule::ListCursor, "/params/cursor", "is no `nextCursor` of this connection");
             }
             ("session/set_mode", Some(settings)) if text("modeId").is_some_and(|id| !settings.modes.contains(id)) => {
-                spot.report(Rule::SessionMode, "/params/modeId", NOT_OFFERED);
+                location.report(Rule::SessionMode, "/params/modeId", NOT_OFFERED);
             }
             ("session/set_config_option", Some(settings)) => {
                 match text("configId").map(|id| settings.options.get(id)) {
-                    Some(None) => spot.report(Rule::ConfigOption, "/params/configId", NOT_OFFERED),
+                    Some(None) => location.report(Rule::ConfigOption, "/params/configId", NOT_OFFERED),
                     Some(Some(values)) if text("value").is_some_and(|value| !values.contains(value)) => {
-                        spot.report(Rule::ConfigOption, "/params/value", NOT_OFFERED);
+                        location.report(Rule::ConfigOption, "/params/value", NOT_OFFERED);
                     }
                     _ => {}
                 }
@@ -63,9 +63,9 @@ impl Offers {
         }
     }
 
-    pub fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: &Value) {
+    pub fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: &Value) {
         let chosen = result["outcome"]["optionId"].as_str().map(str::to_owned);
-        match spot.method {
+        match location.method {
             "initialize" => {
                 let usable = items(&result["authMethods"]).filter(|method| method["type"] != "terminal");
                 self.auth_methods =
@@ -73,12 +73,13 @@ impl Offers {
             }
             "session/list" => self.cursors.extend(result["nextCursor"].as_str().map(str::to_owned)),
             "session/request_permission" if chosen.is_some_and(|id| !request.ids.contains(&id)) => {
-                spot.report(Rule::PermissionOption, "/result/outcome/optionId", NOT_OFFERED);
+                location.report(Rule::PermissionOption, "/result/outcome/optionId", NOT_OFFERED);
             }
             "session/new" | "session/fork" | "session/load" | "session/resume" | "session/set_config_option" => {
                 let Some(id) = result["sessionId"].as_str().or(request.session.as_deref()) else { return };
                 // A load or resume need not repeat what the session offers.
-                if spot.method == "session/new" || result["modes"].is_object() || result["configOptions"].is_array() {
+                if location.method == "session/new" || result["modes"].is_object() || result["configOptions"].is_array()
+                {
                     self.by_session.entry(id.to_owned()).or_default().learn(result);
                 }
             }

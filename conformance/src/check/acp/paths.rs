@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{check::spot::Spot, json::items, rules::Rule};
+use crate::{check::location::Location, json::items, rules::Rule};
 
 /// `*` stands for each item of a list.
 const IN_PARAMS: [&str; 11] = [
@@ -20,17 +20,17 @@ const IN_PARAMS: [&str; 11] = [
 ];
 const IN_RESULTS: [&str; 2] = ["sessions/*/cwd", "sessions/*/additionalDirectories/*"];
 
-pub fn in_call(spot: &mut Spot<'_>, params: &Value) {
-    report(spot, "/params", params, &IN_PARAMS);
+pub fn in_call(location: &mut Location<'_>, params: &Value) {
+    report(location, "/params", params, &IN_PARAMS);
 }
 
-pub fn in_result(spot: &mut Spot<'_>, result: &Value) {
-    report(spot, "/result", result, &IN_RESULTS);
+pub fn in_result(location: &mut Location<'_>, result: &Value) {
+    report(location, "/result", result, &IN_RESULTS);
 }
 
-fn report(spot: &mut Spot<'_>, base: &str, value: &Value, patterns: &[&str]) {
+fn report(location: &mut Location<'_>, base: &str, value: &Value, patterns: &[&str]) {
     for pointer in patterns.iter().flat_map(|pattern| relative_paths(value, pattern)) {
-        spot.report(Rule::AbsolutePath, &format!("{base}{pointer}"), "must be an absolute path");
+        location.report(Rule::AbsolutePath, &format!("{base}{pointer}"), "must be an absolute path");
     }
 }
 

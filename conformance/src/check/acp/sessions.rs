@@ -6,7 +6,7 @@ use dexly_codegen::methods::Sender;
 use serde_json::Value;
 
 use crate::{
-    check::{life_cycle::Memo, spot::Spot},
+    check::{life_cycle::Memo, location::Location},
     rules::Rule,
 };
 
@@ -43,25 +43,27 @@ struct Session {
 }
 
 impl Sessions {
-    pub fn call(&mut self, spot: &mut Spot<'_>, params: &Value, origins: Origins) {
-        self.being_created += usize::from(matches!(spot.method, "session/new" | "session/fork"));
+    pub fn call(&mut self, location: &mut Location<'_>, params: &Value, origins: Origins) {
+        self.being_created += usize::from(matches!(location.method, "session/new" | "session/fork"));
         let Some(id) = params["sessionId"].as_str() else { return };
         let is_known = self.known.contains_key(id);
-        match spot.method {
-            "session/load" | "session/resume" => self.open(id, spot.line).is_whole |= spot.method == "session/load",
-            method if spot.from == Sender::Client => {
+        match location.method {
+            "session/load" | "session/resume" => {
+                self.open(id, location.line).is_whole |= location.method == "session/load"
+            }
+            method if location.from == Sender::Client => {
                 if !is_known && origins == Origins::Requests && NEED_AN_OPEN_SESSION.contains(&method) {
-                    spot.report(Rule::UnknownSession, "/params/sessionId", NEVER_OPENED);
+                    location.report(Rule::UnknownSession, "/params/sessionId", NEVER_OPENED);
                 }
             }
             method => {
                 if !is_known && origins != Origins::Unseen {
-                    self.doubts.push((id.to_owned(), spot.line, method.to_owned()));
+                    self.doubts.push((id.to_owned(), location.line, method.to_owned()));
                     if origins == Origins::Requests && self.being_created == 0 {
-                        self.settle_doubts(spot);
+                        self.settle_doubts(location);
                     }
                 }
-                self.agent_call(spot, id, params);
+                self.agent_call(location, id, params);
             }
         }
     }
@@ -70,33 +72,33 @@ impl Sessions {
         self.known.entry(id.to_owned()).or_insert_with(|| Session { first_line: line, ..Session::default() })
     }
 
-    fn agent_call(&mut self, spot: &mut Spot<'_>, id: &str, params: &Value) {
-        let (session, update) = (self.open(id, spot.line), &params["update"]);
+    fn agent_call(&mut self, location: &mut Location<'_>, id: &str, params: &Value) {
+        let (session, update) = (self.open(id, location.line), &params["update"]);
         // A permission request may be the first to tell of its tool call.
         let call = update["toolCallId"].as_str().or(params["toolCall"]["toolCallId"].as_str());
         let is_new = call.is_some_and(|call| session.tool_calls.insert(call.to_owned()));
         if is_new && session.is_whole && update["sessionUpdate"] == "tool_call_update" {
-            spot.report(Rule::UnknownToolCall, "/params/update/toolCallId", "names no tool call of this session");
+            location.report(Rule::UnknownToolCall, "/params/update/toolCallId", "names no tool call of this session");
         }
         if let Some(subagent) = update["sessionId"].as_str() {
-            self.open(subagent, spot.line).was_created = true;
+            self.open(subagent, location.line).was_created = true;
         }
     }
 
-    pub fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: Option<&Value>, has_requests: bool) {
-        match (spot.method, request.session.as_deref()) {
+    pub fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: Option<&Value>, has_requests: bool) {
+        match (location.method, request.session.as_deref()) {
             ("session/new" | "session/fork", _) => {
                 if let Some(id) = result.and_then(|result| result["sessionId"].as_str()) {
-                    let session = self.open(id, spot.line);
+                    let session = self.open(id, location.line);
                     // The agent's side alone is often a snapshot, with one placeholder for every id.
                     if session.was_created && has_requests {
-                        spot.report(Rule::DuplicateSession, "/result/sessionId", "is that of an earlier session");
+                        location.report(Rule::DuplicateSession, "/result/sessionId", "is that of an earlier session");
                     }
-                    (session.was_created, session.is_whole) = (true, spot.method == "session/new");
+                    (session.was_created, session.is_whole) = (true, location.method == "session/new");
                 }
                 self.being_created = self.being_created.saturating_sub(1);
                 if has_requests && self.being_created == 0 {
-                    self.settle_doubts(spot);
+                    self.settle_doubts(location);
                 }
             }
             ("session/load" | "session/resume", Some(id))
@@ -108,10 +110,10 @@ impl Sessions {
         }
     }
 
-    pub fn settle_doubts(&mut self, spot: &mut Spot<'_>) {
+    pub fn settle_doubts(&mut self, location: &mut Location<'_>) {
         for (id, line, method) in self.doubts.drain(..) {
             if !self.known.get(&id).is_some_and(|session| session.was_created) {
-                spot.earlier(line, Sender::Agent, &method).report(
+                location.earlier(line, Sender::Agent, &method).report(
                     Rule::UnknownSession,
                     "/params/sessionId",
                     NEVER_OPENED,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{
-    check::{life_cycle::Memo, spot::Spot},
+    check::{life_cycle::Memo, location::Location},
     rules::Rule,
 };
 
@@ -26,29 +26,29 @@ struct State {
 }
 
 impl Turns {
-    pub fn call(&mut self, spot: &mut Spot<'_>, params: &Value) {
+    pub fn call(&mut self, location: &mut Location<'_>, params: &Value) {
         let Some(id) = params["sessionId"].as_str() else { return };
         let state = self.by_session.entry(id.to_owned()).or_default();
-        match spot.method {
+        match location.method {
             "session/prompt" => {
                 if state.open_prompts == 0 {
                     state.tool_calls.clear();
                 }
                 (state.open_prompts, state.silence) = (state.open_prompts + 1, None);
             }
-            "session/cancel" | "session/close" => state.last_cancel = spot.line,
+            "session/cancel" | "session/close" => state.last_cancel = location.line,
             "session/load" => state.silence = None,
             "session/resume" if state.open_prompts == 0 => state.silence = Some(Rule::ReplayOnResume),
-            "session/update" => state.update(spot, &params["update"]),
+            "session/update" => state.update(location, &params["update"]),
             _ => {}
         }
     }
 
-    pub fn answer(&mut self, spot: &mut Spot<'_>, request: &Memo, result: Option<&Value>) {
+    pub fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: Option<&Value>) {
         let Some(state) = request.session.as_deref().and_then(|id| self.by_session.get_mut(id)) else { return };
         let was_cancelled = request.line < state.last_cancel;
         let must_be_cancelled = format!(r#"must be "cancelled", after the cancel on line {}"#, state.last_cancel);
-        match (spot.method, result) {
+        match (location.method, result) {
             ("session/resume", _) => state.silence = None,
             ("session/prompt", _) => {
                 state.open_prompts = state.open_prompts.saturating_sub(1);
@@ -57,17 +57,19 @@ impl Turns {
                 }
                 state.silence = (state.open_prompts == 0).then_some(Rule::UpdateAfterCancel);
                 match result.map(|result| result["stopReason"].as_str()) {
-                    None => {
-                        spot.report(Rule::CancelledTurn, "/error", r#"must give way to the stop reason "cancelled""#)
-                    }
+                    None => location.report(
+                        Rule::CancelledTurn,
+                        "/error",
+                        r#"must give way to the stop reason "cancelled""#,
+                    ),
                     Some(Some("cancelled") | None) => {}
-                    Some(_) => spot.report(Rule::CancelledTurn, "/result/stopReason", &must_be_cancelled),
+                    Some(_) => location.report(Rule::CancelledTurn, "/result/stopReason", &must_be_cancelled),
                 }
             }
             ("session/request_permission", Some(result))
                 if was_cancelled && result["outcome"]["outcome"] == "selected" =>
             {
-                spot.report(Rule::CancelledPermission, "/result/outcome/outcome", &must_be_cancelled);
+                location.report(Rule::CancelledPermission, "/result/outcome/outcome", &must_be_cancelled);
             }
             _ => {}
         }
@@ -75,7 +77,7 @@ impl Turns {
 }
 
 impl State {
-    fn update(&mut self, spot: &mut Spot<'_>, update: &Value) {
+    fn update(&mut self, location: &mut Location<'_>, update: &Value) {
         match (update["sessionUpdate"].as_str().unwrap_or_default(), update["toolCallId"].as_str()) {
             ("tool_call", Some(id)) => _ = self.tool_calls.insert(id.to_owned()),
             ("tool_call_update", Some(id)) if self.tool_calls.contains(id) => {}
@@ -84,8 +86,10 @@ impl State {
             _ => return,
         }
         match self.silence.take() {
-            Some(rule @ Rule::ReplayOnResume) => spot.report(rule, "/params/update", "replays history during a resume"),
-            Some(rule) => spot.report(rule, "/params/update", "comes after its cancelled turn has ended"),
+            Some(rule @ Rule::ReplayOnResume) => {
+                location.report(rule, "/params/update", "replays history during a resume")
+            }
+            Some(rule) => location.report(rule, "/params/update", "comes after its cancelled turn has ended"),
             None => {}
         }
     }

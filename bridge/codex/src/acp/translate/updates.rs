@@ -21,7 +21,7 @@ use super::{
     meta::meta,
     notices, reports,
 };
-use crate::app_server::{Event, Notice, Source, Told};
+use crate::app_server::{Event, Notice, RecentNotices, Source};
 
 #[derive(Default)]
 pub struct Updates {
@@ -29,7 +29,7 @@ pub struct Updates {
     messages: Messages,
     thoughts: Messages,
     calls: Calls,
-    told: Told,
+    recent_notices: RecentNotices,
     /// Notices that go as text wait for a prompt, outside which a client may show none.
     held: Vec<Notice>,
     /// The last notice about the mode. While it is held, a new choice makes it untrue.
@@ -92,10 +92,10 @@ impl Updates {
             Event::Usage(usage) => usage_update(self.usage.insert(usage)),
             Event::Title(title) => return self.set_title(title),
             Event::Retrying(notice) => return self.retry(notice, source),
-            Event::Notice(notice) if self.told.is_news(notice.line()) => return self.tell(notice),
+            Event::Notice(notice) if self.recent_notices.is_news(notice.line()) => return self.tell(notice),
             Event::Notice(_) | Event::SkillsChanged => None,
             Event::Limits(limits) => {
-                let notices = notices::of_limits(&limits, &mut self.told);
+                let notices = notices::of_limits(&limits, &mut self.recent_notices);
                 // It has no windows after a call that lacked the headers.
                 self.limits = Some(limits).filter(|limits| limits.primary.is_some()).or(self.limits.take());
                 return notices.into_iter().flat_map(|notice| self.tell(notice)).collect();

@@ -34,26 +34,26 @@ pub trait Inbound: Sized + Send + 'static {
 }
 
 #[derive(Clone)]
-pub struct Door {
+pub struct StdioServer {
     output: mpsc::Sender<Vec<u8>>,
     unanswered: Arc<Mutex<Vec<(RequestId, Lease)>>>,
 }
 
 struct Reader<T> {
-    door: Door,
+    server: StdioServer,
     inbound: mpsc::Sender<T>,
     quick: Budget,
     turns: Budget,
 }
 
-impl Door {
+impl StdioServer {
     /// Also returns the client's messages, which end when its input does.
     pub fn open<T: Inbound>(Transport { mut input, mut output, .. }: Transport) -> (Self, mpsc::Receiver<T>) {
         let ((sender, mut lines), (inbound, received)) = (mpsc::channel::<Vec<u8>>(BACKLOG), mpsc::channel(BACKLOG));
         thread::spawn(move || while lines.blocking_recv().is_some_and(|line| output.write_all(&line).is_ok()) {});
-        let door = Self { output: sender, unanswered: Arc::default() };
+        let server = Self { output: sender, unanswered: Arc::default() };
         let reader =
-            Reader { door: door.clone(), inbound, quick: Budget::new(BACKLOG), turns: Budget::new(TURN_LIMIT) };
+            Reader { server: server.clone(), inbound, quick: Budget::new(BACKLOG), turns: Budget::new(TURN_LIMIT) };
         thread::spawn(move || {
             let (mut lines, mut buffer) = (LineReader::new(INCOMING_LIMIT), vec![0; READ_SIZE]);
             while let Ok(length @ 1..) = input.read(&mut buffer) {
@@ -61,7 +61,7 @@ impl Door {
             }
             lines.end_line(&mut |line| reader.line(line));
         });
-        (door, received)
+        (server, received)
     }
 
     pub async fn send(&self, message: &str) {
@@ -112,7 +112,7 @@ impl<T: Inbound> Reader<T> {
         }
         match T::read(message) {
             Ok(inbound) => {
-                lock(&self.door.unanswered).push((id, budget.lease(1)));
+                lock(&self.server.unanswered).push((id, budget.lease(1)));
                 drop(self.inbound.blocking_send(inbound));
             }
             Err(error) => self.refuse(Some(&id), &error),
@@ -128,6 +128,6 @@ impl<T: Inbound> Reader<T> {
     }
 
     fn refuse(&self, id: Option<&RequestId>, error: &RpcError) {
-        drop(self.door.output.blocking_send(payload::to_line(&rpc::error(id, error))));
+        drop(self.server.output.blocking_send(payload::to_line(&rpc::error(id, error))));
     }
 }

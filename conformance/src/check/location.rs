@@ -9,7 +9,7 @@ use crate::{
     schemas::{Protocol, Verdict},
 };
 
-pub struct Spot<'a> {
+pub struct Location<'a> {
     pub line: usize,
     /// Who is at fault for a finding.
     pub from: Sender,
@@ -21,7 +21,7 @@ pub struct Spot<'a> {
     pub findings: &'a mut Findings,
 }
 
-impl Spot<'_> {
+impl Location<'_> {
     /// `problem` completes a sentence about the field at `pointer`, and never quotes its value.
     pub fn report(&mut self, rule: Rule, pointer: &str, problem: &str) {
         self.findings.add(rule, || Finding {
@@ -55,7 +55,7 @@ impl Spot<'_> {
     }
 
     /// For a fault that shows only later than its message.
-    pub fn earlier<'b>(&'b mut self, line: usize, from: Sender, method: &'b str) -> Spot<'b> {
-        Spot { line, from, method, base: self.base, protocol: self.protocol, findings: self.findings }
+    pub fn earlier<'b>(&'b mut self, line: usize, from: Sender, method: &'b str) -> Location<'b> {
+        Location { line, from, method, base: self.base, protocol: self.protocol, findings: self.findings }
     }
 }

@@ -95,6 +95,7 @@ test("a workspace's own choice stops the page until the user selects a model, an
   const opened = await openSession(rpc, scratch.workspace);
   const refusal = await send(opened);
   assert.ok(refusal.includes("`mock/m2`") && refusal.includes(project), refusal);
+  assert.deepEqual((await opened.turn("again")).error.data, { dexly: { reason: "model_not_chosen" } });
   await rpc.call("session/set_config_option", { sessionId: opened.sessionId, configId: "model", value: "mock/m1" });
   assert.equal(await send(opened), "m1");
   await host.close();

@@ -59,6 +59,11 @@ pub trait ModelCheck: Debug + Send + Sync {
     fn check(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()>;
 }
 
+/// A refusal of `ModelCheck` that selecting a model lifts.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ModelNotChosen(pub String);
+
 pub trait SessionEraser: Debug + Send + Sync {
     /// Removes all that the agent has stored of the session in our folder. `session` is a plain name, and may be unknown.
     fn erase(&self, session: &str) -> Result<()>;

@@ -10,6 +10,7 @@ use dexly_base::{
 use dexly_schema::{
     Params,
     acp::{PromptRequest, SetSessionModeRequest},
+    extensions::ErrorReason,
 };
 use dexly_tools::Channel;
 use serde::Serialize;
@@ -17,7 +18,7 @@ use serde::Serialize;
 use super::{eraser::Eraser, store::Store};
 use crate::{
     kernel::Rights,
-    profile::{TOOLS_VARIABLE, WebFolder, WebRules},
+    profile::{ModelNotChosen, TOOLS_VARIABLE, WebFolder, WebRules},
     workspace::Tools,
 };
 
@@ -122,7 +123,8 @@ impl Asked {
 }
 
 pub fn invalid(cause: anyhow::Error) -> RpcError {
-    RpcError::invalid_params(format!("{cause:#}"))
+    let error = RpcError::invalid_params(format!("{cause:#}"));
+    if cause.is::<ModelNotChosen>() { error.with_reason(ErrorReason::ModelNotChosen) } else { error }
 }
 
 pub fn not_allowed(method: &str) -> RpcError {
@@ -133,7 +135,8 @@ pub fn not_allowed(method: &str) -> RpcError {
 }
 
 pub fn refusal(cause: RpcError) -> RpcError {
-    RpcError::new(cause.code, format!("Refused in the web-readonly profile: {}.", cause.message.trim_end_matches('.')))
+    let message = format!("Refused in the web-readonly profile: {}.", cause.message.trim_end_matches('.'));
+    RpcError { message, ..cause }
 }
 
 impl Guard {

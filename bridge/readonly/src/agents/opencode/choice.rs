@@ -13,7 +13,7 @@ use dexly_base::machine::{Machine, os::Os};
 use serde_json::{Map, Value, json};
 
 use super::config;
-use crate::profile::ModelCheck;
+use crate::profile::{ModelCheck, ModelNotChosen};
 
 const CARRIED: [&str; 5] = ["provider", "model", "small_model", "enabled_providers", "disabled_providers"];
 /// OpenCode's own agents that are also sent the conversation.
@@ -54,15 +54,19 @@ impl ModelChoice {
                 refuse_unset(&self.config["model"])?;
                 ensure!(
                     model == chosen,
-                    "you chose `{chosen}` in OpenCode, and this session has `{model}`. {SELECT}. If yours is not \
-                     offered, define its provider in OpenCode's config, since no plugin runs here, and store its key \
-                     with `opencode auth login`, since a browser lacks your shell's variables"
+                    ModelNotChosen(format!(
+                        "you chose `{chosen}` in OpenCode, and this session has `{model}`. {SELECT}. If yours is not \
+                         offered, define its provider in OpenCode's config, since no plugin runs here, and store its \
+                         key with `opencode auth login`, since a browser lacks your shell's variables"
+                    ))
                 );
             }
             None => ensure!(
                 sole_provider(&self.config) == Some(provider_of(model)),
-                "you have chosen no model in OpenCode, and it would send the page to `{model}`. {SELECT}, or set \
-                 `model` in OpenCode's config"
+                ModelNotChosen(format!(
+                    "you have chosen no model in OpenCode, and it would send the page to `{model}`. {SELECT}, or set \
+                     `model` in OpenCode's config"
+                ))
             ),
         }
         Ok(())
@@ -108,7 +112,7 @@ impl ModelCheck for ModelChoice {
             }
             match named_model(&project).filter(|_| !is_chosen) {
                 Some(named) if named != model => {
-                    bail!("{path} chooses `{named}`, and this session has `{model}`. {SELECT}")
+                    bail!(ModelNotChosen(format!("{path} chooses `{named}`, and this session has `{model}`. {SELECT}")))
                 }
                 Some(_) => is_chosen = self.config["model"] == model,
                 None => {}

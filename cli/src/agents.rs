@@ -1,6 +1,10 @@
 //! The commands for agents.
 
-use std::{collections::BTreeMap, path, process};
+use std::{
+    collections::BTreeMap,
+    path::{self, Path},
+    process,
+};
 
 use anyhow::{Context, Result};
 use dexly_agents::{
@@ -23,7 +27,8 @@ pub fn install(id: &str) -> Result<()> {
     let agent = by_id(&machine, id)?;
     let installed = terminal::with_progress(|progress| agent.install(&machine, progress))?;
     if let Some(newer) = installed.replaced_version {
-        let (label, version) = (&agent.label, installed.version);
+        let label = &agent.label;
+        let version = installed.version;
         let way_back = installed.command.replace(version, &newer);
         terminal::marked(
             Mark::Note,
@@ -37,27 +42,32 @@ pub fn install(id: &str) -> Result<()> {
 pub fn add(id: &str, mut words: Vec<String>, env: BTreeMap<String, String>) -> Result<()> {
     let machine = Machine::from_process()?;
     registry::refuse_built_in(id)?;
-    let command = Command { command: lasting_command(&machine, &words.remove(0))?, args: words, env, kind: None };
+    let program = words.remove(0);
+    let command = Command { command: command_to_store(&machine, &program)?, args: words, env, kind: None };
     let verb = if added::add(&machine.layout, id, command)? { "Changed" } else { "Added" };
     terminal::marked(Mark::Good, format_args!("{verb} `{id}` in {}", machine.layout.added_agents().display()));
     Ok(())
 }
 
-/// A name stays a name if a browser would find the same program by it, so that it follows a version manager.
-fn lasting_command(machine: &Machine, word: &str) -> Result<String> {
-    let is_name = !word.contains(path::is_separator);
-    let named = if is_name { word.into() } else { path::absolute(word)?.to_string_lossy().into_owned() };
-    let program = Command { command: named, ..Command::default() }.program(machine);
-    let program =
-        program.with_context(|| format!("`{word}` is neither on PATH nor an executable file; install it first"))?;
-    let captured = State::read(&machine.layout).ok().flatten().map(|state| state.captured.path).unwrap_or_default();
-    let in_browser =
-        captured.iter().map(|folder| folder.join(program.file_name().unwrap_or_default())).find(|file| file.exists());
-    Ok(if is_name && in_browser.as_ref() == Some(&program) {
-        word.into()
-    } else {
-        program.to_string_lossy().into_owned()
-    })
+/// What to store for the command that the user typed. A name stays a name if a browser would find the same program by
+/// it, so that it follows a version manager. Anything else becomes the program's whole path.
+fn command_to_store(machine: &Machine, typed: &str) -> Result<String> {
+    let is_name = !typed.contains(path::is_separator);
+    let command = if is_name { typed.into() } else { path::absolute(typed)?.to_string_lossy().into_owned() };
+    let program = Command { command, ..Command::default() }
+        .program(machine)
+        .with_context(|| format!("`{typed}` is neither on PATH nor an executable file; install it first"))?;
+    if is_name && is_first_on_captured_path(machine, &program) {
+        return Ok(typed.into());
+    }
+    Ok(program.to_string_lossy().into_owned())
+}
+
+fn is_first_on_captured_path(machine: &Machine, program: &Path) -> bool {
+    let Ok(Some(state)) = State::read(&machine.layout) else { return false };
+    let name = program.file_name().unwrap_or_default();
+    let first = state.captured.path.iter().map(|folder| folder.join(name)).find(|file| file.exists());
+    first.as_deref() == Some(program)
 }
 
 pub fn remove(id: &str) -> Result<()> {
@@ -68,8 +78,11 @@ pub fn remove(id: &str) -> Result<()> {
 
 pub fn list() -> Result<()> {
     let machine = environment::machine()?;
-    for agent in registry::all(&machine).iter().map(|agent| agent.describe(&machine)) {
-        let (id, label, version) = (agent.id.as_str(), agent.label, agent.version.unwrap_or_default());
+    for agent in registry::all(&machine) {
+        let agent = agent.describe(&machine).descriptor;
+        let id = agent.id.as_str();
+        let label = agent.label;
+        let version = agent.version.unwrap_or_default();
         match agent.reason {
             Some(reason) => terminal::marked(Mark::Note, format_args!("{id:<11} {reason}")),
             None => terminal::marked(Mark::Good, format!("{id:<11} {label} {version}").trim_end()),
@@ -85,6 +98,6 @@ pub fn codex_login(settings: &[String]) -> Result<()> {
     let mut command = process::Command::new(&launch.program);
     command.envs(&launch.env).arg("login").args(settings.iter().map(|setting| format!("--config={setting}")));
     let status = command.status().with_context(|| format!("cannot start {}", launch.program.display()))?;
-    // Not by way of `main`, which would end the browser that Codex has opened.
+    // Returning to `main` would stop every child, and with them the browser that Codex has opened.
     process::exit(status.code().unwrap_or(1))
 }

@@ -71,8 +71,8 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
             ),
         }
     }
-    for (note, fix) in doctor::agents::notes(&machine, &environment::machine()?) {
-        terminal::marked(Mark::Note, format_args!("{note}. {fix}"));
+    for note in doctor::agents::notes(&machine, &environment::machine()?) {
+        terminal::marked(Mark::Note, format_args!("{}. {}", note.message, note.fix));
     }
     if machine.programs("dexly").all(|found| found.ancestors().any(|folder| folder.ends_with("_npx"))) {
         let bin = machine.layout.bin();

@@ -1,10 +1,9 @@
 //! `agents.json`: the user's own ACP agents, each as Zed describes one. People edit it, so comments and layout are kept.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs, io,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -18,17 +17,15 @@ use dexly_base::{
 };
 use jsonc_parser::{
     ParseOptions,
+    ast::ObjectProp,
     common::Ranged,
     cst::{CstInputValue, CstObject, CstRootNode},
     errors::ParseError,
 };
-use regex::{Captures, Regex};
 use serde::Deserialize;
 
 use super::{finding::Finding, program::Program};
 
-/// Stands for the file where a mistake in it belongs to no agent.
-const FILE_ID: &str = "agents-file";
 const ID_LIMIT: usize = 64;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
@@ -48,12 +45,15 @@ pub struct Command {
 impl Command {
     /// The executable that it names, if there is one.
     pub fn program(&self, machine: &Machine) -> Option<PathBuf> {
-        let named =
-            self.command.strip_prefix("~/").map_or_else(|| PathBuf::from(&self.command), |path| machine.in_home(path));
-        match named.components().count() {
-            1 => places::commands(machine, self.command.trim_end_matches(".exe")).into_iter().next(),
-            _ => Some(named).filter(|path| path.is_absolute() && files::is_executable(path)),
+        let path = match self.command.strip_prefix("~/") {
+            Some(relative) => machine.in_home(relative),
+            None => PathBuf::from(&self.command),
+        };
+        let is_bare_name = path.components().count() == 1;
+        if is_bare_name {
+            return places::commands(machine, self.command.trim_end_matches(".exe")).into_iter().next();
         }
+        (path.is_absolute() && files::is_executable(&path)).then_some(path)
     }
 
     pub(super) fn find(&self, machine: &Machine) -> Finding {
@@ -76,52 +76,69 @@ impl Command {
         if self.args.iter().chain([&self.command]).any(|word| word.contains("opencode")) {
             launch = launch.env("OPENCODE_SERVER_PASSWORD", random_token());
         }
-        self.env.iter().fold(launch, |launch, (name, value)| launch.env(name, value))
+        for (name, value) in &self.env {
+            launch = launch.env(name, value);
+        }
+        launch
+    }
+
+    fn into_json(self) -> CstInputValue {
+        let args = self.args.into_iter().map(CstInputValue::String).collect();
+        let mut fields = vec![
+            ("command".to_owned(), CstInputValue::String(self.command)),
+            ("args".to_owned(), CstInputValue::Array(args)),
+        ];
+        if !self.env.is_empty() {
+            let env = self.env.into_iter().map(|(name, value)| (name, CstInputValue::String(value))).collect();
+            fields.push(("env".to_owned(), CstInputValue::Object(env)));
+        }
+        CstInputValue::Object(fields)
     }
 }
 
-/// Each entry, or its mistake with the file and line.
-pub fn read(layout: &Layout) -> Vec<(String, Result<Command>)> {
+#[derive(Debug)]
+pub struct Entry {
+    pub id: String,
+    /// The error names the file and the entry's line.
+    pub command: Result<Command>,
+}
+
+/// An absent file has no entries. One that is not a JSON object gives an error that names its line.
+pub fn read(layout: &Layout) -> Result<Vec<Entry>> {
     let path = layout.added_agents();
-    match text(&path) {
-        Ok(text) => entries(&path, &text).unwrap_or_else(|error| salvage(&path, &text, error)),
-        Err(error) => vec![(FILE_ID.to_owned(), Err(error))],
-    }
+    parse(&path, &read_text(&path)?)
 }
 
 /// Adds or replaces an entry. True if it replaced one.
-pub fn add(layout: &Layout, id: &str, Command { command, args, env, .. }: Command) -> Result<bool> {
+pub fn add(layout: &Layout, id: &str, command: Command) -> Result<bool> {
     check_id(id)?;
-    let mut fields = vec![
-        ("command".to_owned(), CstInputValue::String(command)),
-        ("args".to_owned(), CstInputValue::Array(args.into_iter().map(CstInputValue::String).collect())),
-    ];
-    let env: Vec<_> = env.into_iter().map(|(name, value)| (name, CstInputValue::String(value))).collect();
-    fields.extend((!env.is_empty()).then(|| ("env".to_owned(), CstInputValue::Object(env))));
-    edit(layout, |agents| {
-        let earlier = agents.get(id);
-        match &earlier {
-            Some(entry) => entry.set_value(CstInputValue::Object(fields)),
-            None => drop(agents.append(id, CstInputValue::Object(fields))),
+    edit(layout, |agents| match agents.get(id) {
+        Some(entry) => {
+            entry.set_value(command.into_json());
+            Ok(true)
         }
-        Ok(earlier.is_some())
+        None => {
+            agents.append(id, command.into_json());
+            Ok(false)
+        }
     })
 }
 
 pub fn remove(layout: &Layout, id: &str) -> Result<()> {
     edit(layout, |agents| {
-        agents
-            .get(id)
-            .with_context(|| format!("you have added no agent `{id}`; `dexly agent list` shows them"))?
-            .remove();
+        let entry =
+            agents.get(id).with_context(|| format!("you have added no agent `{id}`; `dexly agent list` shows them"))?;
+        entry.remove();
         Ok(())
     })
 }
 
 fn edit<T>(layout: &Layout, change: impl FnOnce(&CstObject) -> Result<T>) -> Result<T> {
-    let (_lock, path) = (files::lock(layout, AGENTS_LOCK, &|_| {})?, layout.added_agents());
-    let text = text(&path)?;
-    entries(&path, &text)?;
+    let _lock = files::lock(layout, AGENTS_LOCK, &|_| {})?;
+    let path = layout.added_agents();
+    let text = read_text(&path)?;
+    // A file that is not a JSON object is the user's to correct, and is never overwritten.
+    parse(&path, &text)?;
     let root = CstRootNode::parse(&text, &ParseOptions::default()).map_err(|error| syntax_error(&path, &error))?;
     let outcome = change(&root.object_value_or_set())?;
     // It may be a link into the user's own settings.
@@ -129,72 +146,38 @@ fn edit<T>(layout: &Layout, change: impl FnOnce(&CstObject) -> Result<T>) -> Res
     Ok(outcome)
 }
 
-fn text(path: &Path) -> Result<String> {
+fn read_text(path: &Path) -> Result<String> {
     match fs::read_to_string(path) {
+        Ok(text) => Ok(files::without_bom(&text).to_owned()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        text => {
-            Ok(files::without_bom(&text.with_context(|| format!("cannot read {}; save it as UTF-8", path.display()))?)
-                .to_owned())
-        }
+        Err(error) => Err(error).with_context(|| format!("cannot read {}; save it as UTF-8", path.display())),
     }
 }
 
-fn entries(path: &Path, text: &str) -> Result<Vec<(String, Result<Command>)>> {
-    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &ParseOptions::default());
-    let Some(root) = parsed.map_err(|error| syntax_error(path, &error))?.value else { return Ok(Vec::new()) };
+fn parse(path: &Path, text: &str) -> Result<Vec<Entry>> {
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &ParseOptions::default())
+        .map_err(|error| syntax_error(path, &error))?;
+    let Some(root) = parsed.value else { return Ok(Vec::new()) };
+    let file_and_line = |offset: usize| format!("{} line {}", path.display(), text[..offset].matches('\n').count() + 1);
     let agents = root
         .as_object()
-        .with_context(|| format!("{} line 1: it must hold one object, of agents by id", path.display()))?;
-    let entry = |entry: &jsonc_parser::ast::ObjectProp<'_>| {
-        let (id, line) = (entry.name.as_str(), text[..entry.start()].matches('\n').count() + 1);
-        let command = check_id(id).and_then(|()| {
-            let is_first = agents
-                .properties
-                .iter()
-                .find(|other| other.name.as_str() == id)
-                .is_some_and(|first| first.start() == entry.start());
-            ensure!(is_first, "`{id}` stands there twice");
-            serde_json::from_value(entry.value.clone().into()).map_err(|error| anyhow!(without_values(&error)))
-        });
-        (id.to_owned(), command.with_context(|| format!("{} line {line}", path.display())))
-    };
-    Ok(agents.properties.iter().map(entry).collect())
-}
-
-/// Reads each entry of a file that is not JSON by itself. They are told apart by their indentation.
-fn salvage(path: &Path, text: &str, error: anyhow::Error) -> Vec<(String, Result<Command>)> {
-    let text = without_comments(text).replacen('{', " ", 1);
-    let lines: Vec<_> = text.trim_end().strip_suffix('}').unwrap_or(&text).lines().collect();
-    let indent = |line: &str| starting_id(line).map(|_| line.len() - line.trim_start().len());
-    let first = lines.iter().find_map(|line| indent(line));
-    let starts: Vec<_> = (0..lines.len()).filter(|number| first.is_some() && indent(lines[*number]) == first).collect();
-    let mut found = Vec::new();
-    for (start, end) in starts.iter().zip(starts.iter().skip(1).chain([&lines.len()])) {
-        let alone = format!("{}{{{}\n}}", "\n".repeat(*start), lines[*start..*end].join("\n"));
-        let id = starting_id(lines[*start]).unwrap_or(FILE_ID);
-        found.extend(entries(path, &alone).unwrap_or_else(|error| vec![(id.to_owned(), Err(error))]));
+        .with_context(|| format!("{}: it must hold one object, of agents by id", file_and_line(root.start())))?;
+    let mut entries = Vec::new();
+    let mut earlier_ids = BTreeSet::new();
+    for property in &agents.properties {
+        let id = property.name.as_str();
+        let command = parse_command(property, &earlier_ids).with_context(|| file_and_line(property.start()));
+        entries.push(Entry { id: id.to_owned(), command });
+        earlier_ids.insert(id);
     }
-    if found.iter().all(|(_, command)| command.is_ok()) {
-        found.push((FILE_ID.to_owned(), Err(error)));
-    }
-    found
+    Ok(entries)
 }
 
-/// The id of an entry that starts this line. Other strings may be secrets, and are never shown.
-fn starting_id(line: &str) -> Option<&str> {
-    let (id, rest) = line.trim_start().strip_prefix('"')?.split_once('"')?;
-    rest.trim_start().starts_with([':', '{']).then_some(id)
-}
-
-/// With the same lines and indentation. The parser cannot do this, since it stops at the first mistake.
-fn without_comments(text: &str) -> String {
-    static STRING_OR_COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:\\.|[^"\\\n])*"?|//.*|(?s)/\*.*?(?:\*/|\z)"#).expect("it is tested"));
-    let blank = |found: &Captures<'_>| match &found[0] {
-        string if string.starts_with('"') => string.to_owned(),
-        comment => comment.replace(|character| character != '\n', " "),
-    };
-    STRING_OR_COMMENT.replace_all(text, blank).into_owned()
+fn parse_command(property: &ObjectProp<'_>, earlier_ids: &BTreeSet<&str>) -> Result<Command> {
+    let id = property.name.as_str();
+    check_id(id)?;
+    ensure!(!earlier_ids.contains(id), "`{id}` stands there twice");
+    serde_json::from_value(property.value.clone().into()).map_err(|error| anyhow!(without_values(&error)))
 }
 
 fn check_id(id: &str) -> Result<()> {
@@ -230,70 +213,115 @@ mod tests {
     use super::*;
     use dexly_base::machine::os::Os;
 
-    const SAVED: &str = "// mine\n{\n  \"first\": { \"type\": \"custom\", \"command\": \"a\" },\n\n  \"second\": {\n    \"command\": \"b\",\n    \"args\": [\"--acp\"], // why\n  },\n  \"third\": { \"command\": \"c\", \"env\": { \"K\": \"v\" } }\n}\n";
+    const SAVED: &str = r#"// mine
+{
+  "first": { "type": "custom", "command": "a" },
 
-    fn layout(text: &str) -> (Layout, tempfile::TempDir) {
-        let folder = tempfile::tempdir().unwrap();
-        let layout = Layout::new(folder.path().into(), Os::CURRENT);
-        fs::write(layout.added_agents(), text).unwrap();
-        (layout, folder)
+  "second": {
+    "command": "b",
+    "args": ["--acp"], // why
+  },
+  "third": { "command": "c", "env": { "K": "v" } }
+}
+"#;
+
+    struct SavedFile {
+        layout: Layout,
+        _folder: tempfile::TempDir,
     }
 
-    /// Each id with its command, or with what follows the file's name in its error.
-    fn brief(layout: &Layout) -> Vec<String> {
-        let problem = |error: anyhow::Error| format!("{error:#}").split("agents.json ").last().unwrap().to_owned();
-        read(layout)
-            .into_iter()
-            .map(|(id, entry)| format!("{id} {}", entry.map_or_else(problem, |entry| entry.command)))
-            .collect()
+    impl SavedFile {
+        fn new(text: &str) -> Self {
+            let folder = tempfile::tempdir().unwrap();
+            let layout = Layout::new(folder.path().into(), Os::CURRENT);
+            fs::write(layout.added_agents(), text).unwrap();
+            Self { layout, _folder: folder }
+        }
+
+        /// Each id with its command or its error.
+        fn entries(&self) -> Vec<String> {
+            let show = |entry: Entry| match entry.command {
+                Ok(command) => format!("{} {}", entry.id, command.command),
+                Err(error) => format!("{} {}", entry.id, after_file_name(&error)),
+            };
+            read(&self.layout).unwrap().into_iter().map(show).collect()
+        }
+
+        fn text(&self) -> String {
+            fs::read_to_string(self.layout.added_agents()).unwrap()
+        }
+    }
+
+    fn after_file_name(error: &anyhow::Error) -> String {
+        format!("{error:#}").split_once("agents.json ").unwrap().1.to_owned()
+    }
+
+    fn command(program: &str) -> Command {
+        Command { command: program.into(), ..Command::default() }
     }
 
     #[test]
     fn the_file_is_read_however_it_was_saved() {
         for text in [SAVED, &format!("\u{feff}{}", SAVED.replace('\n', "\r\n"))] {
-            assert_eq!(brief(&layout(text).0), ["first a", "second b", "third c"]);
+            assert_eq!(SavedFile::new(text).entries(), ["first a", "second b", "third c"]);
         }
-        assert_eq!(brief(&layout("\n").0), [""; 0]);
     }
 
     #[test]
-    fn a_mistake_names_its_line_and_breaks_no_other_agent() {
+    fn a_blank_file_has_no_entries() {
+        assert!(SavedFile::new("\n").entries().is_empty());
+    }
+
+    #[test]
+    fn a_wrong_entry_names_its_line_and_breaks_no_other_agent() {
         for (right, wrong, expected) in [
             ("[\"--acp\"]", "\"SECRET\"", "second line 5: a value should be a sequence"),
             ("\"args\"", "\"arg\"", "second line 5: unknown field `arg`"),
-            ("[\"--acp\"]", "[\"--acp]", "second line 7: "),
-            ("\"command\": \"b\"", "\"command\" = SECRET", "second line 6: "),
             ("\"second\"", "\"first\"", "first line 5: `first` stands there twice"),
         ] {
-            let found = brief(&layout(&SAVED.replace(right, wrong)).0);
-            assert_eq!([&found[0], &found[2]], ["first a", "third c"], "{wrong}");
-            assert!(found[1].starts_with(expected) && !found[1].contains("SECRET"), "{}", found[1]);
+            let entries = SavedFile::new(&SAVED.replace(right, wrong)).entries();
+            assert_eq!(entries[0], "first a");
+            assert!(entries[1].starts_with(expected), "{}", entries[1]);
+            assert!(!entries[1].contains("SECRET"), "{}", entries[1]);
+            assert_eq!(entries[2], "third c");
         }
     }
 
     #[test]
-    fn a_mistake_revives_no_comment_and_shows_no_value() {
-        let commented = "/*\n  \"old\": { \"command\": \"o\" },\n  \"older\": { \"command\": \"o\" },\n*/\n  \"third\"";
-        let text = SAVED.replace("\"third\"", commented).replace("\"c\"", "= \"c\"").replace("\"a\"", "\"a//\"");
-        let found = brief(&layout(&text).0);
-        assert_eq!(found[..2], ["first a//", "second b"]);
-        assert!(found.len() == 3 && found[2].starts_with("third line 13"), "{found:?}");
-
-        let unclosed =
-            "{ \"a\": { \"command\": \"a\", \"args\": [\n  \"SECRET\"\n  ] },\n  \"b\": { \"command\": \"b\" },";
-        assert_eq!(brief(&layout(unclosed).0)[..2], ["a a", "b b"]);
+    fn a_file_that_is_not_json_gives_one_error_with_its_line_and_no_value() {
+        for (right, wrong, expected) in [
+            ("[\"--acp\"]", "[\"SECRET\" }", "line 7: "),
+            ("[\"--acp\"]", "[\"SECRET]", "line 7: "),
+            ("\"command\": \"b\"", "\"command\" = SECRET", "line 6: "),
+        ] {
+            let file = SavedFile::new(&SAVED.replace(right, wrong));
+            let error = after_file_name(&read(&file.layout).unwrap_err());
+            assert!(error.starts_with(expected), "{wrong}: {error}");
+            assert!(!error.contains("SECRET"), "{error}");
+        }
     }
 
     #[test]
-    fn an_edit_keeps_the_rest_and_never_overwrites_a_mistake() {
-        let (good, _folder) = layout(SAVED);
-        let command = Command { command: "C:\\d \"x\"".into(), ..Command::default() };
-        assert!(!add(&good, "fourth", command.clone()).unwrap());
-        remove(&good, "first").unwrap();
-        assert_eq!(brief(&good), ["second b", "third c", "fourth C:\\d \"x\""]);
-        assert!(text(&good.added_agents()).unwrap().contains("// why"));
+    fn a_file_that_holds_a_list_gives_an_error_with_its_line() {
+        let error = read(&SavedFile::new("// mine\n[]\n").layout).unwrap_err();
+        assert_eq!(after_file_name(&error), "line 2: it must hold one object, of agents by id");
+    }
 
-        let (bad, _folder) = layout("{ \"a\": [ }");
-        assert!(add(&bad, "b", command).is_err() && text(&bad.added_agents()).unwrap() == "{ \"a\": [ }");
+    #[test]
+    fn an_edit_keeps_the_other_entries_and_the_comments() {
+        let file = SavedFile::new(SAVED);
+        let has_replaced = add(&file.layout, "fourth", command("C:\\d \"x\"")).unwrap();
+        assert!(!has_replaced);
+        remove(&file.layout, "first").unwrap();
+        assert_eq!(file.entries(), ["second b", "third c", "fourth C:\\d \"x\""]);
+        assert!(file.text().contains("// why"));
+    }
+
+    #[test]
+    fn an_edit_never_overwrites_a_file_that_is_not_json() {
+        let broken = "{ \"a\": [ }";
+        let file = SavedFile::new(broken);
+        assert!(add(&file.layout, "b", command("b")).is_err());
+        assert_eq!(file.text(), broken);
     }
 }

@@ -9,13 +9,13 @@ use dexly_base::{
 };
 use dexly_schema::bridge::{
     AgentCapabilities, AgentDescriptor, AgentProtocol, AuthenticationStatus, Distribution, ErrorCode, Profile,
-    ReadOnlyMechanism, WebSafety,
 };
 
 use super::{
     added::Command,
+    capabilities,
     codex::Codex,
-    finding::{Finding, find},
+    finding::{self, Finding, Search},
     install::{self, Installed},
     pinned::{Pinned, SignIn},
     program::Program,
@@ -37,7 +37,7 @@ pub(super) enum Source {
     /// Codex behind our own `dexly acp`.
     CodexAcp,
     Command(Command),
-    /// An entry of the user's with a mistake, and what it is.
+    /// A mistake in `agents.json`. Holds the error, which names its line.
     Broken(String),
 }
 
@@ -59,6 +59,12 @@ impl Unavailable {
 pub struct Usable {
     pub program: Program,
     pub version: Option<String>,
+}
+
+pub struct Description {
+    pub descriptor: AgentDescriptor,
+    /// `Probing::Never` has kept a program from being asked, and its answer may change the descriptor.
+    pub needs_probe: bool,
 }
 
 impl Agent {
@@ -91,87 +97,76 @@ impl Agent {
             Finding::Unconfirmed { .. } => agent.may_downgrade(None),
             Finding::Unusable { .. } | Finding::Missing { .. } => false,
         };
-        agent.install_command().filter(|_| !may_downgrade)
+        if may_downgrade { None } else { agent.install_command() }
     }
 
     /// What to do about a missing copy.
     pub fn remedy(&self) -> String {
-        self.pinned().map_or_else(|| "Install it as its makers describe.".to_owned(), Pinned::remedy)
+        match self.pinned() {
+            Some(agent) => agent.remedy(),
+            None => "Install it as its makers describe.".to_owned(),
+        }
     }
 
     fn find(&self, machine: &Machine) -> Finding {
+        self.search(machine).finding
+    }
+
+    fn search(&self, machine: &Machine) -> Search {
         match &self.source {
-            Source::Pinned(agent) => find(*agent, machine),
-            Source::CodexAcp => find(&Codex, machine),
-            Source::Command(command) => command.find(machine),
-            Source::Broken(reason) => Finding::Unusable { version: None, reason: reason.clone() },
+            Source::Pinned(agent) => finding::search(*agent, machine),
+            Source::CodexAcp => finding::search(&Codex, machine),
+            Source::Command(command) => Search::complete(command.find(machine)),
+            Source::Broken(reason) => Search::complete(Finding::Unusable { version: None, reason: reason.clone() }),
         }
     }
 
-    /// Of another agent, only its own handshake says more.
     pub fn capabilities(&self) -> AgentCapabilities {
-        let least = AgentCapabilities {
-            permissions: true,
-            runtime_profiles: vec![Profile::Code],
-            ..AgentCapabilities::new(false, false, false, false, false)
-        };
         match self.source {
             Source::Pinned(agent) => agent.facts().capabilities(),
-            Source::Command(_) | Source::Broken(_) => least,
-            Source::CodexAcp => AgentCapabilities {
-                images: true,
-                load_session: true,
-                resume_session: true,
-                session_config: true,
-                runtime_profiles: vec![Profile::Code, Profile::WebReadonly],
-                web_safety: Some(WebSafety {
-                    read_only: ReadOnlyMechanism::IsolatedPolicy,
-                    isolated_process: true,
-                    reject_permissions: true,
-                    allow_mcp_servers: false,
-                }),
-                ..least
-            },
+            Source::CodexAcp => capabilities::unpinned().codex_acp,
+            Source::Command(_) | Source::Broken(_) => capabilities::unpinned().any_other,
         }
     }
 
-    pub fn describe(&self, machine: &Machine) -> AgentDescriptor {
-        let (finding, facts) = (self.find(machine), self.pinned().map(Pinned::facts));
-        let installed = !matches!(finding, Finding::Missing { .. });
-        // Connecting asks a slow agent again.
-        let usable = matches!(finding, Finding::Usable { .. } | Finding::Unconfirmed { .. });
+    fn protocol(&self) -> AgentProtocol {
+        match self.source {
+            Source::Pinned(agent) => agent.facts().protocol,
+            Source::CodexAcp | Source::Command(_) | Source::Broken(_) => AgentProtocol::AcpV1,
+        }
+    }
+
+    /// Asks its programs as far as `machine.probing` allows.
+    pub fn describe(&self, machine: &Machine) -> Description {
+        let Search { finding, has_unasked_copy } = self.search(machine);
+        let facts = self.pinned().map(Pinned::facts);
+        // An unconfirmed agent counts, since connecting asks it again.
+        let is_usable = matches!(finding, Finding::Usable { .. } | Finding::Unconfirmed { .. });
         let install_command = self.install_to_propose(&finding);
-        let unknown = |advice| SignIn { status: AuthenticationStatus::Unknown, advice };
-        let (version, sign_in) = match finding {
-            Finding::Usable { program, version } => {
-                (version, self.pinned().map_or(unknown(None), |agent| agent.sign_in(machine, &program)))
-            }
-            Finding::Unusable { version, reason } => (version, unknown(Some(reason))),
-            Finding::Unconfirmed { reason } | Finding::Missing { reason } => (None, unknown(Some(reason))),
+        let sign_in = match (&finding, self.pinned()) {
+            (Finding::Usable { program, .. }, Some(agent)) => agent.sign_in(machine, program),
+            _ => SignIn::unknown(),
         };
-        AgentDescriptor {
+        let descriptor = AgentDescriptor {
             id: self.id.clone().into(),
             label: self.label.clone(),
-            protocol: if let Source::Pinned(agent) = self.source {
-                agent.facts().protocol
-            } else {
-                AgentProtocol::AcpV1
-            },
+            protocol: self.protocol(),
             beta: facts.is_some_and(|facts| facts.beta),
-            installed,
-            available: usable,
-            compatible: usable,
+            installed: !matches!(finding, Finding::Missing { .. }),
+            available: is_usable,
+            compatible: is_usable,
             installable: install_command.is_some(),
-            version,
+            version: finding.version().map(str::to_owned),
             required_version: facts.map(|facts| facts.version.to_owned()),
             distribution: Some(facts.map_or(Distribution::UserManaged, |facts| facts.distribution)),
             authentication_status: Some(sign_in.status),
             auth_command: facts.and_then(|facts| facts.auth_command).map(str::to_owned),
             install_command,
             minimum_node_version: facts.and_then(|facts| facts.minimum_node_version).map(str::to_owned),
-            reason: sign_in.advice,
+            reason: finding.reason().map(str::to_owned).or(sign_in.advice),
             capabilities: self.capabilities(),
-        }
+        };
+        Description { descriptor, needs_probe: has_unasked_copy || sign_in.is_from_memory }
     }
 
     /// The program to start in `profile`. Waits for this agent's own checks, and no other's.
@@ -198,7 +193,8 @@ impl Agent {
                 agent.server(machine, &program)
             }
             Source::Command(command) => command.launch(machine, &program),
-            Source::CodexAcp | Source::Broken(_) => {
+            Source::Broken(_) => unreachable!("a broken entry has no usable program"),
+            Source::CodexAcp => {
                 let dexly = own_program(machine).map_err(|error| Unavailable::start_failed(Profile::Code, &error))?;
                 machine.launch(&dexly).args(["acp"])
             }
@@ -229,7 +225,7 @@ impl Agent {
             return Ok(agent.sign_in(machine, &program).status);
         }
         match agent.sign_in(machine, &program) {
-            SignIn { status: AuthenticationStatus::Required, advice: Some(advice) } => bail!(advice),
+            SignIn { status: AuthenticationStatus::Required, advice: Some(advice), .. } => bail!(advice),
             SignIn { status, .. } => Ok(status),
         }
     }
@@ -239,4 +235,80 @@ impl Agent {
 pub fn own_program(machine: &Machine) -> Result<PathBuf> {
     let own = env::current_exe().context("cannot find this program's own file")?;
     Ok(if own.exists() { own } else { machine.layout.launcher() })
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use dexly_base::machine::{files, os::Os};
+    use dexly_schema::compatibility::{cursor, opencode};
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::registry;
+
+    /// A machine whose PATH is `first`, then `second`, in its home.
+    fn machine(home: &TempDir) -> Machine {
+        let path = env::join_paths([home.path().join("first"), home.path().join("second")]).unwrap();
+        Machine::new(Os::CURRENT, home.path().into(), [("PATH", path)])
+    }
+
+    fn add_program(machine: &Machine, relative: &str, version: &str) {
+        let script = format!("#!/bin/sh\necho {version}\n");
+        files::write_executable(&machine.in_home(relative), script.as_bytes()).unwrap();
+    }
+
+    fn describe(machine: &Machine, id: &str, probing: Probing) -> Description {
+        registry::by_id(machine, id).unwrap().describe(&machine.probing(probing))
+    }
+
+    #[test]
+    fn a_missing_agent_needs_no_probe() {
+        let home = tempfile::tempdir().unwrap();
+        assert!(!describe(&machine(&home), "deepseek", Probing::Never).needs_probe);
+    }
+
+    #[test]
+    fn a_copy_needs_a_probe_until_its_version_is_remembered() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = machine(&home);
+        add_program(&machine, "first/opencode", opencode::VERSION);
+        assert!(describe(&machine, "opencode", Probing::Never).needs_probe);
+
+        describe(&machine, "opencode", Probing::Always);
+        assert!(!describe(&machine, "opencode", Probing::Never).needs_probe);
+    }
+
+    #[test]
+    fn a_better_copy_needs_a_probe_though_a_usable_one_is_remembered() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = machine(&home);
+        add_program(&machine, "second/opencode", opencode::VERSION);
+        describe(&machine, "opencode", Probing::Always);
+
+        add_program(&machine, "first/opencode", opencode::VERSION);
+        let description = describe(&machine, "opencode", Probing::Never);
+        assert_eq!(description.descriptor.version.as_deref(), Some(opencode::VERSION));
+        assert!(description.needs_probe);
+    }
+
+    #[test]
+    fn an_override_needs_a_probe_until_its_version_is_remembered() {
+        let home = tempfile::tempdir().unwrap();
+        let mut machine = machine(&home);
+        add_program(&machine, "own/opencode", "9.9.9");
+        machine.set_variable("DEXLY_COMPANION_OPENCODE_PATH", machine.in_home("own/opencode"));
+        assert!(describe(&machine, "opencode", Probing::Never).needs_probe);
+
+        describe(&machine, "opencode", Probing::Always);
+        assert!(!describe(&machine, "opencode", Probing::Never).needs_probe);
+    }
+
+    #[test]
+    fn cursors_sign_in_needs_a_probe_every_time() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = machine(&home);
+        add_program(&machine, "first/cursor-agent", cursor::VERSION);
+        describe(&machine, "cursor", Probing::Always);
+        assert!(describe(&machine, "cursor", Probing::Never).needs_probe);
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Mutex, atomic::Ordering::Relaxed},
+    sync::Mutex,
     time::Duration,
 };
 
@@ -34,38 +34,25 @@ impl Pinned for Cursor {
     }
 
     fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {
-        let (file, default) = match machine.os {
-            Os::Windows => (
-                format!("{}.cmd", pin::EXECUTABLE),
-                machine.folder("LOCALAPPDATA", "AppData/Local").join(pin::EXECUTABLE),
-            ),
-            _ => (pin::EXECUTABLE.to_owned(), machine.in_home(".local/bin")),
+        let mut folders = machine.search_path();
+        let file = if machine.os == Os::Windows {
+            folders.push(machine.folder("LOCALAPPDATA", "AppData/Local").join(pin::EXECUTABLE));
+            format!("{}.cmd", pin::EXECUTABLE)
+        } else {
+            folders.push(machine.in_home(".local/bin"));
+            pin::EXECUTABLE.to_owned()
         };
-        machine
-            .search_path()
-            .into_iter()
-            .chain([default])
-            .map(|folder| folder.join(&file))
-            .filter(|path| files::is_executable(path))
-            .collect()
+        folders.into_iter().map(|folder| folder.join(&file)).filter(|path| files::is_executable(path)).collect()
     }
 
     /// On Windows the command is a shim that runs the newest version's own Node.
     fn program(&self, _machine: &Machine, executable: &Path) -> Result<Program> {
-        Program::direct(executable).or_else(|_| {
-            let versions = files::entries(&executable.with_file_name("versions")).into_iter();
-            let complete =
-                versions.filter(|folder| folder.join("node.exe").is_file() && folder.join("index.js").is_file());
-            let dated = complete.filter_map(|folder| Some((release_date(folder.file_name()?.to_str()?)?, folder)));
-            let (_, newest) = dated
-                .max()
-                .with_context(|| format!("{} has no version to start. {}", executable.display(), self.remedy()))?;
-            Ok(Program {
-                path: newest.join("index.js"),
-                interpreter: Some(newest.join("node.exe")),
-                variables: Vec::new(),
-            })
-        })
+        if let Ok(program) = Program::direct(executable) {
+            return Ok(program);
+        }
+        let newest = newest_complete_version(&executable.with_file_name("versions"))
+            .with_context(|| format!("{} has no version to start. {}", executable.display(), self.remedy()))?;
+        Ok(Program { path: newest.join("index.js"), interpreter: Some(newest.join("node.exe")), ..Program::default() })
     }
 
     fn supports(&self, version: &str) -> bool {
@@ -87,28 +74,36 @@ impl Pinned for Cursor {
     fn sign_in(&self, machine: &Machine, program: &Program) -> SignIn {
         // `status` ignores these, though ACP accepts them.
         if CREDENTIAL_VARIABLES.iter().any(|name| machine.variable(name).is_some()) {
-            return SignIn { status: AuthenticationStatus::Authenticated, advice: None };
+            return SignIn::authenticated();
         }
-        let is_asked = machine.probing != Probing::Never;
-        if is_asked {
+        let may_ask = machine.probing != Probing::Never;
+        if may_ask {
             // Its exit code is 0 when signed out too.
-            let output = probe::run(machine, program, "status", STATUS_LIMIT);
-            *lock(&LAST_STATUS) =
-                output.map_or(AuthenticationStatus::Unknown, |output| read_status(&(output.stdout + &output.stderr)));
-        } else {
-            machine.has_spared_a_probe.store(true, Relaxed);
+            let status = match probe::run(machine, program, "status", STATUS_LIMIT) {
+                Ok(output) => read_status(&(output.stdout + &output.stderr)),
+                Err(_) => AuthenticationStatus::Unknown,
+            };
+            *lock(&LAST_STATUS) = status;
         }
         let status = *lock(&LAST_STATUS);
-        let advice = match (status, is_asked) {
-            (AuthenticationStatus::Required, _) => Some("Cursor Agent is not signed in."),
-            (AuthenticationStatus::Unknown, true) => Some("Cursor Agent could not confirm its sign-in."),
+        let problem = match status {
+            AuthenticationStatus::Required => Some("Cursor Agent is not signed in."),
+            AuthenticationStatus::Unknown if may_ask => Some("Cursor Agent could not confirm its sign-in."),
             _ => None,
         };
-        SignIn { status, advice: advice.map(|state| format!("{state} Run `{}`.", pin::AUTH_COMMAND)) }
+        let advice = problem.map(|problem| format!("{problem} Run `{}`.", pin::AUTH_COMMAND));
+        SignIn { status, advice, is_from_memory: !may_ask }
     }
 }
 
-/// `2026.05.24-abc1234` is not semver: its month has a leading zero.
+fn newest_complete_version(versions: &Path) -> Option<PathBuf> {
+    let date_of = |folder: &PathBuf| release_date(folder.file_name()?.to_str()?);
+    let is_complete = |folder: &PathBuf| folder.join("node.exe").is_file() && folder.join("index.js").is_file();
+    let dated = files::entries(versions).into_iter().filter(|folder| date_of(folder).is_some());
+    dated.filter(is_complete).max_by_key(date_of)
+}
+
+/// The year, month and day. `2026.05.24-abc1234` is not semver: its month has a leading zero.
 fn release_date(version: &str) -> Option<[u32; 3]> {
     let numbers: Option<Vec<_>> = version.split('-').next()?.split('.').map(|number| number.parse().ok()).collect();
     numbers?.try_into().ok()
@@ -128,8 +123,6 @@ fn read_status(output: &str) -> AuthenticationStatus {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]
@@ -148,14 +141,19 @@ mod tests {
     #[test]
     fn a_windows_shim_is_replaced_by_what_it_starts() {
         let home = tempfile::tempdir().unwrap();
-        for (version, files) in [("2026.9.30-b", 2), ("2026.10.01-09-00-00-a", 2), ("2026.11.01-partial", 1)] {
-            let folder = home.path().join("versions").join(version);
-            fs::create_dir_all(&folder).unwrap();
-            ["node.exe", "index.js"][..files].iter().for_each(|file| fs::write(folder.join(file), "").unwrap());
+        for file in [
+            "2026.9.30-b/node.exe",
+            "2026.9.30-b/index.js",
+            "2026.10.01-09-00-00-a/node.exe",
+            "2026.10.01-09-00-00-a/index.js",
+            "2026.11.01-partial/node.exe",
+        ] {
+            files::write(&home.path().join("versions").join(file), b"").unwrap();
         }
         let machine = Machine::new(Os::Windows, home.path().into(), [("PATH", "")]);
         let program = Cursor.program(&machine, &home.path().join("cursor-agent.cmd")).unwrap();
         let newest = home.path().join("versions/2026.10.01-09-00-00-a");
-        assert_eq!((program.interpreter, program.path), (Some(newest.join("node.exe")), newest.join("index.js")));
+        assert_eq!(program.interpreter, Some(newest.join("node.exe")));
+        assert_eq!(program.path, newest.join("index.js"));
     }
 }

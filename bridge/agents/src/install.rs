@@ -22,17 +22,20 @@ pub struct Installed {
 }
 
 pub fn install(agent: &dyn Pinned, machine: &Machine, progress: Progress<'_>) -> Result<Installed> {
-    let (facts, command) = (agent.facts(), agent.install_command().unwrap_or_default());
+    let facts = agent.facts();
     let _lock = files::lock(&machine.layout, facts.id, progress)?;
     let newer_before = newer_copies(agent, machine);
-    let outcome = agent.install(machine, progress);
-    outcome.map_err(|error| {
+    agent.install(machine, progress).map_err(|error| {
         anyhow::anyhow!("{} was not installed: {error:#}\nNothing was changed. Fix that and try again.", facts.label)
     })?;
     find(agent, machine).usable().with_context(|| format!("{} was installed and cannot be used", facts.label))?;
     let newer_after = newer_copies(agent, machine);
     let replaced = newer_before.into_iter().find(|copy| !newer_after.contains(copy));
-    Ok(Installed { command, version: facts.version, replaced_version: replaced.map(|copy| copy.version) })
+    Ok(Installed {
+        command: agent.install_command().unwrap_or_default(),
+        version: facts.version,
+        replaced_version: replaced.map(|copy| copy.version),
+    })
 }
 
 #[derive(PartialEq)]
@@ -44,7 +47,7 @@ struct NewerCopy {
 
 /// The working copies that are newer than the pin.
 fn newer_copies(agent: &dyn Pinned, machine: &Machine) -> Vec<NewerCopy> {
-    // An agent that has no such copies is not asked.
+    // An install of this agent replaces no newer copy, so no copy needs to be asked.
     if !agent.may_downgrade(None) {
         return Vec::new();
     }
@@ -75,7 +78,7 @@ pub fn build_managed(machine: &Machine, facts: &AgentFacts, fill: impl FnOnce(&P
     files::replace_folder(&new, &folder)
 }
 
-/// npm's success proves nothing.
+/// Runs the new program, since npm may report success for a package that does not work.
 pub fn prove_version(machine: &Machine, facts: &AgentFacts, program: &Program) -> Result<()> {
     let version = probe::ask(machine, program)?;
     ensure!(version == facts.version, "the package says that it is version {version}, not {}", facts.version);

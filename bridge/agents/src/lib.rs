@@ -1,7 +1,10 @@
-//! The registry. An agent is data; a file exists only for one with quirks.
+//! Finds, installs and launches an agent. `registry.rs` lists them all.
+//!
+//! A well-known agent is a row of `schema/known-agents.json`. A pinned one has a module here that implements `Pinned`.
 
 pub mod added;
 mod agent;
+mod capabilities;
 pub mod codex;
 pub mod cursor;
 pub mod deepseek;
@@ -14,6 +17,6 @@ pub mod program;
 pub mod registry;
 
 pub use self::{
-    agent::{Agent, Unavailable, own_program},
+    agent::{Agent, Description, Unavailable, own_program},
     pinned::Pinned,
 };

@@ -49,7 +49,7 @@ pub trait Pinned: Sync {
 
     fn sign_in(&self, machine: &Machine, program: &Program) -> SignIn;
 
-    /// The agent's server.
+    /// How to start the agent so that it speaks its protocol on stdin and stdout.
     fn server(&self, machine: &Machine, program: &Program) -> Launch {
         program.launch(machine).args(self.facts().arguments)
     }
@@ -61,4 +61,20 @@ pub trait Pinned: Sync {
 pub struct SignIn {
     pub status: AuthenticationStatus,
     pub advice: Option<String>,
+    /// Only the agent can tell its status, and `Probing::Never` has kept it from being asked.
+    pub is_from_memory: bool,
+}
+
+impl SignIn {
+    pub fn authenticated() -> Self {
+        Self { status: AuthenticationStatus::Authenticated, advice: None, is_from_memory: false }
+    }
+
+    pub fn required(advice: String) -> Self {
+        Self { status: AuthenticationStatus::Required, advice: Some(advice), is_from_memory: false }
+    }
+
+    pub fn unknown() -> Self {
+        Self { status: AuthenticationStatus::Unknown, advice: None, is_from_memory: false }
+    }
 }

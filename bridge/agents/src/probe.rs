@@ -3,7 +3,6 @@
 use std::{
     fs,
     path::PathBuf,
-    sync::atomic::Ordering::Relaxed,
     time::{Duration, SystemTime},
 };
 
@@ -20,8 +19,10 @@ use super::program::Program;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Until a program that hung is asked again, by anything but a connect.
 const HANG_MEMORY: Duration = Duration::from_secs(10 * 60);
+/// The longest word that is taken for a version.
+const VERSION_LENGTH_LIMIT: usize = 64;
 
-/// The program may be fine.
+/// The program has neither answered nor failed, so it may be fine.
 #[derive(Debug, thiserror::Error)]
 pub enum NoAnswer {
     #[error("{0}. Connecting asks it again")]
@@ -30,37 +31,50 @@ pub enum NoAnswer {
     NotAsked,
 }
 
+pub fn was_not_asked(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(NoAnswer::NotAsked))
+}
+
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
-struct Known {
+struct Remembered {
     identity: String,
     version: Option<String>,
     hung_at: Option<SystemTime>,
 }
 
 pub fn version(machine: &Machine, program: &Program) -> Result<String> {
-    let entry = Entry::of(machine, program, "")?;
-    if let Some(version) = entry.read().and_then(|known| known.version) {
+    let cache = CacheFile::for_version(machine, program)?;
+    if let Some(version) = cache.read().and_then(|remembered| remembered.version) {
         return Ok(version);
     }
     let version = ask(machine, program)?;
-    entry.write(Known { version: Some(version.clone()), ..Known::default() });
+    cache.write(Remembered { version: Some(version.clone()), ..Remembered::default() });
     Ok(version)
 }
 
 /// For a program that is used whatever it says, so that even its silence is worth remembering.
-pub fn version_or_none(machine: &Machine, program: &Program) -> Option<String> {
-    let entry = Entry::of(machine, program, "").ok()?;
-    if let Some(known) = entry.read() {
-        return known.version;
+/// The only error is `NoAnswer::NotAsked`.
+pub fn optional_version(machine: &Machine, program: &Program) -> Result<Option<String>, NoAnswer> {
+    let Ok(cache) = CacheFile::for_version(machine, program) else { return Ok(None) };
+    if let Some(remembered) = cache.read() {
+        return Ok(remembered.version);
     }
-    let version = ask(machine, program);
-    if !matches!(version.as_ref().map_err(anyhow::Error::downcast_ref), Err(Some(NoAnswer::NotAsked))) {
-        entry.write(Known { version: version.as_ref().ok().cloned(), ..Known::default() });
-    }
-    version.ok()
+    let version = match ask(machine, program) {
+        Ok(version) => Some(version),
+        Err(error) if was_not_asked(&error) => return Err(NoAnswer::NotAsked),
+        Err(_) => None,
+    };
+    cache.write(Remembered { version: version.clone(), ..Remembered::default() });
+    Ok(version)
 }
 
+/// As `optional_version`, where a program that was not asked counts as silent.
+pub fn version_or_none(machine: &Machine, program: &Program) -> Option<String> {
+    optional_version(machine, program).ok().flatten()
+}
+
+/// Asks even if a version is remembered.
 pub fn ask(machine: &Machine, program: &Program) -> Result<String> {
     let what = format!("`{} --version`", program.path.display());
     let stdout = run(machine, program, "--version", TIME_LIMIT)?.success(&what)?;
@@ -69,54 +83,62 @@ pub fn ask(machine: &Machine, program: &Program) -> Result<String> {
 
 /// Runs the program with one argument, as far as `machine.probing` allows, and remembers a hang.
 pub fn run(machine: &Machine, program: &Program, argument: &str, limit: Duration) -> Result<Output> {
-    let entry = Entry { is_shim: false, ..Entry::of(machine, program, argument)? };
-    let hung_at = entry.read().and_then(|known| known.hung_at);
+    let cache = CacheFile::new(machine, program, argument)?;
+    let hung_at = cache.read().and_then(|remembered| remembered.hung_at);
     let hung_lately = hung_at.and_then(|time| time.elapsed().ok()).is_some_and(|age| age < HANG_MEMORY);
     match machine.probing {
         Probing::Never | Probing::UnlessItHung if hung_lately => {
             return Err(NoAnswer::Hung(TimedOut { program: program.path.display().to_string(), limit }).into());
         }
-        Probing::Never => {
-            machine.has_spared_a_probe.store(true, Relaxed);
-            return Err(NoAnswer::NotAsked.into());
-        }
+        Probing::Never => return Err(NoAnswer::NotAsked.into()),
         Probing::UnlessItHung | Probing::Always => {}
     }
-    match process::run(&program.launch(machine).args([argument]), limit).map_err(anyhow::Error::downcast) {
+    match process::run(&program.launch(machine).args([argument]), limit) {
         Ok(output) => {
             if hung_at.is_some() {
-                entry.write(Known::default());
+                cache.write(Remembered::default());
             }
             Ok(output)
         }
-        Err(Ok(timed_out)) => {
-            entry.write(Known { hung_at: Some(SystemTime::now()), ..Known::default() });
+        Err(error) => {
+            let timed_out = error.downcast::<TimedOut>()?;
+            cache.write(Remembered { hung_at: Some(SystemTime::now()), ..Remembered::default() });
             Err(NoAnswer::Hung(timed_out).into())
         }
-        Err(Err(error)) => Err(error),
     }
 }
 
 /// The version that ends the last line to end in one: `codex-cli 0.147.0`, `v22.19.0`, `2026.05.24-abc1234`.
 fn parse(output: &str) -> Option<String> {
-    let is_version = |word: &&str| {
-        let numbers: Vec<_> = word.split(['-', '+']).next().unwrap_or_default().split('.').collect();
-        word.len() <= 64 && numbers.len() == 3 && numbers.iter().all(|number| number.parse::<u64>().is_ok())
-    };
     let last_words = output.lines().rev().filter_map(|line| line.split_whitespace().next_back());
-    last_words.map(|word| word.trim_start_matches('v')).find(is_version).map(str::to_owned)
+    last_words.map(|word| word.trim_start_matches('v')).find(|word| is_version(word)).map(str::to_owned)
+}
+
+fn is_version(word: &str) -> bool {
+    let before_suffix = word.split(['-', '+']).next().unwrap_or_default();
+    let numbers: Vec<_> = before_suffix.split('.').collect();
+    word.len() <= VERSION_LENGTH_LIMIT
+        && numbers.len() == 3
+        && numbers.iter().all(|number| number.parse::<u64>().is_ok())
 }
 
 /// One small file for each program and subject, so that hosts side by side need no lock.
-struct Entry {
+struct CacheFile {
     path: PathBuf,
+    /// Changes whenever the program's file does.
     identity: String,
-    /// A version manager's shim stays the same when the program behind it changes.
-    is_shim: bool,
+    is_disabled: bool,
 }
 
-impl Entry {
-    fn of(machine: &Machine, program: &Program, subject: &str) -> Result<Self> {
+impl CacheFile {
+    /// A version manager's shim stays the same when the program behind it changes, so its version is not remembered.
+    fn for_version(machine: &Machine, program: &Program) -> Result<Self> {
+        let volta_shims = machine.folder("VOLTA_HOME", ".volta").join("bin");
+        let is_shim = program.path.parent().is_some_and(|folder| folder.ends_with("shims") || folder == volta_shims);
+        Ok(Self { is_disabled: is_shim, ..Self::new(machine, program, "")? })
+    }
+
+    fn new(machine: &Machine, program: &Program, subject: &str) -> Result<Self> {
         let metadata = program.path.metadata().with_context(|| format!("cannot read {}", program.path.display()))?;
         // npm gives every file the same modification time, so that alone would not tell two versions apart.
         #[cfg(unix)]
@@ -128,28 +150,24 @@ impl Entry {
         let file = metadata.created().ok();
         let identity = format!("{file:?} {} {:?} {:?}", metadata.len(), metadata.modified().ok(), program.interpreter);
         let name = files::short_digest(&[program.path.as_os_str().as_encoded_bytes(), subject.as_bytes()].concat());
-        let is_shim = program.path.parent().is_some_and(|folder| {
-            folder.ends_with("shims") || folder == machine.folder("VOLTA_HOME", ".volta").join("bin")
-        });
-        Ok(Self { path: machine.layout.cached_version(&name), identity, is_shim })
+        Ok(Self { path: machine.layout.cached_version(&name), identity, is_disabled: false })
     }
 
-    fn read(&self) -> Option<Known> {
-        if self.is_shim {
+    fn read(&self) -> Option<Remembered> {
+        if self.is_disabled {
             return None;
         }
-        serde_json::from_slice::<Known>(&fs::read(&self.path).ok()?)
-            .ok()
-            .filter(|known| known.identity == self.identity)
+        let remembered: Remembered = serde_json::from_slice(&fs::read(&self.path).ok()?).ok()?;
+        (remembered.identity == self.identity).then_some(remembered)
     }
 
     /// A cache that cannot be written only costs time.
-    fn write(&self, known: Known) {
-        if self.is_shim {
+    fn write(&self, remembered: Remembered) {
+        if self.is_disabled {
             return;
         }
-        let known = Known { identity: self.identity.clone(), ..known };
-        drop(files::write(&self.path, &serde_json::to_vec(&known).expect("it has only string keys")));
+        let remembered = Remembered { identity: self.identity.clone(), ..remembered };
+        drop(files::write(&self.path, &serde_json::to_vec(&remembered).expect("it has only string keys")));
     }
 }
 

@@ -16,6 +16,8 @@ use dexly_base::{
 pub struct Program {
     pub path: PathBuf,
     pub interpreter: Option<PathBuf>,
+    /// `Probing::Never` has kept a better interpreter from being asked for its version.
+    pub has_unasked_interpreter: bool,
     /// Set for every process of this program, its version check too.
     pub variables: Vec<(&'static str, OsString)>,
 }
@@ -35,23 +37,27 @@ impl Program {
 
     /// Also takes a package manager's `.cmd`, and starts what that would.
     pub fn behind(machine: &Machine, command: &Path) -> Result<Self> {
-        Self::direct(command).or_else(|refusal| {
-            let path = shim::target(command).ok_or(refusal)?;
-            if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe")) {
-                return Self::direct(&path);
-            }
-            let node = node::candidates(machine)
-                .next()
-                .context("Node.js was not found. Install it, then run `dexly install`.")?;
-            Ok(Self { path, interpreter: Some(node), ..Self::default() })
-        })
+        let refusal = match Self::direct(command) {
+            Ok(program) => return Ok(program),
+            Err(refusal) => refusal,
+        };
+        let path = shim::target(command).ok_or(refusal)?;
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe")) {
+            return Self::direct(&path);
+        }
+        let node =
+            node::candidates(machine).next().context("Node.js was not found. Install it, then run `dexly install`.")?;
+        Ok(Self { path, interpreter: Some(node), ..Self::default() })
     }
 
     pub fn launch(&self, machine: &Machine) -> Launch {
-        let launch = match &self.interpreter {
+        let mut launch = match &self.interpreter {
             Some(interpreter) => machine.launch(interpreter).args([&self.path]),
             None => machine.launch(&self.path),
         };
-        self.variables.iter().fold(launch, |launch, (name, value)| launch.env(name, value))
+        for (name, value) in &self.variables {
+            launch = launch.env(name, value);
+        }
+        launch
     }
 }

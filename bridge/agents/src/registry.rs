@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use dexly_base::machine::{Machine, layout::CODEX_ACP, places};
-use dexly_schema::compatibility::KNOWN_AGENTS;
+use dexly_schema::{KnownAgent, compatibility::KNOWN_AGENTS};
 
 use super::{
-    added::{self, Command},
+    added::{self, Command, Entry},
     agent::{Agent, Source},
     codex::Codex,
     cursor::Cursor,
@@ -14,9 +14,12 @@ use super::{
     pinned::Pinned,
 };
 
+/// In the order of `agentIds` in `schema/host.json`.
 pub const PINNED: [&dyn Pinned; 4] = [&Codex, &OpenCode, &DeepSeek, &Cursor];
+/// An `agents.json` that cannot be read is listed as one unavailable agent with this id, so that its error is shown.
+pub const BROKEN_FILE_ID: &str = "agents-file";
 
-/// The Dexly extension's four.
+/// The agents that the Dexly extension sees.
 pub fn pinned() -> Vec<Agent> {
     PINNED.map(|agent| Agent::new(agent.facts().id, agent.facts().label, Source::Pinned(agent))).into()
 }
@@ -30,29 +33,78 @@ fn built_in() -> Vec<Agent> {
 /// The built-in ones, the user's own, then the well-known ones on PATH whose ids are still free.
 pub fn all(machine: &Machine) -> Vec<Agent> {
     let mut agents = built_in();
-    for (id, command) in added::read(&machine.layout) {
-        let command = command.and_then(|command| refuse_built_in(&id).map(|()| command));
-        let source = command.map_or_else(|error| Source::Broken(format!("{error:#}")), Source::Command);
-        // A mistake is listed under an id of its own, and hides no agent.
-        let id = if agents.iter().any(|agent| agent.id == id) { format!("{id}-added") } else { id };
-        agents.push(Agent::new(&id, &id, source));
+    match added::read(&machine.layout) {
+        Ok(entries) => {
+            for entry in entries {
+                agents.push(added_agent(entry, &agents));
+            }
+        }
+        Err(error) => agents.push(Agent::new(BROKEN_FILE_ID, "agents.json", Source::Broken(format!("{error:#}")))),
     }
     for known in KNOWN_AGENTS {
-        if agents.iter().all(|agent| agent.id != known.id) && !places::commands(machine, known.command).is_empty() {
-            let args = known.args.iter().map(|arg| (*arg).to_owned()).collect();
-            let command = Command { command: known.command.to_owned(), args, ..Command::default() };
-            agents.push(Agent::new(known.id, known.label, Source::Command(command)));
+        if !is_listed(known.id, &agents) && !places::commands(machine, known.command).is_empty() {
+            agents.push(well_known_agent(known));
         }
     }
     agents
 }
 
+fn added_agent(Entry { id, command }: Entry, listed: &[Agent]) -> Agent {
+    let command = command.and_then(|command| {
+        refuse_built_in(&id)?;
+        Ok(command)
+    });
+    let source = match command {
+        Ok(command) => Source::Command(command),
+        Err(error) => Source::Broken(format!("{error:#}")),
+    };
+    // An entry whose id is taken is a mistake. It is listed under another id, so that it hides no agent.
+    let id = if is_listed(&id, listed) { format!("{id}-added") } else { id };
+    Agent::new(&id, &id, source)
+}
+
+fn well_known_agent(known: &KnownAgent) -> Agent {
+    let args = known.args.iter().map(|arg| (*arg).to_owned()).collect();
+    let command = Command { command: known.command.to_owned(), args, ..Command::default() };
+    Agent::new(known.id, known.label, Source::Command(command))
+}
+
+fn is_listed(id: &str, agents: &[Agent]) -> bool {
+    agents.iter().any(|agent| agent.id == id)
+}
+
+/// A built-in agent is found without reading a file.
 pub fn by_id(machine: &Machine, id: &str) -> Option<Agent> {
     let find = |agents: Vec<Agent>| agents.into_iter().find(|agent| agent.id == id);
     find(built_in()).or_else(|| find(all(machine)))
 }
 
 pub fn refuse_built_in(id: &str) -> Result<()> {
-    ensure!(built_in().iter().all(|agent| agent.id != id), "`{id}` is a built-in agent; give yours another id");
+    ensure!(!is_listed(id, &built_in()), "`{id}` is a built-in agent; give yours another id");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use dexly_base::machine::{files, os::Os};
+    use dexly_schema::host::AGENT_IDS;
+
+    use super::*;
+
+    #[test]
+    fn the_pinned_agents_are_those_of_the_schema_in_its_order() {
+        assert_eq!(PINNED.map(|agent| agent.facts().id), AGENT_IDS);
+    }
+
+    #[test]
+    fn a_file_that_is_not_json_is_listed_once_between_the_built_in_and_the_well_known_agents() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = Machine::new(Os::CURRENT, home.path().into(), [("PATH", home.path())]);
+        files::write_executable(&home.path().join(machine.os.executable("gemini")), &b""[..]).unwrap();
+        let broken = "{\n  \"good\": { \"command\": \"a\" },\n  \"bad\": [ }\n";
+        files::write(&machine.layout.added_agents(), broken.as_bytes()).unwrap();
+
+        let ids: Vec<_> = all(&machine).into_iter().map(|agent| agent.id).collect();
+        assert_eq!(ids[..7], ["codex", "opencode", "deepseek", "cursor", "codex-acp", BROKEN_FILE_ID, "gemini"]);
+    }
 }

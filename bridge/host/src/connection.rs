@@ -1,13 +1,9 @@
 //! The port's running agent, and the extension's traffic to it.
 
-use std::{
-    borrow::Cow,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-};
+use std::{borrow::Cow, path::PathBuf, sync::Arc};
 
 use dexly_base::{
-    process::{Peer, lock},
+    process::Peer,
     wire::{
         payload::{self, CODEX_DEPTH_LIMIT},
         rpc::{RpcError, Unreadable},
@@ -23,7 +19,11 @@ use super::{
     failure::{Failure, Origin},
     port::Port,
     relay::Relay,
+    results::ConnectedAgent,
 };
+
+/// The most of an unknown agent's id that an error repeats.
+const QUOTED_ID_LIMIT: usize = 100;
 
 pub struct Connection {
     pub profile: Profile,
@@ -31,6 +31,12 @@ pub struct Connection {
     pub relay: Arc<Relay>,
     /// The `profileWorkingDirectory`.
     pub web_folder: Option<PathBuf>,
+}
+
+impl Connection {
+    pub fn agent(&self) -> ConnectedAgent<'_> {
+        ConnectedAgent { id: &self.relay.agent, profile: self.profile, web_folder: self.web_folder.as_deref() }
+    }
 }
 
 /// A message from the extension for an agent.
@@ -52,7 +58,7 @@ impl Traffic<'_> {
         let Some(Connection { peer, relay, .. }) = connection.filter(|connection| connection.relay.agent == self.agent)
         else {
             if self.problem.is_none() {
-                let agent = &self.agent[..self.agent.floor_char_boundary(100)];
+                let agent = &self.agent[..self.agent.floor_char_boundary(QUOTED_ID_LIMIT)];
                 let message = format!("The agent `{agent}` is not connected on this port. Send `host/connect` first.");
                 port.fail(self.origin, Failure::new(ErrorCode::NotConnected, message));
             }
@@ -75,44 +81,5 @@ impl Traffic<'_> {
         if let Some(problem) = too_deep {
             port.fail(self.origin, Failure::new(ErrorCode::MessageTooLarge, problem));
         }
-    }
-}
-
-/// Lets the port's reader hand traffic straight to the agent, unless something that came before it is still with the
-/// control loop. Only that loop changes the connection.
-#[derive(Default)]
-pub struct Switchboard(Mutex<Lines>);
-
-#[derive(Default)]
-struct Lines {
-    connection: Option<Arc<Connection>>,
-    detours: usize,
-}
-
-/// Until it is dropped, later traffic goes through the control loop too.
-pub struct Detour(Arc<Switchboard>);
-
-impl Switchboard {
-    pub fn connection(&self) -> Option<Arc<Connection>> {
-        lock(&self.0).connection.clone()
-    }
-
-    pub fn set(&self, connection: Option<Arc<Connection>>) {
-        lock(&self.0).connection = connection;
-    }
-
-    pub fn is_direct(&self) -> bool {
-        lock(&self.0).detours == 0
-    }
-
-    pub fn detour(self: &Arc<Self>) -> Detour {
-        lock(&self.0).detours += 1;
-        Detour(Arc::clone(self))
-    }
-}
-
-impl Drop for Detour {
-    fn drop(&mut self) {
-        lock(&self.0.0).detours -= 1;
     }
 }

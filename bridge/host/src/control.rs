@@ -13,57 +13,83 @@ use dexly_base::{
     process::{Exit, Peer, Spawner},
 };
 use dexly_schema::{
-    bridge::{AgentDescriptor, ConnectOutcome, DisconnectResult, ErrorCode, HealthOutcome, Profile},
+    bridge::{AgentDescriptor, DisconnectResult, ErrorCode, HealthOutcome, Profile},
     host::AGENT_IDS,
 };
-use serde_json::{Value, json};
 
 use super::{
-    connection::{Connection, Switchboard},
-    events::{Command, Event, Health, Ordered, Plan, Ticket},
+    connection::Connection,
+    events::{Command, Event, FinishedWork, HealthCall, Ordered, Plan, Planned, Reservation, Work},
     failure::{Call, Failure, Origin},
+    health::HealthQueue,
     jobs::{self, Limits},
-    metadata::metadata,
     port::Port,
     relay::{Outgoing, Relay},
+    results::{ConnectedAgent, FullResult, Outcome},
+    router::Router,
 };
 
 /// Installs, updates and sign-ins that may run at once.
-const SLOW_LIMIT: usize = 8;
+const WORK_LIMIT: usize = 8;
 
 enum State {
     Idle,
     Connected(Arc<Connection>),
-    /// The wanted agent is being checked. A running one stays, in case the request is refused.
+    /// The requested agent is being checked. A running one stays, in case the request is refused.
     Planning {
-        wanted: Wanted,
+        request: ConnectCall,
         running: Option<Arc<Connection>>,
     },
     Stopping {
         stopped: Arc<Connection>,
-        then: Next,
+        then: AfterStop,
     },
     Closed,
 }
 
-struct Wanted {
+struct ConnectCall {
     call: Call,
     agent: Agent,
     profile: Profile,
-    _ticket: Ticket,
+    reservation: Reservation,
 }
 
 /// What follows once no agent runs.
-enum Next {
-    Start(Box<(Wanted, Plan, Vec<AgentDescriptor>)>),
-    Reply(Call, #[expect(dead_code, reason = "it is held")] Ticket),
+enum AfterStop {
+    Start { request: Box<ConnectCall>, planned: Box<Planned> },
+    ConfirmDisconnect { call: Call, reservation: Reservation },
     Close,
+}
+
+/// Commands that wait for the state to settle.
+#[derive(Default)]
+struct CommandQueue {
+    commands: VecDeque<Ordered>,
+    /// How many of them change the connection.
+    changes: usize,
+}
+
+impl CommandQueue {
+    fn push(&mut self, ordered: Ordered) {
+        if ordered.command.changes_the_connection() {
+            self.changes += 1;
+        }
+        self.commands.push_back(ordered);
+    }
+
+    fn pop(&mut self) -> Option<Ordered> {
+        let ordered = self.commands.pop_front()?;
+        if ordered.command.changes_the_connection() {
+            self.changes -= 1;
+        }
+        Some(ordered)
+    }
 }
 
 pub struct Control {
     pub machine: Arc<Machine>,
     pub port: Arc<Port>,
-    pub board: Arc<Switchboard>,
+    pub router: Arc<Router>,
     pub events: mpsc::Sender<Event>,
     pub spawn: Spawner,
     pub limits: Limits,
@@ -72,39 +98,32 @@ pub struct Control {
 struct Loop {
     host: Control,
     state: State,
-    /// Commands that wait for the state to settle, and how many of them are no traffic.
-    waiting: VecDeque<Ordered>,
-    waiting_changes: usize,
-    /// The health requests that the running survey will answer.
-    surveyed: Vec<Health>,
-    /// Once an install or a sign-in has outdated that survey: the requests that wait for the next.
-    next_surveyed: Option<Vec<Health>>,
-    slow_jobs: usize,
-    connections: u64,
+    waiting: CommandQueue,
+    health: HealthQueue<HealthCall>,
+    running_work: usize,
+    /// The serial number of the latest connection.
+    last_serial: u64,
 }
 
 impl Control {
     /// Returns once the port has closed and every request has its reply.
     pub fn run(self, events: &mpsc::Receiver<Event>) {
-        let mut this = Loop {
+        let mut control = Loop {
             host: self,
             state: State::Idle,
-            waiting: VecDeque::new(),
-            waiting_changes: 0,
-            surveyed: Vec::new(),
-            next_surveyed: None,
-            slow_jobs: 0,
-            connections: 0,
+            waiting: CommandQueue::default(),
+            health: HealthQueue::new(),
+            running_work: 0,
+            last_serial: 0,
         };
         for event in events {
-            this.handle(event);
-            while this.is_settled()
-                && let Some(next) = this.waiting.pop_front()
+            control.handle(event);
+            while control.is_settled()
+                && let Some(ordered) = control.waiting.pop()
             {
-                this.waiting_changes -= usize::from(!matches!(next.command, Command::Traffic(_)));
-                this.obey(next);
+                control.obey(ordered);
             }
-            if matches!(this.state, State::Closed) && this.surveyed.is_empty() && this.slow_jobs == 0 {
+            if control.is_done() {
                 return;
             }
         }
@@ -115,54 +134,18 @@ impl Loop {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Ordered(ordered) => self.accept(ordered),
-            Event::Health(request) => self.survey_for(request),
-            Event::Surveyed(agents) => {
-                self.answer_health(&agents);
-                self.next_surveyed.take().into_iter().flatten().for_each(|request| self.survey_for(request));
-            }
-            Event::Slow { call, .. } if self.slow_jobs == SLOW_LIMIT => {
-                let message = format!("{SLOW_LIMIT} slow requests are running. Wait for one to finish.");
-                self.host.port.fail(call, Failure::new(ErrorCode::Busy, message));
-            }
-            Event::Slow { call, work, .. } => {
-                self.slow_jobs += 1;
-                self.in_background(|machine| Event::Finished { call, outcome: jobs::work(machine, work) });
-            }
-            Event::Finished { call, outcome } => {
-                self.slow_jobs -= 1;
-                if !self.surveyed.is_empty() {
-                    self.next_surveyed.get_or_insert_default();
-                }
-                match outcome {
-                    Ok((outcome, agents)) => {
-                        self.host.port.log.record(format_args!("{} finished", call.action));
-                        self.reply(call, outcome, agents);
-                    }
-                    Err(failure) => self.host.port.fail(call, failure),
-                }
-            }
-            Event::Planned(outcome) => {
-                let State::Planning { wanted, running } = mem::replace(&mut self.state, State::Idle) else {
-                    unreachable!("only this event ends that state");
-                };
-                match *outcome {
-                    Ok((plan, agents)) => self.stop(running, Next::Start(Box::new((wanted, plan, agents)))),
-                    Err(failure) => {
-                        self.state = running.map_or(State::Idle, State::Connected);
-                        self.host.port.fail(wanted.call, failure);
-                    }
-                }
-            }
-            Event::Stopped => {
-                let State::Stopping { stopped, then } = mem::replace(&mut self.state, State::Idle) else {
-                    unreachable!("only this event ends that state");
-                };
-                self.host.port.log.record(format_args!("agent {} stopped", stopped.relay.agent));
-                self.release();
-                self.go_on(then);
-            }
+            Event::HealthRequested(request) => self.queue_health(request),
+            Event::HealthChecked(pinned) => self.answer_health(&pinned),
+            Event::WorkRequested { call, work, .. } => self.start_work(call, work),
+            Event::WorkFinished { call, result } => self.finish_work(call, result),
+            Event::Planned(result) => self.finish_planning(result),
+            Event::Stopped => self.finish_stopping(),
             Event::Exited { serial, exit } => self.report_exit(serial, exit),
         }
+    }
+
+    fn is_done(&self) -> bool {
+        matches!(self.state, State::Closed) && self.health.is_empty() && self.running_work == 0
     }
 
     /// An agent that has ended is reported before any later command is obeyed.
@@ -181,46 +164,66 @@ impl Loop {
         }
     }
 
-    /// Traffic for the running agent does not wait for another agent's check.
     fn accept(&mut self, ordered: Ordered) {
-        match (&self.state, &ordered.command) {
-            (State::Planning { wanted, running: Some(running) }, Command::Traffic(traffic))
-                if self.waiting_changes == 0
-                    && traffic.agent == running.relay.agent
-                    && traffic.agent != wanted.agent.id =>
-            {
-                self.obey(ordered);
-            }
-            (_, command) => {
-                self.waiting_changes += usize::from(!matches!(command, Command::Traffic(_)));
-                self.waiting.push_back(ordered);
-            }
+        if self.may_skip_the_queue(&ordered.command) {
+            self.obey(ordered);
+        } else {
+            self.waiting.push(ordered);
         }
     }
 
-    fn obey(&mut self, Ordered { command, ticket }: Ordered) {
+    /// While the next agent is being checked, messages to the running one still go through.
+    fn may_skip_the_queue(&self, command: &Command) -> bool {
+        let State::Planning { request, running: Some(running) } = &self.state else { return false };
+        let Command::Traffic(traffic) = command else { return false };
+        self.waiting.changes == 0 && traffic.agent == running.relay.agent && traffic.agent != request.agent.id
+    }
+
+    fn obey(&mut self, Ordered { command, reservation }: Ordered) {
         let running = self.running().cloned();
         match command {
             Command::Traffic(traffic) => traffic.deliver(running.as_deref(), &self.host.port),
-            Command::Disconnect(call) => self.stop(running, Next::Reply(call, ticket)),
-            Command::Close => self.stop(running, Next::Close),
             Command::Connect { call, agent, profile } => {
-                if running.as_ref().is_some_and(|running| running.relay.agent == agent.id && running.profile == profile)
-                {
-                    let agents = jobs::glance(&self.host.machine, &registry::pinned());
-                    return self.reply(call, json!(ConnectOutcome { connected: true }), agents);
-                }
-                let checked = agent.clone();
-                self.in_background(move |machine| Event::Planned(Box::new(jobs::plan(machine, &checked, profile))));
-                self.state = State::Planning { wanted: Wanted { call, agent, profile, _ticket: ticket }, running };
-                self.waiting_changes = 0;
-                mem::take(&mut self.waiting).into_iter().for_each(|ordered| self.accept(ordered));
+                self.connect(ConnectCall { call, agent, profile, reservation }, running);
+            }
+            Command::Disconnect(call) => self.stop(running, AfterStop::ConfirmDisconnect { call, reservation }),
+            Command::Close => self.stop(running, AfterStop::Close),
+        }
+    }
+
+    fn connect(&mut self, request: ConnectCall, running: Option<Arc<Connection>>) {
+        if let Some(running) = &running
+            && running.relay.agent == request.agent.id
+            && running.profile == request.profile
+        {
+            let agents = jobs::describe_from_cache(&self.host.machine, &registry::pinned());
+            return self.reply(request.call, Outcome::CONNECTED, agents);
+        }
+        let agent = request.agent.clone();
+        let profile = request.profile;
+        self.in_background(move |machine| Event::Planned(jobs::plan(machine, &agent, profile).map(Box::new)));
+        self.state = State::Planning { request, running };
+        // In this state, some of the waiting traffic may skip the queue.
+        for ordered in mem::take(&mut self.waiting).commands {
+            self.accept(ordered);
+        }
+    }
+
+    fn finish_planning(&mut self, result: Result<Box<Planned>, Failure>) {
+        let State::Planning { request, running } = mem::replace(&mut self.state, State::Idle) else {
+            unreachable!("only `Event::Planned` ends that state");
+        };
+        match result {
+            Ok(planned) => self.stop(running, AfterStop::Start { request: Box::new(request), planned }),
+            Err(failure) => {
+                self.state = running.map_or(State::Idle, State::Connected);
+                self.host.port.fail(request.call, failure);
             }
         }
     }
 
-    fn stop(&mut self, running: Option<Arc<Connection>>, then: Next) {
-        let Some(stopped) = running else { return self.go_on(then) };
+    fn stop(&mut self, running: Option<Arc<Connection>>, then: AfterStop) {
+        let Some(stopped) = running else { return self.after_stop(then) };
         let peer = Arc::clone(&stopped.peer);
         self.in_background(move |_| {
             peer.stop();
@@ -229,16 +232,29 @@ impl Loop {
         self.state = State::Stopping { stopped, then };
     }
 
-    fn go_on(&mut self, next: Next) {
-        match next {
-            Next::Start(start) => self.start(start.0, start.1, start.2),
-            Next::Reply(call, _) => self.host.port.reply(call, [json!(DisconnectResult { disconnected: true })]),
-            Next::Close => self.state = State::Closed,
+    fn finish_stopping(&mut self) {
+        let State::Stopping { stopped, then } = mem::replace(&mut self.state, State::Idle) else {
+            unreachable!("only `Event::Stopped` ends that state");
+        };
+        self.host.port.log.record(format_args!("agent {} stopped", stopped.relay.agent));
+        self.clear_connection();
+        self.after_stop(then);
+    }
+
+    fn after_stop(&mut self, step: AfterStop) {
+        match step {
+            AfterStop::Start { request, planned } => self.start(*request, *planned),
+            AfterStop::ConfirmDisconnect { call, reservation } => {
+                self.host.port.reply(call, &DisconnectResult { disconnected: true });
+                drop(reservation);
+            }
+            AfterStop::Close => self.state = State::Closed,
         }
     }
 
-    fn start(&mut self, Wanted { call, agent, profile, _ticket }: Wanted, plan: Plan, agents: Vec<AgentDescriptor>) {
-        let Control { port, board, events, spawn, limits, .. } = &self.host;
+    fn start(&mut self, request: ConnectCall, Planned { plan, agents }: Planned) {
+        let ConnectCall { call, agent, profile, reservation } = request;
+        let Control { port, router, events, spawn, limits, .. } = &self.host;
         let (launch, guard, web_folder) = match plan {
             Plan::Code(launch) => (launch, None, None),
             Plan::WebReadonly(prepared) => {
@@ -253,76 +269,110 @@ impl Loop {
             }
         };
         port.log.record(format_args!("agent {} started in profile {profile}", agent.id));
-        self.connections += 1;
-        let (serial, events) = (self.connections, events.clone());
+        self.last_serial += 1;
+        let serial = self.last_serial;
         let relay = Relay::new(serial, &agent.id, Arc::clone(port), guard);
+
         // The result goes out before anyone listens to the agent, so nothing of the agent's can overtake it.
-        let connected = Some((agent.id.as_str(), profile, web_folder.as_deref()));
-        port.reply(call, [json!(metadata(agents, connected)), json!(ConnectOutcome { connected: true })]);
-        port.set_speaker(Some(serial));
+        let connected = ConnectedAgent { id: &agent.id, profile, web_folder: web_folder.as_deref() };
+        port.reply(call, &FullResult::new(Outcome::CONNECTED, agents, Some(connected)));
+        port.set_active_connection(Some(serial));
+
+        let events = events.clone();
         let listener = Outgoing::new(Arc::clone(&relay), move |exit| drop(events.send(Event::Exited { serial, exit })));
-        let connection =
-            Arc::new(Connection { profile, peer: Peer::attach(started, listener, limits.stall), relay, web_folder });
-        board.set(Some(Arc::clone(&connection)));
+        let peer = Peer::attach(started, listener, limits.stall);
+        let connection = Arc::new(Connection { profile, peer, relay, web_folder });
+        router.set_connection(Some(Arc::clone(&connection)));
         self.state = State::Connected(connection);
+        // Only now may traffic go straight to the agent.
+        drop(reservation);
     }
 
-    /// No message of the last agent's starts after this.
-    fn release(&self) {
-        self.host.board.set(None);
-        self.host.port.set_speaker(None);
+    /// After this, the port starts writing no further message of the agent that was connected.
+    fn clear_connection(&self) {
+        self.host.router.set_connection(None);
+        self.host.port.set_active_connection(None);
     }
 
-    /// One that is being replaced or was asked to stop is not reported.
+    /// An agent that is being replaced or was asked to stop is not reported.
     fn report_exit(&mut self, serial: u64, exit: Exit) {
         let Some(ended) = self.running().filter(|running| running.relay.serial == serial).cloned() else { return };
         match &mut self.state {
             State::Planning { running, .. } => *running = None,
             state => *state = State::Idle,
         }
-        self.release();
+        self.clear_connection();
         let agent = ended.relay.agent.as_str();
         self.host.port.log.record(format_args!("agent {agent} exited by itself: {exit}"));
-        let failure = Failure::new(
-            ErrorCode::AgentExited,
-            format!("The agent `{agent}` ended ({exit}). Connect again to restart it."),
-        )
-        .detail("exitCode", exit.status.and_then(|status| status.code()))
-        .detail("signal", exit.signal())
-        .detail("stderr", exit.stderr)
-        .detail("agentId", agent);
+        let message = format!("The agent `{agent}` ended ({exit}). Connect again to restart it.");
+        let failure = Failure::new(ErrorCode::AgentExited, message)
+            .detail("exitCode", exit.status.and_then(|status| status.code()))
+            .detail("signal", exit.signal())
+            .detail("stderr", exit.stderr)
+            .detail("agentId", agent);
         self.host.port.fail(Origin::default(), failure);
     }
 
-    fn survey_for(&mut self, request: Health) {
-        if self.surveyed.is_empty() {
-            self.in_background(|machine| Event::Surveyed(jobs::survey(machine)));
+    fn start_work(&mut self, call: Call, work: Work) {
+        if self.running_work == WORK_LIMIT {
+            let message = format!("{WORK_LIMIT} slow requests are running. Wait for one to finish.");
+            return self.host.port.fail(call, Failure::new(ErrorCode::Busy, message));
         }
-        self.next_surveyed.as_mut().unwrap_or(&mut self.surveyed).push(request);
+        self.running_work += 1;
+        self.in_background(|machine| Event::WorkFinished { call, result: jobs::work(machine, work) });
+    }
+
+    fn finish_work(&mut self, call: Call, result: Result<FinishedWork, Failure>) {
+        self.running_work -= 1;
+        self.health.mark_check_outdated();
+        match result {
+            Ok(FinishedWork { outcome, agents }) => {
+                self.host.port.log.record(format_args!("{} finished", call.action));
+                self.reply(call, outcome, agents);
+            }
+            Err(failure) => self.host.port.fail(call, failure),
+        }
+    }
+
+    fn queue_health(&mut self, request: HealthCall) {
+        if self.health.is_empty() {
+            self.start_health_check();
+        }
+        self.health.push(request);
+    }
+
+    fn start_health_check(&self) {
+        self.in_background(|machine| Event::HealthChecked(jobs::check_health(machine)));
     }
 
     fn answer_health(&mut self, pinned: &[AgentDescriptor]) {
-        let (machine, mut others) = (Arc::clone(&self.host.machine), None);
-        for Health { call, lists_all, _share } in mem::take(&mut self.surveyed) {
+        let requests = self.health.finish_check();
+        let mut others = Vec::new();
+        if requests.iter().any(|request| request.lists_all_agents) {
+            let machine = &self.host.machine;
+            others = jobs::describe_from_cache(machine, &registry::all(machine)[AGENT_IDS.len()..]);
+        }
+        for request in requests {
             let mut agents = pinned.to_vec();
-            if lists_all {
-                agents.extend_from_slice(
-                    others.get_or_insert_with(|| jobs::glance(&machine, &registry::all(&machine)[AGENT_IDS.len()..])),
-                );
+            if request.lists_all_agents {
+                agents.extend_from_slice(&others);
             }
-            self.reply(call, json!(HealthOutcome { ready: agents.iter().any(|agent| agent.available) }), agents);
+            let ready = agents.iter().any(|agent| agent.available);
+            self.reply(request.call, Outcome::Health(HealthOutcome { ready }), agents);
+        }
+        if !self.health.is_empty() {
+            self.start_health_check();
         }
     }
 
-    fn reply(&self, call: Call, outcome: Value, agents: Vec<AgentDescriptor>) {
-        let connected = self
-            .running()
-            .map(|running| (running.relay.agent.as_str(), running.profile, running.web_folder.as_deref()));
-        self.host.port.reply(call, [json!(metadata(agents, connected)), outcome]);
+    fn reply(&self, call: Call, outcome: Outcome, agents: Vec<AgentDescriptor>) {
+        let connected = self.running().map(|running| running.agent());
+        self.host.port.reply(call, &FullResult::new(outcome, agents, connected));
     }
 
     fn in_background(&self, job: impl FnOnce(&Machine) -> Event + Send + 'static) {
-        let (machine, events) = (Arc::clone(&self.host.machine), self.host.events.clone());
+        let machine = Arc::clone(&self.host.machine);
+        let events = self.host.events.clone();
         thread::spawn(move || drop(events.send(job(&machine))));
     }
 }

@@ -1,53 +1,61 @@
-//! All that the control loop hears of.
+//! Everything that is sent to the control loop.
 
 use dexly_agents::Agent;
 use dexly_base::process::{Exit, Launch, Lease};
 use dexly_install::upgrade::Target;
 use dexly_readonly::Prepared;
 use dexly_schema::bridge::{AgentDescriptor, Profile};
-use serde_json::Value;
 
 use super::{
-    connection::{Detour, Traffic},
+    connection::Traffic,
     failure::{Call, Failure},
+    results::Outcome,
+    router::PendingCommand,
 };
 
 pub enum Event {
     /// Handled in the order of the frames.
     Ordered(Ordered),
-    Health(Health),
-    Slow {
+    HealthRequested(HealthCall),
+    /// Holds the descriptors of the pinned agents.
+    HealthChecked(Vec<AgentDescriptor>),
+    WorkRequested {
         call: Call,
         work: Work,
-        _share: Lease,
+        _backlog_share: Lease,
     },
-    Planned(Box<Result<(Plan, Vec<AgentDescriptor>), Failure>>),
+    WorkFinished {
+        call: Call,
+        result: Result<FinishedWork, Failure>,
+    },
+    Planned(Result<Box<Planned>, Failure>),
+    /// The agent that we were stopping has ended.
     Stopped,
+    /// An agent has ended by itself.
     Exited {
         serial: u64,
         exit: Exit,
     },
-    /// The descriptors of the extension's four agents.
-    Surveyed(Vec<AgentDescriptor>),
-    Finished {
-        call: Call,
-        outcome: Result<(Value, Vec<AgentDescriptor>), Failure>,
-    },
 }
 
-pub struct Health {
+pub struct HealthCall {
     pub call: Call,
-    pub lists_all: bool,
-    pub _share: Lease,
+    pub lists_all_agents: bool,
+    pub _backlog_share: Lease,
 }
 
 pub struct Ordered {
     pub command: Command,
-    /// Held until the command is done.
-    pub ticket: Ticket,
+    pub reservation: Reservation,
 }
 
-pub type Ticket = (Detour, Option<Lease>);
+/// Held until a command is done.
+pub struct Reservation {
+    /// Keeps later traffic from overtaking the command.
+    pub _pending: PendingCommand,
+    /// `None` for a command that came in no frame.
+    pub _backlog_share: Option<Lease>,
+}
 
 pub enum Command {
     Connect {
@@ -61,13 +69,31 @@ pub enum Command {
     Close,
 }
 
-/// What may take minutes, as a folder on a lost server does.
+impl Command {
+    pub fn changes_the_connection(&self) -> bool {
+        !matches!(self, Self::Traffic(_))
+    }
+}
+
+/// A request that may take minutes. Even a folder may, if it is on a server that does not answer.
 pub enum Work {
     InstallCodex(Agent),
     Install(Agent),
     Authenticate(Agent),
     Update(Target),
     Folder(String),
+}
+
+pub struct FinishedWork {
+    pub outcome: Outcome,
+    /// The pinned agents, as they are after the work.
+    pub agents: Vec<AgentDescriptor>,
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    /// The pinned agents, for the connect's result.
+    pub agents: Vec<AgentDescriptor>,
 }
 
 /// How to start an agent that has passed its checks.

@@ -15,7 +15,7 @@ pub struct Failure {
     details: Map<String, Value>,
 }
 
-/// The request that a reply answers.
+/// What an error says of the message that caused it. A message that is not valid may lack either field.
 #[derive(Clone, Default)]
 pub struct Origin {
     pub action: Option<String>,

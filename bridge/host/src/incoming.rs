@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, mpsc::Sender},
 };
 
-use dexly_agents::{Agent, registry};
+use dexly_agents::{Agent, added, registry};
 use dexly_base::{
     machine::Machine,
     process::{Budget, Lane, Lease},
@@ -28,10 +28,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{
-    connection::{Switchboard, Traffic},
-    events::{Command, Event, Health, Ordered, Work},
+    connection::Traffic,
+    events::{Command, Event, HealthCall, Ordered, Reservation, Work},
     failure::{Call, Failure, Origin},
     port::Port,
+    router::Router,
 };
 
 /// Bytes that are with the control loop before the port's reader waits. A request counts as `REQUEST_SIZE`.
@@ -45,11 +46,11 @@ const ECHO_LIMIT: usize = 64 * 1024;
 pub struct Dispatcher {
     machine: Arc<Machine>,
     port: Arc<Port>,
-    board: Arc<Switchboard>,
+    router: Arc<Router>,
     events: Sender<Event>,
     backlog: Budget,
     /// The oversized frame that is being discarded has had its request answered.
-    is_answered: bool,
+    has_answered_oversized: bool,
 }
 
 struct Envelope<'a> {
@@ -58,13 +59,15 @@ struct Envelope<'a> {
     params: Field<'a>,
     agent_id: Field<'a>,
     payload: Field<'a>,
+    /// Why the text is not one JSON object. The fields that came before the error are still read.
+    error: Option<serde_json::Error>,
 }
 
 impl<'a> Envelope<'a> {
-    fn read(text: &'a str) -> (Self, serde_json::Result<()>) {
+    fn read(text: &'a str) -> Self {
         let ([kind, request_id, params, agent_id, payload], outcome) =
             fields::pick(text, ["kind", "requestId", "params", "agentId", "payload"]);
-        (Self { kind: fields::read(kind), request_id, params, agent_id, payload }, outcome)
+        Self { kind: fields::read(kind), request_id, params, agent_id, payload, error: outcome.err() }
     }
 
     fn is_traffic(&self) -> bool {
@@ -83,14 +86,31 @@ impl<'a> Envelope<'a> {
     fn origin(&self) -> Origin {
         let is_short = |text: &String| !text.is_empty() && text.len() <= ECHO_LIMIT;
         let request_id = fields::read(self.request_id).filter(is_short);
+        // An unknown kind is taken for a request if it has a request's id.
         let is_request = |kind: &String| kind.parse::<Action>().is_ok() || (request_id.is_some() && !self.is_traffic());
-        Origin { action: self.kind.clone().filter(is_short).filter(is_request), request_id }
+        let action = self.kind.clone().filter(is_short).filter(is_request);
+        Origin { action, request_id }
+    }
+
+    /// The fields that a request has, parsed for its validator.
+    fn request(&self, kind: &str) -> Result<Value, Failure> {
+        let mut request = Map::from_iter([("kind".to_owned(), kind.into())]);
+        for (name, field) in [("requestId", self.request_id), ("params", self.params)] {
+            let Some(field) = field else { continue };
+            let too_large = || Failure::invalid_request(format!("/{name} is too large or too deep"));
+            if field.get().len() > PARAMS_LIMIT {
+                return Err(too_large());
+            }
+            let value = rpc::parse(field.get()).map_err(|_| too_large())?;
+            request.insert(name.to_owned(), value);
+        }
+        Ok(Value::Object(request))
     }
 }
 
 impl Dispatcher {
-    pub fn new(machine: Arc<Machine>, port: Arc<Port>, board: Arc<Switchboard>, events: Sender<Event>) -> Self {
-        Self { machine, port, board, events, backlog: Budget::new(BACKLOG_LIMIT), is_answered: false }
+    pub fn new(machine: Arc<Machine>, port: Arc<Port>, router: Arc<Router>, events: Sender<Event>) -> Self {
+        Self { machine, port, router, events, backlog: Budget::new(BACKLOG_LIMIT), has_answered_oversized: false }
     }
 
     pub fn handle(&mut self, frame: Frame) {
@@ -98,57 +118,57 @@ impl Dispatcher {
             || format!("The message is larger than {} MiB and was not sent. Send less at once.", INCOMING_LIMIT / MIB);
         match frame {
             Frame::Whole(body) => {
-                let text = str::from_utf8(&body).map_or_else(|_| String::from_utf8_lossy(&body), Cow::Borrowed);
-                self.port.recorder.iter().for_each(|recorder| recorder.incoming(&text));
-                let (envelope, syntax) = Envelope::read(&text);
-                if let Err(failure) = self.dispatch(&envelope, syntax) {
+                // Valid text is checked much faster by `from_utf8` than by the lossy form.
+                let text = match str::from_utf8(&body) {
+                    Ok(text) => Cow::Borrowed(text),
+                    Err(_) => String::from_utf8_lossy(&body),
+                };
+                if let Some(recorder) = &self.port.recorder {
+                    recorder.incoming(&text);
+                }
+                let envelope = Envelope::read(&text);
+                if let Err(failure) = self.dispatch(&envelope) {
                     self.port.fail(envelope.origin(), failure);
                 }
             }
             Frame::TooLarge(start) => {
-                let origin = Envelope::read(&start).0.origin();
-                self.is_answered = origin.request_id.is_some();
+                let origin = Envelope::read(&start).origin();
+                self.has_answered_oversized = origin.request_id.is_some();
                 self.port.fail(origin, Failure::new(ErrorCode::MessageTooLarge, too_large()));
             }
             Frame::Discarded(skeleton) => {
-                let (envelope, _) = Envelope::read(&skeleton);
+                let envelope = Envelope::read(&skeleton);
                 if let Ok(traffic) = envelope.traffic() {
                     self.relay(Traffic { problem: Some(too_large()), ..traffic });
-                } else if !self.is_answered && envelope.origin().request_id.is_some() {
+                } else if !self.has_answered_oversized && envelope.origin().request_id.is_some() {
                     self.port.fail(envelope.origin(), Failure::new(ErrorCode::MessageTooLarge, too_large()));
                 }
             }
         }
     }
 
-    fn dispatch(&self, envelope: &Envelope<'_>, syntax: serde_json::Result<()>) -> Result<(), Failure> {
+    fn dispatch(&self, envelope: &Envelope<'_>) -> Result<(), Failure> {
         let invalid = |problem: &str| {
             Failure::new(ErrorCode::InvalidFrame, format!("{problem}. Send a JSON object with a `kind`."))
         };
-        syntax.map_err(|error| {
-            invalid(if error.is_data() { "The frame is not an object" } else { "The frame is not JSON" })
-        })?;
+        match &envelope.error {
+            Some(error) if error.is_data() => return Err(invalid("The frame is not an object")),
+            Some(_) => return Err(invalid("The frame is not JSON")),
+            None => {}
+        }
         let kind = envelope.kind.as_deref().ok_or_else(|| invalid("The frame has no string `kind`"))?;
         if envelope.is_traffic() {
-            return envelope.traffic().map(|traffic| self.relay(traffic));
+            self.relay(envelope.traffic()?);
+            return Ok(());
         }
         let Ok(action) = kind.parse::<Action>() else {
             let message = "This host does not know that `kind`. Check its spelling, or update the companion.";
             return Err(Failure::new(ErrorCode::UnknownKind, message));
         };
-        let mut request = Map::from_iter([("kind".to_owned(), kind.into())]);
-        for (name, field) in [("requestId", envelope.request_id), ("params", envelope.params)] {
-            let Some(field) = field else { continue };
-            let value =
-                Some(field.get()).filter(|text| text.len() <= PARAMS_LIMIT).and_then(|text| rpc::parse(text).ok());
-            request.insert(
-                name.to_owned(),
-                value.ok_or_else(|| Failure::invalid_request(format!("/{name} is too large or too deep")))?,
-            );
-        }
-        let request = Value::Object(request);
+        let request = envelope.request(kind)?;
         bridge::validate(action, &request).map_err(Failure::invalid_request)?;
-        drop(self.events.send(self.event(action, &request)?));
+        let event = self.event(action, &request)?;
+        drop(self.events.send(event));
         Ok(())
     }
 
@@ -156,9 +176,12 @@ impl Dispatcher {
         let call = Call { action, request_id: typed(&request["requestId"]) };
         let work = match action {
             Action::HostHealth => {
-                let lists_all =
-                    typed::<HealthRequest>(request).params.and_then(|params| params.all_agents) == Some(true);
-                return Ok(Event::Health(Health { call, lists_all, _share: self.share(REQUEST_SIZE) }));
+                let params = typed::<HealthRequest>(request).params.unwrap_or_default();
+                return Ok(Event::HealthRequested(HealthCall {
+                    call,
+                    lists_all_agents: params.all_agents == Some(true),
+                    _backlog_share: self.reserve_backlog(REQUEST_SIZE),
+                }));
             }
             Action::HostConnect => {
                 let params = typed::<ConnectRequest>(request).params.unwrap_or_default();
@@ -182,38 +205,53 @@ impl Dispatcher {
             Action::HostFolder => Work::Folder(typed::<FolderRequest>(request).params.path),
             Action::HostUpdate => {
                 let params = typed::<UpdateRequest>(request).params;
-                let exact = params.version.map(|version| version.parse()).transpose();
-                let exact = exact
-                    .map_err(|_| Failure::invalid_request("/params/version must be an exact version such as 2.1.0"))?;
-                Work::Update(exact.map_or(Target::Channel(params.dist_tag), Target::Exact))
+                let not_exact = |_| Failure::invalid_request("/params/version must be an exact version such as 2.1.0");
+                let target = match params.version {
+                    Some(version) => Target::Exact(version.parse().map_err(not_exact)?),
+                    None => Target::Channel(params.dist_tag),
+                };
+                Work::Update(target)
             }
         };
-        Ok(Event::Slow { call, work, _share: self.share(REQUEST_SIZE) })
+        Ok(Event::WorkRequested { call, work, _backlog_share: self.reserve_backlog(REQUEST_SIZE) })
     }
 
     /// The extension names an agent, and never a command.
     fn agent(&self, id: &str) -> Result<Agent, Failure> {
-        let unknown = || Failure::invalid_request("/params/agentId names no agent; `dexly agent list` shows them");
-        registry::by_id(&self.machine, id).ok_or_else(unknown)
+        if let Some(agent) = registry::by_id(&self.machine, id) {
+            return Ok(agent);
+        }
+        let problem = match added::read(&self.machine.layout) {
+            Ok(_) => "/params/agentId names no agent; `dexly agent list` shows them".to_owned(),
+            Err(error) => format!("/params/agentId names no agent, and your own agents cannot be read: {error:#}"),
+        };
+        Err(Failure::invalid_request(problem))
     }
 
     fn relay(&self, traffic: Traffic<'_>) {
-        if let Some(connection) = self.board.connection() {
+        if let Some(connection) = self.router.connection() {
             connection.peer.wait_for_room(Lane::Traffic);
         }
-        if self.board.is_direct() {
-            return traffic.deliver(self.board.connection().as_deref(), &self.port);
+        if !self.router.has_pending_commands() {
+            // The connection may have changed during the wait.
+            return traffic.deliver(self.router.connection().as_deref(), &self.port);
         }
         let request_id = traffic.origin.request_id.as_deref().unwrap_or_default();
         let size = traffic.payload.len() + traffic.agent.len() + request_id.len() + size_of::<Event>();
-        drop(self.events.send(self.ordered(Command::Traffic(traffic.into_owned()), size)));
+        let event = self.ordered(Command::Traffic(traffic.into_owned()), size);
+        drop(self.events.send(event));
     }
 
     fn ordered(&self, command: Command, size: usize) -> Event {
-        Event::Ordered(Ordered { command, ticket: (self.board.detour(), Some(self.share(size))) })
+        let reservation = Reservation {
+            _pending: self.router.add_pending_command(),
+            _backlog_share: Some(self.reserve_backlog(size)),
+        };
+        Event::Ordered(Ordered { command, reservation })
     }
 
-    fn share(&self, size: usize) -> Lease {
+    /// Waits while the control loop is far behind.
+    fn reserve_backlog(&self, size: usize) -> Lease {
         self.backlog.wait_for_room();
         self.backlog.lease(size)
     }

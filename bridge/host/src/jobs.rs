@@ -1,10 +1,6 @@
 //! What the control loop has done on other threads, since it may take long.
 
-use std::{
-    sync::atomic::Ordering::Relaxed,
-    thread::{self, ScopedJoinHandle},
-    time::Duration,
-};
+use std::{thread, time::Duration};
 
 use dexly_agents::{Agent, Unavailable, registry};
 use dexly_base::{
@@ -17,11 +13,11 @@ use dexly_schema::bridge::{
     AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, FolderOutcome, InstallAgentOutcome, InstallCodexOutcome,
     Profile, UpdateOutcome,
 };
-use serde_json::{Value, json};
 
 use super::{
-    events::{Plan, Work},
+    events::{FinishedWork, Plan, Planned, Work},
     failure::Failure,
+    results::Outcome,
 };
 
 #[derive(Clone, Copy)]
@@ -41,28 +37,29 @@ impl Default for Limits {
     }
 }
 
-/// The agents that have to be asked are asked side by side, so that the slowest sets the time.
-pub fn survey(machine: &Machine) -> Vec<AgentDescriptor> {
+/// Describes the pinned agents. Each that has to be asked gets a thread, so that the slowest sets the time.
+pub fn check_health(machine: &Machine) -> Vec<AgentDescriptor> {
     leftovers::remove(machine);
+    let without_probing = machine.probing(Probing::Never);
+    let agents = registry::pinned();
+    let mut descriptions: Vec<_> = agents.iter().map(|agent| agent.describe(&without_probing)).collect();
     thread::scope(|scope| {
-        let look = |agent: Agent| {
-            let quiet = machine.probing(Probing::Never);
-            let known = agent.describe(&quiet);
-            (known, quiet.has_spared_a_probe.load(Relaxed).then(|| scope.spawn(move || agent.describe(machine))))
-        };
-        let looks: Vec<_> = registry::pinned().into_iter().map(look).collect();
-        let answer = |asking: ScopedJoinHandle<'_, _>| asking.join().expect("a panic ends the process");
-        looks.into_iter().map(|(known, asking)| asking.map_or(known, answer)).collect()
-    })
+        for (agent, description) in agents.iter().zip(&mut descriptions) {
+            if description.needs_probe {
+                scope.spawn(move || *description = agent.describe(machine));
+            }
+        }
+    });
+    descriptions.into_iter().map(|description| description.descriptor).collect()
 }
 
 /// From files and from what is remembered, with no process started.
-pub fn glance(machine: &Machine, agents: &[Agent]) -> Vec<AgentDescriptor> {
-    let machine = machine.probing(Probing::Never);
-    agents.iter().map(|agent| agent.describe(&machine)).collect()
+pub fn describe_from_cache(machine: &Machine, agents: &[Agent]) -> Vec<AgentDescriptor> {
+    let without_probing = machine.probing(Probing::Never);
+    agents.iter().map(|agent| agent.describe(&without_probing).descriptor).collect()
 }
 
-pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<(Plan, Vec<AgentDescriptor>), Failure> {
+pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<Planned, Failure> {
     leftovers::remove(machine);
     let plan = match profile {
         Profile::Code => agent.launch(machine).map(Plan::Code),
@@ -75,16 +72,16 @@ pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<(Plan,
             .detail("agentId", agent.id.as_str())
             .detail("installCommand", agent.proposed_install(&machine.probing(Probing::Never)))
     })?;
-    Ok((plan, glance(machine, &registry::pinned())))
+    Ok(Planned { plan, agents: describe_from_cache(machine, &registry::pinned()) })
 }
 
-pub fn work(machine: &Machine, work: Work) -> Result<(Value, Vec<AgentDescriptor>), Failure> {
+pub fn work(machine: &Machine, work: Work) -> Result<FinishedWork, Failure> {
     let install =
         |agent: &Agent| agent.install(machine, &|_| {}).map_err(|error| Failure::new(ErrorCode::InstallFailed, error));
     let outcome = match work {
         Work::InstallCodex(agent) => {
             let installed = install(&agent)?;
-            json!(InstallCodexOutcome {
+            Outcome::InstallCodex(InstallCodexOutcome {
                 installed: true,
                 install_command: installed.command,
                 replaced_version: installed.replaced_version,
@@ -92,7 +89,7 @@ pub fn work(machine: &Machine, work: Work) -> Result<(Value, Vec<AgentDescriptor
         }
         Work::Install(agent) => {
             let installed = install(&agent)?;
-            json!(InstallAgentOutcome {
+            Outcome::InstallAgent(InstallAgentOutcome {
                 installed: true,
                 agent_id: agent.id.into(),
                 install_command: installed.command,
@@ -100,25 +97,22 @@ pub fn work(machine: &Machine, work: Work) -> Result<(Value, Vec<AgentDescriptor
             })
         }
         Work::Authenticate(agent) => {
-            let status =
+            let authentication_status =
                 agent.authenticate(machine).map_err(|error| Failure::new(ErrorCode::AuthenticationFailed, error))?;
-            json!(AuthenticateAgentOutcome { agent_id: agent.id.into(), authentication_status: status })
+            Outcome::AuthenticateAgent(AuthenticateAgentOutcome { agent_id: agent.id.into(), authentication_status })
         }
         Work::Folder(typed) => {
             let folder =
                 machine.typed_folder(&typed).map_err(|error| Failure::new(ErrorCode::InvalidRequest, error))?;
-            json!(FolderOutcome { path: folder.to_string_lossy().into() })
+            Outcome::Folder(FolderOutcome { path: folder.to_string_lossy().into() })
         }
         Work::Update(target) => {
             let switch = upgrade::upgrade(machine, &target, &|_| {});
             let Switch { from, to, .. } = switch.map_err(|error| Failure::new(ErrorCode::UpdateFailed, error))?;
             let target_specifier = format!("{}@{target}", version::PACKAGE_NAME);
-            let mut outcome =
-                json!(UpdateOutcome { updated: true, previous_version: from.to_string(), target_specifier });
-            // This one result tells the version that the next port will get.
-            outcome["hostVersion"] = to.to_string().into();
-            outcome
+            let outcome = UpdateOutcome { updated: true, previous_version: from.to_string(), target_specifier };
+            Outcome::Update { outcome, new_version: to.to_string() }
         }
     };
-    Ok((outcome, glance(machine, &registry::pinned())))
+    Ok(FinishedWork { outcome, agents: describe_from_cache(machine, &registry::pinned()) })
 }

@@ -4,11 +4,13 @@ mod connection;
 mod control;
 mod events;
 mod failure;
+mod health;
 mod incoming;
 mod jobs;
-mod metadata;
 mod port;
 mod relay;
+mod results;
+mod router;
 mod serve;
 
 #[cfg(test)]

@@ -8,13 +8,14 @@ use std::{
 use dexly_base::{machine::log::Log, process::lock, recorder::Recorder, wire::frame};
 use dexly_schema::bridge::{HostResult, HostResultKind};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::failure::{Call, Failure, Origin};
 
 pub struct Port {
     pub log: Log,
     pub recorder: Option<Recorder>,
+    /// Ends the host, with the cause for the log.
     stop: Sender<&'static str>,
     output: Mutex<Output>,
 }
@@ -22,8 +23,8 @@ pub struct Port {
 struct Output {
     /// `None` once the browser has gone. Frames are then dropped, so the agent is still drained.
     stream: Option<Box<dyn Write + Send>>,
-    /// The one connection whose messages may be written.
-    speaker: Option<u64>,
+    /// The serial number of the one connection whose messages may be written.
+    active_connection: Option<u64>,
 }
 
 /// While one is held, no other thread's frame comes between the fragments of a message.
@@ -39,7 +40,8 @@ impl Port {
         log: Log,
         recorder: Option<Recorder>,
     ) -> Self {
-        Self { log, recorder, stop, output: Mutex::new(Output { stream: Some(stream), speaker: None }) }
+        let output = Output { stream: Some(stream), active_connection: None };
+        Self { log, recorder, stop, output: Mutex::new(output) }
     }
 
     fn writer(&self) -> Writer<'_> {
@@ -49,25 +51,21 @@ impl Port {
         Writer { port: self, output: lock(&self.output) }
     }
 
-    /// `None` unless that connection is the speaker.
-    pub fn writer_for(&self, connection: u64) -> Option<Writer<'_>> {
-        Some(self.writer()).filter(|writer| writer.output.speaker == Some(connection))
+    /// `None` unless that connection is the active one.
+    pub fn writer_for(&self, serial: u64) -> Option<Writer<'_>> {
+        let writer = self.writer();
+        (writer.output.active_connection == Some(serial)).then_some(writer)
     }
 
-    pub fn set_speaker(&self, connection: Option<u64>) {
-        lock(&self.output).speaker = connection;
+    pub fn set_active_connection(&self, serial: Option<u64>) {
+        lock(&self.output).active_connection = serial;
     }
 
-    /// The result has the fields of all `parts`. A later one wins.
-    pub fn reply(&self, Call { action, request_id }: Call, parts: impl IntoIterator<Item = Value>) {
-        let fields =
-            parts.into_iter().flat_map(|part| if let Value::Object(fields) = part { fields } else { Map::new() });
-        self.writer().send(&HostResult {
-            kind: HostResultKind::HostResult,
-            action,
-            request_id,
-            result: fields.collect(),
-        });
+    pub fn reply(&self, Call { action, request_id }: Call, result: &impl Serialize) {
+        let Ok(Value::Object(result)) = serde_json::to_value(result) else {
+            unreachable!("the schema makes every result an object");
+        };
+        self.writer().send(&HostResult { kind: HostResultKind::HostResult, action, request_id, result });
     }
 
     pub fn fail(&self, origin: impl Into<Origin>, failure: Failure) {
@@ -94,7 +92,10 @@ impl Writer<'_> {
         if let Some(recorder) = &self.port.recorder {
             recorder.outgoing(frames);
         }
-        if self.output.stream.take_if(|stream| stream.write_all(frames).is_err()).is_some() {
+        if let Some(stream) = &mut self.output.stream
+            && stream.write_all(frames).is_err()
+        {
+            self.output.stream = None;
             self.port.stop.send("browser gone").unwrap_or_default();
         }
     }

@@ -1,6 +1,7 @@
 //! Starts the host's threads, and ends them.
 
 use std::{
+    io::Read,
     sync::{Arc, mpsc},
     thread,
     time::Duration,
@@ -15,12 +16,12 @@ use dexly_base::{
 };
 
 use super::{
-    connection::Switchboard,
     control::Control,
-    events::{Command, Event, Ordered},
+    events::{Command, Event, Ordered, Reservation},
     incoming::Dispatcher,
     jobs::Limits,
     port::Port,
+    router::Router,
 };
 
 /// For the control loop to obey the last frames. One that takes longer may be waiting for a browser that does not read.
@@ -29,36 +30,47 @@ const LAST_FRAMES_GRACE: Duration = Duration::from_millis(100);
 /// Serves the port until it closes or a signal arrives, and asks the agent to stop. The caller must then call
 /// `process::stop_all` and exit, since a thread may still be reading.
 pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Limits) -> Result<()> {
-    let ((stop, stopped), (events, heard)) = (mpsc::channel(), mpsc::channel());
-    let (signalled, input_ended) = (stop.clone(), stop.clone());
-    transport.on_stop(move |cause| signalled.send(cause).unwrap_or_default())?;
+    let (stop, stop_causes) = mpsc::channel();
+    let stop_on_signal = stop.clone();
+    transport.on_stop(move |cause| stop_on_signal.send(cause).unwrap_or_default())?;
+
     let log = Log::new(&machine.layout);
     log.record(format_args!("host {} started", version::current()));
-    let recorder =
-        Recorder::start(&machine, log.clone()).inspect_err(|_| log.record("the recording could not be started"));
-    let port = Arc::new(Port::new(transport.output, stop, log, recorder.ok().flatten()));
-    let (machine, board) = (Arc::new(machine), Arc::<Switchboard>::default());
-
-    let mut dispatcher = Dispatcher::new(Arc::clone(&machine), Arc::clone(&port), Arc::clone(&board), events.clone());
-    let mut frames = FrameReader::new(transport.input, frame::INCOMING_LIMIT);
-    thread::spawn(move || {
-        while let Ok(Some(frame)) = frames.read() {
-            dispatcher.handle(frame);
-        }
-        input_ended.send("port closed")
+    let recorder = Recorder::start(&machine, log.clone()).unwrap_or_else(|_| {
+        log.record("the recording could not be started");
+        None
     });
-    let control =
-        Control { machine, port: Arc::clone(&port), board: Arc::clone(&board), events: events.clone(), spawn, limits };
-    let (done, finished) = mpsc::channel();
+    let port = Arc::new(Port::new(transport.output, stop.clone(), log, recorder));
+    let machine = Arc::new(machine);
+    let router = Arc::new(Router::default());
+    let (events, event_queue) = mpsc::channel();
+
+    let dispatcher = Dispatcher::new(Arc::clone(&machine), Arc::clone(&port), Arc::clone(&router), events.clone());
+    let input = transport.input;
     thread::spawn(move || {
-        control.run(&heard);
-        done.send(())
+        read_frames(input, dispatcher);
+        stop.send("port closed")
     });
 
-    let cause = stopped.recv()?;
-    drop(events.send(Event::Ordered(Ordered { command: Command::Close, ticket: (board.detour(), None) })));
+    let control = Control {
+        machine,
+        port: Arc::clone(&port),
+        router: Arc::clone(&router),
+        events: events.clone(),
+        spawn,
+        limits,
+    };
+    let (report_finished, finished) = mpsc::channel();
+    thread::spawn(move || {
+        control.run(&event_queue);
+        report_finished.send(())
+    });
+
+    let cause = stop_causes.recv()?;
+    let reservation = Reservation { _pending: router.add_pending_command(), _backlog_share: None };
+    drop(events.send(Event::Ordered(Ordered { command: Command::Close, reservation })));
     if finished.recv_timeout(LAST_FRAMES_GRACE).is_err() {
-        if let Some(connection) = board.connection() {
+        if let Some(connection) = router.connection() {
             thread::spawn(move || connection.peer.stop());
         }
         let _finished_or_late = finished.recv_timeout(limits.close.saturating_sub(LAST_FRAMES_GRACE));
@@ -68,4 +80,12 @@ pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Lim
     }
     port.log.record(format_args!("host stopped: {cause}"));
     Ok(())
+}
+
+/// Returns when the input ends or breaks.
+fn read_frames(input: impl Read, mut dispatcher: Dispatcher) {
+    let mut frames = FrameReader::new(input, frame::INCOMING_LIMIT);
+    while let Ok(Some(frame)) = frames.read() {
+        dispatcher.handle(frame);
+    }
 }

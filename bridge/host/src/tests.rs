@@ -33,7 +33,8 @@ struct Extension {
 
 /// A host with the added agents `a` and `b`. `agent` is told which of them it is.
 fn open(limits: Limits, agent: impl Fn(&str, End) + Send + Sync + 'static) -> Extension {
-    let (home, program) = (tempfile::tempdir().unwrap(), env::current_exe().unwrap());
+    let home = tempfile::tempdir().unwrap();
+    let program = env::current_exe().unwrap();
     let machine = Machine::new(Os::CURRENT, home.path().into(), [("PATH", home.path())]);
     let agents = json!({ "a": { "command": program, "args": ["a"] }, "b": { "command": program, "args": ["b"] } });
     files::write(&machine.layout.added_agents(), agents.to_string().as_bytes()).unwrap();
@@ -101,9 +102,21 @@ fn traffic_behind_a_connect_reaches_the_new_agent_in_order() {
         let mut port = open(Limits::default(), echo);
         port.send([connect("a")].into_iter().chain((0..500).map(|n| traffic("a", json!({ "n": n })))));
         assert_eq!(port.next(), "result a");
-        (0..500).for_each(|n| assert_eq!(port.next(), format!(r#"a {{"n":{n}}}"#)));
+        for n in 0..500 {
+            assert_eq!(port.next(), format!(r#"a {{"n":{n}}}"#));
+        }
+    });
+}
+
+#[test]
+fn traffic_behind_a_disconnect_is_refused() {
+    in_time(|| {
+        let mut port = open(Limits::default(), echo);
+        port.send([connect("a")]);
+        assert_eq!(port.next(), "result a");
         port.send([json!({ "kind": "host/disconnect", "requestId": "end" }), traffic("a", json!({}))]);
-        assert_eq!([port.next(), port.next()], ["result end", "not_connected -"]);
+        assert_eq!(port.next(), "result end");
+        assert_eq!(port.next(), "not_connected -");
     });
 }
 
@@ -114,7 +127,9 @@ fn nothing_of_an_agent_follows_the_result_that_replaces_it() {
         let mut port = open(Limits::default(), |id, mut end| match id {
             "a" => {
                 let count = end.receive().and_then(|message| message["count"].as_u64()).unwrap_or(0);
-                (0..count).for_each(|_| end.send(json!({})));
+                for _ in 0..count {
+                    end.send(json!({}));
+                }
             }
             _ => echo(id, end),
         });
@@ -156,10 +171,15 @@ fn a_message_that_is_not_json_leaves_nobody_waiting() {
         });
         port.send([connect("a")]);
         assert_eq!(port.next(), "result a");
-        let errors = [port.receive(), port.receive()].map(|message| {
-            (message["payload"]["id"].to_string(), message["payload"]["error"]["code"].as_i64().unwrap())
-        });
-        assert_eq!(errors, [("1".into(), -32603), (r#""own""#.into(), -32700)]);
+
+        let in_place_of_the_response = port.receive();
+        assert_eq!(in_place_of_the_response["payload"]["id"], 1);
+        assert_eq!(in_place_of_the_response["payload"]["error"]["code"], -32603);
+
+        // The host answers the agent's request, and the agent echoes that answer.
+        let answer_to_the_request = port.receive();
+        assert_eq!(answer_to_the_request["payload"]["id"], "own");
+        assert_eq!(answer_to_the_request["payload"]["error"]["code"], -32700);
     });
 }
 
@@ -180,24 +200,37 @@ fn an_agent_that_asks_without_reading_the_answers_is_reported() {
     in_time(|| {
         let (mut port, _release) = open_with_deaf_agent(|end| {
             // Few and long, since each costs a millisecond under Wine.
-            (0..2_000).for_each(|_| end.send(format!(r#"{{"id":"{}","method":"m",oops}}"#, "x".repeat(3000))));
+            for _ in 0..2_000 {
+                end.send(format!(r#"{{"id":"{}","method":"m",oops}}"#, "x".repeat(3000)));
+            }
         });
         port.send([connect("a")]);
-        assert_eq!([port.next(), port.next()], ["result a", "agent_exited a"]);
+        assert_eq!(port.next(), "result a");
+        assert_eq!(port.next(), "agent_exited a");
     });
 }
 
 #[test]
-fn a_closed_port_ends_the_agents_input_and_is_logged() {
+fn a_closed_port_ends_the_agents_input_after_its_last_messages() {
     in_time(|| {
-        let (ended, heard) = mpsc::channel();
+        let (report_count, message_count) = mpsc::channel();
         let mut port = open(Limits { close: fake::PATIENCE, ..Limits::default() }, move |_, mut end| {
-            ended.send(std::iter::from_fn(|| end.receive()).count()).unwrap();
+            report_count.send(std::iter::from_fn(|| end.receive()).count()).unwrap();
         });
         port.send([connect("a"), traffic("a", json!({})), traffic("a", json!({}))]);
         drop(port.output);
         port.host.join().unwrap();
-        assert_eq!(heard.recv(), Ok(2));
+        assert_eq!(message_count.recv(), Ok(2));
+    });
+}
+
+#[test]
+fn a_closed_port_is_logged() {
+    in_time(|| {
+        let mut port = open(Limits { close: fake::PATIENCE, ..Limits::default() }, echo);
+        port.send([connect("a")]);
+        drop(port.output);
+        port.host.join().unwrap();
         let layout = Machine::new(Os::CURRENT, port.home.path().into(), [("", "")]).layout;
         let log = fs::read_to_string(layout.log()).unwrap();
         assert!(log.trim_end().ends_with("host stopped: port closed"), "{log}");

@@ -9,10 +9,11 @@ use dexly_base::{
     wire::frame::{self, Frame, FrameReader},
 };
 use dexly_schema::{
-    bridge::{HealthResult, kind},
+    bridge::{AgentDescriptor, HealthParams, HealthRequest, HealthRequestKind, HealthResult, kind},
     host,
 };
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::registration;
 
@@ -38,17 +39,10 @@ const DESKTOP_VARIABLES: &[&str] = &[
 ];
 
 pub fn health(machine: &Machine, program: &Path) -> Result<HealthResult> {
+    let request = health_request_frame()?;
     let launch = as_a_browser(machine, program);
     let (tree, mut pipes) = Tree::spawn(&launch).with_context(|| format!("cannot start {}", program.display()))?;
     let stderr = Tail::drain(pipes.stderr, &launch);
-    let mut request = Vec::new();
-    frame::write(&mut request, |body| {
-        body.extend(
-            json!({ "kind": kind::HOST_HEALTH, "requestId": "health", "params": { "allAgents": true } })
-                .to_string()
-                .bytes(),
-        )
-    });
     // A host that has already ended is reported below, with its stderr.
     drop(pipes.stdin.write_all(&request));
 
@@ -61,14 +55,25 @@ pub fn health(machine: &Machine, program: &Path) -> Result<HealthResult> {
     let result = match reply {
         Ok(Ok(Some(Frame::Whole(body)))) => read_result(&body),
         Ok(Ok(Some(_))) => Err(anyhow!("its output is not a frame")),
-        Ok(_) => Err(anyhow!(
-            "it ended ({}) {}",
-            status.map(|status| status.to_string()).unwrap_or_default(),
-            stderr.finish().trim()
-        )),
+        Ok(Ok(None) | Err(_)) => {
+            let status = status.map(|status| status.to_string()).unwrap_or_default();
+            Err(anyhow!("it ended ({status}) {}", stderr.finish().trim()))
+        }
         Err(_) => Err(anyhow!("it was silent for {} s", TIME_LIMIT.as_secs())),
     };
     result.with_context(|| format!("{} did not answer a health request", program.display()))
+}
+
+fn health_request_frame() -> Result<Vec<u8>> {
+    let request = HealthRequest {
+        kind: HealthRequestKind::HostHealth,
+        request_id: "health".parse()?,
+        params: Some(HealthParams { all_agents: Some(true) }),
+    };
+    let json = serde_json::to_vec(&request)?;
+    let mut frame = Vec::new();
+    frame::write(&mut frame, |body| body.extend(json));
+    Ok(frame)
 }
 
 fn read_result(body: &[u8]) -> Result<HealthResult> {
@@ -78,7 +83,7 @@ fn read_result(body: &[u8]) -> Result<HealthResult> {
     }
     // A later release may describe agents or values that this one does not know.
     if let Some(agents) = reply.pointer_mut("/result/agents").and_then(Value::as_array_mut) {
-        agents.retain(|agent| serde_json::from_value::<dexly_schema::bridge::AgentDescriptor>(agent.clone()).is_ok());
+        agents.retain(|agent| AgentDescriptor::deserialize(agent).is_ok());
     }
     Ok(serde_json::from_value(reply["result"].take())?)
 }

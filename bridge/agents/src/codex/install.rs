@@ -16,12 +16,12 @@ use super::package::{self, WRAPPER};
 use crate::install::prove_version;
 
 pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
-    let (os, npm) = (machine.os, Npm::find(machine)?);
+    let os = machine.os;
+    let npm = Npm::find(machine)?;
     let prefix = PathBuf::from(npm.run(&[&"prefix", &"-g"])?);
     ensure!(prefix.is_absolute(), "`npm prefix -g` named no folder");
     let modules = node::global_modules(os, &prefix);
-    let draft = fs::create_dir_all(&modules).map_err(Into::into).and_then(|()| files::draft_folder(&modules));
-    let draft = draft.with_context(|| {
+    let draft = create_draft(&modules).with_context(|| {
         format!(
             "npm's global folder {} is not writable (`npm config set prefix ~/.local` chooses one that is)",
             modules.display()
@@ -53,12 +53,26 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
     quarantine::clear(&package)?;
     prove_version(machine, &pin::FACTS, &package::program(machine, &package.join(WRAPPER))?)?;
 
-    // The swap comes last, since nothing undoes it.
-    let mut added = Vec::new();
-    let outcome = move_commands(os, draft.path(), &prefix, &mut added)
-        .and_then(|()| files::write(&machine.layout.codex_prefix(), prefix.to_string_lossy().as_bytes()))
-        .and_then(|()| files::replace_folder(&package, &modules.join(pin::PACKAGE)));
-    outcome.inspect_err(|_| added.iter().for_each(|command| drop(files::remove(command))))
+    let mut added_commands = Vec::new();
+    let mut swap_in = || {
+        move_commands(os, draft.path(), &prefix, &mut added_commands)?;
+        files::write(&machine.layout.codex_prefix(), prefix.to_string_lossy().as_bytes())?;
+        // This comes last, since nothing undoes it.
+        files::replace_folder(&package, &modules.join(pin::PACKAGE))
+    };
+    let outcome = swap_in();
+    if outcome.is_err() {
+        for command in added_commands {
+            drop(files::remove(&command));
+        }
+    }
+    outcome
+}
+
+/// Creates `modules` first, since `draft_folder` would make it private, and it is npm's.
+fn create_draft(modules: &Path) -> Result<tempfile::TempDir> {
+    fs::create_dir_all(modules)?;
+    files::draft_folder(modules)
 }
 
 /// npm's links and shims are relative, so they work in the real prefix. One that is there already stays.
@@ -66,9 +80,9 @@ fn move_commands(os: Os, draft: &Path, prefix: &Path, added: &mut Vec<PathBuf>) 
     let bin = if os == Os::Windows { "" } else { "bin" };
     fs::create_dir_all(prefix.join(bin))
         .with_context(|| format!("cannot create the folder {}", prefix.join(bin).display()))?;
-    for command in
-        files::entries(&draft.join(bin)).into_iter().filter(|path| path.file_stem() == Some(pin::EXECUTABLE.as_ref()))
-    {
+    let mut commands = files::entries(&draft.join(bin));
+    commands.retain(|path| path.file_stem() == Some(pin::EXECUTABLE.as_ref()));
+    for command in commands {
         let place = prefix.join(command.strip_prefix(draft)?);
         if !place.exists() {
             fs::rename(command, &place).with_context(|| format!("cannot write {}", place.display()))?;

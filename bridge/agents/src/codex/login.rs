@@ -6,10 +6,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use dexly_base::machine::{
-    Machine,
-    files::{self},
-};
+use dexly_base::machine::{Machine, files};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -47,10 +44,19 @@ struct Tokens {
     account_id: Option<String>,
 }
 
+impl Tokens {
+    fn is_empty(&self) -> bool {
+        self.access_token.is_empty() && self.refresh_token.is_empty()
+    }
+}
+
+/// Of an access token, in seconds since 1970.
 #[derive(Deserialize)]
 struct Claims {
-    exp: u64,
-    iat: Option<u64>,
+    #[serde(rename = "exp")]
+    expires_at: u64,
+    #[serde(rename = "iat")]
+    issued_at: Option<u64>,
 }
 
 impl StoredLogin {
@@ -67,13 +73,13 @@ impl StoredLogin {
         let Ok(mut fields) = serde_json::from_slice::<Map<String, Value>>(bytes) else { return Self::Damaged };
         let digest = files::short_digest(bytes);
         let tokens = fields.remove("tokens").and_then(|tokens| serde_json::from_value::<Tokens>(tokens).ok());
-        if let Some(tokens) =
-            tokens.filter(|tokens| !(tokens.access_token.is_empty() && tokens.refresh_token.is_empty()))
+        if let Some(tokens) = tokens
+            && !tokens.is_empty()
         {
             let account = files::short_digest(tokens.account_id.unwrap_or_default().as_bytes());
             return Self::ChatGpt { account, digest, renew_at: renewal_time(&tokens.access_token) };
         }
-        // By exclusion, since newer versions have more kinds of credential.
+        // Any other field with a value counts, since newer versions have more kinds of credential.
         let is_credential =
             |(name, value): (&String, &Value)| !LABELS.contains(&name.as_str()) && !value.is_null() && value != "";
         if fields.iter().any(is_credential) { Self::Key { digest } } else { Self::Damaged }
@@ -110,10 +116,10 @@ impl StoredLogin {
 /// A token with a short life gets half of it, or each new one would be due at once.
 fn renewal_time(access_token: &str) -> Option<SystemTime> {
     let claims = BASE64_URL_SAFE_NO_PAD.decode(access_token.split('.').nth(1)?).ok()?;
-    let Claims { exp: runs_out_at, iat: issued_at } = serde_json::from_slice(&claims).ok()?;
-    let life = runs_out_at.saturating_sub(issued_at.unwrap_or_default());
+    let Claims { expires_at, issued_at } = serde_json::from_slice(&claims).ok()?;
+    let life = expires_at.saturating_sub(issued_at.unwrap_or_default());
     let margin = MARGIN.as_secs().min(life / 2);
-    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(runs_out_at - margin))
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(expires_at - margin))
 }
 
 #[cfg(test)]

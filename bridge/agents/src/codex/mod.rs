@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::Result;
 use dexly_base::machine::{Machine, Progress, files, node, places};
-use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::codex as pin};
+use dexly_schema::{AgentFacts, compatibility::codex as pin};
 use semver::Version;
 
 use self::package::WRAPPER;
@@ -45,14 +45,16 @@ impl Pinned for Codex {
     }
 
     fn prepare(&self, machine: &Machine, program: &Program, version: Option<&str>) {
-        if version.is_some_and(|version| Version::parse(version).ok() < Version::parse(pin::NEWEST_TESTED_VERSION).ok())
-        {
+        let Some(version) = version else { return };
+        let is_older_than_tested = Version::parse(version).ok() < Version::parse(pin::NEWEST_TESTED_VERSION).ok();
+        if is_older_than_tested {
             package::set_up_home(machine, &home(machine), &self.server(machine, program));
         }
     }
 
     fn supports(&self, version: &str) -> bool {
-        matches!((Version::parse(version), Version::parse(pin::VERSION)), (Ok(found), Ok(pinned)) if found >= pinned)
+        let Ok(found) = Version::parse(version) else { return false };
+        Version::parse(pin::VERSION).is_ok_and(|pinned| found >= pinned)
     }
 
     fn install_command(&self) -> Option<String> {
@@ -68,38 +70,38 @@ impl Pinned for Codex {
     }
 
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
-        let status = if login::StoredLogin::read(machine).digest().is_some() {
-            AuthenticationStatus::Authenticated
-        } else {
-            // Another provider needs no login, and a keyring holds one where we do not look.
-            let may_not_need_it = |config: &PathBuf| match fs::read_to_string(config)
-                .map(|text| files::without_bom(&text).parse::<toml::Table>())
-            {
-                Ok(Ok(config)) => {
-                    config.contains_key("model_provider") || config.contains_key("cli_auth_credentials_store")
-                }
-                Ok(Err(_)) => true,
-                Err(_) => false,
-            };
-            let configs = [home(machine).join("config.toml"), "/etc/codex/config.toml".into()];
-            if configs.iter().any(may_not_need_it) {
-                AuthenticationStatus::Unknown
-            } else {
-                AuthenticationStatus::Required
-            }
-        };
-        let advice = (status == AuthenticationStatus::Required).then(sign_in_advice);
-        SignIn { status, advice }
+        if login::StoredLogin::read(machine).digest().is_some() {
+            return SignIn::authenticated();
+        }
+        let configs = [home(machine).join("config.toml"), "/etc/codex/config.toml".into()];
+        if configs.iter().any(|config| may_need_no_login_file(config)) {
+            return SignIn::unknown();
+        }
+        SignIn::required(sign_in_advice())
     }
+}
+
+/// Another provider needs no login, and a keyring holds one where we do not look. A damaged config may name either.
+fn may_need_no_login_file(config: &Path) -> bool {
+    let Ok(text) = fs::read_to_string(config) else { return false };
+    let Ok(config) = files::without_bom(&text).parse::<toml::Table>() else { return true };
+    config.contains_key("model_provider") || config.contains_key("cli_auth_credentials_store")
 }
 
 /// The variables that the provider in the user's config takes its key and its headers from.
 pub fn variables_named(machine: &Machine) -> Vec<String> {
     let text = fs::read_to_string(home(machine).join("config.toml")).unwrap_or_default();
-    let config = serde_json::json!(files::without_bom(&text).parse::<toml::Table>().unwrap_or_default());
-    let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or("openai")];
-    let headers = provider["env_http_headers"].as_object().into_iter().flat_map(|headers| headers.values());
-    headers.chain([&provider["env_key"]]).filter_map(|name| name.as_str().map(str::to_owned)).collect()
+    let config: toml::Table = files::without_bom(&text).parse().unwrap_or_default();
+    let provider_id = config.get("model_provider").and_then(toml::Value::as_str).unwrap_or("openai");
+    let Some(provider) = config.get("model_providers").and_then(|providers| providers.get(provider_id)) else {
+        return Vec::new();
+    };
+    let mut names = Vec::new();
+    if let Some(headers) = provider.get("env_http_headers").and_then(toml::Value::as_table) {
+        names.extend(headers.values());
+    }
+    names.extend(provider.get("env_key"));
+    names.into_iter().filter_map(toml::Value::as_str).map(str::to_owned).collect()
 }
 
 pub fn sign_in_advice() -> String {
@@ -118,10 +120,10 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().canonicalize().unwrap();
         for file in files {
-            let (path, target) = file.split_once(" -> ").map_or((*file, None), |(path, target)| (path, Some(target)));
-            let path = root.join(path.replace("ARCH", NODE_ARCH));
+            let mut parts = file.split(" -> ");
+            let path = root.join(parts.next().unwrap().replace("ARCH", NODE_ARCH));
             fs::create_dir_all(path.parent().unwrap()).unwrap();
-            match target {
+            match parts.next() {
                 Some(target) => symlink(root.join(target), path).unwrap(),
                 None => {
                     fs::write(&path, "\u{feff}; mine\r\nprefix = \"~/custom\" ; here\r\n").unwrap();
@@ -142,7 +144,8 @@ mod tests {
             (Os::MacOs, "homebrew/bin", "homebrew/lib/node_modules", "codex"),
             (Os::Windows, "npm", "npm/node_modules", "codex.exe"),
         ] {
-            let (package, system) = (format!("{modules}/@openai/codex"), os.node_name());
+            let package = format!("{modules}/@openai/codex");
+            let system = os.node_name();
             for platforms in [format!("{package}/node_modules/@openai"), format!("{modules}/@openai")] {
                 let native = format!("{platforms}/codex-{system}-ARCH/vendor/some-new-triple/any/{name}");
                 let files = [
@@ -159,11 +162,19 @@ mod tests {
     }
 
     #[test]
-    fn other_installs_are_found() {
+    fn a_link_on_path_leads_to_its_packages_native_binary() {
         let native = "store/@openai/codex-linux-ARCH/vendor/t/bin/codex";
         let linked = ["store/@openai/codex/bin/codex.js", native, "bin/codex -> store/@openai/codex/bin/codex.js"];
         assert_eq!(found(Os::Linux, "bin", &linked).unwrap(), native);
+    }
+
+    #[test]
+    fn a_native_binary_on_path_is_found() {
         assert_eq!(found(Os::Linux, "bin", &["bin/codex"]).unwrap(), "bin/codex");
+    }
+
+    #[test]
+    fn the_prefix_in_npmrc_is_searched() {
         let native = "custom/lib/node_modules/@openai/codex-linux-ARCH/vendor/t/bin/codex";
         assert_eq!(
             found(Os::Linux, "bin", &[".npmrc", "custom/lib/node_modules/@openai/codex/bin/codex.js", native]).unwrap(),
@@ -172,13 +183,15 @@ mod tests {
     }
 
     #[test]
-    fn neither_a_shim_nor_the_wrapper_is_ever_started() {
+    fn a_shim_is_never_started() {
         assert_eq!(found(Os::Windows, "npm", &["npm/codex", "npm/codex.cmd", "npm/codex.ps1"]), Err("missing".into()));
-        let error = found(Os::Linux, "bin", &["lib/node_modules/@openai/codex/bin/codex.js"]).unwrap_err();
-        assert!(error.ends_with(&format!(
-            "has no binary for this system. Run `npm install -g @openai/codex@{}`.",
-            pin::VERSION
-        )));
         assert!(Program::direct(Path::new("codex.CMD")).is_err());
+    }
+
+    #[test]
+    fn a_wrapper_with_no_native_binary_is_not_started() {
+        let error = found(Os::Linux, "bin", &["lib/node_modules/@openai/codex/bin/codex.js"]).unwrap_err();
+        let advice = format!("has no binary for this system. Run `npm install -g @openai/codex@{}`.", pin::VERSION);
+        assert!(error.ends_with(&advice), "{error}");
     }
 }

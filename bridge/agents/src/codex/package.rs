@@ -42,7 +42,7 @@ pub fn install_command() -> String {
     format!("npm install -g {}@{}", pin::PACKAGE, pin::VERSION)
 }
 
-/// npm's wrapper costs a Node process, and hides how Codex ended.
+/// The native binary takes the place of npm's wrapper, which costs a Node process and hides how Codex ended.
 pub fn program(machine: &Machine, executable: &Path) -> Result<Program> {
     let Some(package) = package_behind(executable) else { return Program::direct(executable) };
     let missing = || format!("{} has no binary for this system. Run `{}`.", package.display(), install_command());
@@ -56,7 +56,8 @@ fn package_behind(executable: &Path) -> Option<PathBuf> {
         return Some(real.parent()?.parent()?.to_owned());
     }
     let beside = node::global_modules(Os::Windows, real.parent()?).join(pin::PACKAGE);
-    (Program::direct(&real).is_err() && beside.is_dir()).then_some(beside)
+    let is_shell_script = Program::direct(&real).is_err();
+    (is_shell_script && beside.is_dir()).then_some(beside)
 }
 
 /// Platform packages are nested in the package or hoisted beside it. Their names and the folders
@@ -65,11 +66,10 @@ fn native_binary(os: Os, package: &Path) -> Option<PathBuf> {
     let scope = Path::new(pin::PACKAGE).parent()?;
     let is_for_this_system =
         |folder: &PathBuf| folder.file_name().is_some_and(|name| name.to_string_lossy().contains(os.node_name()));
-    let mut platforms: Vec<_> = [package.join("node_modules").join(scope), package.parent()?.to_owned()]
-        .iter()
-        .flat_map(|folder| files::entries(folder))
-        .filter(is_for_this_system)
-        .collect();
+    let mut platforms = files::entries(&package.join("node_modules").join(scope));
+    platforms.extend(files::entries(package.parent()?));
+    platforms.retain(is_for_this_system);
+    // Those for this processor come first.
     platforms.sort_by_key(|folder| !folder.to_string_lossy().ends_with(NODE_ARCH));
     let targets = platforms.iter().flat_map(|platform| files::entries(&platform.join("vendor")));
     let name = os.executable(pin::EXECUTABLE);

@@ -1,43 +1,20 @@
 //! Installs the pinned DeepSeek Harness, and proves that it boots.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::Path,
-    sync::{
-        Arc,
-        mpsc::{self, RecvTimeoutError, SyncSender},
-    },
-    time::Duration,
-};
+use std::{collections::BTreeMap, fs, path::Path};
 
-use anyhow::{Context, Result, bail};
-use dexly_base::{
-    machine::{Machine, Progress, files, npm::Npm, quarantine},
-    process::{self, Exit, Listener, Peer, STALL_LIMIT},
-    wire::{
-        output::Event,
-        rpc::{self, Message, Pending, RequestId, RpcError},
-    },
-};
-use dexly_schema::{
-    Params,
-    acp::{InitializeRequest, NewSessionRequest},
-    compatibility::deepseek as pin,
-};
+use anyhow::{Context, Result};
+use dexly_base::machine::{Machine, Progress, files, npm::Npm, quarantine};
+use dexly_schema::compatibility::deepseek as pin;
 use serde_json::Value;
 
-use super::start::{self, entry_script, suitable_node};
-use crate::{
-    install::{build_managed, managed_folder, prove_version},
-    program::Program,
+use super::{
+    boot::prove_boot,
+    start::{self, entry_script, suitable_node},
 };
+use crate::install::{build_managed, managed_folder, prove_version};
 
-/// Peers have peers of their own.
+/// How often missing peer dependencies are added, since those have peer dependencies of their own.
 const PEER_ROUNDS: usize = 8;
-const ANSWER_LIMIT: Duration = Duration::from_secs(90);
-/// A harness whose boot fails answers the handshake first, and exits soon after.
-const SURVIVAL: Duration = Duration::from_secs(3);
 
 pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
     let node = suitable_node(machine)?;
@@ -50,21 +27,24 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
         prove_boot(machine, &program, scratch)
     };
     let existing = managed_folder(machine, &pin::FACTS);
-    if let Some(parent) = existing.parent().filter(|_| existing.exists())
+    if existing.exists()
+        && let Some(parent) = existing.parent()
         && prove(&existing, files::draft_folder(parent)?.path()).is_ok()
     {
         return Ok(());
     }
-    let npm = Npm::with_node(machine, &node)?;
+    let npm = Npm::with_node(machine, &node.path)?;
     build_managed(machine, &pin::FACTS, |folder| {
         progress(&format!("Downloading {}@{}; this takes a few minutes", pin::PACKAGE, pin::VERSION));
-        let cutoff = release_day_end(&npm.run(&[&"view", &pin::PACKAGE, &"time", &"--json"])?)
-            .map(|time| format!("--before={time}"));
+        let publish_times = npm.run(&[&"view", &pin::PACKAGE, &"time", &"--json"])?;
+        let cutoff = release_day_end(&publish_times).map(|time| format!("--before={time}"));
         // npm's own resolution of the harness's peers had not finished after 15 minutes, so they are added by name.
-        let options: Vec<_> = ["--legacy-peer-deps"].into_iter().chain(cutoff.as_deref()).collect();
+        let mut options = vec!["--legacy-peer-deps"];
+        options.extend(cutoff.as_deref());
         npm.install_into(folder, pin::PACKAGE, pin::VERSION, &options)?;
         for _ in 0..PEER_ROUNDS {
-            let peers = missing_peers(&serde_json::from_slice(&fs::read(folder.join("package-lock.json"))?)?);
+            let lock_file = serde_json::from_slice(&fs::read(folder.join("package-lock.json"))?)?;
+            let peers = missing_peers(&lock_file);
             if peers.is_empty() {
                 break;
             }
@@ -80,7 +60,8 @@ pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
 /// day of its release gives the set that it was released with.
 fn release_day_end(publish_times: &str) -> Option<String> {
     let times: Value = serde_json::from_str(publish_times).ok()?;
-    Some(format!("{}T23:59:59Z", times[pin::VERSION].as_str()?.split_once('T')?.0))
+    let (day, _time) = times[pin::VERSION].as_str()?.split_once('T')?;
+    Some(format!("{day}T23:59:59Z"))
 }
 
 /// A specifier for each required peer that the lock file lacks.
@@ -88,65 +69,12 @@ fn missing_peers(lock: &Value) -> Vec<String> {
     let mut missing = BTreeMap::new();
     for package in lock["packages"].as_object().into_iter().flat_map(|packages| packages.values()) {
         for (name, range) in package["peerDependencies"].as_object().into_iter().flatten() {
-            if package["peerDependenciesMeta"][name]["optional"] != true
-                && lock["packages"].get(format!("node_modules/{name}")).is_none()
-            {
+            let is_optional = package["peerDependenciesMeta"][name]["optional"] == true;
+            let is_installed = lock["packages"].get(format!("node_modules/{name}")).is_some();
+            if !is_optional && !is_installed {
                 missing.insert(name, format!("{name}@{}", range.as_str().unwrap_or("*")));
             }
         }
     }
     missing.into_values().collect()
-}
-
-enum Heard {
-    Answer(RequestId, Result<(), RpcError>),
-    Exit(Exit),
-}
-
-struct Ears(SyncSender<Heard>);
-
-impl Listener for Ears {
-    fn event(&mut self, _peer: &Arc<Peer>, event: Event<'_>) {
-        if let Event::Message(text) = event
-            && let Ok(Message::Response(id, outcome)) = Message::parse(text)
-        {
-            drop(self.0.send(Heard::Answer(id, outcome.map(drop))));
-        }
-    }
-
-    fn exited(&mut self, exit: Exit) {
-        drop(self.0.send(Heard::Exit(exit)));
-    }
-}
-
-/// Opens a session in a home of its own, so that the user's settings neither matter nor change.
-fn prove_boot(machine: &Machine, program: &Program, scratch: &Path) -> Result<()> {
-    files::create_private_folder(scratch)?;
-    let launch =
-        start::server(machine, program, "workspace-write").env("DSH_HOME", scratch).env("DSH_TELEMETRY_DISABLED", "1");
-    let (ears, heard) = mpsc::sync_channel(16);
-    let peer = Peer::attach(process::spawn(&launch)?, Ears(ears), STALL_LIMIT);
-    let mut pending = Pending::default();
-    let wait = |pending: &mut Pending<()>, limit| loop {
-        match heard.recv_timeout(limit) {
-            Ok(Heard::Answer(id, outcome)) if pending.take(&id).is_some() => {
-                return outcome.context("it does not boot");
-            }
-            Ok(Heard::Answer(..)) => {}
-            Ok(Heard::Exit(exit)) => bail!("it does not boot ({exit}):\n{}", exit.last_lines()),
-            Err(RecvTimeoutError::Timeout) if pending.count() == 0 => return Ok(()),
-            Err(_) => bail!("it did not answer within {} s of starting", limit.as_secs()),
-        }
-    };
-    let mut prove = || {
-        peer.send(&rpc::request(&pending.insert(()), InitializeRequest::METHOD, &InitializeRequest::new(1.into())));
-        wait(&mut pending, ANSWER_LIMIT)?;
-        let session = NewSessionRequest::new(scratch.to_string_lossy().into_owned(), Vec::new());
-        peer.send(&rpc::request(&pending.insert(()), NewSessionRequest::METHOD, &session));
-        wait(&mut pending, ANSWER_LIMIT)?;
-        wait(&mut pending, SURVIVAL)
-    };
-    let outcome = prove();
-    peer.stop();
-    outcome
 }

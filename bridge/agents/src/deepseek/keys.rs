@@ -54,16 +54,25 @@ impl KeyFile {
         } else {
             serde_saphyr::from_str(text)?
         };
-        let with_a_value = |(name, key): (String, Option<String>)| Some((name, key.filter(|key| !key.is_empty())?));
-        Ok(Self { keys: entries.into_iter().filter_map(with_a_value).collect(), is_versioned })
+        let mut keys = BTreeMap::new();
+        for (name, key) in entries {
+            if let Some(key) = key
+                && !key.is_empty()
+            {
+                keys.insert(name, key);
+            }
+        }
+        Ok(Self { keys, is_versioned })
     }
 }
 
 /// Whether the text of a `.env` file gives `name` a value.
 pub fn is_in_dotenv(text: &str, name: &str) -> bool {
-    files::without_bom(text).lines().filter_map(|line| line.split_once('=')).any(|(left, value)| {
-        let value = value.split(" #").next().unwrap_or_default().trim();
-        left.trim().trim_start_matches("export ").trim_start() == name && !matches!(value, "" | "''" | "\"\"")
+    let mut assignments = files::without_bom(text).lines().filter_map(|line| line.split_once('='));
+    assignments.any(|(left, right)| {
+        let variable = left.trim().trim_start_matches("export ").trim_start();
+        let value = right.split(" #").next().unwrap_or_default().trim();
+        variable == name && !matches!(value, "" | "''" | "\"\"")
     })
 }
 

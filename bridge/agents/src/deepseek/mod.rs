@@ -1,7 +1,9 @@
 //! DeepSeek Harness: our managed install, run by a Node that is new enough.
 
+mod boot;
 mod install;
 pub mod keys;
+mod provider;
 pub mod start;
 
 use std::{
@@ -14,7 +16,7 @@ use dexly_base::{
     machine::{Machine, Progress},
     process::Launch,
 };
-use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::deepseek as pin};
+use dexly_schema::{AgentFacts, compatibility::deepseek as pin};
 
 use self::keys::KeyFile;
 use super::{
@@ -23,7 +25,11 @@ use super::{
     program::Program,
 };
 
-const KEY: &str = "DEEPSEEK_API_KEY";
+pub const KEY: &str = "DEEPSEEK_API_KEY";
+
+pub fn home(machine: &Machine) -> PathBuf {
+    machine.folder("DSH_HOME", ".dsh")
+}
 
 pub struct DeepSeek;
 
@@ -32,11 +38,10 @@ impl Pinned for DeepSeek {
         &pin::FACTS
     }
 
-    /// Not PATH: `dsh` is also a distributed shell, and a harness that prints its version may not boot.
+    /// PATH is not searched: `dsh` is also a distributed shell, and a harness that prints its version may not boot.
     fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {
-        start::entry_script(&managed_folder(machine, &pin::FACTS).join("node_modules").join(pin::PACKAGE))
-            .into_iter()
-            .collect()
+        let package = managed_folder(machine, &pin::FACTS).join("node_modules").join(pin::PACKAGE);
+        start::entry_script(&package).into_iter().collect()
     }
 
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {
@@ -52,20 +57,19 @@ impl Pinned for DeepSeek {
     }
 
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
-        let home = machine.folder("DSH_HOME", ".dsh");
+        let home = home(machine);
         let file = home.join(keys::FILE);
-        let required = |advice| SignIn { status: AuthenticationStatus::Required, advice: Some(advice) };
         let stored = match KeyFile::read(&file) {
             Ok(stored) => stored,
-            Err(error) => return required(format!("{error:#}.")),
+            Err(error) => return SignIn::required(format!("{error:#}.")),
         };
         let is_in_dotenv = || fs::read_to_string(home.join(".env")).is_ok_and(|text| keys::is_in_dotenv(&text, KEY));
         if machine.variable(KEY).is_some() || stored.keys.contains_key(KEY) || is_in_dotenv() {
-            SignIn { status: AuthenticationStatus::Authenticated, advice: None }
-        } else if has_own_route(machine, &home) {
-            SignIn { status: AuthenticationStatus::Unknown, advice: None }
+            SignIn::authenticated()
+        } else if provider::is_customised(machine, &home) {
+            SignIn::unknown()
         } else {
-            required(format!(
+            SignIn::required(format!(
                 "DeepSeek Harness has no API key. Set {KEY} in {}, readable only by you. \
                  A key exported only in a shell's start-up file does not reach a browser.",
                 file.display()
@@ -76,15 +80,4 @@ impl Pinned for DeepSeek {
     fn server(&self, machine: &Machine, program: &Program) -> Launch {
         start::server(machine, program, "workspace-write")
     }
-}
-
-/// Whether the user has set up a gateway or another provider, which has a key of another name or none.
-fn has_own_route(machine: &Machine, home: &Path) -> bool {
-    const ADDRESS: &str = "DEEPSEEK_BASE_URL";
-    let names_one = |file: &&str| {
-        let text = fs::read_to_string(home.join(file)).unwrap_or_default();
-        ["llm-pi-ai", "llm-deepseek", "agent-default-model", "apiKeyEnv"].iter().any(|setting| text.contains(setting))
-    };
-    machine.variable(ADDRESS).is_some()
-        || ["settings.yaml", "cordis.patch.yml", "profiles/acp/cordis.patch.yml"].iter().any(names_one)
 }

@@ -21,9 +21,10 @@ use super::start;
 use crate::install::{build_managed, prove_version};
 
 pub fn install(machine: &Machine, progress: Progress<'_>) -> Result<()> {
-    let name = package_name(machine.os, NODE_ARCH, has_avx2(), is_musl());
+    let name = Platform::current(machine.os).package_name();
     let specifier = format!("{name}@{}", pin::VERSION);
-    let (digest, integrity) = (pin_of(&name, pin::SHA256), pin_of(&specifier, pin::INTEGRITY));
+    let digest = pin_of(&name, pin::SHA256);
+    let integrity = pin_of(&specifier, pin::INTEGRITY);
     refuse_unpinned(machine.os, &name, digest.or(integrity))?;
     let npm = Npm::find(machine)?;
     build_managed(machine, &pin::FACTS, |folder| {
@@ -46,11 +47,13 @@ fn unpack(tarball: &Path, pinned: Option<&str>, file: &str) -> Result<PathBuf> {
             "the package has the integrity {found}, not the pinned {pinned}; check npm's registry setting"
         );
     }
-    let (wanted, binary) = (Path::new("package/bin").join(file), tarball.with_file_name(file));
+    let wanted = Path::new("package/bin").join(file);
     for entry in tar::Archive::new(GzDecoder::new(File::open(tarball)?)).entries()? {
         let entry = entry?;
         if entry.path()? == wanted {
-            return files::write_executable(&binary, entry).map(|()| binary);
+            let binary = tarball.with_file_name(file);
+            files::write_executable(&binary, entry)?;
+            return Ok(binary);
         }
     }
     bail!("the package has no {file}; check npm's registry setting")
@@ -58,15 +61,31 @@ fn unpack(tarball: &Path, pinned: Option<&str>, file: &str) -> Result<PathBuf> {
 
 /// Where an install of the wrapper package has this system's binary: nested, hoisted, or copied by its install script.
 pub fn binaries_in(os: Os, wrapper: &Path) -> Vec<PathBuf> {
-    let (name, file) = (package_name(os, NODE_ARCH, has_avx2(), is_musl()), os.executable(pin::EXECUTABLE));
+    let name = Platform::current(os).package_name();
+    let file = os.executable(pin::EXECUTABLE);
     let packages = [wrapper.join("node_modules").join(&name), wrapper.with_file_name(&name), wrapper.to_owned()];
     packages.map(|package| package.join("bin").join(&file)).into()
 }
 
-fn package_name(os: Os, arch: &str, has_avx2: bool, is_musl: bool) -> String {
-    let system = if os == Os::Windows { "windows" } else { os.node_name() };
-    let baseline = if arch == "x64" && !has_avx2 { "-baseline" } else { "" };
-    format!("{}-{system}-{arch}{baseline}{}", pin::EXECUTABLE, if is_musl { "-musl" } else { "" })
+/// What chooses among OpenCode's builds.
+struct Platform {
+    os: Os,
+    arch: &'static str,
+    has_avx2: bool,
+    is_musl: bool,
+}
+
+impl Platform {
+    fn current(os: Os) -> Self {
+        Self { os, arch: NODE_ARCH, has_avx2: has_avx2(), is_musl: is_musl() }
+    }
+
+    fn package_name(&self) -> String {
+        let system = if self.os == Os::Windows { "windows" } else { self.os.node_name() };
+        let baseline = if self.arch == "x64" && !self.has_avx2 { "-baseline" } else { "" };
+        let libc = if self.is_musl { "-musl" } else { "" };
+        format!("{}-{system}-{}{baseline}{libc}", pin::EXECUTABLE, self.arch)
+    }
 }
 
 fn has_avx2() -> bool {
@@ -79,8 +98,8 @@ fn has_avx2() -> bool {
 /// A glibc system may have musl installed too, and then still takes the glibc build.
 fn is_musl() -> bool {
     let has_loader = |prefix: &str| {
-        let libraries = ["/lib", "/lib64"].iter().flat_map(|folder| files::entries(Path::new(folder)));
-        libraries.filter_map(|path| Some(path.file_name()?.to_str()?.starts_with(prefix))).any(|found| found)
+        let mut libraries = ["/lib", "/lib64"].iter().flat_map(|folder| files::entries(Path::new(folder)));
+        libraries.any(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix)))
     };
     has_loader("ld-musl-") && !has_loader("ld-linux-")
 }
@@ -126,65 +145,97 @@ mod tests {
 
     use super::*;
 
-    fn steps(pinned: Option<&str>) -> (bool, Vec<&'static str>) {
-        let (folder, steps) = (tempfile::tempdir().unwrap(), RefCell::new(Vec::new()));
-        let (download, copy) = (folder.path().join("download"), folder.path().join("copy"));
+    struct Placed {
+        outcome: Result<()>,
+        steps: Vec<&'static str>,
+    }
+
+    /// Places a binary that holds `abc`.
+    fn place_with_pin(pinned: &str) -> Placed {
+        let folder = tempfile::tempdir().unwrap();
+        let download = folder.path().join("download");
+        let copy = folder.path().join("copy");
         fs::write(&download, "abc").unwrap();
+        let steps = RefCell::new(Vec::new());
         let note = |step, path: &Path| {
             assert_eq!(path, copy);
             steps.borrow_mut().push(step);
             Ok(())
         };
-        let outcome = place(&download, &copy, pinned, |path| note("unquarantine", path), |path| note("run", path));
-        (outcome.is_ok(), steps.into_inner())
+        let outcome =
+            place(&download, &copy, Some(pinned), |path| note("unquarantine", path), |path| note("run", path));
+        Placed { outcome, steps: steps.into_inner() }
+    }
+
+    /// A package whose binary holds `abc`.
+    fn write_tarball(folder: &Path) -> PathBuf {
+        let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let mut header = tar::Header::new_gnu();
+        header.set_size(3);
+        builder.append_data(&mut header, "package/bin/opencode", &b"abc"[..]).unwrap();
+        let tarball = folder.join("a.tgz");
+        fs::write(&tarball, builder.into_inner().unwrap().finish().unwrap()).unwrap();
+        tarball
     }
 
     #[test]
     fn quarantine_is_lifted_after_the_digests_and_before_the_version_check() {
         let digest_of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-        assert_eq!(steps(Some(digest_of_abc)), (true, vec!["unquarantine", "run"]));
+        let placed = place_with_pin(digest_of_abc);
+        placed.outcome.unwrap();
+        assert_eq!(placed.steps, ["unquarantine", "run"]);
     }
 
     #[test]
     fn a_mismatch_lifts_no_quarantine_and_runs_nothing() {
-        assert_eq!(steps(Some("0")), (false, vec![]));
+        let placed = place_with_pin("0");
+        assert!(placed.outcome.is_err());
+        assert!(placed.steps.is_empty(), "{:?}", placed.steps);
     }
 
     #[test]
-    fn macos_needs_a_pin_and_every_package_has_one() {
-        assert!(refuse_unpinned(Os::MacOs, "a", None).is_err() && refuse_unpinned(Os::Linux, "a", None).is_ok());
+    fn only_macos_needs_a_pin() {
+        assert!(refuse_unpinned(Os::MacOs, "a", None).is_err());
+        assert!(refuse_unpinned(Os::Linux, "a", None).is_ok());
+    }
+
+    #[test]
+    fn every_package_has_a_pin() {
         for name in pin::PLATFORM_PACKAGES {
-            assert!(
-                pin_of(name, pin::SHA256).or(pin_of(&format!("{name}@{}", pin::VERSION), pin::INTEGRITY)).is_some(),
-                "{name}"
-            );
+            let digest = pin_of(name, pin::SHA256);
+            let integrity = pin_of(&format!("{name}@{}", pin::VERSION), pin::INTEGRITY);
+            assert!(digest.or(integrity).is_some(), "{name}");
         }
     }
 
     #[test]
-    fn only_a_tarball_with_the_pinned_integrity_is_unpacked() {
+    fn a_tarball_with_the_pinned_integrity_is_unpacked() {
         let folder = tempfile::tempdir().unwrap();
-        let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
-        let mut header = tar::Header::new_gnu();
-        header.set_size(3);
-        builder.append_data(&mut header, "package/bin/opencode", &b"abc"[..]).unwrap();
-        let (tarball, bytes) = (folder.path().join("a.tgz"), builder.into_inner().unwrap().finish().unwrap());
-        fs::write(&tarball, &bytes).unwrap();
-        assert!(
-            unpack(&tarball, Some("sha512-other"), "opencode").is_err() && files::entries(folder.path()).len() == 1
-        );
-        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&bytes)));
-        assert_eq!(fs::read(unpack(&tarball, Some(&integrity), "opencode").unwrap()).unwrap(), b"abc");
+        let tarball = write_tarball(folder.path());
+        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(fs::read(&tarball).unwrap())));
+        let binary = unpack(&tarball, Some(&integrity), "opencode").unwrap();
+        assert_eq!(fs::read(binary).unwrap(), b"abc");
+    }
+
+    #[test]
+    fn a_tarball_with_another_integrity_is_not_unpacked() {
+        let folder = tempfile::tempdir().unwrap();
+        let tarball = write_tarball(folder.path());
+        assert!(unpack(&tarball, Some("sha512-other"), "opencode").is_err());
+        assert_eq!(files::entries(folder.path()), [tarball]);
     }
 
     #[test]
     fn each_platform_has_its_package() {
-        for (name, expected) in [
-            (package_name(Os::MacOs, "arm64", false, false), "opencode-darwin-arm64"),
-            (package_name(Os::Windows, "x64", true, false), "opencode-windows-x64"),
-            (package_name(Os::Linux, "x64", false, true), "opencode-linux-x64-baseline-musl"),
+        for (platform, expected) in [
+            (Platform { os: Os::MacOs, arch: "arm64", has_avx2: false, is_musl: false }, "opencode-darwin-arm64"),
+            (Platform { os: Os::Windows, arch: "x64", has_avx2: true, is_musl: false }, "opencode-windows-x64"),
+            (
+                Platform { os: Os::Linux, arch: "x64", has_avx2: false, is_musl: true },
+                "opencode-linux-x64-baseline-musl",
+            ),
         ] {
-            assert_eq!(name, expected);
+            assert_eq!(platform.package_name(), expected);
             assert!(pin::PLATFORM_PACKAGES.contains(&expected));
         }
     }

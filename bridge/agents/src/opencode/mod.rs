@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use dexly_base::machine::{Machine, Progress, files, places, shim};
-use dexly_schema::{AgentFacts, bridge::AuthenticationStatus, compatibility::opencode as pin};
+use dexly_schema::{AgentFacts, compatibility::opencode as pin};
 
 use super::{
     finding::{Finding, find},
@@ -26,18 +26,20 @@ impl Pinned for OpenCode {
 
     fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {
         let name = machine.os.executable(pin::EXECUTABLE);
-        let (managed, own) =
-            (managed_folder(machine, &pin::FACTS).join(&name), machine.in_home(".opencode/bin").join(&name));
-        let commands = places::commands(machine, pin::EXECUTABLE);
-        // npm's command may be a script that needs Node, so what it would start comes first.
-        let behind = |command: PathBuf| {
-            let binaries =
-                shim::package_behind(&command, pin::PACKAGE).map(|package| install::binaries_in(machine.os, &package));
-            binaries.into_iter().flatten().chain(Program::direct(&command).is_ok().then_some(command))
-        };
-        let of_volta = install::binaries_in(machine.os, &places::volta_package(machine, pin::PACKAGE));
-        let all = [managed].into_iter().chain(commands.into_iter().flat_map(behind)).chain([own]).chain(of_volta);
-        all.filter(|path| files::is_executable(path)).collect()
+        let mut found = vec![managed_folder(machine, &pin::FACTS).join(&name)];
+        for command in places::commands(machine, pin::EXECUTABLE) {
+            // npm's command may be a script that needs Node, so what it would start comes first.
+            if let Some(package) = shim::package_behind(&command, pin::PACKAGE) {
+                found.extend(install::binaries_in(machine.os, &package));
+            }
+            if Program::direct(&command).is_ok() {
+                found.push(command);
+            }
+        }
+        found.push(machine.in_home(".opencode/bin").join(&name));
+        found.extend(install::binaries_in(machine.os, &places::volta_package(machine, pin::PACKAGE)));
+        found.retain(|path| files::is_executable(path));
+        found
     }
 
     fn program(&self, machine: &Machine, executable: &Path) -> Result<Program> {
@@ -50,15 +52,14 @@ impl Pinned for OpenCode {
 
     fn install(&self, machine: &Machine, progress: Progress<'_>) -> Result<()> {
         progress("Looking for a compatible OpenCode");
-        if matches!(find(self, machine), Finding::Usable { .. }) { Ok(()) } else { install::install(machine, progress) }
+        if matches!(find(self, machine), Finding::Usable { .. }) {
+            return Ok(());
+        }
+        install::install(machine, progress)
     }
 
-    /// OpenCode also runs on free, local and environment-keyed models, so no stored login means nothing.
+    /// OpenCode also runs on free, local and environment-keyed models, so it may work with no stored login.
     fn sign_in(&self, machine: &Machine, _program: &Program) -> SignIn {
-        let has_login = logins::has_login(machine);
-        SignIn {
-            status: if has_login { AuthenticationStatus::Authenticated } else { AuthenticationStatus::Unknown },
-            advice: None,
-        }
+        if logins::has_login(machine) { SignIn::authenticated() } else { SignIn::unknown() }
     }
 }

@@ -17,13 +17,11 @@ pub fn program(machine: &Machine, executable: &Path) -> Result<Program> {
     ];
     // It talks to its own server over HTTP, and would send that to the proxy too.
     for name in ["NO_PROXY", "no_proxy"] {
-        let own = machine
-            .variable(name)
-            .or(machine.variable("NO_PROXY"))
-            .or(machine.variable("no_proxy"))
-            .unwrap_or_default();
-        if own != "*" {
-            variables.push((name, format!("127.0.0.1,localhost,{}", own.display()).trim_end_matches(',').into()));
+        let users_list = [name, "NO_PROXY", "no_proxy"].iter().find_map(|name| machine.variable(name));
+        let users_list = users_list.unwrap_or_default();
+        if users_list != "*" {
+            let list = format!("127.0.0.1,localhost,{}", users_list.display());
+            variables.push((name, list.trim_end_matches(',').into()));
         }
     }
     if executable.starts_with(machine.layout.agents()) {

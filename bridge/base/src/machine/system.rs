@@ -6,7 +6,6 @@ use std::{
     ffi::{OsStr, OsString},
     io,
     path::{self, Path, PathBuf},
-    sync::{Arc, atomic::AtomicBool},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -28,8 +27,6 @@ pub struct Machine {
     /// Variables that say where a model is, which the shell had at `install` and this process lacks.
     pub shell_only: Vec<String>,
     pub probing: Probing,
-    /// Set when `Probing::Never` has kept a program from being run.
-    pub has_spared_a_probe: Arc<AtomicBool>,
 }
 
 /// When a program is run to learn what is not remembered of it, such as its version.
@@ -66,7 +63,6 @@ impl Machine {
             tools: BTreeMap::new(),
             shell_only: Vec::new(),
             probing: Probing::UnlessItHung,
-            has_spared_a_probe: Arc::default(),
         };
         let data = match os {
             Os::Linux => machine.folder("XDG_DATA_HOME", ".local/share"),
@@ -78,7 +74,7 @@ impl Machine {
     }
 
     pub fn probing(&self, probing: Probing) -> Self {
-        Self { probing, has_spared_a_probe: Arc::default(), ..self.clone() }
+        Self { probing, ..self.clone() }
     }
 
     /// An empty variable counts as unset.
@@ -135,6 +131,10 @@ impl Machine {
             }
         }
         self.set_variable("PATH", env::join_paths(unique).expect("each folder was checked"));
+    }
+
+    pub fn prepend_to_search_path(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
+        self.set_search_path(folders.into_iter().chain(self.search_path()));
     }
 
     /// Each program of this name on PATH, in order. On Windows only an `.exe` counts: a `.cmd` or `.ps1` needs a shell.

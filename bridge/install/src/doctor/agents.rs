@@ -2,67 +2,87 @@
 
 use std::fs;
 
-use dexly_agents::{codex, finding, registry::PINNED};
+use dexly_agents::{
+    codex, deepseek,
+    finding::{self, VersionConflict},
+    registry::PINNED,
+};
 use dexly_base::machine::{Machine, capture};
 use dexly_readonly::agents::opencode;
 
-/// What is so, and what to do about it.
-pub type Note = (String, String);
+#[derive(PartialEq)]
+pub struct Note {
+    pub message: String,
+    pub fix: String,
+}
+
+/// The variables that one agent takes its keys from.
+struct KeyVariables {
+    names: Vec<String>,
+    /// Where else the agent can read such a key.
+    fix: String,
+}
 
 /// `shell` has this process's variables, and `host` the captured ones too.
 pub fn notes(shell: &Machine, host: &Machine) -> Vec<Note> {
-    let mut notes = secrets(shell);
+    let mut notes = uncaptured_secrets(shell);
     for agent in PINNED {
-        let Some([(used, version), (other, other_version)]) = finding::rival_copies(agent, host) else { continue };
+        let Some(VersionConflict { used, unused }) = finding::version_conflict(agent, host) else { continue };
         let facts = agent.facts();
-        notes.push((
-            format!(
-                "{} {version} at {} is used, and not {other_version} at {}",
+        notes.push(Note {
+            message: format!(
+                "{} {} at {} is used, and not {} at {}",
                 facts.label,
-                used.display(),
-                other.display()
+                used.version,
+                used.path.display(),
+                unused.version,
+                unused.path.display()
             ),
-            format!("Remove one, or set {} and run `dexly install`.", finding::override_variable(facts.id)),
-        ));
+            fix: format!("Remove one, or set {} and run `dexly install`.", finding::override_variable(facts.id)),
+        });
     }
     notes
 }
 
-fn secrets(shell: &Machine) -> Vec<Note> {
-    let codex_env = codex::home(shell).join(".env");
-    let in_codex_env =
-        |name: &String| fs::read_to_string(&codex_env).is_ok_and(|text| text.contains(&format!("{name}=")));
-    let for_codex = format!("Codex reads it from {}.", codex_env.display());
-    let keys = [
-        (codex::variables_named(shell).into_iter().filter(|name| !in_codex_env(name)).collect(), for_codex.clone()),
-        (
-            opencode::config::variables_named(shell),
-            "In OpenCode's config, name a file with `{file:PATH}` in its place.".into(),
-        ),
-        (
-            vec!["DEEPSEEK_API_KEY".to_owned()],
-            format!(
-                "DeepSeek Harness reads it from {}.",
-                shell.folder("DSH_HOME", ".dsh").join(".credentials.yaml").display()
-            ),
-        ),
-        (vec!["CURSOR_API_KEY".to_owned()], "Run `cursor-agent login`.".into()),
+fn uncaptured_secrets(shell: &Machine) -> Vec<Note> {
+    let codex_env_file = codex::home(shell).join(".env");
+    let codex_env = fs::read_to_string(&codex_env_file).unwrap_or_default();
+    let mut codex_names = codex::variables_named(shell);
+    codex_names.retain(|name| !codex_env.contains(&format!("{name}=")));
+    let codex_fix = format!("Codex reads it from {}.", codex_env_file.display());
+    let deepseek_key_file = deepseek::home(shell).join(deepseek::keys::FILE);
+    let agents = [
+        KeyVariables { names: codex_names, fix: codex_fix.clone() },
+        KeyVariables {
+            names: opencode::config::variables_named(shell),
+            fix: "In OpenCode's config, name a file with `{file:PATH}` in its place.".into(),
+        },
+        KeyVariables {
+            names: vec![deepseek::KEY.to_owned()],
+            fix: format!("DeepSeek Harness reads it from {}.", deepseek_key_file.display()),
+        },
+        KeyVariables { names: vec!["CURSOR_API_KEY".to_owned()], fix: "Run `cursor-agent login`.".into() },
     ];
+
     let captured = capture::Captured::from(shell).variables;
     let mut notes = Vec::new();
-    for (names, fix) in keys {
+    for KeyVariables { names, fix } in agents {
         for name in names.iter().filter(|name| shell.variable(name).is_some() && !captured.contains_key(*name)) {
-            notes.push((
-                format!("Your shell has {name}, which a browser may lack. It may be secret, so it is not stored"),
-                fix.clone(),
-            ));
+            notes.push(Note {
+                message: format!(
+                    "Your shell has {name}, which a browser may lack. It may be secret, so it is not stored"
+                ),
+                fix: fix.clone(),
+            });
         }
     }
     for name in capture::secret_settings(shell) {
-        let fix = format!(
-            "{for_codex} npm takes its settings from ~/.npmrc. For other agents, start the browser with it set."
-        );
-        notes.push((format!("{name} seems to hold a credential, so it is not stored, and a browser may lack it"), fix));
+        notes.push(Note {
+            message: format!("{name} seems to hold a credential, so it is not stored, and a browser may lack it"),
+            fix: format!(
+                "{codex_fix} npm takes its settings from ~/.npmrc. For other agents, start the browser with it set."
+            ),
+        });
     }
     notes.dedup();
     notes

@@ -6,14 +6,16 @@ mod install;
 mod policy;
 mod report;
 
+use dexly_agents::registry::BROKEN_FILE_ID;
 use dexly_base::{
     machine::{Machine, Progress, os::NODE_ARCH, version},
     privacy::Scrubber,
 };
 use dexly_readonly::kernel::Confinement;
+use dexly_schema::bridge::AgentDescriptor;
 
-use self::report::REPAIR;
 pub use self::report::{Check, Report, Status, Subject};
+use self::{agents::Note, report::REPAIR};
 use super::exchange;
 
 /// What stands between a browser and a correct install.
@@ -24,8 +26,7 @@ pub fn obstacles(machine: &Machine) -> Vec<Check> {
     checks
 }
 
-/// Each of `agent_notes` is what is so, and what to do.
-pub fn examine(machine: &Machine, agent_notes: Vec<(String, String)>, progress: Progress<'_>) -> Report {
+pub fn examine(machine: &Machine, agent_notes: Vec<Note>, progress: Progress<'_>) -> Report {
     let mut checks = Vec::new();
     let state = install::check(machine, &mut checks);
     checks.extend(obstacles(machine));
@@ -34,26 +35,13 @@ pub fn examine(machine: &Machine, agent_notes: Vec<(String, String)>, progress: 
         match exchange::health(machine, &state.active.for_browsers(machine)) {
             Err(error) => checks.push(Subject::Host.problem(format!("{error:#}"), REPAIR)),
             Ok(health) => {
-                checks.push(
-                    Subject::Host
-                        .ok(format!("Host {} answered a health request, with a bare PATH", health.host_version)),
-                );
-                checks.extend(health.agents.into_iter().map(|agent| {
-                    let found = format!(
-                        "{} {}",
-                        agent.label,
-                        agent.version.as_deref().unwrap_or(if agent.installed {
-                            "of unknown version"
-                        } else {
-                            "is absent"
-                        })
-                    );
-                    agent.reason.map_or_else(|| Subject::Agent.ok(&found), |reason| Subject::Agent.note(&found, reason))
-                }));
+                let message = format!("Host {} answered a health request, with a bare PATH", health.host_version);
+                checks.push(Subject::Host.ok(message));
+                checks.extend(health.agents.into_iter().map(agent_check));
             }
         }
     }
-    checks.extend(agent_notes.into_iter().map(|(note, fix)| Subject::Agent.note(note, fix)));
+    checks.extend(agent_notes.into_iter().map(|note| Subject::Agent.note(note.message, note.fix)));
     checks.push(confinement(Confinement::of_this_system()));
     let scrubber = Scrubber::new(&machine.variables).hiding(machine.identity(), "~");
     for check in &mut checks {
@@ -66,6 +54,20 @@ pub fn examine(machine: &Machine, agent_notes: Vec<(String, String)>, progress: 
         platform: format!("{}-{NODE_ARCH}", machine.os.node_name()),
         healthy: checks.iter().all(|check| check.status != Status::Problem),
         checks,
+    }
+}
+
+fn agent_check(agent: AgentDescriptor) -> Check {
+    let label = agent.label;
+    let message = match agent.version {
+        Some(version) => format!("{label} {version}"),
+        None if *agent.id == BROKEN_FILE_ID && !agent.available => "Your own agents cannot be read".to_owned(),
+        None if agent.installed => format!("{label} of unknown version"),
+        None => format!("{label} is absent"),
+    };
+    match agent.reason {
+        Some(reason) => Subject::Agent.note(message, reason),
+        None => Subject::Agent.ok(message),
     }
 }
 

@@ -101,13 +101,13 @@ for (const [agent, script, settings] of [
     );
     assert.match(
       whole,
-      /^# Your cart\n[^]*\| Teapot \| 24 \|[^]*\[Terms\]\(http.*\/terms\?token=HELD\)[^]*\[button: Pay now\]/,
+      /^# Your cart\n[^]*\| Teapot \| 24 \|[^]*\[Terms\]\(http.*\/terms\?token=\[held%20back\]\)[^]*\[button: Pay now\]/,
     );
     assert.equal(selection, "Returns are free for 30 days. Terms");
     assert.match(button, /^Selector: #pay\n[^]*padding: 8px 20px;[^]*<button id="pay"/);
     assert.match(form, /<form id="checkout">\s*<input type="password" name="pass" aria-label="Password">\s*<button/);
     assert.match(errors, /Uncaught TypeError: Cannot read properties of undefined[^]*cart\.js:4/);
-    assert.match(errors, /Request failed: GET http.*\/api\/prices\?api_key=HELD \(500\)/);
+    assert.match(errors, /Request failed: GET http.*\/api\/prices\?api_key=\[held back\] \(500\)/);
     assert.deepEqual([picture, others, images, more], ["", [], 2, []]);
     assert.doesNotMatch(text.replaceAll(blocks, "").replace(script, ""), /cart|Teapot|Pay now/i);
     assert.ok(text.trimEnd().endsWith(script));

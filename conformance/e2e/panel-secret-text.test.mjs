@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SecretFinder } from "../../release/extension/src/page/secrets/finder.ts";
 import { isSecretLabel } from "../../release/extension/src/page/secrets/names.ts";
+import { secretsInCell } from "../../release/extension/src/page/secrets/values.ts";
 
 const base64 = (text, alphabet = "base64") => Buffer.from(text).toString(alphabet);
 /** Keys are put together here, so that no scanner takes this file for a leak. */
@@ -74,6 +75,88 @@ test("a secret is found by its label", () =>
     `state «${base64('{"password":"tulip"}')}»`,
   ]));
 
+test("a secret is found in code, in settings and in commands", () =>
+  check(finderOf(), [
+    'const API_KEY: string = "«ts9f8e7d6c»";',
+    `static PASSWORD: &'static str = "«tulip»";`,
+    'var dbPassword string = "«tulip»"',
+    "<password>«tulip»</password>",
+    '<wsse:Password Type="text">\n  «tulip»\n</wsse:Password>',
+    "<ApiKey><![CDATA[«net9f8e7d6c»]]></ApiKey>",
+    '<property name="db.password">«tulip»</property>',
+    '<add key="ApiKey" value="«net9f8e7d6c»" />',
+    '<add value="«net9f8e7d6c»" key="ApiKey" />',
+    "<key>Password</key>\n<string>«tulip»</string>",
+    "- name: DB_PASSWORD\r\n  value: «tulip»\r\n- name: DB_HOST\r\n  value: postgres",
+    '[{"name":"API_TOKEN","type":"plain","value":"«env9f8e7d6c»"},{"name":"BUILD","value":"9f8e7d6c5b"}]',
+    "define( 'DB_PASSWORD', '«tulip»' );",
+    'headers.set("X-Api-Key", "«net9f8e7d6c»")',
+    'user.setPassword("«Tulip#2030»")',
+    "CREATE USER ada IDENTIFIED BY '«tulip»';",
+    "curl -u bob:«tulip» https://shop.test",
+    "curl -X POST \\\n  --user 'bob:«two words»' https://shop.test",
+    `curl -u «${RANDOM}»: https://shop.test`,
+    "mysql -u root -p«tulip» shop",
+  ]));
+
+test("a secret is found under the heading that announces it", () =>
+  check(finderOf(), [
+    `Your API key\nCopy it now. You will not see it again.\n«${RANDOM}»\ufffcCopy\ufffc\nBuild\n9f8e7d6c5b`,
+    `API keys\nKeep «${RANDOM}» in a safe place.`,
+    `Make sure to copy your personal access token now.\n\n«${RANDOM}»`,
+    "Temporary password\nIt works once.\n«Tulip#2030»",
+    "Recovery codes\nEach works once.\n«8f3a1-9c2d4»\n«77b1e-0a9f3»\n«qhzkd-mwpxa»\nDone",
+    "Backup codes:\n1. «4821» «9930»\n2. «1177» «0452»",
+    "Recovery codes: «8f3a1-9c2d4», «77b1e-0a9f3»",
+    `Recovery phrase\nWrite it down.\n«${"apple\nriver\n".repeat(6).trim()}»\nContinue`,
+    `MNEMONIC="«${"apple river ".repeat(6).trim()}»"`,
+  ]));
+
+test("what only stands near a secret's name stays", () =>
+  check(finderOf(), [
+    "Client secret\n********\nClient ID\n9f8e7d6c5b4a",
+    "Access tokens\nThey came with commit 9fceb02d0ae598e95dc970b74767f19372d61af8.\n2030-01-17",
+    "// Renews the access token.\nclass Client implements OAuthClientProvider",
+    "Removes the header identified by `name`.",
+    "Password\nSessions\nBilling",
+    "Recovery codes\nYou have 10 left, made in 2030.",
+    "Recovery phrase\nkeep this safe",
+    "- name: DB_PASSWORD\n  valueFrom: vault\n- name: DB_HOST\n  value: postgres",
+    '<input name="password"/><input value="Continue"/>',
+    '<add key="TokenUrl" value="9f8e7d6c5b4a" /> <password>${DB_PASSWORD}</password>',
+    'pick("password", "email"); t("login.password", "Choose one")',
+    "docker run -u 1000:1000 shop; curl -u bob:$PASSWORD https://shop.test; mysql -p shop",
+  ]));
+
+test("a labelled cell's value is a secret, and its status or button is not", () => {
+  const secretsIn = (kind, text) => secretsInCell(kind, text, 0).map(({ start, end }) => text.slice(start, end));
+  assert.deepEqual(secretsIn("password", " tulip \ufffcCopy\ufffc"), ["tulip"]);
+  assert.deepEqual(secretsIn("password", "correct horse battery"), ["correct horse battery"]);
+  assert.deepEqual(secretsIn("key", `${RANDOM} (new)`), [RANDOM]);
+  assert.deepEqual(secretsIn("pin", "8441"), ["8441"]);
+  for (const text of ["Required", "not set", "********", "2030-01-17", "Used to log in"]) {
+    assert.deepEqual(secretsIn("password", text), []);
+  }
+  for (const text of ["NPM_TOKEN", "color-gray-100", "Identifier"]) assert.deepEqual(secretsIn("key", text), []);
+});
+
+test("a typed secret that is a plain word is held back as a value, and stays in prose", () => {
+  const finder = finderOf();
+  finder.addTyped("admin");
+  check(finder, [
+    "Sign in as admin to the Admin console at /admin.",
+    "Your password is «admin».",
+    "/in?p=«admin»",
+    '{"p":"«admin»"}',
+    `«${base64("ada:admin")}»`,
+  ]);
+});
+
+test("one mark stands for every secret", () => {
+  const clean = finderOf().clean("DB_PASSWORD=tulip\nPassword: tulip\n/in?token=abc");
+  assert.equal(clean, "DB_PASSWORD=[held back]\nPassword: [held back]\n/in?token=[held back]");
+});
+
 test("a known value is found in any spelling", () => {
   const password = 'grün "Tee" & 7/8';
   check(finderOf(password, "9000123456789", "737"), [
@@ -143,6 +226,7 @@ test("an excerpt keeps no part of a secret that it cuts", () => {
 test("a field's name or label says whether it holds a secret", () => {
   const secret = ["cardNumber", "Card no.", "cc-number", "billing cc-csc", "CVV2", "one-time-code", "user[password]"];
   secret.push("new-password", "secret_key", "API key *", "Security code", "otp", "Passwort", "pass");
+  secret.push("Recovery phrase", "seedPhrase", "Backup codes", "Prüfziffer");
   const ordinary = ["acc-name", "cc-name", "Name on card", "Token name", "max_tokens", "Search for a secret"];
   ordinary.push("Postal code", "shipping", "Passenger", "author", "Order number", "Secretary");
   assert.deepEqual([...secret, ...ordinary].filter(isSecretLabel), secret);
@@ -150,7 +234,9 @@ test("a field's name or label says whether it holds a secret", () => {
 
 test("a long text takes no more than seconds, however it is made", () => {
   const finder = finderOf("tulip");
-  for (const unit of ["password", "token=", "4111 ", "aB", "%41", " ", "sk-", "eyJ", 'token:"', "?a", "://a:"]) {
+  const units = ["password", "token=", "4111 ", "aB", "%41", " ", "sk-", "eyJ", 'token:"', "?a", "://a:"];
+  units.push("<token>", "name:token ", " -u", "('", 'value="', "API key\n", "\ufffc");
+  for (const unit of units) {
     const start = performance.now();
     finder.find(unit.repeat(100_000 / unit.length));
     assert.ok(performance.now() - start < 5000, unit);

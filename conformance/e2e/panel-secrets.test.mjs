@@ -72,7 +72,7 @@ test("a payment page's secrets stay in the page", async (t) => {
     await panel.attach("This page");
     const { text } = await sendAttached();
     for (const words of [...ordinary, btoa("Holiday fund")]) assert.ok(text.includes(words), words);
-    assert.ok(text.includes("/payment?n=HELD&p=HELD&state=open\n"), text);
+    assert.ok(text.includes("/payment?n=[held%20back]&p=[held%20back]&state=open\n"), text);
     assert.match(text, /# Paying with \[held back\]/);
   });
 
@@ -129,5 +129,40 @@ test("a payment page's secrets stay in the page", async (t) => {
     }, "the chat to be stored");
     assert.match(stored, /Holiday fund/);
     assert.deepEqual(spellingsIn(stored), []);
+  });
+
+  await t.test("secrets that a column, a heading or a neighbour labels", async () => {
+    await tab.goto(`${site.local}/account`);
+    const marked = await tab.locator(".secret, .plain").evaluateAll((elements) =>
+      elements.map((element, index) => {
+        element.id = `marked-${index}`;
+        return {
+          selector: `#${element.id}`,
+          text: element.value ?? element.textContent,
+          isSecret: element.matches(".secret"),
+          isInput: element.matches("input"),
+        };
+      }),
+    );
+    await panel.attach("This page");
+    await panel.chips().first().waitFor();
+    await panel.attach("Screenshot");
+    await panel.chips().nth(1).waitFor();
+    await panel.attach("Pick an element");
+    await tab.locator("[data-dexly]").waitFor();
+    await tab.locator("#advice").hover({ force: true });
+    await tab.keyboard.press("ArrowUp");
+    await tab.keyboard.press("Enter");
+    await panel.chips().nth(2).waitFor();
+    const { text, picture } = await sendAttached();
+
+    const selectors = marked.map(({ selector }) => selector);
+    const shares = await darkness(tab, picture, selectors);
+    for (const [index, each] of marked.entries()) {
+      assert.equal(shares[index] > 0.9, each.isSecret, `${each.text} in the screenshot`);
+      // Once in the page and once in the element. What an `input` holds is in neither.
+      const count = text.match(new RegExp(`(?<![a-z\\d])${each.text}(?![a-z\\d])`, "g"))?.length ?? 0;
+      assert.equal(count, each.isSecret || each.isInput ? 0 : 2, `${each.text} in the text`);
+    }
   });
 });

@@ -106,7 +106,31 @@ const PAYMENT_PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><titl
   });
 </script>`;
 
+/** Secrets that only the layout labels. Each has the class `secret`, and each of their neighbours `plain`. */
+const ACCOUNT_PAGE = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Account</title>
+<body id="all" style="font: 12px monospace">
+<label>Kartennummer <input class="secret" value="5555555555554444"></label>
+<label>Jahr <input class="plain" size="4" value="2030"></label>
+<label>Kontrollkod <input class="secret" size="4" value="811"></label>
+<table><tr><td>PIN<td><input class="secret" value="8441"><tr><td>Floor<td><input class="plain" value="1200"></table>
+<div><div>Passcode</div><div><input class="secret" value="wrapped-words"></div></div>
+<label>Recovery phrase <textarea class="secret">apple banana cherry</textarea></label>
+<table>
+  <thead><tr><th colspan="2">Owner<th rowspan="2">API key<th>Login<tr><th>Team<th>Build<th>Password</thead>
+  <tr><td rowspan="2">Shop<td><i class="plain">5b4a119f8e7d</i><td><i class="secret">zz9f8e7d6c5b</i><td><i class="secret">swordfish</i>
+  <tr><td><i class="plain">nightly</i><td><i class="secret">yy1a2b3c4d5e</i><td><i class="plain">Expired</i>
+</table>
+<div role="grid">
+  <div role="row"><span role="columnheader">User</span> <span role="columnheader">Password</span> <span role="columnheader">Role</span></div>
+  <div role="row"><span role="gridcell" class="plain">grace</span> <span role="gridcell" class="secret">marigold</span> <span role="gridcell" class="plain">editor</span></div>
+</div>
+<table><tr><th>Password<td><i class="secret">daffodil</i><tr><th class="plain">Username<td><i class="plain">barbara</i></table>
+<h4>Your API key</h4><p id="advice">Copy it now.</p><code class="secret" data-copy="ro9f8e7d6c33">ro9f8e7d6c33</code>
+<p>Recovery codes</p><ul><li><i class="secret">8f3a1-9c2d4</i><li><i class="secret">77b1e-0a9f3</i></ul>
+<input type="password" value="admin"> <p><i class="plain">Sign in as admin to the admin console</i></p>`;
+
 const PAGES = {
+  "/account": ["text/html", ACCOUNT_PAGE],
   "/payment": ["text/html", PAYMENT_PAGE],
   "/": ["text/html", SHOP],
   "/cart.js": ["text/javascript", CART],

@@ -1,6 +1,8 @@
 // Which of a page's fields hold a secret, and the secrets that it keeps out of sight.
-import { isSecretLabel, looksGenerated, mayNameSecret } from "./names.ts";
+import { isSecretLabel, looksGenerated, mayNameSecret, type SecretKind } from "./names.ts";
 import { isCardNumber } from "./patterns.ts";
+import { CELL } from "./tables.ts";
+import { secretsInCell } from "./values.ts";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement;
 
@@ -12,6 +14,10 @@ const LABEL_LIMIT = 60;
 /** A code or a card number may be typed into a row of such short boxes. */
 const BOX_LENGTH_LIMIT = 6;
 const SHORTEST_ROW = 3;
+/** How many elements may be wrapped around a field, between it and the label in front. */
+const WRAPPER_LIMIT = 3;
+/** The holder, the month and the year may stand between a card's number and its code. */
+const CARD_CODE_REACH = 4;
 const SHORTEST_TOKEN = 10;
 /** Hidden fields also hold what the page shows anyway. */
 const PUBLIC_NAME = /(^|[\W_])(o?id|sha|commit|head|base|ref|branch|order|slug|sku)\]?$|[a-z]Id$/;
@@ -22,13 +28,28 @@ const seenAsPassword = new WeakSet<Element>();
 /** Not by `instanceof`, since a frame has classes of its own. */
 export const isField = (element: Element | null): element is Field => element?.matches(FIELDS) ?? false;
 
+/** Many pages tie no label to the field, and only put one in front of it, or of what wraps it. */
+function neighbourOf(field: Field): Node | null {
+  let wrapper: Element | null = field;
+  for (let depth = 0; wrapper && depth <= WRAPPER_LIMIT; depth++) {
+    const { previousSibling, previousElementSibling } = wrapper;
+    if (previousSibling?.nodeType === Node.TEXT_NODE && previousSibling.textContent?.trim()) return previousSibling;
+    if (previousElementSibling) {
+      const labelsAnother = depth > 0 && previousElementSibling.querySelector(FIELDS) !== null;
+      return labelsAnother ? null : previousElementSibling;
+    }
+    wrapper = wrapper.parentElement;
+  }
+  return null;
+}
+
 function labelsOf(field: Field): string[] {
   const root = field.getRootNode() as Document | ShadowRoot;
   const named = (field.getAttribute("aria-labelledby")?.split(/\s+/) ?? []).map((id) => root.getElementById(id));
   const labels = [...(field.labels ?? []), ...named];
-  // Many pages tie no label to the field, and only put one in front of it.
-  const neighbour = field.previousSibling?.textContent?.trim() ? field.previousSibling : field.previousElementSibling;
-  const texts = (labels.length > 0 ? labels : [neighbour]).map((label) =>
+  const legend = field.closest("fieldset")?.firstElementChild;
+  const untied = [neighbourOf(field), legend?.matches("legend") ? legend : null];
+  const texts = (labels.length > 0 ? labels : untied).map((label) =>
     (label?.textContent ?? "").replace(field.textContent ?? "", "").trim(),
   );
   // A component is named from outside.
@@ -50,6 +71,22 @@ function isSecretField(field: Field): boolean {
   return labels.some(isSecretLabel) || (labels.some(mayNameSecret) && looksGenerated(field.value));
 }
 
+function isInSecretCell(field: Field, cells: Map<Element, SecretKind>): boolean {
+  const cell = field.closest(CELL);
+  const kind = cell && cells.get(cell);
+  return !!kind && secretsInCell(kind, field.value, 0).length > 0;
+}
+
+/** By their place behind a card's number, since their label may be in any language. */
+function cardCodesAmong(fields: Field[]): Field[] {
+  return fields.flatMap(({ value }, index) => {
+    if (!isCardNumber(value)) return [];
+    // American Express has four digits, as a year does.
+    const code = /^\s*3[47]/.test(value) ? /^(?!20[2-4])\d{3,4}$/ : /^\d{3}$/;
+    return fields.slice(index + 1, index + 1 + CARD_CODE_REACH).filter((field) => code.test(field.value));
+  });
+}
+
 function rowsOfBoxes(fields: Field[]): Field[][] {
   const boxes = fields.filter(({ maxLength }) => maxLength > 0 && maxLength <= BOX_LENGTH_LIMIT);
   const rowOf = ({ parentElement }: Field) =>
@@ -59,9 +96,13 @@ function rowsOfBoxes(fields: Field[]): Field[][] {
 }
 
 /** `values` has what a row of boxes says as one. */
-export function secretFieldsAmong(elements: Element[]): { fields: Set<Field>; values: string[] } {
+export function secretFieldsAmong(
+  elements: Element[],
+  cells: Map<Element, SecretKind>,
+): { fields: Set<Field>; values: string[] } {
   const all = elements.filter(isField);
-  const fields = new Set(all.filter(isSecretField));
+  const fields = new Set(all.filter((field) => isSecretField(field) || isInSecretCell(field, cells)));
+  for (const field of cardCodesAmong(all)) fields.add(field);
   const values = [...fields].map(({ value }) => value);
   for (const row of rowsOfBoxes(all)) {
     const value = row.map((box) => box.value).join("");

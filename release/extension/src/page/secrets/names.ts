@@ -5,11 +5,14 @@ const KEY_KINDS = "api|access|secret|private|licen[cs]e|auth|client|encryption|s
 export const TOKEN_WORDS = String.raw`(?:${KEY_KINDS})[-_ ]?key|secret|token|credentials?|authorization|jwt|[cx]srf|session[-_ ]?id`;
 const CODE_KINDS =
   "security|verification|one[-_ ]?time|2fa|mfa|sms|auth(?:entication|enticator)?|login|recovery|backup";
-export const CODE_WORDS = String.raw`cv[cv]2?|csc|t?otp|pin(?:[-_ ]?code)?|(?:${CODE_KINDS})[-_ ]?code`;
+const CARD_CODE_WORDS =
+  "cv[cv]2?|csc|(?:karten)?prüf(?:ziffer|nummer)|sicherheitscode|cryptogramme|code de sécurité|código de seguridad";
+export const CODE_WORDS = String.raw`${CARD_CODE_WORDS}|t?otp|pin(?:[-_ ]?code)?|(?:${CODE_KINDS})[-_ ]?code`;
+const PHRASE_WORDS = "(?:recovery|seed|secret|backup|mnemonic) (?:phrase|words)|mnemonic";
 const CARD_WORDS = String.raw`(?:card|cc) ?(?:number|num|no|code)|(?:credit|debit) ?card$|cc exp$|kartennummer`;
 
 const SECRET_LABEL = new RegExp(
-  String.raw`(?<![a-z])(?:${PASSWORD_WORDS}|${TOKEN_WORDS}|${CODE_WORDS}|${CARD_WORDS}|pass$|pw$)(?![a-z])`,
+  String.raw`(?<![a-z])(?:${PASSWORD_WORDS}|${TOKEN_WORDS}|${CODE_WORDS}|${CARD_WORDS}|${PHRASE_WORDS}|(?:recovery|backup) codes|pass$|pw$)(?![a-z])`,
 );
 /** "Token name" and "Search for a secret" speak of a secret, and hold none. */
 const ABOUT_A_SECRET =
@@ -19,14 +22,52 @@ const DOUBTFUL_NAME =
   /auth(?!or)|[cx]srf|token|secret|passw|pwd|sess|cookie|credential|signature|nonce|jwt|(api|access|x)[-_]?key|^(key|sig|sid|code|state|pass)$/i;
 const NAME_PART = /^(?:[A-Z]?[a-z]{1,20}(?:\d?[A-Z][a-z]{2,20}|Id|By|To|Of|In|On)*[A-Z]{0,4}|[A-Z]{1,15}|)\d?$/;
 
-/** For a field's name, id, `autocomplete` or label, and for a parameter's name. */
-export function isSecretLabel(label: string): boolean {
-  const words = label
+export type SecretKind = "phrase" | "codes" | "pin" | "password" | "key";
+
+/** The first that fits counts. */
+const KINDS = Object.entries({
+  phrase: PHRASE_WORDS,
+  codes: `(?:${CODE_KINDS}) ?code|t?otp`,
+  pin: CODE_WORDS,
+  password: PASSWORD_WORDS,
+  key: TOKEN_WORDS,
+}).map(([kind, words]) => ({
+  kind: kind as SecretKind,
+  heading: new RegExp(String.raw`(?<![a-z])(?:${words})s?(?: value)?(?: \([^()]*\)| for \S+| created| generated)?$`),
+  sentence: new RegExp(String.raw`\b(?:your|these|following|new) (?:\w+ ){0,3}(?:${words})s?\b`),
+}));
+const HEADING_LIMIT = 60;
+const SENTENCE_LIMIT = 300;
+
+function asWords(label: string): string {
+  return label
     .replaceAll(/([a-z])([A-Z])/g, "$1 $2")
     .replaceAll(/[\s_.[\]*:-]+/g, " ")
     .trim()
     .toLowerCase();
+}
+
+/** For a field's name, id, `autocomplete` or label, and for a parameter's name. */
+export function isSecretLabel(label: string): boolean {
+  const words = asWords(label);
   return SECRET_LABEL.test(words) && !ABOUT_A_SECRET.test(words);
+}
+
+/** A heading ends with the secret's name: "Your API key", but not "Password last changed". */
+export function kindOfHeading(text: string): SecretKind | undefined {
+  // U+FFFC stands on both sides of a button.
+  const heading = text.replaceAll(/\ufffc[^\ufffc]*\ufffc/g, " ").trim();
+  if (heading.length > HEADING_LIMIT || /[\t={};]/.test(heading)) return undefined;
+  const words = asWords(heading);
+  return KINDS.find((each) => each.heading.test(words))?.kind;
+}
+
+/** As in "Copy your new access token now." */
+export function kindAnnouncedBy(text: string): SecretKind | undefined {
+  const sentence = text.trim();
+  if (sentence.length > SENTENCE_LIMIT || /[\t={};(]/.test(sentence)) return undefined;
+  const words = asWords(sentence);
+  return KINDS.find((each) => each.sentence.test(words))?.kind;
 }
 
 export const mayNameSecret = (name: string): boolean => DOUBTFUL_NAME.test(name) || isSecretLabel(name);

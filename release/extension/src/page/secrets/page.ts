@@ -1,10 +1,16 @@
 // The secrets of this page as it is now. Whatever is read from the page passes through here.
 import { type Field, isField, secretFieldsAmong, unseenSecrets } from "./fields.ts";
-import { HELD, HELD_IN_ADDRESS, SecretFinder, withoutSpans } from "./finder.ts";
+import { HELD, merged, SecretFinder, withoutSpans } from "./finder.ts";
 import type { Span } from "./spellings.ts";
+import { labelledCells } from "./tables.ts";
 import { elementsIn, shownText } from "./tree.ts";
+import { secretsInCell } from "./values.ts";
 
 const PROTOCOLS = ["http:", "https:", "file:", "mailto:"];
+/** A space would end the address. */
+const HELD_IN_ADDRESS = HELD.replace(" ", "%20");
+/** A cell with more text lays out a part of the page. */
+const CELL_LIMIT = 4000;
 
 export class PageSecrets {
   readonly finder = new SecretFinder();
@@ -14,16 +20,26 @@ export class PageSecrets {
   readonly spans = new Map<Text, Span[]>();
 
   constructor() {
-    const { fields, values } = secretFieldsAmong(this.elements);
+    const { text, pieces, places } = shownText();
+    function textOf(cell: Element): string {
+      const place = places.get(cell);
+      return place ? text.slice(place.start, Math.min(place.end, place.start + CELL_LIMIT)) : "";
+    }
+    const cells = labelledCells(this.elements, textOf);
+
+    const { fields, values } = secretFieldsAmong(this.elements, cells);
     this.fields = fields;
     for (const value of values) this.finder.addTyped(value);
     for (const value of unseenSecrets(this.elements)) this.finder.add(value);
 
-    const { text, pieces } = shownText();
     const typed = this.elements.filter(isField).map(({ value }) => value);
     for (const source of [text, document.title, location.href, ...typed]) this.finder.learnFrom(source);
+    const inCells = [...cells].flatMap(([cell, kind]) =>
+      secretsInCell(kind, textOf(cell), places.get(cell)?.start ?? 0),
+    );
+    for (const { start, end } of inCells) this.finder.learn(text.slice(start, end));
 
-    const found = this.finder.find(text);
+    const found = merged([...this.finder.find(text), ...inCells]);
     let first = 0;
     for (const { node, start } of pieces) {
       while (first < found.length && found[first].end <= start) first++;

@@ -8,7 +8,9 @@ import {
   PASSWORD_WORDS,
   TOKEN_WORDS,
 } from "./names.ts";
+import { findUnderHeadings } from "./sections.ts";
 import { fromBase64, type Span } from "./spellings.ts";
+import { ABOUT_A_PASSWORD, looksChosen, PLACEHOLDER } from "./values.ts";
 
 type Groups = Record<string, string | undefined>;
 /** The secret is the group `value` of a match that passes `check`. */
@@ -37,10 +39,17 @@ const OTHER_NUMBER = /\b(order|invoice|tracking|serial|imei)[\W_]{0,3}(number|no
 
 const LABEL = String.raw`(?<label>(?<password>${PASSWORD_WORDS})|${TOKEN_WORDS})(?:[-_]?(?:key|base|value|hash|confirmation))?`;
 const ASSIGNS = String.raw`["'\]]{0,2} {0,40}(?<sign>=>|:=|[:=：])(?<gap>\s{0,80})`;
-/** What stands where a secret would, in a guide, a template or a masked display. */
-const PLACEHOLDER = /^(\$[{(A-Z_]|\{|<|%[s(]|\[|your|HELD$)|^[*•●x.…_-]+$/i;
-const ABOUT_A_PASSWORD =
-  /\b(pass(word|wd)?|is|must|should|cannot|enter|required|optional|in(valid|correct)|wrong|missing|forgot|reset|change|show|hide|str(ing)?|text|varchar|any|none|null|nil|undefined|true|false|yes|no|weak|strong)\b/i;
+const QUOTED = String.raw`(?<quote>["'\x60])(?<value>(?:\\.|(?!\k<quote>)[^\\\n]){3,4000})\k<quote>`;
+/** Between a variable and its `=`: `: string`, `: &'static str`, Go's ` string`, C's `[]`. */
+const DECLARED_TYPE = String.raw`(?:\?? ?: ?[\w&][\w&'.<>[\]|? ]{0,40}| string ?|\[\d{0,4}\] ?)`;
+/** A setting whose name and value are two entries, in JSON, YAML or XML. */
+const NAME_ENTRY = String.raw`(?:name|key)["']? {0,9}[:=>] {0,9}["']?[\w.:/-]{0,60}?${LABEL}(?![\w.:/-])`;
+const VALUE_ENTRY = String.raw`\b(?:(?:value|content)["']? {0,9}[:=]|<?(?:value|string)>) {0,9}`;
+/** Other entries of the same setting. */
+const BETWEEN_ENTRIES = String.raw`(?:(?!\b(?<!/)(?:name|key)["']? ?[:=>]|/>|\n *- )[^{}]){1,120}?`;
+/** Looks back to the program of a command, which may go on over several lines. */
+const inCommand = (programs: string): string => String.raw`(?<=\b(?:${programs})\b(?:[^\n|;]|(?<=\\\r?)\n){0,600})`;
+const CURL_USER = String.raw`\s(?:-[a-zA-Z]{0,5}[uU] ?|--(?:proxy-)?user[ =])${inCommand("curl")}`;
 
 export function isCardNumber(text: string): boolean {
   const digits = text.replaceAll(/[^\p{L}\d]/gu, "");
@@ -49,10 +58,6 @@ export function isCardNumber(text: string): boolean {
   const weighted = [...digits].toReversed().map((digit, index) => Number(digit) * (index % 2 === 0 ? 1 : 2));
   return weighted.reduce((sum, value) => sum + (value > 9 ? value - 9 : value), 0) % 10 === 0;
 }
-
-/** A password that a person made up: more than letters, and no name in a program. */
-const looksChosen = (value: string): boolean =>
-  value.length >= 6 && /\p{L}/u.test(value) && /[\d!@#$%^&*+?~]/.test(value.replace(/[.!?]$/, ""));
 
 function isQuotedSecret(value: string, { password }: Groups): boolean {
   if (PLACEHOLDER.test(value) && !looksGenerated(value.replace(/^\$\{.*|^[<{].*/, ""))) return false;
@@ -77,8 +82,18 @@ function isBareSecret(value: string, { label = "", password, sign, gap = "", res
   return rest === "" || (looksChosen(value) && !/^[,;]/.test(rest));
 }
 
+/** Two words in a call may both be names, as in `pick("password", "email")`. */
+function isSecretArgument(value: string, groups: Groups): boolean {
+  const { label = "" } = groups;
+  const isConstant = label === label.toUpperCase();
+  const isWording = /\s/.test(value) || isIdentifier(value.replaceAll("-", "_"));
+  return isQuotedSecret(value, groups) && (isConstant || !isWording || (looksChosen(value) && !/\s/.test(value)));
+}
+
+const isCommandPassword = (value: string): boolean => !PLACEHOLDER.test(value) && !/^pass(word)?$/i.test(value);
+
 function isSecretParameter(value: string, { name = "" }: Groups): boolean {
-  if (/^(\$?\{|<|HELD$)/.test(value)) return false;
+  if (/^(\$?\{|<|\[held)/.test(value)) return false;
   return isSecretLabel(name) || (mayNameSecret(name) && (looksGenerated(value) || /^\d{6,}$/.test(value)));
 }
 
@@ -86,6 +101,10 @@ const rule = (source: string, flags: string, check?: Rule["check"]): Rule => ({
   pattern: new RegExp(source, `dg${flags}`),
   check,
 });
+
+const ENDS_WITH_LABEL = new RegExp(String.raw`(?:${LABEL}|${CODE_WORDS})(?: is)?[\s"':=>]+$`, "i");
+
+export const endsWithLabel = (text: string): boolean => ENDS_WITH_LABEL.test(text);
 
 const RULES: Rule[] = [
   rule(String.raw`(?<![\w-])(?<value>${KEY_SHAPES.join("|")})`, "", looksGenerated),
@@ -113,11 +132,34 @@ const RULES: Rule[] = [
     looksGenerated,
   ),
   rule(String.raw`\bcookie["']?: *["']?(?<value>[\w.-]+=[^\n"']+)`, "i"),
+  rule(`${LABEL}${ASSIGNS}${QUOTED}`, "i", isQuotedSecret),
+  rule(`${LABEL}${DECLARED_TYPE}= {0,9}${QUOTED}`, "i", isQuotedSecret),
+  // The text of an XML element that its tag, or its name, labels.
   rule(
-    String.raw`${LABEL}${ASSIGNS}(?<quote>["'\x60])(?<value>(?:\\.|(?!\k<quote>)[^\\\n]){3,4000})\k<quote>`,
+    String.raw`<(?:[\w:.-]{0,40}?|\w{1,20} (?:name|key)=["'][\w:.-]{0,40}?)${LABEL}["']?(?: [^<>]{0,200})?>\s{0,80}(?:<!\[CDATA\[)?(?<value>[^\s<][^<\n]{2,4000}?)(?:\]\]>)?\s{0,80}</`,
     "i",
     isQuotedSecret,
   ),
+  rule(`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}${QUOTED}`, "i", isQuotedSecret),
+  rule(
+    String.raw`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}(?<value>[^\s"'\x60<|>][^\s<]{2,4000})(?<![,;])(?= {0,9}(?:[\r\n<#]|$))`,
+    "i",
+    isQuotedSecret,
+  ),
+  rule(String.raw`${VALUE_ENTRY}${QUOTED},?\s{1,40}["']?${NAME_ENTRY}`, "i", isQuotedSecret),
+  // As in `define("DB_PASSWORD", "…")` and `setPassword("…")`.
+  rule(String.raw`\(\s{0,40}["'][\w.:-]{0,60}?${LABEL}["'] ?,\s{0,40}${QUOTED}`, "i", isSecretArgument),
+  rule(String.raw`\b(?:set|with)\w{0,20}?${LABEL}\(${QUOTED}`, "i", isSecretArgument),
+  rule(String.raw`\b(?<password>identified by|(?:with|login|encrypted) password) (?=')${QUOTED}`, "i", isQuotedSecret),
+  rule(String.raw`${CURL_USER}[^\s:"']{0,100}:(?<value>[^\s"'\x60]{1,200})`, "", isCommandPassword),
+  rule(
+    String.raw`${CURL_USER}(?:["'][^\s:"']{0,100}:|[^\s:"']{0,100}:["'])(?<value>[^\n"']{1,200})["']`,
+    "",
+    isCommandPassword,
+  ),
+  // A key may stand in the place of the user, with no password.
+  rule(String.raw`${CURL_USER}["']?(?<value>[\w-]{12,200}):["']?(?!\S)`, "", looksGenerated),
+  rule(String.raw`\s-p${inCommand("mysql|mysqldump|mariadb")}["']?(?<value>[^\s"'\x60]{3,200})`, "", isCommandPassword),
   rule(
     String.raw`${LABEL}${ASSIGNS}(?<value>[^\s"'\x60,;\\\ufffc]{4,4000}?)(?=\.?(?:[\s"'\x60,;\\\ufffc]|&\w+=|$))(?=\.? *(?<rest>[^\n\t\ufffc]?))`,
     "i",
@@ -136,7 +178,7 @@ const RULES: Rule[] = [
 
 /** They may overlap. */
 export function findByPattern(text: string): Span[] {
-  const spans: Span[] = [];
+  const spans = findUnderHeadings(text);
   for (const { pattern, check } of RULES) {
     for (const { groups, indices } of text.matchAll(pattern)) {
       const place = indices?.groups?.value;

@@ -1,4 +1,5 @@
 // All of a page that we can reach: its components, closed ones too, and the frames of its own site.
+import type { Span } from "./spellings.ts";
 
 /** A text node, and where it starts in the page's text. */
 export type Piece = { node: Text; start: number };
@@ -43,16 +44,18 @@ function boundaryOf(element: Element, display: string): string {
 }
 
 /** The text as it is read, since highlighting splits a label and its secret over many nodes. */
-export function shownText(): { text: string; pieces: Piece[] } {
+export function shownText(): { text: string; pieces: Piece[]; places: Map<Element, Span> } {
   let text = "";
   const pieces: Piece[] = [];
+  const places = new Map<Element, Span>();
   // No recursion, since a page may nest deeper than the stack.
-  const waiting: (string | { node: Node; keepsLines: boolean })[] = [
+  const waiting: ({ closes: Span; boundary: string } | { node: Node; keepsLines: boolean })[] = [
     { node: document.documentElement, keepsLines: false },
   ];
   for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
-    if (typeof next === "string") {
-      text += next;
+    if ("closes" in next) {
+      next.closes.end = text.length;
+      text += next.boundary;
     } else if (next.node.nodeType === Node.TEXT_NODE) {
       const node = next.node as Text;
       pieces.push({ node, start: text.length });
@@ -64,9 +67,11 @@ export function shownText(): { text: string; pieces: Piece[] } {
       const boundary = boundaryOf(element, display);
       const keepsLines = /pre|break-spaces/.test(whiteSpace);
       text += boundary;
-      waiting.push(boundary);
+      const place = { start: text.length, end: text.length };
+      places.set(element, place);
+      waiting.push({ closes: place, boundary });
       for (const node of shownChildrenOf(element).toReversed()) waiting.push({ node, keepsLines });
     }
   }
-  return { text, pieces };
+  return { text, pieces, places };
 }

@@ -14,7 +14,8 @@ export type Copy = { inert: Document; root: Element; isCut: boolean };
 export function copyOf(original: Element, secrets: PageSecrets): Copy {
   if (original.matches(LEFT_OUT)) throw new Error("That element is a frame, or is not shown. Pick another.");
   const inert = document.implementation.createHTMLDocument(secrets.finder.clean(document.title));
-  let [count, isCut] = [0, false];
+  let count = 0;
+  let isCut = false;
 
   function copy(element: Element, depth: number): Element {
     const twin = inert.importNode(element, false);

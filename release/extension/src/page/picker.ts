@@ -16,7 +16,8 @@ export function pick(): Promise<Element | undefined> {
   const { promise, resolve } = Promise.withResolvers<Element | undefined>();
   const listening = new AbortController();
   // A cover takes the pointer from frames and disabled controls too.
-  const [cover, outline] = [document.createElement("div"), document.createElement("div")];
+  const cover = document.createElement("div");
+  const outline = document.createElement("div");
   cover.dataset.dexly = "";
   cover.popover = "manual";
   cover.style.cssText = "all: initial; position: fixed; inset: 0; cursor: crosshair";

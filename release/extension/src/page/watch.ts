@@ -23,10 +23,10 @@ function watch(log: Log): void {
     note(`Request failed: ${method.toUpperCase()} ${URL.parse(url, location.href)} (${outcome})`);
 
   console.error = new Proxy(console.error, {
-    apply: (original, self, values) => (
-      note(`console.error: ${values.map(describe).join(" ")}`),
-      Reflect.apply(original, self, values)
-    ),
+    apply(original, self, values) {
+      note(`console.error: ${values.map(describe).join(" ")}`);
+      return Reflect.apply(original, self, values);
+    },
   });
   addEventListener("unhandledrejection", ({ reason }) => note(`Unhandled rejection: ${describe(reason)}`));
   addEventListener(
@@ -41,7 +41,8 @@ function watch(log: Log): void {
 
   window.fetch = new Proxy(window.fetch, {
     async apply(original, self, [input, init]: Parameters<typeof fetch>) {
-      const [method, url] = input instanceof Request ? [input.method, input.url] : ["GET", input];
+      const method = input instanceof Request ? input.method : "GET";
+      const url = input instanceof Request ? input.url : input;
       try {
         const response: Response = await Reflect.apply(original, self, [input, init]);
         if (response.status >= 400) noteRequest(init?.method ?? method, url, response.status);

@@ -19,13 +19,33 @@ use super::{
         slash::{self, Action},
     },
 };
-use crate::app_server::{Decision, Ending, InUse, Notice, Origin, Stop, Thread, Work};
+use crate::app_server::{Decision, Ending, InUse, Notice, Origin, Stop, Thread, ThreadUser, Work};
 
 /// Between looks for the turn that a message is to join.
 const STEER_INTERVAL: Duration = Duration::from_millis(20);
-/// One with the login that another process has stored meanwhile, and one after a renewal.
-const LOGIN_RETRIES: usize = 2;
 const CARRY_OUT: &str = "Implement the plan.";
+
+/// A prompt that has its session's thread.
+struct RunningPrompt<'a> {
+    agent: &'a Agent,
+    session: &'a Session,
+    thread: &'a mut Thread,
+    cancel: &'a Cancel,
+}
+
+impl ThreadUser for RunningPrompt<'_> {
+    async fn run(&mut self, work: Work) -> Result<Ending> {
+        self.agent.run(self.session, self.thread, work, self.cancel).await
+    }
+
+    fn rest_of(&self, work: Work) -> Work {
+        self.thread.rest_of(work)
+    }
+
+    async fn reconnect(&mut self) -> Result<InUse> {
+        self.agent.reach(self.session, self.thread).await
+    }
+}
 
 impl Agent {
     pub async fn prompt(&self, id: &RequestId, request: PromptRequest) -> Result<PromptResponse> {
@@ -95,33 +115,14 @@ impl Agent {
             }
         };
         session.watcher.show(|updates| updates.suggest_title(title)).await;
-        let (ending, codex) = self.run_until_accepted(session, thread, codex, work, cancel).await?;
+        let mut running = RunningPrompt { agent: self, session, thread, cancel };
+        let (ending, codex) = self.codex.run_until_accepted(&mut running, codex, work).await?;
         if ending.stop != Stop::Finished || !self.wants_plan_carried_out(session, cancel).await {
             return Ok(ending);
         }
         let carry_out = Work::Prompt(vec![input::text(CARRY_OUT.to_owned())]);
-        self.run_until_accepted(session, thread, codex, carry_out, cancel).await.map(|(ending, _)| ending)
-    }
-
-    /// Goes on with the new login if Codex's is refused and then renewed. Also returns the Codex that has run the work.
-    async fn run_until_accepted(
-        &self,
-        session: &Session,
-        thread: &mut Thread,
-        mut codex: InUse,
-        mut work: Work,
-        cancel: &Cancel,
-    ) -> Result<(Ending, InUse)> {
-        for _ in 0..LOGIN_RETRIES {
-            let error = match self.run(session, thread, work.clone(), cancel).await {
-                Ok(ending) => return Ok((ending, codex)),
-                Err(error) => error,
-            };
-            work = thread.rest_of(work);
-            self.codex.recover(codex, error).await?;
-            codex = self.reach(session, thread).await?;
-        }
-        Ok((self.run(session, thread, work, cancel).await?, codex))
+        let (ending, _) = self.codex.run_until_accepted(&mut running, codex, carry_out).await?;
+        Ok(ending)
     }
 
     /// Opens the thread again if it was closed, or Codex has been restarted.

@@ -88,3 +88,18 @@ fn access_that_was_reported_too_wide_is_refused_though_codex_reports_it_only_onc
         }
     });
 }
+
+#[test]
+fn settings_that_are_wider_or_cannot_be_read_fail_the_prompt() {
+    let answer_with = |settings| {
+        in_time(|| {
+            let (mut client, prompt) = open(fake::reporting(settings));
+            client.call("session/prompt", prompt)
+        })
+    };
+    for settings in fake::too_wide_settings() {
+        let answer = answer_with(settings);
+        assert!(answer["error"]["message"].as_str().is_some_and(|text| text.contains("wider access")), "{answer}");
+    }
+    assert_eq!(answer_with(fake::read_only_settings())["result"]["stopReason"], "end_turn");
+}

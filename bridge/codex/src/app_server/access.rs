@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use dexly_schema::codex::{ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxPolicy};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -64,16 +64,20 @@ impl Access {
 
     /// An administrator's rules may narrow what we asked for. What cannot be read, or shown to be as narrow, is wider.
     pub fn check(&self, reported: Option<&Reported>, roots: &[String]) -> Result<()> {
-        ensure!(
-            self.is_full() || reported.is_some_and(|reported| self.covers(reported, roots)),
-            "Codex reports wider access than was chosen: {}. Check Codex's config.toml and any managed requirements",
-            reported.map_or("settings that cannot be read".into(), |reported| json!({
+        if self.is_full() || reported.is_some_and(|reported| self.covers(reported, roots)) {
+            return Ok(());
+        }
+        let shown = match reported {
+            Some(reported) => json!({
                 "sandbox": reported.sandbox_policy,
                 "approvalPolicy": reported.approval_policy,
                 "approvalsReviewer": reported.approvals_reviewer,
-            })),
-        );
-        Ok(())
+            }),
+            None => "settings that cannot be read".into(),
+        };
+        bail!(
+            "Codex reports wider access than was chosen: {shown}. Check Codex's config.toml and any managed requirements"
+        )
     }
 
     fn covers(&self, reported: &Reported, roots: &[String]) -> bool {
@@ -82,10 +86,11 @@ impl Access {
         let asks_more = self.is_sandboxed()
             && self.approval == AskForApproval::OnRequest
             && matches!(reported.approval_policy, AskForApproval::Untrusted | AskForApproval::Never);
-        is_within(&reported.sandbox_policy, &self.sandbox, roots)
-            && (self.profile.is_none() || active == self.profile.as_ref())
-            && (reported.approval_policy == self.approval || asks_more)
-            && [self.reviewer, ApprovalsReviewer::User].contains(&reported.approvals_reviewer)
+        let keeps_sandbox = is_within(&reported.sandbox_policy, &self.sandbox, roots);
+        let keeps_profile = self.profile.is_none() || active == self.profile.as_ref();
+        let keeps_approval = reported.approval_policy == self.approval || asks_more;
+        let keeps_reviewer = [self.reviewer, ApprovalsReviewer::User].contains(&reported.approvals_reviewer);
+        keeps_sandbox && keeps_profile && keeps_approval && keeps_reviewer
     }
 }
 
@@ -118,10 +123,11 @@ pub fn is_within(inner: &SandboxPolicy, outer: &SandboxPolicy, roots: &[String])
             },
         ) => {
             let allowed = || allowed_roots.iter().map(|root| root.as_str()).chain(roots.iter().map(String::as_str));
-            (!network_access || *may_use_network)
-                && (*exclude_slash_tmp || !must_exclude_slash_tmp)
-                && (*exclude_tmpdir_env_var || !must_exclude_tmpdir)
-                && writable_roots.iter().all(|root| allowed().any(|above| Path::new(root.as_str()).starts_with(above)))
+            let is_allowed = |root: &str| allowed().any(|above| Path::new(root).starts_with(above));
+            let keeps_network = !network_access || *may_use_network;
+            let keeps_slash_tmp = *exclude_slash_tmp || !must_exclude_slash_tmp;
+            let keeps_tmpdir = *exclude_tmpdir_env_var || !must_exclude_tmpdir;
+            keeps_network && keeps_slash_tmp && keeps_tmpdir && writable_roots.iter().all(|root| is_allowed(root))
         }
         _ => false,
     }

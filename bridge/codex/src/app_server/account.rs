@@ -1,4 +1,4 @@
-//! Codex's own sign-in. A credential passes through at most, and Codex stores it.
+//! Codex's own sign-in. We at most pass a credential on, and Codex stores it.
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
@@ -14,6 +14,7 @@ use tokio::{sync::oneshot, time};
 
 use super::{
     errors::{Refused, SignInRequired},
+    router::PendingLogin,
     server::Server,
 };
 
@@ -45,32 +46,49 @@ impl Server {
         if self.is_signed_in.load(Relaxed) {
             return Ok(());
         }
-        // Newer versions ask their backend here, which may fail while the login is fine.
-        let answer = match login {
-            Login::Any => self.call(GetAccountParams { refresh_token: Some(false) }).await,
-            Login::ChatGpt => self.read_account(false).await,
+        let advice = match login {
+            Login::Any => self.check_any_login().await,
+            Login::ChatGpt => self.check_chatgpt_login().await?,
         };
-        let advice = match (answer, login) {
-            // Codex takes a file with no credential for a ChatGPT login that it cannot describe.
-            (Err(error), _) if error.is::<Refused>() && self.login_at_start == StoredLogin::Damaged => sign_in_advice(),
-            (Err(error), Login::ChatGpt) => {
-                return Err(error
-                    .context("Codex could not confirm a ChatGPT login; check the network and `codex login status`"));
-            }
-            (Ok(answer), Login::ChatGpt) if !matches!(answer.account, Some(Account::Chatgpt { .. })) => {
-                "Codex is not signed in with ChatGPT. Run `codex login` in a terminal.".to_owned()
-            }
-            (Ok(answer), Login::Any) if answer.account.is_none() && answer.requires_openai_auth => sign_in_advice(),
-            _ => {
-                self.is_signed_in.store(true, Relaxed);
-                return Ok(());
-            }
+        let Some(advice) = advice else {
+            self.is_signed_in.store(true, Relaxed);
+            return Ok(());
         };
         // With a broken config Codex runs on its defaults, which need a login.
-        if let Err(Ok(Refused(error))) = self.read_config(None).await.map_err(anyhow::Error::downcast) {
+        if let Err(error) = self.read_config(None).await
+            && let Some(Refused(error)) = error.downcast_ref()
+        {
             bail!("Codex cannot read its config. Correct it, and try again: {error}");
         }
         Err(SignInRequired(advice).into())
+    }
+
+    /// Returns what to do, if a sign-in is needed.
+    async fn check_any_login(&self) -> Option<String> {
+        let needs_sign_in = match self.call(GetAccountParams { refresh_token: Some(false) }).await {
+            Ok(answer) => answer.account.is_none() && answer.requires_openai_auth,
+            // Newer versions ask their backend here, which may fail while the login is fine.
+            Err(error) => self.is_due_to_damaged_login(&error),
+        };
+        needs_sign_in.then(sign_in_advice)
+    }
+
+    /// Returns what to do, if a sign-in is needed.
+    async fn check_chatgpt_login(&self) -> Result<Option<String>> {
+        match self.read_account(false).await {
+            Ok(GetAccountResponse { account: Some(Account::Chatgpt { .. }), .. }) => Ok(None),
+            Ok(_) => Ok(Some("Codex is not signed in with ChatGPT. Run `codex login` in a terminal.".to_owned())),
+            Err(error) if self.is_due_to_damaged_login(&error) => Ok(Some(sign_in_advice())),
+            Err(error) => {
+                Err(error
+                    .context("Codex could not confirm a ChatGPT login; check the network and `codex login status`"))
+            }
+        }
+    }
+
+    /// Codex takes a file with no credential for a ChatGPT login that it cannot describe.
+    fn is_due_to_damaged_login(&self, error: &anyhow::Error) -> bool {
+        error.is::<Refused>() && self.login_at_start == StoredLogin::Damaged
     }
 
     /// Fails with `SignInRequired` if the token server has refused the login. Codex reports no other failure to renew.
@@ -96,7 +114,8 @@ impl Server {
     }
 
     pub async fn sign_in_with_key(&self, api_key: String) -> Result<()> {
-        self.call(LoginAccountParams::ApiKey { api_key }).await.map(drop)
+        self.call(LoginAccountParams::ApiKey { api_key }).await?;
+        Ok(())
     }
 
     pub async fn start_browser_login(&self) -> Result<BrowserLogin> {
@@ -109,7 +128,7 @@ impl Server {
             bail!("Codex offered no page to sign in on. Run `codex login` in a terminal.");
         };
         let (waiter, completed) = oneshot::channel();
-        lock(&self.routes).login = Some((id.clone(), waiter));
+        lock(&self.routes).login = Some(PendingLogin { id: id.clone(), completed: waiter });
         Ok(BrowserLogin { id, url, completed })
     }
 
@@ -117,17 +136,19 @@ impl Server {
         let cause = tokio::select! {
             completed = login.completed => match completed {
                 Ok(completed) if completed.success => return Ok(()),
-                completed => completed.ok().and_then(|completed| completed.error).unwrap_or("it was ended".into()),
+                Ok(AccountLoginCompletedNotification { error: Some(error), .. }) => error,
+                _ => "it was ended".into(),
             },
             () = given_up => "it was cancelled".into(),
             () = time::sleep(BROWSER_LIMIT) => "it took too long".into(),
         };
-        drop(self.call(CancelLoginAccountParams { login_id: login.id }).await);
+        let _ = self.call(CancelLoginAccountParams { login_id: login.id }).await;
         Err(SignInRequired(format!("The sign-in failed: {cause}. Try again, or run `codex login`.")).into())
     }
 
     pub async fn sign_out(&self) -> Result<()> {
         self.is_signed_in.store(false, Relaxed);
-        self.call_as::<Value>("account/logout", Value::Null).await.map(drop)
+        self.call_as::<Value>("account/logout", Value::Null).await?;
+        Ok(())
     }
 }

@@ -5,15 +5,17 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use dexly_base::process::lock;
 use dexly_schema::codex::{
-    ThreadBackgroundTerminalsCleanParams, ThreadBackgroundTerminalsListParams,
-    ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams, ThreadUnsubscribeParams, TurnInterruptParams,
+    ThreadArchiveParams, ThreadBackgroundTerminalsCleanParams, ThreadBackgroundTerminalsListParams,
+    ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams, ThreadUnarchiveParams,
+    ThreadUnsubscribeParams, TurnInterruptParams,
 };
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
 use tokio::{task, time};
 
 use super::{
     errors::{Refused, is_missing},
     server::Server,
+    sub_agents::RunningTurn,
 };
 
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
@@ -24,23 +26,22 @@ impl Server {
         let deadline = time::Instant::now() + self.limits.confirmation;
         // Again and again: an early interrupt is refused, and one sub-agent may start another meanwhile.
         while time::Instant::now() < deadline {
-            let children = lock(&self.routes).sub_agents.of(root);
-            let running: Vec<_> = children.into_iter().filter_map(|(thread, turn)| Some((thread, turn?))).collect();
+            let running = lock(&self.routes).sub_agents.running_turns_of(root);
             if running.is_empty() {
                 break;
             }
-            for (thread_id, turn_id) in running {
-                drop(time::timeout_at(deadline, self.call(TurnInterruptParams { thread_id, turn_id })).await);
+            for RunningTurn { thread_id, turn_id } in running {
+                let _ = time::timeout_at(deadline, self.call(TurnInterruptParams { thread_id, turn_id })).await;
             }
             time::sleep(INTERRUPT_INTERVAL).await;
         }
-        let children = lock(&self.routes).sub_agents.of(root);
-        for (thread_id, _) in children {
-            drop(self.call(ThreadBackgroundTerminalsCleanParams { thread_id }).await);
+        for thread_id in self.sub_agents_of(root) {
+            let _ = self.call(ThreadBackgroundTerminalsCleanParams { thread_id }).await;
         }
     }
 
-    /// By the items to keep, since a command runs for a moment before Codex reports it.
+    /// Ends the thread's commands, but for the items in `kept`. Those to end cannot be named, since
+    /// a command runs for a moment before Codex reports it.
     pub(super) async fn stop_commands_but(&self, thread_id: &str, kept: &[String]) {
         let mut params = ThreadBackgroundTerminalsListParams::new(thread_id.to_owned());
         let mut open = Vec::new();
@@ -52,8 +53,11 @@ impl Server {
             }
         }
         for command in open {
-            let (process_id, thread_id) = (command.process_id, thread_id.to_owned());
-            drop(self.call(ThreadBackgroundTerminalsTerminateParams { process_id, thread_id }).await);
+            let params = ThreadBackgroundTerminalsTerminateParams {
+                process_id: command.process_id,
+                thread_id: thread_id.to_owned(),
+            };
+            let _ = self.call(params).await;
         }
     }
 
@@ -63,31 +67,32 @@ impl Server {
         self.stop_sub_agents(root).await;
         let cleaned = self.call(ThreadBackgroundTerminalsCleanParams { thread_id: root.to_owned() }).await;
         self.stop_detached_commands(root).await?;
-        cleaned.map(drop)
+        cleaned?;
+        Ok(())
     }
 
     /// Codex loses track of a command that has left its session, but each inherits the id of its thread.
     async fn stop_detached_commands(&self, root: &str) -> Result<()> {
-        let children = lock(&self.routes).sub_agents.of(root);
-        let threads = children.into_iter().map(|(thread, _)| thread).chain([root.to_owned()]);
-        let marks: Vec<_> = threads.map(|thread| format!("CODEX_THREAD_ID={thread}")).collect();
+        let mut threads = self.sub_agents_of(root);
+        threads.push(root.to_owned());
+        let marks: Vec<_> = threads.iter().map(|thread| format!("CODEX_THREAD_ID={thread}")).collect();
         let peer = Arc::clone(&self.peer);
         Ok(task::spawn_blocking(move || peer.stop_marked(&marks)).await?)
     }
 
     /// Applies `steps`, in order, to each sub-agent.
     pub(super) async fn update_sub_agents(&self, root: &str, steps: &[ThreadSettingsUpdateParams]) -> Result<()> {
-        let children = lock(&self.routes).sub_agents.of(root);
-        for (thread_id, _) in children {
+        for thread_id in self.sub_agents_of(root) {
             for step in steps {
                 match self.call(ThreadSettingsUpdateParams { thread_id: thread_id.clone(), ..step.clone() }).await {
                     // It has been closed.
                     Err(error) if is_missing(&error) => {}
                     Err(error) if error.is::<Refused>() => {
-                        self.shut_down(&thread_id).await.context("A sub-agent cannot be given the new access")?;
+                        self.force_unload(&thread_id).await.context("A sub-agent cannot be given the new access")?;
                         break;
                     }
-                    outcome => drop(outcome?),
+                    Err(error) => return Err(error),
+                    Ok(_) => {}
                 }
             }
         }
@@ -96,18 +101,23 @@ impl Server {
 
     /// Codex 0.177.4 takes no settings for the sub-agents of newer models, and they keep their first access while they
     /// are loaded. Only archiving unloads one; its next task loads it with its parent's access.
-    async fn shut_down(&self, thread_id: &str) -> Result<()> {
-        self.call_as::<Value>("thread/archive", json!({ "threadId": thread_id })).await?;
-        self.call_as::<Value>("thread/unarchive", json!({ "threadId": thread_id })).await.map(drop)
+    async fn force_unload(&self, thread_id: &str) -> Result<()> {
+        let _: IgnoredAny = self.call_reading(ThreadArchiveParams { thread_id: thread_id.to_owned() }).await?;
+        let _: IgnoredAny = self.call_reading(ThreadUnarchiveParams { thread_id: thread_id.to_owned() }).await?;
+        Ok(())
+    }
+
+    fn sub_agents_of(&self, root: &str) -> Vec<String> {
+        lock(&self.routes).sub_agents.threads_of(root)
     }
 
     /// Ends all that the thread has left running, and lets Codex unload it.
     pub(super) async fn unload(&self, root: &str) {
-        drop(self.stop_background_work(root).await);
+        let _ = self.stop_background_work(root).await;
         lock(&self.routes).owners.remove(root);
         let children = lock(&self.routes).sub_agents.forget(root);
         for thread_id in children.into_iter().chain([root.to_owned()]) {
-            drop(self.call(ThreadUnsubscribeParams { thread_id }).await);
+            let _ = self.call(ThreadUnsubscribeParams { thread_id }).await;
         }
     }
 }

@@ -10,7 +10,7 @@ use dexly_base::machine::{Machine, files};
 use serde::{Deserialize, Serialize};
 use tokio::task;
 
-use super::{access::Access, config::Overrides, server::Server, thread_file::StoredThread};
+use super::{access::Access, overrides::Overrides, server::Server, thread_file::StoredThread};
 
 const FORMAT: u32 = 1;
 /// The one mode of `dexly acp` that does not outlast the session in which it was chosen.
@@ -73,8 +73,12 @@ impl ChoiceStore {
         let file = self.file(thread_id);
         let bytes = serde_json::to_vec(&ChoiceFile { format: FORMAT, choice })?;
         let write = move || {
-            // An earlier choice may be wider. An empty file fits on a full disk, and counts as read-only.
-            files::write(&file, &bytes).inspect_err(|_| drop(fs::write(&file, "")))
+            let written = files::write(&file, &bytes);
+            if written.is_err() {
+                // An earlier choice may be wider. An empty file fits on a full disk, and counts as read-only.
+                let _ = fs::write(&file, "");
+            }
+            written
         };
         task::spawn_blocking(write).await?
     }
@@ -84,7 +88,7 @@ impl ChoiceStore {
     }
 
     fn file(&self, thread_id: &str) -> PathBuf {
-        let name: String = thread_id.chars().filter(|sign| sign.is_ascii_alphanumeric() || *sign == '-').collect();
+        let name: String = thread_id.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').collect();
         self.folder.join(format!("{}.json", name.to_lowercase()))
     }
 }

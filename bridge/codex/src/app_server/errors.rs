@@ -31,6 +31,6 @@ pub fn is_denied_by_kernel(error: &anyhow::Error) -> bool {
 
 /// Whether Codex has refused because it has no such thread.
 pub fn is_missing(error: &anyhow::Error) -> bool {
-    let signs = ["no rollout found", "thread not found", "invalid thread id", ".jsonl`: file does not exist"];
-    error.downcast_ref().is_some_and(|Refused(error)| signs.iter().any(|sign| error.message.contains(sign)))
+    let phrases = ["no rollout found", "thread not found", "invalid thread id", ".jsonl`: file does not exist"];
+    error.downcast_ref().is_some_and(|Refused(error)| phrases.iter().any(|phrase| error.message.contains(phrase)))
 }

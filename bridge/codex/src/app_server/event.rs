@@ -53,7 +53,7 @@ pub enum Event {
     Retrying(Notice),
     Notice(Notice),
     Limits(RateLimitSnapshot),
-    /// Its status has changed.
+    /// The goal's status or objective has changed.
     Goal(ThreadGoal),
     Title(String),
     SkillsChanged,
@@ -86,50 +86,52 @@ pub trait Observer: Send + Sync + 'static {
 impl Event {
     /// For the notifications that need no memory of earlier ones.
     pub(super) fn of(notification: AgentNotification) -> Option<Self> {
-        use AgentNotification as Heard;
+        use AgentNotification as Notification;
         let warning = |title, detail| Self::Notice(Notice::warning(title, detail));
         Some(match notification {
-            Heard::ItemAgentMessageDelta(piece) => Self::Text { item_id: piece.item_id, delta: piece.delta },
-            Heard::ItemPlanDelta(piece) => Self::Text { item_id: piece.item_id, delta: piece.delta },
-            Heard::ItemReasoningTextDelta(piece) => Self::Reasoning { item_id: piece.item_id, delta: piece.delta },
-            Heard::ItemReasoningSummaryTextDelta(piece) => {
+            Notification::ItemAgentMessageDelta(piece) => Self::Text { item_id: piece.item_id, delta: piece.delta },
+            Notification::ItemPlanDelta(piece) => Self::Text { item_id: piece.item_id, delta: piece.delta },
+            Notification::ItemReasoningTextDelta(piece) => {
                 Self::Reasoning { item_id: piece.item_id, delta: piece.delta }
             }
-            Heard::ItemReasoningSummaryPartAdded(part) if part.summary_index != 0 => {
+            Notification::ItemReasoningSummaryTextDelta(piece) => {
+                Self::Reasoning { item_id: piece.item_id, delta: piece.delta }
+            }
+            Notification::ItemReasoningSummaryPartAdded(part) if part.summary_index != 0 => {
                 Self::Reasoning { item_id: part.item_id, delta: "\n\n".to_owned() }
             }
-            Heard::ItemCommandExecutionOutputDelta(piece) => {
+            Notification::ItemCommandExecutionOutputDelta(piece) => {
                 Self::Output { item_id: piece.item_id, delta: piece.delta }
             }
-            Heard::ItemMcpToolCallProgress(report) => {
+            Notification::ItemMcpToolCallProgress(report) => {
                 Self::Progress { item_id: report.item_id, message: report.message }
             }
-            Heard::ItemStarted(started) => Self::Started(started.item),
-            Heard::ItemCompleted(completed) => Self::Completed(completed.item),
-            Heard::TurnPlanUpdated(updated) => Self::Plan(updated.plan),
-            Heard::ThreadTokenUsageUpdated(updated) => Self::Usage(updated.token_usage),
-            Heard::AccountRateLimitsUpdated(updated) => Self::Limits(updated.rate_limits),
-            Heard::ThreadNameUpdated(updated) => Self::Title(updated.thread_name?),
-            Heard::SkillsChanged(_) => Self::SkillsChanged,
+            Notification::ItemStarted(started) => Self::Started(started.item),
+            Notification::ItemCompleted(completed) => Self::Completed(completed.item),
+            Notification::TurnPlanUpdated(updated) => Self::Plan(updated.plan),
+            Notification::ThreadTokenUsageUpdated(updated) => Self::Usage(updated.token_usage),
+            Notification::AccountRateLimitsUpdated(updated) => Self::Limits(updated.rate_limits),
+            Notification::ThreadNameUpdated(updated) => Self::Title(updated.thread_name?),
+            Notification::SkillsChanged(_) => Self::SkillsChanged,
             // One that is not retried comes again with the turn's end.
-            Heard::Error(report) if report.will_retry => {
+            Notification::Error(report) if report.will_retry => {
                 Self::Retrying(Notice::warning(report.error.message, report.error.additional_details))
             }
-            Heard::Warning(report) => warning(report.message, None),
-            Heard::GuardianWarning(report) => warning(report.message, None),
-            Heard::ConfigWarning(report) => warning(report.summary, report.details.or(report.path)),
-            Heard::DeprecationNotice(report) => warning(report.summary, report.details),
-            Heard::ModelRerouted(change) => {
+            Notification::Warning(report) => warning(report.message, None),
+            Notification::GuardianWarning(report) => warning(report.message, None),
+            Notification::ConfigWarning(report) => warning(report.summary, report.details.or(report.path)),
+            Notification::DeprecationNotice(report) => warning(report.summary, report.details),
+            Notification::ModelRerouted(change) => {
                 warning(format!("{} answers in place of {}", change.to_model, change.from_model), None)
             }
-            Heard::McpServerStartupStatusUpdated(server) if server.status == McpServerStartupState::Failed => {
+            Notification::McpServerStartupStatusUpdated(server) if server.status == McpServerStartupState::Failed => {
                 warning(format!("The MCP server {} did not start", server.name), server.error)
             }
             _ => return None,
         })
     }
 
-    /// Of a sub-agent, its tools and its troubles are passed on. Its words are for its parent.
+    /// For a sub-agent's event. Its tool calls and warnings are passed on, while its messages are for its parent.
     pub(super) fn concerns_the_user(&self) -> bool {
         use ThreadItem::{AgentMessage, Plan, Reasoning, UserMessage};
         match self {

@@ -14,14 +14,7 @@ const RECORDING: &str = include_str!("../../../../conformance/corpus/codex-0.147
 
 /// `script` sees each message first. It may send more, and returns false to leave a request unanswered.
 pub fn codex(limits: Limits, script: impl Fn(&Value, &mut Turn<'_>) -> bool + Send + Sync + 'static) -> Codex {
-    let lines = RECORDING.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["message"]["result"].take());
-    let mut results: HashMap<_, _> =
-        ["initialize", "thread/start", "turn/start"].into_iter().zip(lines.filter(Value::is_object)).collect();
-    results.extend([
-        ("account/read", json!({ "requiresOpenaiAuth": false })),
-        ("model/list", json!({ "data": [] })),
-        ("config/read", json!({ "config": {} })),
-    ]);
+    let results = results_by_method();
     let spawn = fake::spawner(move |_, mut end| {
         while let Some(message) = end.receive() {
             let mut turn = Turn {
@@ -42,6 +35,22 @@ pub fn codex(limits: Limits, script: impl Fn(&Value, &mut Turn<'_>) -> bool + Se
     Codex::started_by(move || Ok(spawn(&Launch::default())?), Login::Any, limits)
 }
 
+/// Any other method is answered with an empty object.
+fn results_by_method() -> HashMap<&'static str, Value> {
+    let mut recorded = RECORDING
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["message"]["result"].take())
+        .filter(Value::is_object);
+    HashMap::from([
+        ("initialize", recorded.next().unwrap()),
+        ("thread/start", recorded.next().unwrap()),
+        ("turn/start", recorded.next().unwrap()),
+        ("account/read", json!({ "requiresOpenaiAuth": false })),
+        ("model/list", json!({ "data": [] })),
+        ("config/read", json!({ "config": {} })),
+    ])
+}
+
 /// A script whose every turn ends with `answer`.
 pub fn answering(answer: &'static str) -> impl Fn(&Value, &mut Turn<'_>) -> bool {
     move |message, turn| {
@@ -50,6 +59,29 @@ pub fn answering(answer: &'static str) -> impl Fn(&Value, &mut Turn<'_>) -> bool
         }
         true
     }
+}
+
+/// A Codex that reports `settings` as the thread's in every turn, and answers "done".
+pub fn reporting(settings: Value) -> Codex {
+    codex(Limits::default(), move |message, turn| {
+        if message["method"] == "turn/start" {
+            turn.notify("thread/settings/updated", json!({ "threadSettings": settings }));
+            turn.complete("done");
+        }
+        true
+    })
+}
+
+pub fn read_only_settings() -> Value {
+    json!({ "sandboxPolicy": { "type": "readOnly" }, "approvalPolicy": "on-request", "approvalsReviewer": "user" })
+}
+
+/// Settings with no sandbox, and two that cannot be read.
+pub fn too_wide_settings() -> [Value; 3] {
+    let mut unsandboxed = read_only_settings();
+    unsandboxed["sandboxPolicy"]["type"] = "dangerFullAccess".into();
+    let incomplete = json!({ "approvalPolicy": "on-request", "approvalsReviewer": "user" });
+    [unsandboxed, incomplete, json!("reshaped")]
 }
 
 pub struct Turn<'a> {
@@ -66,8 +98,13 @@ impl Turn<'_> {
 
     /// Answers a request that opens a thread, with this id in place of the recorded one.
     pub fn open_as(&mut self, request: &Value, thread_id: &str) {
+        self.open_changed(request, |result| result["thread"]["id"] = thread_id.into());
+    }
+
+    /// Answers a request that opens a thread, with the recorded result as `change` leaves it.
+    pub fn open_changed(&mut self, request: &Value, change: impl FnOnce(&mut Value)) {
         let mut result = self.opened.clone();
-        result["thread"]["id"] = thread_id.into();
+        change(&mut result);
         self.end.send(json!({ "id": request["id"], "result": result }));
     }
 
@@ -77,15 +114,34 @@ impl Turn<'_> {
     }
 
     pub fn notify(&mut self, method: &str, mut params: Value) {
-        (params["threadId"], params["turnId"]) = (self.opened["thread"]["id"].clone(), self.turn["id"].clone());
+        params["threadId"] = self.opened["thread"]["id"].clone();
+        params["turnId"] = self.turn["id"].clone();
         self.end.send(json!({ "method": method, "params": params }));
     }
 
-    fn complete(&mut self, answer: &str) {
+    /// Sends a request of Codex's own. It is about the recorded thread, unless `params` names another.
+    pub fn ask(&mut self, id: &str, method: &str, mut params: Value) {
+        if params["threadId"].is_null() {
+            params["threadId"] = self.opened["thread"]["id"].clone();
+        }
+        params["turnId"] = self.turn["id"].clone();
+        params["startedAtMs"] = 0.into();
+        self.end.send(json!({ "id": id, "method": method, "params": params }));
+    }
+
+    pub fn start(&mut self) {
+        self.notify("turn/started", json!({ "turn": self.turn }));
+    }
+
+    pub fn end_as(&mut self, status: &str) {
+        self.notify("turn/completed", json!({ "turn": { "id": self.turn["id"], "items": [], "status": status } }));
+    }
+
+    pub fn complete(&mut self, answer: &str) {
         self.notify(
             "item/completed",
             json!({ "completedAtMs": 0, "item": { "type": "agentMessage", "id": "m", "text": answer } }),
         );
-        self.notify("turn/completed", json!({ "turn": { "id": self.turn["id"], "items": [], "status": "completed" } }));
+        self.end_as("completed");
     }
 }

@@ -6,8 +6,9 @@ use tokio::time;
 
 use super::{
     access::{Access, is_within},
+    activity::Activity,
     config::Configured,
-    control::{Activity, Control},
+    control::Control,
 };
 
 pub struct Grant {
@@ -22,10 +23,8 @@ pub struct Grant {
 impl Grant {
     /// Readies the thread for `access`. Returns the settings that its next work must carry.
     pub(super) async fn change(&mut self, control: &Control, access: Access) -> Result<ThreadSettingsUpdateParams> {
-        if control.activity.borrow().was_too_wide {
-            access.check(control.activity.borrow().reported.as_ref(), &self.roots)?;
-        }
-        control.activity.send_modify(|activity| activity.granted = None);
+        control.activity().access().check_next(&access, &self.roots)?;
+        control.change(Activity::access_changing);
         let earlier = self.current.clone();
         // A sandbox setting keeps the denied paths that the thread has, and full access has dropped them.
         let needs_profile = access.profile.is_some() || (access.is_sandboxed() && !earlier.is_sandboxed());
@@ -41,21 +40,15 @@ impl Grant {
             ..blank.clone()
         };
         if !self.is_unused && access != earlier {
-            let gains_limits = access.profile.is_some() && earlier.profile.is_none();
-            if gains_limits || !is_within(&earlier.sandbox, &access.sandbox, &self.roots) {
-                control.server.stop_background_work(&control.id).await?;
-            } else if access.is_sandboxed()
-                && (&access.approval, access.reviewer) != (&earlier.approval, earlier.reviewer)
-            {
-                // A running turn keeps the reviewer that it began with.
-                control.server.stop_sub_agents(&control.id).await;
-            }
+            stop_wider_background_work(control, &earlier, &access, &self.roots).await?;
             let profile = self.configured.profile.as_ref().filter(|_| needs_profile);
-            let select = ThreadSettingsUpdateParams { permissions: profile.map(|profile| profile.id.clone()), ..blank };
-            control.server.update_sub_agents(&control.id, &[select, settings.clone()]).await?;
+            let select_profile =
+                ThreadSettingsUpdateParams { permissions: profile.map(|profile| profile.id.clone()), ..blank };
+            control.server.update_sub_agents(&control.id, &[select_profile, settings.clone()]).await?;
         }
-        control.activity.send_modify(|activity| activity.granted = Some((access.clone(), self.roots.clone())));
-        (self.current, self.is_unused) = (access, false);
+        control.change(|activity| activity.access_granted(access.clone(), self.roots.clone()));
+        self.current = access;
+        self.is_unused = false;
         Ok(settings)
     }
 
@@ -73,15 +66,33 @@ impl Grant {
     }
 }
 
+/// Ends what has been started with the `earlier` access, and would keep more than `next` gives.
+async fn stop_wider_background_work(
+    control: &Control,
+    earlier: &Access,
+    next: &Access,
+    roots: &[String],
+) -> Result<()> {
+    let gains_profile = next.profile.is_some() && earlier.profile.is_none();
+    if gains_profile || !is_within(&earlier.sandbox, &next.sandbox, roots) {
+        return control.server.stop_background_work(&control.id).await;
+    }
+    // A running turn keeps the reviewer that it began with.
+    let changes_approvals = next.approval != earlier.approval || next.reviewer != earlier.reviewer;
+    if next.is_sandboxed() && changes_approvals {
+        control.server.stop_sub_agents(&control.id).await;
+    }
+    Ok(())
+}
+
+/// Returns Codex's summary of the profile.
 async fn switch_to_profile(control: &Control, id: &str) -> Result<SandboxPolicy> {
-    let summary = |activity: &Activity| {
-        let reported = activity.reported.as_ref()?;
-        (reported.active_permission_profile.as_ref()?.id == id).then(|| reported.sandbox_policy.clone())
-    };
-    control.activity.send_modify(|activity| activity.reported = None);
+    control.change(Activity::forget_access_report);
     let blank = ThreadSettingsUpdateParams::new(control.id.clone());
     control.server.call(ThreadSettingsUpdateParams { permissions: Some(id.to_owned()), ..blank }).await?;
-    let report = control.until(|activity| summary(activity).is_some());
+
+    let report = control.until(|activity| activity.access().sandbox_of_profile(id).is_some());
     ensure!(time::timeout(control.server.limits.confirmation, report).await.is_ok(), "Codex did not confirm it");
-    summary(&control.activity.borrow()).ok_or_else(|| control.server.exit_error())
+    let sandbox = control.activity().access().sandbox_of_profile(id).cloned();
+    sandbox.ok_or_else(|| control.server.exit_error())
 }

@@ -1,33 +1,26 @@
 //! Starts Codex when it is needed, and stops it when it is not.
 
-use std::{ops::Deref, path::PathBuf, sync::Arc, time::Duration};
+use std::{ops::Deref, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use dexly_agents::{codex::login::StoredLogin, registry};
 use dexly_base::{
     machine::Machine,
-    process::{self, Budget, Launch, Lease, Leftovers, Started, Transport},
+    process::{self, Budget, Launch, Lease, Leftovers, Started},
 };
 use dexly_readonly::{
     agents::codex::{self as confined, login},
     leftovers,
 };
 use dexly_schema::compatibility::codex as pin;
-use tokio::{
-    sync::{Mutex, mpsc},
-    task, time,
-};
+use tokio::{sync::Mutex, task};
 
 use super::{
     account::Login,
-    errors::{Ended, SignInRequired, is_denied_by_kernel},
     renewal::Renewal,
     server::{Limits, Server, Start},
     watchdog,
 };
-
-/// Between looks at whether a Codex that is to be replaced is still in use.
-const USE_POLL: Duration = Duration::from_millis(25);
 
 pub struct Codex {
     start: Start,
@@ -37,7 +30,7 @@ pub struct Codex {
     /// Has room while no call uses Codex.
     users: Budget,
     /// `None` for a Codex that is not the user's, and has no login.
-    renewal: Option<Renewal>,
+    pub(super) renewal: Option<Renewal>,
     /// It may only read the login, and reads it once.
     pub is_confined: bool,
 }
@@ -45,8 +38,8 @@ pub struct Codex {
 /// Codex is not stopped while one of these is held.
 pub struct InUse {
     server: Arc<Server>,
-    /// The one that it works with. The user's own Codex keeps up with the file.
-    login: StoredLogin,
+    /// The login that it works with. The user's own Codex keeps up with the file.
+    pub(super) login: StoredLogin,
     _lease: Lease,
 }
 
@@ -62,7 +55,7 @@ impl Codex {
     /// The Codex that the host would use, started in `cwd`. Each of `settings` is a `KEY=VALUE` for Codex's `-c`.
     pub fn new(machine: Machine, cwd: PathBuf, login: Login, settings: Vec<String>) -> Self {
         let start = users_codex(machine.clone(), cwd.clone(), settings.clone(), Leftovers::All);
-        // Its stop must not take what the commands of the other have left running.
+        // Stopping the Codex that renews must not end what the working one's commands have left running.
         let start_to_renew = users_codex(machine.clone(), cwd, settings, Leftovers::Traceable);
         let renewal = Some(Renewal::new(machine, Arc::new(start_to_renew)));
         Self { renewal, ..Self::started_by(start, login, Limits::default()) }
@@ -92,75 +85,6 @@ impl Codex {
         }
     }
 
-    /// The running, signed-in Codex.
-    pub async fn server(&self) -> Result<InUse> {
-        let server = self.running().await?;
-        match self.check_login(&server).await {
-            Ok(()) => return Ok(server),
-            // It may have tried to renew as it started, at the same time as another Codex.
-            Err(error) if self.login == Login::Any && server.login.is_chatgpt() => self.recover(server, error).await?,
-            Err(error) => return self.release(server, error).await,
-        }
-        let server = self.running().await?;
-        match self.check_login(&server).await {
-            Ok(()) => Ok(server),
-            Err(error) => self.release(server, error).await,
-        }
-    }
-
-    async fn check_login(&self, server: &Server) -> Result<()> {
-        server.check_login(self.login).await.inspect_err(|_| server.retire())
-    }
-
-    /// Stops a Codex that is not signed in, and fails with `error`.
-    async fn release(&self, server: InUse, error: anyhow::Error) -> Result<InUse> {
-        drop(server);
-        self.stop_if_unused().await;
-        Err(error)
-    }
-
-    /// The same, for a login that has just been shown to work. Fails with `SignInRequired` if it is dead.
-    pub async fn confirmed_server(&self) -> Result<InUse> {
-        if let Some(renewal) = &self.renewal {
-            renewal.confirm().await?;
-        }
-        self.server().await
-    }
-
-    /// After work on `server` has failed with `error`. Succeeds if its login was refused and there is now another, with
-    /// which the work may be tried again. Otherwise it fails with what the user is to hear.
-    pub async fn recover(&self, server: InUse, error: anyhow::Error) -> Result<()> {
-        // After a refusal Codex 0.177.4 reads the file again, and a confined one may not read a new file in its place.
-        let has_missed_new_file =
-            self.is_confined && is_denied_by_kernel(&error) && server.login != self.stored_login();
-        let is_refused = error.is::<SignInRequired>() || has_missed_new_file;
-        let Some(renewal) = self.renewal.as_ref().filter(|_| is_refused) else { return Err(error) };
-        server.retire();
-        let InUse { server, login: refused, _lease: lease } = server;
-        drop(lease);
-        // The user's own Codex has tried to renew by itself.
-        let is_renewed = self.is_confined && renewal.renew_refused(&refused).await?;
-        if !is_renewed && !renewal.is_replaced(&refused).await {
-            // Without the note, a later sign-in only has to find that out for itself.
-            drop(renewal.note_refusal(&refused));
-            return Err(error);
-        }
-        // Another session's turn keeps it from being replaced. The user's own Codex can read the new login as it is.
-        let deadline = time::Instant::now() + self.limits.confirmation;
-        while self.is_confined && server.is_running() && !self.users.has_room() && time::Instant::now() < deadline {
-            time::sleep(USE_POLL).await;
-        }
-        Ok(())
-    }
-
-    /// For what may be done twice. It is done again if Codex ends meanwhile, as one that has frozen does.
-    pub async fn retry_once<T, F: Future<Output = Result<T>>>(&self, work: impl Fn(InUse) -> F) -> Result<T> {
-        match work(self.server().await?).await {
-            Err(error) if error.is::<Ended>() => work(self.server().await?).await,
-            outcome => outcome,
-        }
-    }
-
     /// The running Codex, signed in or not.
     pub async fn running(&self) -> Result<InUse> {
         if let Some(renewal) = &self.renewal {
@@ -173,7 +97,7 @@ impl Codex {
         {
             server.retire();
         }
-        if let Some(retired) = current.take_if(|server| server.is_retired() && self.users.has_room()) {
+        if let Some(retired) = current.take_if(|server| server.is_retired() && !self.is_in_use()) {
             retired.stop().await;
         }
         let server = match current.as_ref().filter(|server| server.is_running()) {
@@ -184,7 +108,11 @@ impl Codex {
         Ok(InUse { server: Arc::clone(server), login, _lease: self.users.lease(1) })
     }
 
-    fn stored_login(&self) -> StoredLogin {
+    pub(super) fn is_in_use(&self) -> bool {
+        !self.users.has_room()
+    }
+
+    pub(super) fn stored_login(&self) -> StoredLogin {
         self.renewal.as_ref().map(Renewal::stored).unwrap_or_default()
     }
 
@@ -202,7 +130,8 @@ impl Codex {
     async fn start_process(&self) -> Result<Arc<Server>> {
         let start = Arc::clone(&self.start);
         let login = self.stored_login();
-        let server = Server::attach(task::spawn_blocking(move || start()).await??, self.limits, login);
+        let started = task::spawn_blocking(move || start()).await??;
+        let server = Server::attach(started, self.limits, login);
         if let Err(error) = server.initialize().await {
             server.stop().await;
             return Err(error);
@@ -215,12 +144,12 @@ impl Codex {
     /// Stops Codex unless a call is using it.
     pub async fn stop_if_unused(&self) {
         let mut current = self.current.lock().await;
-        if let Some(server) = current.take_if(|_| self.users.has_room()) {
+        if let Some(server) = current.take_if(|_| !self.is_in_use()) {
             server.stop().await;
         }
     }
 
-    /// One that is still starting is left to `process::stop_all`.
+    /// A Codex that is still starting is left to `process::stop_all`.
     pub async fn stop(&self) {
         if let Some(server) = self.current.try_lock().ok().and_then(|mut current| current.take()) {
             server.stop().await;
@@ -245,26 +174,4 @@ fn users_codex(
         let launch = launch.args(settings.iter().map(|setting| format!("--config={setting}")));
         process::spawn(&launch).with_context(|| format!("cannot start {}", launch.program.display()))
     }
-}
-
-/// Runs a server of Codex on `transport` until it ends, its client hangs up or a signal arrives, then stops Codex.
-pub fn run_until_stopped(
-    codex: &Codex,
-    transport: Transport,
-    serve: impl AsyncFnOnce(Transport) -> Result<()>,
-) -> Result<()> {
-    let (stop, mut stopped) = mpsc::channel(1);
-    transport.on_stop(move |_| stop.try_send(()).unwrap_or_default())?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
-        let outcome = tokio::select! {
-            outcome = serve(transport) => outcome,
-            Some(()) = stopped.recv() => Ok(()),
-        };
-        codex.stop().await;
-        outcome
-    });
-    // A start of Codex cannot be cancelled, and must not hold up the exit.
-    runtime.shutdown_background();
-    outcome
 }

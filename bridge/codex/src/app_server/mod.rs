@@ -1,13 +1,18 @@
 //! A typed client of the Codex app-server: one process, started on first use and again after a crash.
 //!
-//! Each open thread has an owner, a task that hears all of its messages and those of its sub-agents, between turns too.
+//! Each open thread has an owner, a task that receives all of its messages and those of its sub-agents, between turns too.
 
 pub mod access;
+mod access_check;
 mod account;
+mod activity;
+#[cfg(test)]
+mod activity_tests;
 mod approval;
 mod background;
 mod choice_store;
 mod config;
+mod config_values;
 mod control;
 mod ending;
 mod errors;
@@ -15,19 +20,27 @@ mod event;
 #[cfg(test)]
 pub mod fake;
 mod form;
+mod goal;
 mod grant;
 mod host_tools;
 mod items;
 mod launcher;
 mod notice;
+mod open_questions;
+mod overrides;
 mod owner;
+mod permission_profile;
 mod question;
 mod renewal;
 mod router;
+mod runtime;
 mod server;
+mod signed_in;
+mod sub_agent_turns;
 mod sub_agents;
 mod thread;
 mod thread_file;
+mod trust;
 mod turn;
 mod watchdog;
 
@@ -35,7 +48,7 @@ pub use self::{
     account::Login,
     approval::{Approval, Decision},
     choice_store::{Choice, ChoiceStore, FULL_ACCESS_MODE},
-    config::{Configured, Overrides},
+    config::Configured,
     control::Control,
     ending::{Ending, Stop},
     errors::{Ended, Refused, SignInRequired, is_missing},
@@ -43,9 +56,12 @@ pub use self::{
     form::{Form, Reply, Shape},
     host_tools::HostTools,
     items::touched_paths,
-    launcher::{Codex, InUse, run_until_stopped},
+    launcher::{Codex, InUse},
     notice::{Notice, RecentNotices, Severity},
+    overrides::Overrides,
+    runtime::run_until_stopped,
     server::{Limits, Server},
+    signed_in::ThreadUser,
     thread::{Opened, Origin, Settings, Thread},
     turn::{Preferences, Work},
 };

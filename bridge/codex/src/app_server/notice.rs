@@ -31,7 +31,10 @@ impl Notice {
     }
 
     pub fn line(&self) -> String {
-        self.detail.as_ref().map_or_else(|| self.title.clone(), |detail| format!("{} ({detail})", self.title))
+        match &self.detail {
+            Some(detail) => format!("{} ({detail})", self.title),
+            None => self.title.clone(),
+        }
     }
 }
 

@@ -1,120 +1,132 @@
-//! The one task that hears a thread and its sub-agents, from its opening to its end.
+//! The one task that receives the messages of a thread and its sub-agents, from its opening to its end.
 //!
 //! Its loop never waits for Codex, whose answers come behind the messages that wait for this loop.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{sync::Arc, time::Instant};
 
-use dexly_base::{
-    process::lock,
-    wire::rpc::{self, Call},
+use dexly_base::{process::lock, wire::rpc::Call};
+use dexly_schema::{
+    Params,
+    codex::{
+        AgentNotification, ItemCompletedNotification, ThreadGoal, ThreadGoalStatus, ThreadItem,
+        ThreadSettingsUpdatedNotification, Turn, TurnCompletedNotification, TurnStartedNotification, TurnStatus,
+    },
 };
-use dexly_schema::{Params, codex::*};
 use serde::Deserialize;
-use tokio::{
-    sync::{mpsc, oneshot},
-    time,
-};
+use tokio::{sync::mpsc, time};
 
 use super::{
-    access::Reported,
-    control::{Activity, Control},
-    event::{Event, Observer, Source, Withdrawal},
-    form::{Aside, Form},
+    activity::{Activity, Verdict},
+    control::Control,
+    event::{Event, Observer, Source},
+    form::Aside,
     items::Items,
-    notice::Notice,
+    open_questions::OpenQuestions,
     question::{Question, Topic},
     router::Incoming,
-    sub_agents::TurnName,
+    sub_agent_turns::SubAgentTurns,
+    sub_agents::TurnId,
 };
-
-const UNREADABLE_END: &str = "a turn's end was too large or could not be read; ask for less output";
 
 struct Owner<O> {
     control: Control,
     observer: Arc<O>,
     items: Items,
-    /// By Codex's request id. Dropping one withdraws its question.
-    questions: HashMap<String, oneshot::Sender<()>>,
-    /// The same for questions that Codex does not wait for. They end with the turn.
-    asides: Vec<oneshot::Sender<()>>,
-    /// By the sub-agent's thread.
-    sub_turns: HashMap<String, SubTurn>,
-    goal: Option<(ThreadGoalStatus, String)>,
+    questions: OpenQuestions,
+    sub_agent_turns: SubAgentTurns,
+    /// As Codex reported it last. It repeats the report as the goal's use of tokens grows.
+    goal: Option<ThreadGoal>,
 }
 
-struct SubTurn {
-    id: String,
-    last_words: String,
-}
-
+/// What a newer Codex adds to an agent's message.
 #[derive(Deserialize)]
-struct WithAsides {
+struct MessageWithAsides {
     questions: Vec<Aside>,
 }
 
+enum Wake {
+    Message(Incoming),
+    Tick,
+    End,
+}
+
 pub async fn own(control: Control, observer: Arc<impl Observer>, mut incoming: mpsc::Receiver<Incoming>) {
-    let (questions, asides, sub_turns) = Default::default();
-    let mut owner = Owner { control, observer, items: Items::default(), questions, asides, sub_turns, goal: None };
+    let mut owner = Owner {
+        control,
+        observer,
+        items: Items::default(),
+        questions: OpenQuestions::default(),
+        sub_agent_turns: SubAgentTurns::default(),
+        goal: None,
+    };
     loop {
-        let message = match owner.observer.next_tick() {
-            Some(due) if due <= time::Instant::now().into_std() => Err(()),
-            Some(due) => time::timeout_at(due.into(), incoming.recv()).await.map_err(drop),
-            None => Ok(incoming.recv().await),
-        };
-        match message {
-            Ok(Some(message)) => owner.take(message).await,
-            Ok(None) => break,
-            Err(()) => owner.observer.event(Source::default(), Event::Tick).await,
+        match next_wake(&mut incoming, owner.observer.next_tick()).await {
+            Wake::Message(message) => owner.handle(message).await,
+            Wake::Tick => owner.observer.event(Source::default(), Event::Tick).await,
+            Wake::End => return owner.close().await,
         }
     }
-    owner.close().await;
+}
+
+async fn next_wake(incoming: &mut mpsc::Receiver<Incoming>, tick: Option<Instant>) -> Wake {
+    let next_message = async { incoming.recv().await.map_or(Wake::End, Wake::Message) };
+    match tick {
+        // A steady stream of messages must not hold it up.
+        Some(due) if due <= Instant::now() => Wake::Tick,
+        Some(due) => time::timeout_at(due.into(), next_message).await.unwrap_or(Wake::Tick),
+        None => next_message.await,
+    }
 }
 
 impl<O: Observer> Owner<O> {
-    async fn take(&mut self, message: Incoming) {
+    async fn handle(&mut self, message: Incoming) {
         match message {
-            Incoming::Notification(thread, call) if thread.is_empty() || thread == self.control.id => {
-                self.hear(&call).await;
-            }
-            Incoming::Notification(thread, call) => self.hear_sub_agent(&thread, &call).await,
-            Incoming::Question(thread, question) => self.ask(&thread, *question),
-            Incoming::Lost(_) if self.control.activity.borrow().is_idle() => {}
-            Incoming::Lost(method) => match method.as_str() {
-                TurnCompletedNotification::METHOD => self.fail(UNREADABLE_END.into()),
-                ItemCompletedNotification::METHOD => self.observer.event(Source::default(), Event::Unreadable).await,
-                _ => {}
-            },
-            Incoming::Abandon(reply) => {
-                let work = self.control.activity.borrow().work;
-                let items = self.items.abandon_work(&self.control.id, work);
-                self.give_up(&items).await;
-                drop(reply.send(self.items.ids()));
+            Incoming::Broadcast(call) => self.on_notification(&call).await,
+            Incoming::Notification { thread, call } if thread == self.control.id => self.on_notification(&call).await,
+            Incoming::Notification { thread, call } => self.on_sub_agent_notification(&thread, &call).await,
+            Incoming::Question { thread, question } => self.on_question(&thread, *question),
+            Incoming::Lost { method } => self.on_lost(&method).await,
+            Incoming::AbandonWork { other_items } => {
+                let work_number = self.control.activity().work_number();
+                let items = self.items.abandon_work(&self.control.id, work_number);
+                self.report_abandoned(items).await;
+                let _ = other_items.send(self.items.ids());
             }
         }
     }
 
-    async fn hear(&mut self, call: &Call<'_>) {
+    async fn on_notification(&mut self, call: &Call<'_>) {
+        // These three count even if the rest of them cannot be read.
+        match call.method.as_str() {
+            ThreadSettingsUpdatedNotification::METHOD => {
+                self.change_or_interrupt(|activity| activity.access_reported(call.param("threadSettings")));
+            }
+            TurnStartedNotification::METHOD => {
+                if let Some(TurnId { id }) = call.param("turn") {
+                    self.change_or_interrupt(|activity| activity.turn_started(id));
+                }
+            }
+            TurnCompletedNotification::METHOD => self.on_turn_end(call.param("turn")).await,
+            _ => self.on_other_notification(call).await,
+        }
+    }
+
+    async fn on_other_notification(&mut self, call: &Call<'_>) {
         let turn_id = call.param::<String>("turnId");
         let source = Source { turn_id: turn_id.as_deref(), sub_agent: None };
-        match call.method.as_str() {
-            ThreadSettingsUpdatedNotification::METHOD => return self.check_access(call.param("threadSettings")),
-            TurnStartedNotification::METHOD => return self.start_turn(call.param("turn")),
-            TurnCompletedNotification::METHOD => return self.end_turn(call.param("turn")).await,
-            _ => {}
-        }
         match call.decode() {
-            Ok(AgentNotification::ThreadGoalUpdated(updated)) => self.note_goal(source, Some(updated.goal)).await,
-            Ok(AgentNotification::ThreadGoalCleared(_)) => self.note_goal(source, None).await,
-            Ok(AgentNotification::ServerRequestResolved(resolved)) => self.withdraw(&resolved),
+            Ok(AgentNotification::ThreadGoalUpdated(updated)) => self.on_goal(source, Some(updated.goal)).await,
+            Ok(AgentNotification::ThreadGoalCleared(_)) => self.on_goal(source, None).await,
+            Ok(AgentNotification::ServerRequestResolved(resolved)) => self.questions.withdraw(&resolved),
             Ok(notification) => {
                 let Some(event) = Event::of(notification) else { return };
-                let is_message = matches!(event, Event::Completed(ThreadItem::AgentMessage { .. }));
+                let is_agent_message = matches!(event, Event::Completed(ThreadItem::AgentMessage { .. }));
                 if let Event::Completed(ThreadItem::UserMessage { .. }) = event {
-                    self.change(|activity| activity.has_input = true);
+                    self.control.change(Activity::input_stored);
                 }
                 self.pass_on(&self.control.id.clone(), source, event).await;
-                if is_message && let Some(WithAsides { questions }) = call.param("item") {
-                    self.ask_aside(questions);
+                if is_agent_message && let Some(MessageWithAsides { questions }) = call.param("item") {
+                    self.questions.ask_aside(questions, self.control.clone(), Arc::clone(&self.observer));
                 }
             }
             Err(_) if call.method == ItemCompletedNotification::METHOD => {
@@ -124,33 +136,33 @@ impl<O: Observer> Owner<O> {
         }
     }
 
-    async fn hear_sub_agent(&mut self, thread: &str, call: &Call<'_>) {
+    async fn on_sub_agent_notification(&mut self, thread: &str, call: &Call<'_>) {
+        let Ok(notification) = call.decode() else { return };
         let label = lock(&self.control.server.routes).sub_agents.label_of(thread);
         let source = Source { turn_id: None, sub_agent: Some(&label) };
-        match call.decode() {
-            Ok(AgentNotification::TurnStarted(started)) => {
-                let id = started.turn.id;
-                self.sub_turns.insert(thread.to_owned(), SubTurn { id: id.clone(), last_words: String::new() });
-                if self.control.activity.borrow().is_stopped {
+        match notification {
+            AgentNotification::TurnStarted(started) => {
+                let event = self.sub_agent_turns.start(thread, started.turn.id);
+                if self.control.activity().is_stopped() {
                     let control = self.control.clone();
                     tokio::spawn(async move { control.server.stop_sub_agents(&control.id).await });
                 }
-                self.observer.event(source, Event::SubAgentStarted { id }).await;
+                self.observer.event(source, event).await;
             }
-            Ok(AgentNotification::TurnCompleted(TurnCompletedNotification { turn, .. })) => {
-                let has_succeeded = turn.status == TurnStatus::Completed;
-                let items = if has_succeeded { self.items.end_turn(thread) } else { self.items.abandon_thread(thread) };
-                self.give_up(&items).await;
-                let Some(SubTurn { id, last_words }) = self.sub_turns.remove(thread) else { return };
-                let last_words = turn.error.map_or(last_words, |error| error.message);
-                self.observer.event(source, Event::SubAgentEnded { id, has_succeeded, last_words }).await;
+            AgentNotification::TurnCompleted(completed) => {
+                let items = match completed.turn.status {
+                    TurnStatus::Completed => self.items.end_turn(thread),
+                    _ => self.items.abandon_thread(thread),
+                };
+                self.report_abandoned(items).await;
+                if let Some(event) = self.sub_agent_turns.end(thread, completed.turn) {
+                    self.observer.event(source, event).await;
+                }
             }
-            Ok(AgentNotification::ServerRequestResolved(resolved)) => self.withdraw(&resolved),
-            notification => match notification.ok().and_then(Event::of) {
+            AgentNotification::ServerRequestResolved(resolved) => self.questions.withdraw(&resolved),
+            other => match Event::of(other) {
                 Some(Event::Completed(ThreadItem::AgentMessage { text, .. })) => {
-                    if let Some(turn) = self.sub_turns.get_mut(thread) {
-                        turn.last_words = text;
-                    }
+                    self.sub_agent_turns.note_message(thread, text);
                 }
                 Some(event) if event.concerns_the_user() => self.pass_on(thread, source, event).await,
                 _ => {}
@@ -158,127 +170,89 @@ impl<O: Observer> Owner<O> {
         }
     }
 
+    fn on_question(&mut self, thread: &str, mut question: Question) {
+        if let Topic::Approval(approval) = &mut question.topic {
+            self.items.explain(thread, approval);
+        }
+        self.questions.ask(question, &self.control, Arc::clone(&self.observer));
+    }
+
+    async fn on_lost(&self, method: &str) {
+        let is_idle = self.control.activity().is_idle();
+        match method {
+            TurnCompletedNotification::METHOD => self.change_or_interrupt(Activity::turn_end_lost),
+            ItemCompletedNotification::METHOD if !is_idle => {
+                self.observer.event(Source::default(), Event::Unreadable).await;
+            }
+            _ => {}
+        }
+    }
+
+    async fn on_turn_end(&mut self, turn: Option<Turn>) {
+        self.questions.withdraw_asides();
+        let items = self.items.end_turn(&self.control.id);
+        self.report_abandoned(items).await;
+        self.control.change(|activity| activity.turn_ended(turn));
+    }
+
+    async fn on_goal(&mut self, source: Source<'_>, goal: Option<ThreadGoal>) {
+        let is_active = goal.as_ref().is_some_and(|goal| goal.status == ThreadGoalStatus::Active);
+        // The observer is told first, since the change of the activity may end the work.
+        if let Some(goal) = &goal {
+            let is_repeat =
+                self.goal.as_ref().is_some_and(|last| last.status == goal.status && last.objective == goal.objective);
+            if !is_repeat {
+                self.observer.event(source, Event::Goal(goal.clone())).await;
+            }
+        }
+        self.goal = goal;
+        if self.control.change(|activity| activity.goal_reported(is_active)) == Verdict::Stop {
+            let control = self.control.clone();
+            tokio::spawn(async move { control.wind_down().await });
+        }
+    }
+
     async fn pass_on(&mut self, thread: &str, source: Source<'_>, event: Event) {
         let event = match event {
             Event::Started(ref item) => {
-                self.items.start(thread, self.control.activity.borrow().work, item);
+                self.items.start(thread, self.control.activity().work_number(), item);
                 event
             }
             Event::Completed(ThreadItem::Unrecognized(item)) if item["type"] == "agentMessage" => Event::Unreadable,
-            Event::Completed(ref item) if !self.items.complete(item) => return,
+            Event::Completed(ref item) => {
+                let was_abandoned = !self.items.complete(item);
+                if was_abandoned {
+                    return;
+                }
+                event
+            }
             // The sandbox that Codex misses is for commands, and this thread runs none.
             Event::Notice(notice) if self.control.host_tools.is_some() && notice.title.contains("bubblewrap") => return,
-            // Every thread hears of the account's limits, but they are news only where a turn runs.
+            // Every thread gets the account's limits, but they are news only where a turn runs.
             Event::Limits(_) if !self.control.is_running() => return,
             event => event,
         };
         self.observer.event(source, event).await;
     }
 
-    fn change(&self, change: impl FnOnce(&mut Activity)) {
-        self.control.activity.send_modify(change);
-    }
-
-    fn start_turn(&self, turn: Option<TurnName>) {
-        self.change(|activity| activity.running = turn.map(|turn| turn.id));
-        let activity = self.control.activity.borrow();
-        if !activity.is_owed && !activity.may_continue {
-            self.interrupt();
-        }
-    }
-
-    async fn end_turn(&mut self, turn: Option<Turn>) {
-        self.asides.clear();
-        let items = self.items.end_turn(&self.control.id);
-        self.give_up(&items).await;
-        self.change(|activity| {
-            if turn.is_none() {
-                activity.failure = Some(UNREADABLE_END.into());
-            }
-            (activity.running, activity.is_owed, activity.ended) = (None, false, turn);
-        });
-    }
-
-    async fn note_goal(&mut self, source: Source<'_>, goal: Option<ThreadGoal>) {
-        let state = goal.as_ref().map(|goal| (goal.status, goal.objective.clone()));
-        let is_active = matches!(state, Some((ThreadGoalStatus::Active, _)));
-        let is_news = std::mem::replace(&mut self.goal, state) != self.goal;
-        if let Some(goal) = goal.filter(|_| is_news) {
-            self.observer.event(source, Event::Goal(goal)).await;
-        }
-        self.change(|activity| activity.has_active_goal = is_active);
-        if is_active && !self.control.activity.borrow().may_continue {
+    fn change_or_interrupt(&self, transition: impl FnOnce(&mut Activity) -> Verdict) {
+        if self.control.change(transition) == Verdict::Stop {
             let control = self.control.clone();
-            tokio::spawn(async move { control.wind_down().await });
+            tokio::spawn(async move { control.interrupt().await });
         }
     }
 
-    fn check_access(&self, reported: Option<Reported>) {
-        let granted = self.control.activity.borrow().granted.clone();
-        let wider = granted.and_then(|(access, roots)| access.check(reported.as_ref(), &roots).err());
-        self.change(|activity| (activity.reported, activity.was_too_wide) = (reported, wider.is_some()));
-        if let Some(wider) = wider {
-            self.fail(wider.to_string());
-        }
-    }
-
-    fn fail(&self, failure: String) {
-        self.change(|activity| activity.failure = Some(failure));
-        self.interrupt();
-    }
-
-    fn interrupt(&self) {
-        let control = self.control.clone();
-        tokio::spawn(async move { control.interrupt().await });
-    }
-
-    fn ask(&mut self, thread: &str, mut question: Question) {
-        if let Topic::Approval(approval) = &mut question.topic {
-            self.items.explain(thread, approval);
-        }
-        let ((withdraw, withdrawal), observer) = (oneshot::channel(), Arc::clone(&self.observer));
-        self.questions.retain(|_, withdraw| !withdraw.is_closed());
-        self.questions.insert(rpc::text(&question.id), withdraw);
-        let tools = self.control.host_tools.clone();
-        tokio::spawn(async move { question.put_to(&*observer, tools, withdrawal).await });
-    }
-
-    /// The answer joins the running turn.
-    fn ask_aside(&mut self, asides: Vec<Aside>) {
-        let questions: Vec<_> =
-            asides.into_iter().zip(1..).map(|(aside, number)| aside.into_question(number)).collect();
-        if questions.is_empty() {
-            return;
-        }
-        let (withdraw, withdrawal): (_, Withdrawal) = oneshot::channel();
-        self.asides.push(withdraw);
-        let (control, observer) = (self.control.clone(), Arc::clone(&self.observer));
-        tokio::spawn(async move {
-            let form = Form { is_aside: true, ..Form::of_questions(&questions) };
-            let text = observer.ask(form, withdrawal).await.as_message(&questions);
-            let input = vec![UserInput::Text { text: text.clone(), text_elements: Vec::new() }];
-            if !text.is_empty() && control.steer(input).await.is_err() {
-                let notice = Notice::warning("Your answer came too late. Send it as a prompt", Some(text));
-                observer.event(Source::default(), Event::Notice(notice)).await;
-            }
-        });
-    }
-
-    fn withdraw(&mut self, resolved: &ServerRequestResolvedNotification) {
-        self.questions.remove(&rpc::text(&resolved.request_id));
-    }
-
-    async fn give_up(&self, ids: &[String]) {
+    async fn report_abandoned(&self, ids: Vec<String>) {
         for id in ids {
-            self.observer.event(Source::default(), Event::Abandoned(id.clone())).await;
+            self.observer.event(Source::default(), Event::Abandoned(id)).await;
         }
     }
 
     async fn close(mut self) {
-        (self.questions, self.asides) = Default::default();
+        self.questions.withdraw_all();
         let mut open = self.items.abandon_all();
-        open.extend(self.sub_turns.drain().map(|(_, turn)| turn.id));
-        self.give_up(&open).await;
-        self.change(|activity| (activity.running, activity.is_owed, activity.is_closed) = (None, false, true));
+        open.extend(self.sub_agent_turns.abandon_all());
+        self.report_abandoned(open).await;
+        self.control.change(Activity::close);
     }
 }

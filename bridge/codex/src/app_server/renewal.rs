@@ -44,17 +44,16 @@ pub struct Renewal {
     /// The user's own Codex.
     start: Start,
     /// Held during a renewal.
-    last: Mutex<Option<Attempt>>,
+    last_attempt: Mutex<Option<Attempt>>,
 }
 
 struct Attempt {
     at: Instant,
-    /// What was stored after it.
-    left: StoredLogin,
+    stored_after: StoredLogin,
     outcome: Outcome,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Outcome {
     Renewed,
     /// The login is dead, or Codex does not use it.
@@ -64,7 +63,7 @@ enum Outcome {
 
 impl Renewal {
     pub fn new(machine: Machine, start: Start) -> Self {
-        Self { machine, start, last: Mutex::default() }
+        Self { machine, start, last_attempt: Mutex::default() }
     }
 
     pub fn stored(&self) -> StoredLogin {
@@ -76,23 +75,23 @@ impl Renewal {
         if !self.stored().is_due_for_renewal() {
             return;
         }
-        let mut last = self.last.lock().await;
+        let mut last = self.last_attempt.lock().await;
         let stored = self.stored();
         let is_too_soon = |attempt: &Attempt| attempt.outcome == Outcome::Pointless || attempt.at.elapsed() < PAUSE;
-        let was_tried = last.as_ref().is_some_and(|attempt| attempt.left == stored && is_too_soon(attempt));
+        let was_tried = last.as_ref().is_some_and(|attempt| attempt.stored_after == stored && is_too_soon(attempt));
         if stored.is_due_for_renewal() && !was_tried {
-            drop(self.renew(&mut last, &stored).await);
+            let _ = self.renew(&mut last, &stored).await;
         }
     }
 
     /// After a confined Codex was refused with `refused`. True if there is another login to try.
     pub async fn renew_refused(&self, refused: &StoredLogin) -> Result<bool> {
-        let mut last = self.last.lock().await;
+        let mut last = self.last_attempt.lock().await;
         if self.stored() != *refused {
             return Ok(true);
         }
         let is_just_renewed = last.as_ref().is_some_and(|attempt| {
-            attempt.left == *refused && attempt.outcome == Outcome::Renewed && attempt.at.elapsed() < PAUSE
+            attempt.stored_after == *refused && attempt.outcome == Outcome::Renewed && attempt.at.elapsed() < PAUSE
         });
         if is_just_renewed || !refused.is_chatgpt() {
             return Ok(false);
@@ -117,7 +116,7 @@ impl Renewal {
 
     /// Fails with `SignInRequired` if the login is dead. Codex takes a revoked login for good until it tries to renew it.
     pub async fn confirm(&self) -> Result<()> {
-        let mut last = self.last.lock().await;
+        let mut last = self.last_attempt.lock().await;
         let stored = self.stored();
         if self.was_refused(&stored) {
             bail!(SignInRequired("Codex's sign-in was refused.".into()));
@@ -125,7 +124,7 @@ impl Renewal {
         self.renew(&mut last, &stored).await
     }
 
-    /// For `confirm`, which another process may run. Nothing else shows that a key is dead.
+    /// Leaves a note for `confirm`, which another process may run. Nothing else shows that a key is dead.
     pub fn note_refusal(&self, refused: &StoredLogin) -> Result<()> {
         let Some(digest) = refused.digest() else { return Ok(()) };
         files::write(&self.machine.layout.refused_login(), digest.as_bytes())
@@ -137,7 +136,7 @@ impl Renewal {
 
     /// Waits for a renewal that is under way.
     pub async fn finish(&self) {
-        drop(time::timeout(FINISH_LIMIT, self.last.lock()).await);
+        let _ = time::timeout(FINISH_LIMIT, self.last_attempt.lock()).await;
     }
 
     /// Waits for the other `dexly` processes.
@@ -155,17 +154,22 @@ impl Renewal {
     /// Renews `old`, unless another process has replaced it meanwhile.
     async fn renew(&self, last: &mut Option<Attempt>, old: &StoredLogin) -> Result<()> {
         let answer = self.ask_codex(old).await;
-        let left = self.stored();
-        let (outcome, result) = match answer {
-            _ if left.is_chatgpt() && left != *old => (Outcome::Renewed, Ok(())),
+        let stored_after = self.stored();
+        let result = match answer {
+            _ if stored_after.is_chatgpt() && stored_after != *old => Ok(Outcome::Renewed),
             // Codex does not report a renewal that has failed for a passing reason.
-            Ok(Renewable::Yes) if old.is_chatgpt() => (Outcome::Failed, Err(anyhow!(UNREACHABLE))),
-            Ok(_) => (Outcome::Pointless, Ok(())),
-            Err(error) if error.is::<SignInRequired>() => (Outcome::Pointless, Err(error)),
-            Err(error) => (Outcome::Failed, Err(error)),
+            Ok(Renewable::Yes) if old.is_chatgpt() => Err(anyhow!(UNREACHABLE)),
+            Ok(_) => Ok(Outcome::Pointless),
+            Err(error) => Err(error),
         };
-        *last = Some(Attempt { at: Instant::now(), left, outcome });
-        result
+        let outcome = match &result {
+            Ok(outcome) => *outcome,
+            Err(error) if error.is::<SignInRequired>() => Outcome::Pointless,
+            Err(_) => Outcome::Failed,
+        };
+        *last = Some(Attempt { at: Instant::now(), stored_after, outcome });
+        result?;
+        Ok(())
     }
 
     async fn ask_codex(&self, old: &StoredLogin) -> Result<Renewable> {
@@ -176,7 +180,8 @@ impl Renewal {
         login::remove_unused_copies(&self.machine)?;
         let start = Arc::clone(&self.start);
         let limits = Limits { call: CALL_LIMIT, ..Limits::default() };
-        let server = Server::attach(task::spawn_blocking(move || start()).await??, limits, old.clone());
+        let started = task::spawn_blocking(move || start()).await??;
+        let server = Server::attach(started, limits, old.clone());
         let answer = self.renew_on(&server, old).await;
         server.stop().await;
         answer

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
+    mem,
     sync::{Arc, Mutex},
 };
 
@@ -27,14 +28,43 @@ const BACKLOG: usize = 256;
 const KEPT_LIMIT: usize = 64;
 const KEPT_SIZE_LIMIT: usize = 16 * 1024;
 
+/// A message for a thread's owner. A `thread` is the owner's own, or one of its sub-agents.
 pub enum Incoming {
-    /// With the thread that it is about, which is empty if it is about all.
-    Notification(String, Call<'static>),
-    Question(String, Box<Question>),
-    /// The method of some thread's notification that could not be read.
-    Lost(String),
-    /// Our own: give up the items of the work that has failed, and return the ids of the others.
-    Abandon(oneshot::Sender<Vec<String>>),
+    /// A notification that is about no single thread.
+    Broadcast(Call<'static>),
+    Notification {
+        thread: String,
+        call: Call<'static>,
+    },
+    Question {
+        thread: String,
+        question: Box<Question>,
+    },
+    /// A notification that could not be read, and may have been about any thread.
+    Lost {
+        method: String,
+    },
+    /// Our own: give up the items of the work that has failed, and send back the ids of those that stay open.
+    AbandonWork {
+        other_items: oneshot::Sender<Vec<String>>,
+    },
+}
+
+/// It is sent once the lock on the routes is released, since sending may wait.
+struct Delivery {
+    owner: mpsc::Sender<Incoming>,
+    message: Incoming,
+}
+
+struct Unclaimed {
+    thread: String,
+    call: Call<'static>,
+}
+
+/// Waits for the end of the sign-in with this id.
+pub struct PendingLogin {
+    pub id: String,
+    pub completed: oneshot::Sender<AccountLoginCompletedNotification>,
 }
 
 /// Takes a result's JSON text.
@@ -47,11 +77,10 @@ pub struct Routes {
     pub owners: HashMap<String, mpsc::Sender<Incoming>>,
     pub sub_agents: SubAgents,
     /// A new thread may report before we have read its id.
-    unclaimed: VecDeque<(String, Call<'static>)>,
+    unclaimed: VecDeque<Unclaimed>,
     /// What Codex says once, at its start, concerns every thread.
     warnings: Vec<Call<'static>>,
-    /// Waits for the end of the sign-in with this id.
-    pub login: Option<(String, oneshot::Sender<AccountLoginCompletedNotification>)>,
+    pub login: Option<PendingLogin>,
     /// How Codex ended, for people.
     pub exit: Option<String>,
 }
@@ -69,12 +98,14 @@ impl Routes {
         self.calls.count() > 0 || self.sub_agents.runs_any_turn()
     }
 
-    /// The thread's messages, from those that have waited for it on. They end when Codex does.
+    /// The thread's messages, beginning with those that have waited for it. They end when Codex does.
     pub fn claim(&mut self, thread: &str) -> mpsc::Receiver<Incoming> {
         let (owner, incoming) = mpsc::channel(BACKLOG);
-        let warnings = self.warnings.iter().map(|call| Incoming::Notification(String::new(), call.clone()));
-        for message in warnings.collect::<Vec<_>>().into_iter().chain(self.take_unclaimed(thread)) {
-            drop(owner.try_send(message));
+        let mut waiting: Vec<_> = self.warnings.iter().cloned().map(Incoming::Broadcast).collect();
+        waiting.extend(self.take_unclaimed(thread));
+        for message in waiting {
+            // The backlog has room for both lists.
+            let _ = owner.try_send(message);
         }
         if self.exit.is_none() {
             self.owners.insert(thread.to_owned(), owner);
@@ -82,12 +113,17 @@ impl Routes {
         incoming
     }
 
-    /// Of the thread and its sub-agents.
+    /// The notifications that have waited for an owner of `root` and its sub-agents.
     pub fn take_unclaimed(&mut self, root: &str) -> Vec<Incoming> {
-        let (taken, left): (VecDeque<_>, _) =
-            self.unclaimed.drain(..).partition(|(thread, _)| self.sub_agents.root_of(thread) == root);
-        self.unclaimed = left;
-        taken.into_iter().map(|(thread, call)| Incoming::Notification(thread, call)).collect()
+        let mut taken = Vec::new();
+        for Unclaimed { thread, call } in mem::take(&mut self.unclaimed) {
+            if self.sub_agents.root_of(&thread) == root {
+                taken.push(Incoming::Notification { thread, call });
+            } else {
+                self.unclaimed.push_back(Unclaimed { thread, call });
+            }
+        }
+        taken
     }
 
     /// Dropping the routes wakes everyone who waits.
@@ -99,66 +135,91 @@ impl Routes {
         self.owners.get(self.sub_agents.root_of(thread)).cloned()
     }
 
-    fn sort(&mut self, thread: String, call: Call<'static>) -> Vec<(mpsc::Sender<Incoming>, Incoming)> {
-        let is_small = call.params.len() <= KEPT_SIZE_LIMIT;
-        if thread.is_empty() {
-            let is_warning =
-                [ConfigWarningNotification::METHOD, DeprecationNoticeNotification::METHOD].contains(&&*call.method);
-            if is_warning && is_small && self.warnings.len() < KEPT_LIMIT && !self.warnings.contains(&call) {
-                self.warnings.push(call.clone());
-            }
-            if let Ok(completed) = call.extract::<AccountLoginCompletedNotification>()
-                && let Some((_, waiter)) = self.login.take_if(|(id, _)| completed.login_id.as_ref() == Some(id))
-            {
-                drop(waiter.send(completed));
-            }
-            let copy = || Incoming::Notification(String::new(), call.clone());
-            return self.owners.values().map(|owner| (owner.clone(), copy())).collect();
+    fn route_notification(&mut self, call: Call<'static>) -> Vec<Delivery> {
+        match thread_of(&call) {
+            Some(thread) => self.route_to_owner(thread, call),
+            None => self.route_to_all(call),
         }
-        let names_a_sub_agent = self.sub_agents.note(&thread, &call, |id| self.owners.contains_key(id));
+    }
+
+    fn route_to_all(&mut self, call: Call<'static>) -> Vec<Delivery> {
+        let is_warning =
+            matches!(call.method.as_str(), ConfigWarningNotification::METHOD | DeprecationNoticeNotification::METHOD);
+        if is_warning && is_small(&call) && self.warnings.len() < KEPT_LIMIT && !self.warnings.contains(&call) {
+            self.warnings.push(call.clone());
+        }
+        if let Ok(completed) = call.extract::<AccountLoginCompletedNotification>()
+            && let Some(login) = self.login.take_if(|login| completed.login_id.as_ref() == Some(&login.id))
+        {
+            let _ = login.completed.send(completed);
+        }
+        let owners = self.owners.values().cloned();
+        owners.map(|owner| Delivery { owner, message: Incoming::Broadcast(call.clone()) }).collect()
+    }
+
+    fn route_to_owner(&mut self, thread: String, call: Call<'static>) -> Vec<Delivery> {
+        let names_new_sub_agent = self.sub_agents.note(&thread, &call, |id| self.owners.contains_key(id));
         let Some(owner) = self.owner_of(&thread) else {
-            self.unclaimed.extend(is_small.then_some((thread, call)));
-            self.unclaimed.drain(..self.unclaimed.len().saturating_sub(KEPT_LIMIT));
+            self.keep_unclaimed(thread, call);
             return Vec::new();
         };
         let root = self.sub_agents.root_of(&thread).to_owned();
-        let earlier = if names_a_sub_agent { self.take_unclaimed(&root) } else { Vec::new() };
-        let messages = [Incoming::Notification(thread, call)].into_iter().chain(earlier);
-        messages.map(|message| (owner.clone(), message)).collect()
+        let mut messages = vec![Incoming::Notification { thread, call }];
+        if names_new_sub_agent {
+            // It may have reported before its parent named it.
+            messages.extend(self.take_unclaimed(&root));
+        }
+        messages.into_iter().map(|message| Delivery { owner: owner.clone(), message }).collect()
     }
+
+    fn keep_unclaimed(&mut self, thread: String, call: Call<'static>) {
+        if is_small(&call) {
+            self.unclaimed.push_back(Unclaimed { thread, call });
+        }
+        if self.unclaimed.len() > KEPT_LIMIT {
+            self.unclaimed.pop_front();
+        }
+    }
+}
+
+fn thread_of(call: &Call<'_>) -> Option<String> {
+    call.param::<String>("threadId").filter(|thread| !thread.is_empty())
+}
+
+fn is_small(call: &Call<'_>) -> bool {
+    call.params.len() <= KEPT_SIZE_LIMIT
 }
 
 pub struct Router(pub Arc<Mutex<Routes>>);
 
 impl Router {
     fn route(&self, peer: &Arc<Peer>, text: &str) {
-        let thread_of = |call: &Call<'_>| call.param::<String>("threadId").unwrap_or_default();
         match Message::parse(text) {
-            Err(unreadable) => self.lose(peer, unreadable),
+            Err(unreadable) => self.route_unreadable(peer, unreadable),
             Ok(Message::Response(id, outcome)) => {
                 if let Some(reply) = lock(&self.0).calls.take(&id) {
-                    drop(reply.send(outcome.map(Into::into)));
+                    let _ = reply.send(outcome.map(Into::into));
                 }
             }
             Ok(Message::Notification(call)) => {
-                let deliveries = lock(&self.0).sort(thread_of(&call), call.into_owned());
-                for (owner, message) in deliveries {
-                    drop(owner.blocking_send(message));
+                let deliveries = lock(&self.0).route_notification(call.into_owned());
+                for Delivery { owner, message } in deliveries {
+                    let _ = owner.blocking_send(message);
                 }
             }
             Ok(Message::Request(id, call)) => {
                 let Some(question) = Question::read(peer, id, &call) else { return };
-                let thread = thread_of(&call);
+                let thread = thread_of(&call).unwrap_or_default();
                 let owner = lock(&self.0).owner_of(&thread);
                 // A question that reaches no owner declines itself as it is dropped.
                 if let Some(owner) = owner {
-                    drop(owner.blocking_send(Incoming::Question(thread, Box::new(question))));
+                    let _ = owner.blocking_send(Incoming::Question { thread, question: Box::new(question) });
                 }
             }
         }
     }
 
-    fn lose(&self, peer: &Arc<Peer>, message: Unreadable) {
+    fn route_unreadable(&self, peer: &Arc<Peer>, message: Unreadable) {
         match message.remedy() {
             Some(Remedy::AnswerSender(error)) => peer.answer(&error),
             Some(Remedy::PassOn(error)) => self.route(peer, &error),
@@ -174,21 +235,26 @@ impl Listener for Router {
             Event::Lost { message: Unreadable { waiting: None, .. }, method: Some(method) } => {
                 let owners: Vec<_> = lock(&self.0).owners.values().cloned().collect();
                 for owner in owners {
-                    drop(owner.blocking_send(Incoming::Lost(method.clone())));
+                    let _ = owner.blocking_send(Incoming::Lost { method: method.clone() });
                 }
             }
-            Event::Lost { message, .. } => self.lose(peer, message),
+            Event::Lost { message, .. } => self.route_unreadable(peer, message),
             Event::TooLarge => {}
         }
     }
 
     fn exited(&mut self, exit: Exit) {
-        // Its log's lines are about other things. Why it gave up is printed plainly.
-        let is_logged =
-            |line: &&str| line.split_whitespace().nth(1).is_some_and(|word| ["ERROR", "WARN", "INFO"].contains(&word));
-        let said = exit.last_lines();
-        let cause: Vec<_> = said.lines().filter(|line| !is_logged(line) && !line.starts_with("WARNING:")).collect();
-        let exit = format!("Codex ended unexpectedly ({exit}). Try again, which restarts it.\n{}", cause.join("\n"));
-        lock(&self.0).close(exit.trim_end().to_owned());
+        let mut report = format!("Codex ended unexpectedly ({exit}). Try again, which restarts it.");
+        // Why it gave up is printed plainly. Its log's lines are about other things.
+        for line in exit.last_lines().lines().filter(|line| !is_log_line(line)) {
+            report.push('\n');
+            report.push_str(line);
+        }
+        lock(&self.0).close(report.trim_end().to_owned());
     }
+}
+
+fn is_log_line(line: &str) -> bool {
+    let word_after_time = line.split_whitespace().nth(1);
+    matches!(word_after_time, Some("ERROR" | "WARN" | "INFO")) || line.starts_with("WARNING:")
 }

@@ -17,14 +17,16 @@ use dexly_base::{
 };
 use dexly_schema::{
     Request,
-    codex::{ClientInfo, InitializeCapabilities, InitializeParams},
+    codex::{ClientInfo, ConfigReadParams, InitializeCapabilities, InitializeParams},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 use tokio::{sync::oneshot, task, time};
 
 use super::{
+    config_values::ConfigValues,
     errors::{Ended, Refused, is_policy_reload},
+    overrides::Overrides,
     router::{Router, Routes},
 };
 
@@ -44,6 +46,8 @@ pub struct Limits {
     pub retry_pause: Duration,
     /// For the model to be reached, where nobody watches who could cancel.
     pub outage: Duration,
+    /// Between reports of progress while nothing happens. A client's own time limit may start again with each.
+    pub quiet_progress: Duration,
 }
 
 impl Default for Limits {
@@ -55,6 +59,7 @@ impl Default for Limits {
             silence: seconds(12),
             retry_pause: seconds(1),
             outage: seconds(60),
+            quiet_progress: seconds(5),
         }
     }
 }
@@ -86,13 +91,10 @@ impl Server {
     }
 
     pub(super) async fn initialize(&self) -> Result<()> {
-        // Ending a cancelled turn's commands, and hearing of changed permissions, are in the experimental API.
+        // Ending a cancelled turn's commands, and reports of changed permissions, are in the experimental API.
         let capabilities = Some(InitializeCapabilities { experimental_api: true, ..Default::default() });
-        self.call(InitializeParams {
-            capabilities,
-            client_info: ClientInfo::new("dexly".into(), version::current().into()),
-        })
-        .await?;
+        let client_info = ClientInfo::new("dexly".into(), version::current().into());
+        self.call(InitializeParams { capabilities, client_info }).await?;
         self.peer.send(r#"{"method":"initialized"}"#);
         Ok(())
     }
@@ -106,7 +108,7 @@ impl Server {
         self.is_retired.store(true, Relaxed);
     }
 
-    /// Ends the process. Those who use it hear of `fault`.
+    /// Ends the process. `fault` is in the error of every call that waits for it.
     pub(super) fn give_up(&self, fault: String) {
         let peer = Arc::clone(&self.peer);
         task::spawn_blocking(move || peer.stop_for(fault));
@@ -120,28 +122,40 @@ impl Server {
         self.call_as(R::METHOD, params).await
     }
 
-    /// The names of the MCP servers that the user's and the project's config have. The schema does not list this setting.
+    /// Reads the answer as a `T` with only the fields that are needed, so that a newer Codex's others cannot hide them.
+    pub(super) async fn call_reading<R: Request, T: DeserializeOwned>(&self, params: R) -> Result<T> {
+        self.call_as(R::METHOD, params).await
+    }
+
+    /// The names of the MCP servers that the user's and the project's config have.
     pub async fn mcp_server_names(&self, cwd: &str) -> Result<Vec<String>> {
-        let answer = self.read_config(Some(cwd)).await?;
-        Ok(answer["config"]["mcp_servers"]
-            .as_object()
-            .into_iter()
-            .flat_map(|servers| servers.keys().cloned())
-            .collect())
+        let config = self.config_values(Some(cwd)).await?;
+        Ok(config.mcp_servers.keys().cloned().collect())
     }
 
-    /// The config in `cwd`, with its layers.
+    pub(super) async fn config_values(&self, cwd: Option<&str>) -> Result<ConfigValues> {
+        let answer = self.read_config(cwd).await?;
+        Ok(ConfigValues::read(&answer, &Overrides::default()))
+    }
+
+    /// The config in `cwd`, with its layers. As plain JSON, since a thread's overrides are merged into it.
     pub(super) async fn read_config(&self, cwd: Option<&str>) -> Result<Value> {
-        self.call_as("config/read", json!({ "cwd": cwd, "includeLayers": true })).await
+        self.call_reading(ConfigReadParams { cwd: cwd.map(str::to_owned), include_layers: Some(true) }).await
     }
 
-    /// For a method with no params, or an answer that has more in it than its schema lists.
+    /// An administrator's limits on the config. Null if there are none.
+    pub(super) async fn read_requirements(&self) -> Result<Value> {
+        let answer: Value = self.call_as("configRequirements/read", Value::Null).await?;
+        Ok(answer["requirements"].clone())
+    }
+
+    /// For a method with no params, and so with no type that names it.
     pub async fn call_as<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
-        let result = self.call_until_taken(method, &serde_json::value::to_raw_value(&params)?).await?;
+        let result = self.call_with_retries(method, &serde_json::value::to_raw_value(&params)?).await?;
         rpc::parse(&result).with_context(|| format!("Codex's answer to {method} cannot be read; run `dexly upgrade`"))
     }
 
-    async fn call_until_taken(&self, method: &str, params: &RawValue) -> Result<String> {
+    async fn call_with_retries(&self, method: &str, params: &RawValue) -> Result<String> {
         ensure!(payload::depth(params.get()) < payload::CODEX_DEPTH_LIMIT, "The input is nested too deeply for Codex.");
         let is_passing = |Refused(error): &Refused| error.code == OVERLOADED || is_policy_reload(&error.message);
         for attempt in 0..CALL_RETRIES {
@@ -157,10 +171,15 @@ impl Server {
     async fn exchange(&self, method: &str, params: &RawValue) -> Result<String> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.routes).expect_answer(reply)?;
-        let (peer, line) = (Arc::clone(&self.peer), rpc::request(&id, method, &params));
+        let line = rpc::request(&id, method, &params);
+        let peer = Arc::clone(&self.peer);
         let exchange = async {
             task::spawn_blocking(move || peer.send(&line)).await?;
-            Ok(answer.await.map_err(|_| self.exit_error())?.map_err(Refused)?)
+            match answer.await {
+                Ok(Ok(result)) => Ok(result),
+                Ok(Err(error)) => Err(Refused(error).into()),
+                Err(_) => Err(self.exit_error()),
+            }
         };
         time::timeout(self.limits.call, exchange)
             .await
@@ -173,7 +192,7 @@ impl Server {
 
     pub(super) async fn stop(&self) {
         let peer = Arc::clone(&self.peer);
-        drop(task::spawn_blocking(move || peer.stop()).await);
+        let _ = task::spawn_blocking(move || peer.stop()).await;
         lock(&self.routes).close("Codex was stopped.".into());
     }
 }

@@ -25,9 +25,14 @@ struct Child {
     label: String,
 }
 
-/// Just enough of a turn to know it by.
+pub struct RunningTurn {
+    pub thread_id: String,
+    pub turn_id: String,
+}
+
+/// A turn's id alone, so that a turn whose other fields cannot be read can still be stopped.
 #[derive(Deserialize)]
-pub struct TurnName {
+pub struct TurnId {
     pub id: String,
 }
 
@@ -42,14 +47,18 @@ struct Mention {
 }
 
 impl SubAgents {
-    /// True if the notification names a new one. `is_ours` knows the threads that we have opened.
+    /// True if the notification names a new sub-agent. `is_ours` knows the threads that we have opened.
     pub fn note(&mut self, thread: &str, call: &Call<'_>, is_ours: impl Fn(&str) -> bool) -> bool {
         let known = self.children.len();
         match call.method.as_str() {
             TurnStartedNotification::METHOD => {
-                self.turns.extend(call.param("turn").map(|TurnName { id }| (thread.into(), id)))
+                if let Some(TurnId { id }) = call.param("turn") {
+                    self.turns.insert(thread.to_owned(), id);
+                }
             }
-            TurnCompletedNotification::METHOD => drop(self.turns.remove(thread)),
+            TurnCompletedNotification::METHOD => {
+                self.turns.remove(thread);
+            }
             ItemCompletedNotification::METHOD if is_ours(self.root_of(thread)) => {
                 self.adopt(thread, call.param("item").unwrap_or_default(), is_ours);
             }
@@ -58,14 +67,16 @@ impl SubAgents {
         self.children.len() > known
     }
 
-    /// At any mention: a task for one of an earlier process loads it again, and names it only so.
+    /// Any mention counts: a sub-agent of an earlier process is loaded again by a task, and only that task names it.
     fn adopt(&mut self, parent: &str, item: Mention, is_ours: impl Fn(&str) -> bool) {
         let name = item.agent_path.as_deref().and_then(|path| path.rsplit('/').next());
-        let label = name.or(item.prompt.as_deref().and_then(|task| task.lines().next())).unwrap_or_default();
+        let task = item.prompt.as_deref().and_then(|task| task.lines().next());
+        let label: String = name.or(task).unwrap_or_default().chars().take(LABEL_LIMIT).collect();
         let root = self.root_of(parent).to_owned();
-        for id in item.receiver_thread_ids.into_iter().chain(item.agent_thread_id).filter(|id| !is_ours(id)) {
-            let child = || Child { root: root.clone(), label: label.chars().take(LABEL_LIMIT).collect() };
-            self.children.entry(id).or_insert_with(child);
+        for id in item.receiver_thread_ids.into_iter().chain(item.agent_thread_id) {
+            if !is_ours(&id) {
+                self.children.entry(id).or_insert_with(|| Child { root: root.clone(), label: label.clone() });
+            }
         }
     }
 
@@ -77,18 +88,28 @@ impl SubAgents {
         self.children.get(thread).map(|child| child.label.clone()).unwrap_or_default()
     }
 
-    /// Of any thread, ours included.
+    /// Whether any thread runs a turn, ours included.
     pub fn runs_any_turn(&self) -> bool {
         !self.turns.is_empty()
     }
 
-    /// Each sub-agent of `root`, with its running turn.
-    pub fn of(&self, root: &str) -> Vec<(String, Option<String>)> {
-        let children = self.children.iter().filter(|(_, child)| child.root == root);
-        children.map(|(id, _)| (id.clone(), self.turns.get(id).cloned())).collect()
+    /// The ids of the sub-agents of `root`.
+    pub fn threads_of(&self, root: &str) -> Vec<String> {
+        self.children.iter().filter(|(_, child)| child.root == root).map(|(id, _)| id.clone()).collect()
     }
 
-    /// Returns them.
+    /// The turns that the sub-agents of `root` run.
+    pub fn running_turns_of(&self, root: &str) -> Vec<RunningTurn> {
+        let mut running = Vec::new();
+        for thread_id in self.threads_of(root) {
+            if let Some(turn_id) = self.turns.get(&thread_id) {
+                running.push(RunningTurn { thread_id, turn_id: turn_id.clone() });
+            }
+        }
+        running
+    }
+
+    /// Forgets the sub-agents of `root`, and returns their ids.
     pub fn forget(&mut self, root: &str) -> Vec<String> {
         self.children.extract_if(|_, child| child.root == root).map(|(id, _)| id).collect()
     }

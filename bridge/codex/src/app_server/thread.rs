@@ -5,24 +5,26 @@ use std::{path::Path, sync::Arc};
 use anyhow::{Context, Result, bail, ensure};
 use dexly_base::process::lock;
 use dexly_schema::codex::{
-    self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
-    ThreadStartParams,
+    self, AbsolutePathBuf, ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxMode, SandboxPolicy,
+    ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams, ThreadStartParams,
 };
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::{
     access::Access,
-    config::{Configured, Overrides},
+    config::Configured,
     control::{Control, set_goal_status},
     event::Observer,
     grant::Grant,
     host_tools::HostTools,
-    owner,
+    overrides::Overrides,
+    owner, permission_profile,
     server::Server,
     thread_file::StoredThread,
 };
 
 const ANCESTOR_LIMIT: usize = 100;
+const DEFAULT_PROVIDER: &str = "openai";
 
 #[derive(Clone)]
 pub enum Origin {
@@ -60,6 +62,47 @@ pub struct Opened {
     access: Access,
 }
 
+/// What the answers to `thread/start`, `thread/resume` and `thread/fork` have in common.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OpenAnswer {
+    thread: codex::Thread,
+    model: String,
+    reasoning_effort: Option<String>,
+    service_tier: Option<String>,
+    cwd: String,
+    sandbox: SandboxPolicy,
+    active_permission_profile: Option<ActivePermissionProfile>,
+    approval_policy: AskForApproval,
+    approvals_reviewer: ApprovalsReviewer,
+}
+
+/// Where a fork's history goes.
+struct Provider {
+    name: String,
+    /// The thread's model, if the config's is for another provider.
+    model: Option<String>,
+}
+
+impl From<OpenAnswer> for Opened {
+    fn from(answer: OpenAnswer) -> Self {
+        let profile_id = answer.active_permission_profile.map(|profile| profile.id);
+        Self {
+            stored: answer.thread,
+            model: answer.model,
+            effort: answer.reasoning_effort,
+            service_tier: answer.service_tier,
+            cwd: answer.cwd,
+            access: Access {
+                sandbox: answer.sandbox,
+                profile: profile_id.filter(|id| !permission_profile::is_built_in(id)),
+                approval: answer.approval_policy,
+                reviewer: answer.approvals_reviewer,
+            },
+        }
+    }
+}
+
 impl Thread {
     pub async fn open(
         server: &Arc<Server>,
@@ -67,19 +110,23 @@ impl Thread {
         settings: Settings,
         observer: Arc<impl Observer>,
     ) -> Result<(Self, Opened)> {
-        let (mut roots, overrides) = (settings.roots.clone(), settings.overrides.clone());
-        let host_tools = settings.host_tools.clone();
-        if let (Origin::Stored { id, wants_history: true }, Some(_)) = (&origin, &host_tools) {
+        if let Origin::Stored { id, wants_history: true } = &origin
+            && settings.host_tools.is_some()
+        {
             index_ancestors(server, id).await?;
         }
         let opened = match &origin {
-            Origin::Stored { id, .. } => resume(server, &id.clone(), origin, settings).await?,
-            _ => ask_to_open(server, origin, settings).await?,
+            Origin::Stored { id, .. } => resume(server, id, &origin, &settings).await?,
+            _ => ask_to_open(server, &origin, &settings).await?,
         };
-        let control = Control::new(server, opened.stored.id.clone(), host_tools);
-        tokio::spawn(owner::own(control.clone(), observer, lock(&server.routes).claim(&control.id)));
-        roots.splice(..roots.len().min(1), [opened.cwd.clone()]);
-        match read_grant(&control, roots, &overrides, opened.access.clone()).await {
+        let control = Control::new(server, opened.stored.id.clone(), settings.host_tools);
+        let incoming = lock(&server.routes).claim(&control.id);
+        tokio::spawn(owner::own(control.clone(), observer, incoming));
+
+        // Only Codex knows the folder of a stored thread that was given none.
+        let mut roots = vec![opened.cwd.clone()];
+        roots.extend(settings.roots.into_iter().skip(1));
+        match read_grant(&control, roots, &settings.overrides, opened.access.clone()).await {
             Ok(grant) => Ok((Self { control, grant }, opened)),
             Err(error) => {
                 server.unload(&control.id).await;
@@ -108,14 +155,16 @@ impl Thread {
 async fn index_ancestors(server: &Server, id: &str) -> Result<()> {
     let mut parent = StoredThread::read(server, id).await.ok().and_then(|thread| thread.forked_from_id);
     for _ in 0..ANCESTOR_LIMIT {
-        // One that is gone has left its forks a copy.
+        // A parent that is gone has left its forks a copy.
         let Some(id) = parent else { return Ok(()) };
         let Ok(thread) = StoredThread::read(server, &id).await else { return Ok(()) };
         if thread.history_mode.as_deref() == Some("paginated") && !lock(&server.routes).owners.contains_key(&id) {
-            let (sandbox, exclude_turns) = (Some(SandboxMode::ReadOnly), Some(true));
-            let resumed =
-                server.call(ThreadResumeParams { sandbox, exclude_turns, ..ThreadResumeParams::new(id.clone()) });
-            resumed.await.context("The session that it was forked from cannot be read")?;
+            let params = ThreadResumeParams {
+                sandbox: Some(SandboxMode::ReadOnly),
+                exclude_turns: Some(true),
+                ..ThreadResumeParams::new(id.clone())
+            };
+            server.call(params).await.context("The session that it was forked from cannot be read")?;
             server.unload(&id).await;
         }
         parent = thread.forked_from_id;
@@ -124,7 +173,7 @@ async fn index_ancestors(server: &Server, id: &str) -> Result<()> {
 }
 
 /// Codex takes up an active goal as soon as its thread is resumed, so that is paused first.
-async fn resume(server: &Server, id: &str, origin: Origin, settings: Settings) -> Result<Opened> {
+async fn resume(server: &Server, id: &str, origin: &Origin, settings: &Settings) -> Result<Opened> {
     ensure!(lock(&server.routes).sub_agents.root_of(id) == id, "It is a sub-agent of a thread that is open");
     // It refuses where goals are switched off.
     let goal = server.call(ThreadGoalGetParams { thread_id: id.to_owned() }).await.ok().and_then(|answer| answer.goal);
@@ -137,68 +186,92 @@ async fn resume(server: &Server, id: &str, origin: Origin, settings: Settings) -
     let opened = ask_to_open(server, origin, settings).await;
     if opened.is_err() && has_active_goal {
         // Another program has the thread, and the goal is that program's.
-        drop(set_goal_status(server, id, ThreadGoalStatus::Active).await);
+        let _ = set_goal_status(server, id, ThreadGoalStatus::Active).await;
     }
     opened
 }
 
-async fn ask_to_open(server: &Server, origin: Origin, settings: Settings) -> Result<Opened> {
-    let Settings { roots, mut model, base_instructions, developer_instructions, overrides, host_tools } = settings;
+async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> Result<Opened> {
     // A thread that starts with the right to write makes Codex trust its folder, and run that folder's config.
-    let (sandbox, config) = (Some(SandboxMode::ReadOnly), Some(overrides.dotted()));
-    let (cwd, runtime_workspace_roots) = (roots.first().cloned(), (!roots.is_empty()).then(|| absolute(&roots)));
-    // The three calls have the same fields in types of their own.
-    macro_rules! open {
-        ($params:ident { $($field:ident: $value:expr),* }, $base:expr) => {{
-            let params = $params { cwd, model, base_instructions, developer_instructions, sandbox, config, runtime_workspace_roots, $($field: $value,)* ..$base };
-            let answer = server.call(params).await?;
-            let access = Access {
-                sandbox: answer.sandbox,
-                profile: answer.active_permission_profile.map(|profile| profile.id).filter(|id| !id.starts_with(':')),
-                approval: answer.approval_policy,
-                reviewer: answer.approvals_reviewer,
-            };
-            let (effort, cwd) = (answer.reasoning_effort.map(String::from), answer.cwd.into());
-            Opened { stored: answer.thread, model: answer.model, effort, service_tier: answer.service_tier, cwd, access }
-        }};
-    }
-    Ok(match origin {
+    let sandbox = Some(SandboxMode::ReadOnly);
+    let config = Some(settings.overrides.dotted());
+    let cwd = settings.roots.first().cloned();
+    let runtime_workspace_roots = (!settings.roots.is_empty()).then(|| absolute(&settings.roots));
+    let model = settings.model.clone();
+    let base_instructions = settings.base_instructions.clone();
+    let developer_instructions = settings.developer_instructions.clone();
+
+    let answer: OpenAnswer = match origin {
         Origin::New => {
-            let (environments, dynamic_tools) = host_tools.map(|tools| (Vec::new(), tools.specs())).unzip();
-            open!(ThreadStartParams {}, ThreadStartParams { environments, dynamic_tools, ..Default::default() })
+            let params = ThreadStartParams {
+                sandbox,
+                config,
+                cwd,
+                runtime_workspace_roots,
+                model,
+                base_instructions,
+                developer_instructions,
+                environments: settings.host_tools.is_some().then(Vec::new),
+                dynamic_tools: settings.host_tools.as_ref().map(HostTools::specs),
+                ..ThreadStartParams::default()
+            };
+            server.call_reading(params).await?
         }
         Origin::Stored { id, wants_history } => {
-            open!(ThreadResumeParams { exclude_turns: Some(!wants_history) }, ThreadResumeParams::new(id))
+            let params = ThreadResumeParams {
+                sandbox,
+                config,
+                cwd,
+                runtime_workspace_roots,
+                model,
+                base_instructions,
+                developer_instructions,
+                exclude_turns: Some(!wants_history),
+                ..ThreadResumeParams::new(id.clone())
+            };
+            server.call_reading(params).await?
         }
         Origin::Fork { id, last_turn_id } => {
-            let (provider, its_model) = provider_of(server, &id, cwd.as_deref()).await?;
-            model = model.or(its_model);
-            let base = ThreadForkParams { last_turn_id, model_provider: Some(provider), ..ThreadForkParams::new(id) };
-            open!(ThreadForkParams { exclude_turns: Some(true) }, base)
+            let provider = provider_of(server, id, cwd.as_deref()).await?;
+            let params = ThreadForkParams {
+                sandbox,
+                config,
+                cwd,
+                runtime_workspace_roots,
+                model: model.or(provider.model),
+                model_provider: Some(provider.name),
+                base_instructions,
+                developer_instructions,
+                exclude_turns: Some(true),
+                last_turn_id: last_turn_id.clone(),
+                ..ThreadForkParams::new(id.clone())
+            };
+            server.call_reading(params).await?
         }
-    })
+    };
+    Ok(answer.into())
 }
 
-/// Left to itself, Codex sends a fork's whole history to the config's provider. Where that is another than the
-/// thread's, the thread's model is returned too.
-async fn provider_of(server: &Server, id: &str, cwd: Option<&str>) -> Result<(String, Option<String>)> {
+/// Left to itself, Codex sends a fork's whole history to the config's provider, which may not be the thread's.
+async fn provider_of(server: &Server, id: &str, cwd: Option<&str>) -> Result<Provider> {
     let stored = StoredThread::read(server, id).await?;
-    let provider = stored.model_provider.clone().context("Codex does not name the thread's provider")?;
-    if server.read_config(cwd).await?["config"]["model_provider"].as_str().unwrap_or("openai") == provider {
-        return Ok((provider, None));
-    }
-    if stored.model.is_some() {
-        return Ok((provider, stored.model));
-    }
-    Ok((provider, stored.last_turn().await.and_then(|turn| turn.model)))
+    let name = stored.model_provider.clone().context("Codex does not name the thread's provider")?;
+    let configured = server.config_values(cwd).await?.model_provider;
+    let model = if name == configured.as_deref().unwrap_or(DEFAULT_PROVIDER) {
+        None
+    } else if stored.model.is_some() {
+        stored.model
+    } else {
+        stored.last_turn().await.and_then(|turn| turn.model)
+    };
+    Ok(Provider { name, model })
 }
 
 async fn read_grant(control: &Control, roots: Vec<String>, overrides: &Overrides, current: Access) -> Result<Grant> {
-    let (config, requirements) = tokio::try_join!(
-        control.server.read_config(Some(&roots[0])),
-        control.server.call_as::<Value>("configRequirements/read", Value::Null),
-    )?;
-    let configured = Configured::read(&config, &requirements["requirements"], overrides, Path::new(&roots[0]));
+    let cwd = &roots[0];
+    let (config, requirements) =
+        tokio::try_join!(control.server.read_config(Some(cwd)), control.server.read_requirements())?;
+    let configured = Configured::read(&config, &requirements, overrides, Path::new(cwd));
     let mut grant = Grant { roots, configured, current, is_unused: true };
     grant.select_profile(control).await?;
     Ok(grant)

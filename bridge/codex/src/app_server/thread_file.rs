@@ -8,12 +8,12 @@ use std::{
 
 use anyhow::Result;
 use dexly_base::wire::fields;
-use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
+use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy, ThreadReadParams};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::task;
 
-use super::{access::Access, server::Server};
+use super::{access::Access, config_values::workspace_write_of, server::Server};
 
 /// Just enough of the answer to `thread/read`, so that what a newer Codex adds cannot hide it.
 #[derive(Deserialize)]
@@ -36,7 +36,7 @@ struct ThreadRead {
 
 impl StoredThread {
     pub async fn read(server: &Server, id: &str) -> Result<Self> {
-        let answer: ThreadRead = server.call_as("thread/read", json!({ "threadId": id })).await?;
+        let answer: ThreadRead = server.call_reading(ThreadReadParams::new(id.to_owned())).await?;
         Ok(answer.thread)
     }
 
@@ -72,16 +72,10 @@ fn last_turn(thread_file: &Path) -> Option<LastTurn> {
 
 fn access(context: &Value) -> Option<Access> {
     let saved = &context["sandbox_policy"];
-    let flag = |name: &str| saved[name] == true;
     let sandbox = match saved["type"].as_str()? {
         "danger-full-access" => SandboxPolicy::DangerFullAccess,
-        "workspace-write" => SandboxPolicy::WorkspaceWrite {
-            exclude_slash_tmp: flag("exclude_slash_tmp"),
-            exclude_tmpdir_env_var: flag("exclude_tmpdir_env_var"),
-            network_access: flag("network_access"),
-            writable_roots: Vec::deserialize(&saved["writable_roots"]).unwrap_or_default(),
-        },
-        _ => SandboxPolicy::ReadOnly { network_access: flag("network_access") },
+        "workspace-write" => workspace_write_of(saved),
+        _ => SandboxPolicy::ReadOnly { network_access: saved["network_access"] == true },
     };
     Some(Access {
         sandbox,

@@ -4,12 +4,15 @@ use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, bail};
 use dexly_base::process::lock;
-use dexly_schema::codex::*;
+use dexly_schema::codex::{
+    CollaborationMode, ReviewStartParams, ReviewTarget, ThreadCompactStartParams, ThreadGoalSetParams,
+    ThreadGoalStatus, ThreadSettingsUpdateParams, Turn, TurnStartParams, TurnStatus, UserInput,
+};
 use tokio::{sync::oneshot, time};
 
 use super::{
     access::Access,
-    control::Activity,
+    activity::{Activity, Outcome},
     ending::{Ending, Stop, passing_failure},
     errors::SignInRequired,
     event::{Event, Observer, Source},
@@ -55,11 +58,8 @@ impl Thread {
             service_tier: preferences.service_tier,
             ..self.grant.change(&self.control, access).await?
         };
-        self.control.activity.send_modify(|activity| {
-            (activity.work, activity.has_input) = (activity.work + 1, false);
-            (activity.ended, activity.failure, activity.is_stopped) = (None, None, false);
-        });
-        let outcome = self.attempt(work, settings, observer, cancelled).await;
+        self.control.change(Activity::begin_work);
+        let outcome = self.run_with_retries(work, settings, observer, cancelled).await;
         if !outcome.as_ref().is_ok_and(|ending| ending.stop == Stop::Finished) {
             self.abandon().await;
         }
@@ -71,70 +71,73 @@ impl Thread {
 
     /// What to run in place of `work`, which has just failed. A turn with no input goes on from what the thread has.
     pub fn rest_of(&self, work: Work) -> Work {
-        let activity = self.control.activity.borrow();
-        // A closed thread has not begun the work, and its input is that of an earlier one.
-        let has_input = activity.has_input && !activity.is_closed;
-        if has_input && matches!(work, Work::Prompt(_)) { Work::Prompt(Vec::new()) } else { work }
+        match work {
+            Work::Prompt(_) if self.control.activity().is_input_stored() => Work::Prompt(Vec::new()),
+            work => work,
+        }
     }
 
-    async fn attempt(
+    async fn run_with_retries(
         &self,
         mut work: Work,
         settings: ThreadSettingsUpdateParams,
         observer: &impl Observer,
         cancelled: impl Future<Output = ()>,
     ) -> Result<Ending> {
-        let (mut cancelled, mut retries) = (pin!(cancelled), 0);
+        let mut cancelled = pin!(cancelled);
+        let mut retries = 0;
         loop {
             // Not cancelled midway: the turn would start all the same, and nobody would stop it.
             self.start(work.clone(), settings.clone()).await?;
-            let last = tokio::select! {
+            let last_turn = tokio::select! {
                 biased;
                 () = &mut cancelled => break,
-                last = self.follow() => last?,
+                last_turn = self.wait_for_last_turn() => last_turn?,
             };
-            let Some(turn) = last else { return Ok(Ending { turn_id: None, stop: Stop::Finished }) };
+            let Some(turn) = last_turn else { return Ok(Ending { turn_id: None, stop: Stop::Finished }) };
             let may_retry = retries < TURN_RETRIES && matches!(work, Work::Prompt(_));
             let Some(cause) = passing_failure(&turn).filter(|_| may_retry) else { return Ending::of(turn) };
+
             let notice = Notice::warning(format!("Retrying... {}/{TURN_RETRIES}", retries + 1), Some(cause.to_owned()));
             observer.event(Source { turn_id: Some(&turn.id), sub_agent: None }, Event::Retrying(notice)).await;
             work = self.rest_of(work);
             let pause = self.control.server.limits.retry_pause * 2_u32.pow(retries);
-            if time::timeout(pause, &mut cancelled).await.is_ok() {
+            let is_cancelled = time::timeout(pause, &mut cancelled).await.is_ok();
+            if is_cancelled {
                 return Ok(Ending { turn_id: Some(turn.id), stop: Stop::Interrupted });
             }
-            if self.control.activity.borrow().is_outdated {
+            if self.control.activity().is_outdated() {
                 return Ending::of(turn);
             }
             retries += 1;
         }
         self.control.interrupt().await;
-        let turn_id = self.control.activity.borrow().ended.as_ref().map(|turn| turn.id.clone());
+        let turn_id = self.control.activity().ended_turn_id().map(str::to_owned);
         Ok(Ending { turn_id, stop: Stop::Interrupted })
     }
 
     async fn start(&self, work: Work, settings: ThreadSettingsUpdateParams) -> Result<()> {
-        let activity = &self.control.activity;
-        activity.send_modify(|activity| activity.is_owed = !matches!(work, Work::Goal(_)));
-        let started = self.ask_to_start(work, settings).await;
-        activity.send_modify(|activity| match &started {
-            Ok(Some(turn_id)) if activity.is_owed => drop(activity.running.get_or_insert_with(|| turn_id.clone())),
-            Ok(_) => {}
-            Err(_) => activity.is_owed = false,
-        });
-        started.map(drop)
+        // A goal's turns are Codex's own, and it may start none.
+        if !matches!(work, Work::Goal(_)) {
+            self.control.change(Activity::request_turn);
+        }
+        let started = self.send_start(work, settings).await;
+        if started.is_err() {
+            self.control.change(Activity::request_failed);
+        }
+        started
     }
 
-    /// Returns the turn's id, where the answer has the one that stops it.
-    async fn ask_to_start(&self, work: Work, settings: ThreadSettingsUpdateParams) -> Result<Option<String>> {
-        let (server, thread_id) = (&self.control.server, self.control.id.clone());
+    async fn send_start(&self, work: Work, settings: ThreadSettingsUpdateParams) -> Result<()> {
+        let server = &self.control.server;
+        let thread_id = self.control.id.clone();
         // Only `turn/start` carries settings.
         if !matches!(work, Work::Prompt(_)) {
             server.call(settings.clone()).await?;
         }
         match work {
             Work::Prompt(input) => {
-                let turn = TurnStartParams {
+                let params = TurnStartParams {
                     sandbox_policy: settings.sandbox_policy,
                     approval_policy: settings.approval_policy,
                     approvals_reviewer: settings.approvals_reviewer,
@@ -146,60 +149,63 @@ impl Thread {
                     environments: self.control.host_tools.is_some().then(Vec::new),
                     ..TurnStartParams::new(input, thread_id)
                 };
-                return Ok(Some(server.call(turn).await?.turn.id));
+                let turn = server.call(params).await?.turn;
+                self.control.change(|activity| activity.request_accepted(turn.id));
             }
+            // The id in its answer is not the one that stops the turn.
             Work::Review(target) => {
                 server.call(ReviewStartParams::new(target, thread_id)).await?;
             }
-            Work::Compact => drop(server.call(ThreadCompactStartParams { thread_id }).await?),
+            Work::Compact => {
+                server.call(ThreadCompactStartParams { thread_id }).await?;
+            }
             Work::Goal(objective) => {
                 let status = Some(ThreadGoalStatus::Active);
                 server.call(ThreadGoalSetParams { objective, status, ..ThreadGoalSetParams::new(thread_id) }).await?;
-                let begun = self.control.until(|activity| activity.has_active_goal || activity.ended.is_some());
-                drop(time::timeout(GOAL_GRACE, begun).await);
+                let has_begun = |activity: &Activity| activity.goal().is_active() || activity.ended_turn_id().is_some();
+                let _ = time::timeout(GOAL_GRACE, self.control.until(has_begun)).await;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
-    /// Returns the last turn, once no other follows it.
-    async fn follow(&self) -> Result<Option<Turn>> {
-        let (control, mut last) = (&self.control, None);
-        let has_moved = |activity: &Activity| !activity.is_idle() || activity.ended.is_some();
+    /// Returns the work's last turn, once no other follows it.
+    async fn wait_for_last_turn(&self) -> Result<Option<Turn>> {
+        let control = &self.control;
+        let mut last_turn = None;
         loop {
-            control.until(|activity| activity.is_idle() || activity.failure.is_some()).await;
-            let (mut failure, mut ended) = (None, None);
-            control
-                .activity
-                .send_modify(|activity| (failure, ended) = (activity.failure.take(), activity.ended.take()));
-            match (failure, ended) {
-                (Some(failure), _) => bail!(failure),
-                (None, Some(turn)) if turn.status != TurnStatus::Completed => return Ok(Some(turn)),
-                (None, Some(turn)) => last = Some(turn),
-                (None, None) if control.activity.borrow().is_closed => return Err(control.server.exit_error()),
-                (None, None) => {}
+            control.until(|activity| activity.is_idle() || activity.has_failed()).await;
+            match control.change(Activity::take_outcome) {
+                Outcome::Failed(failure) => bail!(failure),
+                Outcome::TurnEnded(turn) if turn.status != TurnStatus::Completed => return Ok(Some(turn)),
+                Outcome::TurnEnded(turn) => last_turn = Some(turn),
+                Outcome::Closed => return Err(control.server.exit_error()),
+                Outcome::NoTurn => {}
             }
-            let next = control.until(|activity| has_moved(activity) || !activity.has_active_goal);
-            drop(time::timeout(GOAL_GRACE, next).await);
-            let activity = control.activity.borrow();
-            if !has_moved(&activity) {
-                let is_cut_short = activity.is_closed && activity.has_active_goal;
-                return if is_cut_short { Err(control.server.exit_error()) } else { Ok(last) };
+
+            let goal_moves_on = control.until(|activity| activity.has_next_turn() || !activity.goal().is_active());
+            let _ = time::timeout(GOAL_GRACE, goal_moves_on).await;
+            let activity = control.activity();
+            if !activity.has_next_turn() {
+                let is_cut_short = activity.is_closed() && activity.goal().is_active();
+                return if is_cut_short { Err(control.server.exit_error()) } else { Ok(last_turn) };
             }
         }
     }
 
-    /// An interrupt alone leaves the work's commands and sub-agents running.
+    /// Ends the work's commands and sub-agents, which an interrupt alone leaves running.
     async fn abandon(&self) {
-        let (server, thread_id) = (&self.control.server, &self.control.id);
+        let server = &self.control.server;
         self.control.stop().await;
-        let (reply, others) = oneshot::channel();
-        let Some(owner) = lock(&server.routes).owners.get(thread_id).cloned() else {
+        let Some(owner) = lock(&server.routes).owners.get(&self.control.id).cloned() else {
             // Codex has ended, and the owner gives everything up by itself.
-            return self.control.until(|_| false).await;
+            return self.control.until(Activity::is_closed).await;
         };
-        drop(owner.send(Incoming::Abandon(reply)).await);
+        let (other_items, answer) = oneshot::channel();
+        let _ = owner.send(Incoming::AbandonWork { other_items }).await;
+        // The owner cannot end while this sender lives.
         drop(owner);
-        server.stop_commands_but(thread_id, &others.await.unwrap_or_default()).await;
+        let kept = answer.await.unwrap_or_default();
+        server.stop_commands_but(&self.control.id, &kept).await;
     }
 }

@@ -16,13 +16,15 @@ const LOOKS_BEFORE_PROBE: u32 = 2;
 /// Ends with the server.
 pub async fn watch(server: Weak<Server>) {
     let Some(limit) = server.upgrade().map(|server| server.limits.silence) else { return };
-    let (mut last_mark, mut silent_looks) = (None, 0);
+    let mut last_mark = None;
+    let mut silent_looks = 0;
     loop {
         time::sleep(limit / LOOKS).await;
         let Some(server) = server.upgrade().filter(|server| server.is_running()) else { return };
         let mark = server.peer.silence_mark();
         let is_silent = mark.is_some() && mark == last_mark && lock(&server.routes).has_work();
-        (last_mark, silent_looks) = (mark, if is_silent { silent_looks + 1 } else { 0 });
+        last_mark = mark;
+        silent_looks = if is_silent { silent_looks + 1 } else { 0 };
         if silent_looks == LOOKS_BEFORE_PROBE {
             tokio::spawn(async move { server.call(ThreadLoadedListParams { cursor: None, limit: Some(1) }).await });
         } else if silent_looks == LOOKS {

@@ -37,7 +37,7 @@ impl Answer {
         }
     }
 
-    /// What there is of it.
+    /// As much of the answer as has come.
     pub fn text(&self) -> String {
         let all = [&*self.parts, &self.unphased].concat();
         if all.is_empty() { self.last_remark.clone() } else { all.join("\n\n") }

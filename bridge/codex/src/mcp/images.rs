@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 use dexly_schema::codex::UserInput;
 
 const ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+/// How much of a wrong entry its error quotes.
+const QUOTE_LIMIT: usize = 200;
 
 /// Codex reads a file itself, outside its sandbox, and for one that it cannot read it tells only the model.
 pub fn input(image: String, cwd: &str, has_read_limits: bool) -> Result<UserInput> {
@@ -22,7 +24,7 @@ pub fn input(image: String, cwd: &str, has_read_limits: bool) -> Result<UserInpu
     ensure!(
         is_image && path.is_file(),
         "Each of `images` must be a `data:image/…` URL or a PNG, JPEG, GIF or WebP file, and {} is not.",
-        &image[..image.floor_char_boundary(200)]
+        &image[..image.floor_char_boundary(QUOTE_LIMIT)]
     );
     Ok(UserInput::LocalImage { path: path.to_string_lossy().into_owned(), detail: None })
 }

@@ -16,16 +16,23 @@ use rmcp::{
 
 use super::{
     caller::Caller,
-    calls::{Call, Calls},
+    calls,
+    parking::{Call, ParkedCalls},
     threads::Threads,
     tools,
 };
-use crate::app_server::{self, ChoiceStore, Codex};
+use crate::app_server::{self, ChoiceStore, Codex, Limits};
 
 #[derive(Clone)]
 struct Tools {
     threads: Arc<Threads>,
-    calls: Calls,
+    parked: ParkedCalls,
+    limits: Limits,
+}
+
+enum Tool {
+    Start,
+    Reply,
 }
 
 /// Serves one client. A call's relative `cwd` starts at `cwd`.
@@ -33,7 +40,8 @@ pub fn serve(codex: Codex, choice_store: ChoiceStore, transport: Transport, cwd:
     let codex = Arc::new(codex);
     let tools = Tools {
         threads: Arc::new(Threads::new(Arc::clone(&codex), choice_store, cwd)),
-        calls: Calls::new(codex.limits.outage),
+        parked: ParkedCalls::default(),
+        limits: codex.limits,
     };
     app_server::run_until_stopped(&codex, transport, async |transport| {
         tools.serve(Lines::open(transport)).await?.waiting().await?;
@@ -61,12 +69,12 @@ impl ServerHandler for Tools {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let call = match &request.request_state {
-            Some(state) => self.calls.unpark(state, request.input_responses).ok_or_else(|| {
+            Some(state) => self.parked.unpark(state, request.input_responses).ok_or_else(|| {
                 ErrorData::invalid_params("That call has ended. Continue its thread with `codex-reply`.", None)
             })?,
             None => self.start(&request.name, request.arguments.unwrap_or_default(), &context)?,
         };
-        Ok(self.calls.attend(call, &context).await)
+        Ok(calls::attend(call, &context, &self.parked, self.limits).await)
     }
 }
 
@@ -78,28 +86,33 @@ impl Tools {
         arguments: JsonObject,
         context: &RequestContext<RoleServer>,
     ) -> Result<Call, ErrorData> {
-        if ![tools::START, tools::REPLY].contains(&name) {
-            let problem = format!("the tools are {} and {}", tools::START, tools::REPLY);
-            return Err(ErrorData::invalid_params(problem, None));
-        }
+        let tool = match name {
+            tools::START => Tool::Start,
+            tools::REPLY => Tool::Reply,
+            _ => {
+                let problem = format!("the tools are {} and {}", tools::START, tools::REPLY);
+                return Err(ErrorData::invalid_params(problem, None));
+            }
+        };
         let (caller, outbox) = Caller::new(context.client_capabilities().unwrap_or_default());
-        let (this, is_reply, own) = (self.clone(), name == tools::REPLY, Arc::clone(&caller));
-        let work = tokio::spawn(async move {
-            let outcome = this.run(is_reply, arguments, &own).await;
-            tokio::spawn(async move { this.threads.trim().await });
-            outcome
-        });
+        let work = tokio::spawn(self.clone().run(tool, arguments, Arc::clone(&caller)));
         Ok(Call { caller, outbox, work })
     }
 
-    async fn run(&self, is_reply: bool, arguments: JsonObject, caller: &Arc<Caller>) -> Result<String> {
-        if !is_reply {
-            return self.threads.start(tools::read(arguments)?, caller).await;
-        }
-        let input: tools::Reply = tools::read(arguments)?;
+    async fn run(self, tool: Tool, arguments: JsonObject, caller: Arc<Caller>) -> Result<String> {
+        let outcome = match tool {
+            Tool::Start => self.threads.start(tools::read(arguments)?, &caller).await,
+            Tool::Reply => self.reply(tools::read(arguments)?, &caller).await,
+        };
+        // The result does not wait for that.
+        tokio::spawn(async move { self.threads.unload_oldest().await });
+        outcome
+    }
+
+    async fn reply(&self, input: tools::Reply, caller: &Arc<Caller>) -> Result<String> {
         let id = input.thread()?;
-        // The client has given up on that call's question, and it would keep the thread.
-        self.calls.drop_parked(|_, thread| thread == Some(&id));
-        self.threads.reply(id, input, caller).await
+        // The client has given up on such a call's question, and the call would keep the thread.
+        self.parked.cancel_in_thread(&id);
+        self.threads.reply(&id, input, caller).await
     }
 }

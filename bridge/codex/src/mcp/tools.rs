@@ -5,7 +5,6 @@ use dexly_base::wire::payload::{self, CODEX_DEPTH_LIMIT};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
 
 use crate::app_server::Overrides;
 
@@ -41,15 +40,19 @@ pub struct Start {
 
 impl Start {
     pub fn overrides(&self) -> Result<Overrides> {
-        let config = self.config.clone().unwrap_or_default();
-        let depth = |(key, value): (&String, &Value)| key.matches('.').count() + payload::depth(&value.to_string());
-        ensure!(
-            config.iter().map(depth).all(|depth| depth < CODEX_DEPTH_LIMIT),
-            "`config` is nested too deeply for Codex."
-        );
-        let named = [("compact_prompt", &self.compact_prompt), ("model_reasoning_effort", &self.reasoning_effort)];
-        let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?.into())));
-        Ok(config.into_iter().chain(named).collect())
+        let mut overrides = Overrides::default();
+        for (key, value) in self.config.iter().flatten() {
+            let depth = key.matches('.').count() + payload::depth(&value.to_string());
+            ensure!(depth < CODEX_DEPTH_LIMIT, "`config` is nested too deeply for Codex.");
+            overrides.set(key, value.clone());
+        }
+        if let Some(prompt) = &self.compact_prompt {
+            overrides.set("compact_prompt", prompt.as_str().into());
+        }
+        if let Some(effort) = &self.reasoning_effort {
+            overrides.set("model_reasoning_effort", effort.as_str().into());
+        }
+        Ok(overrides)
     }
 }
 
@@ -122,7 +125,8 @@ pub fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
 /// With no references and no nullable types, which some clients and model providers refuse.
 fn schema<T: JsonSchema>() -> JsonObject {
     let mut settings = SchemaSettings::draft07();
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<T>().ensure_object().clone();
     schema.remove("title");
     for property in schema["properties"].as_object_mut().into_iter().flat_map(|properties| properties.values_mut()) {

@@ -4,6 +4,7 @@ import { linkSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { connectAcp, EDITOR } from "../rig/acp-client.mjs";
 import { initialize, openSession, scriptDeepSeek, scriptOpenCode } from "../rig/acp.mjs";
@@ -16,6 +17,8 @@ import { Scratch, until } from "../rig/scratch.mjs";
 
 const AUTH_REQUIRED = -32000;
 const EXPIRED = -10;
+/** For a Codex whose renewal was refused to fail its turn. dexly then waits 2 s for a new login. */
+const LOSER_FAILS_MS = 500;
 const BY_BROWSER = { methodId: "codex-login" };
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
@@ -45,7 +48,12 @@ async function startCodex(scratch, codex) {
   await rpc.call("initialize", { clientInfo: { name: "terminal", version: "0" } });
   return {
     renew: () => rpc.ask("account/read", { refreshToken: true }),
-    close: () => (child.stdin.end(), child.exited),
+    pause: () => child.kill("SIGSTOP"),
+    resume: () => child.kill("SIGCONT"),
+    close() {
+      child.stdin.end();
+      return child.exited;
+    },
   };
 }
 
@@ -126,6 +134,38 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.ok(chatGpt.isStoredLoginAlive());
     });
 
+    await t.test("an MCP call that loses the race to renew goes on with the winner's login", async () => {
+      const { refresh_token } = chatGpt.signIn();
+      const mcp = await connectMcp(scratch, codex);
+      assert.equal((await mcp.start({ prompt: "hello" })).isError, false);
+
+      // The winner has used the token up, and stores the new one only after the loser has been refused.
+      const winner = await startCodex(scratch, codex);
+      const winning = winner.renew();
+      await until(() => chatGpt.renewals.length === 1, "the winner's renewal");
+      winner.pause();
+      chatGpt.refuseAccess();
+      const call = mcp.start({ prompt: "ONLY_ONCE\n@reply 1", model: "chosen", "developer-instructions": "OWN_RULES" });
+      await until(() => chatGpt.renewals.length > 1, "the loser's renewal");
+      await sleep(LOSER_FAILS_MS);
+      winner.resume();
+      await winning;
+      await winner.close();
+
+      assert.equal((await call).content[0].text, "word0 ");
+      assert.equal(chatGpt.renewals[1], refresh_token);
+      const sent = chatGpt.requests().at(-1);
+      assert.equal(JSON.stringify(sent.input).match(/ONLY_ONCE/g).length, 1);
+      assert.equal(sent.model, "chosen");
+      assert.match(JSON.stringify(sent), /OWN_RULES/);
+      assert.ok(chatGpt.isStoredLoginAlive());
+
+      chatGpt.revoke();
+      const refused = await mcp.start({ prompt: "hello" });
+      assert.match(refused.content[0].text, /codex login/, "with no winner, it asks for a sign-in");
+      await mcp.client.close();
+    });
+
     const chats = [];
     await t.test("chats that open at once present a token that has run out only once", async () => {
       const { refresh_token } = chatGpt.signIn(EXPIRED);
@@ -137,10 +177,10 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     await t.test("chats whose token is refused at once all go on", async () => {
       chatGpt.refuseAccess();
       const turns = await Promise.all(chats.map(({ turn }) => turn("@reply 1")));
-      assert.deepEqual(
-        turns.map(({ text, error }) => error ?? text),
-        chats.map(() => "word0 "),
-      );
+      for (const { text, error } of turns) {
+        assert.equal(error, undefined);
+        assert.equal(text, "word0 ");
+      }
       assert.ok(chatGpt.isStoredLoginAlive());
     });
   });
@@ -164,7 +204,7 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
       assert.deepEqual(editor.forms, []);
     });
 
-    for (const [name, secondsLeft] of [["revoked"], ["expired", EXPIRED]]) {
+    for (const { name, secondsLeft } of [{ name: "revoked" }, { name: "expired", secondsLeft: EXPIRED }]) {
       await t.test(`a dead login (${name}) opens the page, and stays as it was if the user leaves it`, async () => {
         chatGpt.signIn(secondsLeft);
         chatGpt.revoke();
@@ -207,7 +247,8 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
 
   test(`Codex ${version}: a file with no login in it is no sign-in`, async (t) => {
     const { scratch, codex } = await withChatGpt(t, version);
-    const [editor, mcp] = [await connectAcp(scratch, codex), await connectMcp(scratch, codex)];
+    const editor = await connectAcp(scratch, codex);
+    const mcp = await connectMcp(scratch, codex);
     for (const text of ["", '{"tokens":{"id_token":"e30', "{}"]) {
       scratch.write(LOGIN, text);
       await assert.rejects(editor.open(), { code: AUTH_REQUIRED, message: /not signed in/ }, text);
@@ -220,9 +261,14 @@ test("health reports a login only for a file that has one", async (t) => {
   const scratch = new Scratch(t);
   const { env } = await scriptOpenCode(scratch);
   const host = startHost(scratch, { ...env, DEXLY_COMPANION_CODEX_PATH: codexBinary() });
-  for (const [agentId, file, login, otherwise] of [
-    ["codex", LOGIN, '{"OPENAI_API_KEY":"sk-1"}', "required"],
-    ["opencode", ".local/share/opencode/auth.json", '{"mock":{"type":"api","key":"sk-1"}}', "unknown"],
+  for (const { agentId, file, login, otherwise } of [
+    { agentId: "codex", file: LOGIN, login: '{"OPENAI_API_KEY":"sk-1"}', otherwise: "required" },
+    {
+      agentId: "opencode",
+      file: ".local/share/opencode/auth.json",
+      login: '{"mock":{"type":"api","key":"sk-1"}}',
+      otherwise: "unknown",
+    },
   ]) {
     const statusWith = async (text) => {
       scratch.write(file, text);

@@ -46,7 +46,8 @@ export function fakeCodex(scratch, onTurn, threadChanges = {}) {
     `import { appendFileSync } from "node:fs";
      import { createInterface } from "node:readline";
      const results = ${JSON.stringify(results)};
-     const [threadId, turn] = [results["thread/start"].thread.id, results["turn/start"].turn];
+     const threadId = results["thread/start"].thread.id;
+     const turn = results["turn/start"].turn;
      const send = (method, params, id) => console.log(JSON.stringify({ id, method, params: { threadId, turnId: turn.id, startedAtMs: 0, completedAtMs: 0, ...params } }));
      for await (const line of createInterface(process.stdin)) {
        appendFileSync(process.env.HOME + "/codex-input", line + "\\n");

@@ -1,4 +1,4 @@
-//! What every other crate stands on, and all that the checker needs. It has no async runtime, and knows no agent.
+//! What every other crate uses, and all that the checker needs. It has no async runtime, and starts no agent by itself.
 
 pub mod machine;
 pub mod privacy;

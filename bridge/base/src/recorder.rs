@@ -33,7 +33,7 @@ pub struct Recorder {
 }
 
 enum Job {
-    Frames { ms: u128, from: &'static str, frames: Vec<u8>, _share: Lease },
+    Frames { ms: u128, from: &'static str, frames: Vec<u8>, _backlog_share: Lease },
     Finish(mpsc::Sender<()>),
 }
 
@@ -45,7 +45,7 @@ impl Recorder {
         Ok(Some(Self::new(machine, file, move |cause| log.record(format_args!("the recording ended: {cause}")))))
     }
 
-    /// `on_failure` hears why the recording has ended early.
+    /// `on_failure` is called with the cause if the recording ends early.
     pub fn new(machine: &Machine, file: File, on_failure: impl Fn(io::ErrorKind) + Send + 'static) -> Self {
         let mut recording = Recording {
             censor: Censor::new(Scrubber::new(&machine.variables).hiding(machine.identity(), "/home/user")),
@@ -61,10 +61,12 @@ impl Recorder {
             for job in waiting {
                 match &job {
                     Job::Frames { ms, from, frames, .. } => {
-                        frame::bodies(frames).for_each(|body| recording.add(*ms, from, &String::from_utf8_lossy(body)));
+                        for body in frame::bodies(frames) {
+                            recording.add(*ms, from, &String::from_utf8_lossy(body));
+                        }
                     }
                     Job::Finish(done) => {
-                        recording.release();
+                        recording.write_held();
                         done.send(()).unwrap_or_default();
                     }
                 }
@@ -97,8 +99,9 @@ impl Recorder {
     }
 
     fn queue(&self, from: &'static str, frames: Vec<u8>) {
-        let _share = self.backlog.lease(frames.len());
-        drop(self.jobs.send(Job::Frames { ms: self.started.elapsed().as_millis(), from, frames, _share }));
+        let ms = self.started.elapsed().as_millis();
+        let _backlog_share = self.backlog.lease(frames.len());
+        drop(self.jobs.send(Job::Frames { ms, from, frames, _backlog_share }));
     }
 
     pub fn finish(&self) {
@@ -106,8 +109,8 @@ impl Recorder {
     }
 
     pub fn finish_within(&self, limit: Duration) {
-        let (running, finished) = mpsc::channel();
-        drop(self.jobs.send(Job::Finish(running)));
+        let (report_finished, finished) = mpsc::channel();
+        drop(self.jobs.send(Job::Finish(report_finished)));
         let _written_or_late = finished.recv_timeout(limit);
     }
 }
@@ -134,20 +137,18 @@ struct Entry {
 
 impl Recording {
     fn add(&mut self, ms: u128, from: &'static str, body: &str) {
-        let is_fragment = body.strip_prefix(r#"{"kind":""#).is_some_and(|rest| {
-            from == "agent"
-                && (rest.starts_with(kind::CODEX_JSONRPC_CHUNK) || rest.starts_with(kind::AGENT_JSONRPC_CHUNK))
-        });
-        if !is_fragment {
+        if from != "agent" || !is_fragment(body) {
             return self.hold(Entry { ms, from, family: None }, body.to_owned());
         }
         let ([agent, index, total, data], _) = fields::pick(body, ["agentId", "index", "total", "data"]);
         self.joined += &fields::read::<String>(data).unwrap_or_default();
-        if fields::read::<u64>(index).map(|index| index + 1) == fields::read(total) {
-            let (family, payload) = (
-                fields::read::<String>(agent).as_deref().map_or_else(Family::codex, Family::agent),
-                mem::take(&mut self.joined),
-            );
+        let is_last = fields::read::<u64>(index).map(|index| index + 1) == fields::read(total);
+        if is_last {
+            let family = match fields::read::<String>(agent) {
+                Some(id) => Family::agent(&id),
+                None => Family::codex(),
+            };
+            let payload = mem::take(&mut self.joined);
             self.hold(Entry { ms, from, family: Some(family) }, payload);
         }
     }
@@ -160,33 +161,49 @@ impl Recording {
         let must_wait = (!self.held.is_empty() || message.is_streamed()) && !message.ends_a_turn();
         self.held.push((entry, message));
         if !must_wait || self.held_size > BACKLOG_LIMIT {
-            self.release();
+            self.write_held();
         }
     }
 
-    fn release(&mut self) {
+    fn write_held(&mut self) {
         let (entries, messages): (Vec<_>, Vec<_>) = mem::take(&mut self.held).into_iter().unzip();
         self.held_size = 0;
-        let Some(file) = &mut self.file else { return };
-        let mut write = |Entry { ms, from, .. }: &Entry, message: &[u8]| {
-            // Or a side that never speaks would look like one that was not recorded.
+        if let Err(error) = self.write_scrubbed(&entries, messages) {
+            (self.on_failure)(error.kind());
+            self.file = None;
+        }
+    }
+
+    fn write_scrubbed(&mut self, entries: &[Entry], messages: Vec<Message>) -> io::Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let mut write_line = |Entry { ms, from, .. }: &Entry, message: &[u8]| -> io::Result<()> {
+            // The first line says this, or a side that never speaks would look like one that was not recorded.
             let sides = if self.size == 0 { r#""sides":"both","# } else { "" };
             self.size += message.len();
             if self.size > SIZE_LIMIT {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
             write!(file, r#"{{"ms":{ms},"from":"{from}",{sides}"message":"#)?;
-            file.write_all(message).and_then(|()| file.write_all(b"}\n"))
+            file.write_all(message)?;
+            file.write_all(b"}\n")
         };
-        let written = entries.iter().zip(self.censor.scrub(messages)).try_for_each(|(entry, json)| {
-            let Some(family) = &entry.family else { return write(entry, json.as_bytes()) };
+        for (entry, json) in entries.iter().zip(self.censor.scrub(messages)) {
+            let Some(family) = &entry.family else {
+                write_line(entry, json.as_bytes())?;
+                continue;
+            };
             let mut frames = Vec::new();
             family.encode(&json, &mut frames, |_| {});
-            frame::bodies(&frames).try_for_each(|fragment| write(entry, fragment))
-        });
-        if let Err(error) = written.and_then(|()| file.flush()) {
-            (self.on_failure)(error.kind());
-            self.file = None;
+            for fragment in frame::bodies(&frames) {
+                write_line(entry, fragment)?;
+            }
         }
+        file.flush()
     }
+}
+
+/// The host writes a fragment's `kind` first.
+fn is_fragment(body: &str) -> bool {
+    let Some(rest) = body.strip_prefix(r#"{"kind":""#) else { return false };
+    rest.starts_with(kind::CODEX_JSONRPC_CHUNK) || rest.starts_with(kind::AGENT_JSONRPC_CHUNK)
 }

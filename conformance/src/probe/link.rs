@@ -95,7 +95,7 @@ impl Link {
     /// Returns how the agent ended. What it says on its way out is judged too.
     fn stop(&mut self) -> Result<String> {
         let Some(Agent { child, input, output, stderr }) = self.agent.take() else { return Ok(String::new()) };
-        child.survey();
+        child.record_descendants();
         drop(input);
         let deadline = Instant::now() + EXIT_GRACE;
         let left = || deadline.checked_duration_since(Instant::now());

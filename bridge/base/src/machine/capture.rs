@@ -53,8 +53,8 @@ const PATH_VARIABLES: &[&str] = &[
     "DEXLY_COMPANION_OPENCODE_PATH",
 ];
 
-/// How the network is reached, in either case of letters. So is a scope's `npm_config_@…:registry`.
-const SETTINGS: &[&str] = &[
+/// Variables that say how the network is reached, in upper or lower case.
+const NETWORK_SETTINGS: &[&str] = &[
     "ALL_PROXY",
     "HTTP_PROXY",
     "HTTPS_PROXY",
@@ -88,25 +88,21 @@ pub struct Captured {
 
 impl Captured {
     pub fn from(machine: &Machine) -> Self {
-        let is_text = |path: &PathBuf| path.to_str().is_some();
         let mut machine = machine.clone();
-        machine.set_search_path(without_lent(machine.search_path()).map(lasting).filter(is_text));
-        let tools: BTreeMap<_, _> = ["node", "npm"]
-            .into_iter()
-            .filter_map(|tool| Some((tool.to_owned(), machine.programs(tool).next()?)))
-            .collect();
-        // npx always sets the prefix. The default one belongs to this Node and goes stale with it.
-        let default_prefix = tools.get("node").and_then(|node| node::default_prefix(machine.os, node));
-        let variables = PATH_VARIABLES
-            .iter()
-            .filter_map(|name| Some(((*name).to_owned(), machine.path_variable(name).filter(is_text)?)))
-            .filter(|(name, path)| {
-                !name.eq_ignore_ascii_case("npm_config_prefix") || Some(path) != default_prefix.as_ref()
-            })
-            .map(|(name, path)| (name, path.display().to_string()))
-            .chain(settings(&machine).filter(|(name, value)| !may_be_secret(name, value)))
-            .chain(read_rules(&machine))
-            .collect();
+        let folders = without_runner_folders(machine.search_path()).into_iter().map(without_fnm_link);
+        machine.set_search_path(folders.filter(|folder| is_unicode(folder)));
+
+        let mut tools = BTreeMap::new();
+        for tool in ["node", "npm"] {
+            if let Some(path) = machine.programs(tool).next() {
+                tools.insert(tool.to_owned(), path);
+            }
+        }
+
+        let mut variables = path_variables(&machine, tools.get("node"));
+        variables.extend(network_settings(&machine).filter(|(name, value)| !may_be_secret(name, value)));
+        variables.extend(read_rules(&machine));
+
         let names = machine.variables.keys().filter_map(|name| name.to_str());
         let withheld = names
             .filter(|name| name.ends_with("_BASE_URL") || *name == "OPENCODE_CONFIG_CONTENT")
@@ -124,51 +120,84 @@ impl Captured {
             }
         }
         machine.shell_only = self.withheld.iter().filter(|name| machine.variable(name).is_none()).cloned().collect();
-        let gone = self.tools.get("node").filter(|node| !node.exists());
-        let successor =
-            gone.and_then(|node| node::successor(machine, node)).and_then(|node| node.parent().map(Path::to_owned));
-        let renewed = |folder: &PathBuf| {
-            (!folder.exists()).then(|| node::newer_folder(folder)).flatten().unwrap_or_else(|| folder.clone())
-        };
-        machine
-            .set_search_path(successor.into_iter().chain(self.path.iter().map(renewed)).chain(machine.search_path()));
-        machine.tools = self
-            .tools
-            .iter()
-            .filter(|(_, path)| path.exists())
-            .map(|(name, path)| (name.clone(), path.clone()))
-            .collect();
+
+        let mut folders = Vec::new();
+        if let Some(node) = self.tools.get("node")
+            && !node.exists()
+            && let Some(successor) = node::successor(machine, node)
+        {
+            folders.extend(successor.parent().map(Path::to_owned));
+        }
+        for folder in &self.path {
+            let replacement = if folder.exists() { None } else { node::newer_folder(folder) };
+            folders.push(replacement.unwrap_or_else(|| folder.clone()));
+        }
+        machine.prepend_to_search_path(folders);
+
+        machine.tools = self.tools.clone();
+        machine.tools.retain(|_, path| path.exists());
     }
 }
 
+/// The state is JSON, which can hold no other path.
+fn is_unicode(path: &Path) -> bool {
+    path.to_str().is_some()
+}
+
 /// fnm puts a link on PATH that lasts only as long as one shell.
-fn lasting(folder: PathBuf) -> PathBuf {
+fn without_fnm_link(folder: PathBuf) -> PathBuf {
     if folder.iter().any(|part| part == "fnm_multishells") { files::real_path(&folder) } else { folder }
 }
 
-/// npx puts its own package's folder, then each project's up to the root, and last `node-gyp-bin` in front of PATH.
-fn without_lent(folders: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
-    let lent_count = folders.iter().rposition(|folder| folder.ends_with("node-gyp-bin")).map_or(0, |last| last + 1);
-    let is_lent = move |index: usize, folder: &Path| {
-        let is_of_a_runner =
+/// Drops what npx, `pnpm dlx` or bunx has added to PATH for this one run. npx puts its own package's folder, then each
+/// project's up to the root, and last `node-gyp-bin` in front of PATH.
+fn without_runner_folders(folders: Vec<PathBuf>) -> Vec<PathBuf> {
+    let last_of_npx = folders.iter().rposition(|folder| folder.ends_with("node-gyp-bin"));
+    let mut kept = Vec::new();
+    for (index, folder) in folders.into_iter().enumerate() {
+        let is_among_those_of_npx = last_of_npx.is_some_and(|last| index <= last);
+        let is_in_a_runners_cache =
             folder.iter().any(|part| part == "_npx" || part == "dlx" || part.to_string_lossy().starts_with("bunx-"));
-        folder.ends_with("node-gyp-bin")
-            || folder.ends_with("node_modules/.bin") && (index < lent_count || is_of_a_runner)
-    };
-    folders.into_iter().enumerate().filter(move |(index, folder)| !is_lent(*index, folder)).map(|(_, folder)| folder)
+        let is_added_package_folder =
+            folder.ends_with("node_modules/.bin") && (is_among_those_of_npx || is_in_a_runners_cache);
+        if !is_added_package_folder && !folder.ends_with("node-gyp-bin") {
+            kept.push(folder);
+        }
+    }
+    kept
 }
 
-fn settings(machine: &Machine) -> impl Iterator<Item = (String, String)> {
-    let is_setting =
-        |name: &str| SETTINGS.contains(&name) || name.starts_with("NPM_CONFIG_@") && name.ends_with(":REGISTRY");
-    let texts = machine
-        .variables
-        .iter()
-        .filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value.to_str()?.to_owned())));
-    texts.filter(move |(name, value)| !value.is_empty() && is_setting(&name.to_ascii_uppercase()))
+fn path_variables(machine: &Machine, node: Option<&PathBuf>) -> BTreeMap<String, String> {
+    let default_prefix = node.and_then(|node| node::default_prefix(machine.os, node));
+    let mut variables = BTreeMap::new();
+    for name in PATH_VARIABLES {
+        let Some(path) = machine.path_variable(name) else { continue };
+        // npx always sets the prefix. The default one belongs to this Node and goes stale with it.
+        let is_default_prefix =
+            name.eq_ignore_ascii_case("npm_config_prefix") && Some(&path) == default_prefix.as_ref();
+        if is_unicode(&path) && !is_default_prefix {
+            variables.insert((*name).to_owned(), path.display().to_string());
+        }
+    }
+    variables
 }
 
-/// Of the settings in `GIT_CONFIG_KEY_n`, only those that lead to ignore files: another may be a token.
+/// The name and value of each that is set.
+fn network_settings(machine: &Machine) -> impl Iterator<Item = (String, String)> {
+    machine.variables.iter().filter_map(|(name, value)| {
+        let name = name.to_str()?;
+        let value = value.to_str()?;
+        (is_network_setting(name) && !value.is_empty()).then(|| (name.to_owned(), value.to_owned()))
+    })
+}
+
+fn is_network_setting(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_registry_of_a_scope = name.starts_with("NPM_CONFIG_@") && name.ends_with(":REGISTRY");
+    is_registry_of_a_scope || NETWORK_SETTINGS.contains(&name.as_str())
+}
+
+/// Of the settings in `GIT_CONFIG_KEY_n`, only those that lead to ignore files are kept: another may be a token.
 fn read_rules(machine: &Machine) -> Vec<(String, String)> {
     let text = |name: &str| Some(machine.variable(name)?.to_str()?.to_owned());
     let mut kept: Vec<_> = READ_RULES.iter().filter_map(|name| Some(((*name).to_owned(), text(name)?))).collect();
@@ -177,7 +206,7 @@ fn read_rules(machine: &Machine) -> Vec<(String, String)> {
     for index in 0..count {
         let Some(key) = text(&format!("GIT_CONFIG_KEY_{index}")) else { break };
         let is_rule = key.eq_ignore_ascii_case("core.excludesFile") || key.to_lowercase().starts_with("include");
-        if let Some(value) = text(&format!("GIT_CONFIG_VALUE_{index}")).filter(|_| is_rule) {
+        if is_rule && let Some(value) = text(&format!("GIT_CONFIG_VALUE_{index}")) {
             kept.push((format!("GIT_CONFIG_KEY_{kept_count}"), key));
             kept.push((format!("GIT_CONFIG_VALUE_{kept_count}"), value));
             kept_count += 1;
@@ -192,12 +221,13 @@ fn read_rules(machine: &Machine) -> Vec<(String, String)> {
 /// An address may have a user's name and password, or a token in its path.
 fn may_be_secret(name: &str, value: &str) -> bool {
     let is_registry = name.to_ascii_uppercase().ends_with("REGISTRY");
-    value.contains(['@', '?']) || is_registry && Scrubber::new(&BTreeMap::new()).text(value) != value
+    let holds_a_token = || Scrubber::new(&BTreeMap::new()).text(value) != value;
+    value.contains(['@', '?']) || (is_registry && holds_a_token())
 }
 
 /// The names of the network settings that are not captured.
 pub fn secret_settings(machine: &Machine) -> Vec<String> {
-    settings(machine).filter(|(name, value)| may_be_secret(name, value)).map(|(name, _)| name).collect()
+    network_settings(machine).filter(|(name, value)| may_be_secret(name, value)).map(|(name, _)| name).collect()
 }
 
 #[cfg(test)]
@@ -226,14 +256,16 @@ mod tests {
     }
 
     #[test]
-    fn only_what_npx_has_lent_is_dropped_from_path() {
+    fn only_what_npx_has_added_is_dropped_from_path() {
         let own = ["/mine/node_modules/.bin", "/usr/bin"];
-        let lent = ["/h/.npm/_npx/1/node_modules/.bin", "/project/node_modules/.bin", "/npm/node-gyp-bin"];
-        for folders in [own.to_vec(), [&lent[..], &own].concat(), [&lent[..1], &own].concat()] {
-            assert_eq!(
-                without_lent(folders.iter().map(PathBuf::from).collect()).collect::<Vec<_>>(),
-                own.map(PathBuf::from)
-            );
+        let additions: [&[&str]; 3] = [
+            &[],
+            &["/h/.npm/_npx/1/node_modules/.bin"],
+            &["/h/.npm/_npx/1/node_modules/.bin", "/project/node_modules/.bin", "/npm/node-gyp-bin"],
+        ];
+        for added in additions {
+            let folders = added.iter().chain(&own).map(PathBuf::from).collect();
+            assert_eq!(without_runner_folders(folders), own.map(PathBuf::from));
         }
     }
 }

@@ -15,7 +15,10 @@ use sha2::{Digest, Sha256};
 use super::{layout::Layout, progress::Progress};
 use crate::process::random_token;
 
+/// For another program to let go of a file, on Windows.
 const HELD_LIMIT: Duration = Duration::from_secs(3);
+const HELD_POLL: Duration = Duration::from_millis(50);
+const READ_SIZE: usize = 64 * 1024;
 
 pub fn create_private_folder(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
@@ -47,7 +50,8 @@ pub fn write_executable(path: &Path, mut source: impl io::Read) -> Result<()> {
     replace(path, |file| {
         #[cfg(unix)]
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-        io::copy(&mut source, file).map(drop)
+        io::copy(&mut source, file)?;
+        Ok(())
     })
 }
 
@@ -61,13 +65,13 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
         // Windows would keep the file marked as temporary.
         let (_, kept) = draft.keep()?;
         let draft = tempfile::TempPath::try_from_path(kept)?;
-        patiently(|| fs::rename(&draft, path))
+        retry_while_held(|| fs::rename(&draft, path))
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// On Windows a virus scanner or an indexer holds a file for a moment, and then nobody can replace it.
-fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+fn retry_while_held<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const SHARING_VIOLATION: i32 = 32;
     let is_held = |error: &io::Error| {
         error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION)
@@ -75,9 +79,7 @@ fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     let deadline = Instant::now() + HELD_LIMIT;
     loop {
         match attempt() {
-            Err(error) if cfg!(windows) && is_held(&error) && Instant::now() < deadline => {
-                thread::sleep(HELD_LIMIT / 60)
-            }
+            Err(error) if cfg!(windows) && is_held(&error) && Instant::now() < deadline => thread::sleep(HELD_POLL),
             outcome => return outcome,
         }
     }
@@ -88,13 +90,22 @@ pub fn copy_over_running(from: &Path, to: &Path) -> Result<()> {
     if !(cfg!(windows) && to.exists()) {
         return copy_executable(from, to);
     }
-    let [new, aside] = [(); 2].map(|()| to.with_file_name(format!("{DRAFT_PREFIX}{}", random_token())));
+    let draft_name = || to.with_file_name(format!("{DRAFT_PREFIX}{}", random_token()));
+    let new = draft_name();
     copy_executable(from, &new)?;
-    let swap = || {
-        patiently(|| fs::rename(to, &aside))?;
-        patiently(|| fs::rename(&new, to)).inspect_err(|_| drop(fs::rename(&aside, to)))
-    };
-    swap().with_context(|| format!("cannot replace {}", to.display()))
+    swap_in(&new, to, &draft_name()).with_context(|| format!("cannot replace {}", to.display()))
+}
+
+/// Moves what is at `path` to `aside`, and `new` to `path`. If the second move fails, the first is undone.
+fn swap_in(new: &Path, path: &Path, aside: &Path) -> io::Result<()> {
+    if path.symlink_metadata().is_ok() {
+        retry_while_held(|| fs::rename(path, aside))?;
+    }
+    let outcome = retry_while_held(|| fs::rename(new, path));
+    if outcome.is_err() {
+        drop(fs::rename(aside, path));
+    }
+    outcome
 }
 
 /// Starts the name of everything that is written beside its final place.
@@ -117,22 +128,22 @@ pub fn replace_folder(new: &Path, path: &Path) -> Result<()> {
             return Ok(());
         }
     }
-    let aside = new.with_extension("replaced");
     let move_in = || {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        if path.symlink_metadata().is_ok() {
-            patiently(|| fs::rename(path, &aside))?;
+        if let Some(parent) = path.parent() {
+            fs::create_dir_all(parent)?;
         }
-        patiently(|| fs::rename(new, path)).inspect_err(|_| drop(fs::rename(&aside, path)))
+        swap_in(new, path, &new.with_extension("replaced"))
     };
     move_in().with_context(|| format!("cannot replace {}; close programs that use it", path.display()))
 }
 
 /// Removes what a killed run left in `folder`. The caller holds the lock that covers it.
 pub fn remove_drafts(folder: &Path) {
-    let is_draft =
-        |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX));
-    entries(folder).into_iter().filter(is_draft).for_each(|draft| drop(remove(&draft)));
+    for path in entries(folder) {
+        if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX)) {
+            drop(remove(&path));
+        }
+    }
 }
 
 /// Removes a file, link or folder. One that is absent is no error.
@@ -144,11 +155,11 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// Makes `link` a symbolic link to `file`, which on Windows needs a privilege. If there is no `file`, there is no `link`.
 pub fn share(file: &Path, link: &Path) -> Result<()> {
-    if fs::read_link(link).is_ok_and(|target| target == file) && file.exists() {
-        return Ok(());
-    }
     if !file.exists() {
         return remove(link);
+    }
+    if fs::read_link(link).is_ok_and(|target| target == file) {
+        return Ok(());
     }
     #[cfg(unix)]
     let make = |draft: &Path| std::os::unix::fs::symlink(file, draft);
@@ -180,7 +191,7 @@ impl Transient {
             std::os::windows::fs::OpenOptionsExt::custom_flags(&mut options, FILE_FLAG_DELETE_ON_CLOSE);
         }
         let write = || -> io::Result<_> {
-            let mut file = patiently(|| options.open(path))?;
+            let mut file = retry_while_held(|| options.open(path))?;
             #[cfg(unix)]
             let path = tempfile::TempPath::try_from_path(path)?;
             file.write_all(bytes)?;
@@ -195,7 +206,7 @@ impl Transient {
     }
 }
 
-/// For a right to `folder`: an entry that is a link, as a dotfile manager makes, leads out of it.
+/// `folder` and its entries. A right to the folder alone misses an entry that links out of it, as a dotfile manager's do.
 pub fn with_entries(folder: &Path) -> Vec<PathBuf> {
     [vec![folder.to_owned()], entries(folder)].concat()
 }
@@ -236,7 +247,9 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 pub fn sha256(path: &Path) -> Result<String> {
     let digest = || -> io::Result<_> {
-        let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 64 * 1024]);
+        let mut file = File::open(path)?;
+        let mut hasher = Sha256::new();
+        let mut buffer = vec![0; READ_SIZE];
         loop {
             match io::Read::read(&mut file, &mut buffer)? {
                 0 => return Ok(hasher.finalize()),

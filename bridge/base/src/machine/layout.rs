@@ -33,12 +33,11 @@ impl Layout {
 
     /// The folder that an installed binary lies in. A browser does not have the variables that chose it.
     pub fn root_around(executable: &Path) -> Option<PathBuf> {
-        let folder = executable
-            .ancestors()
-            .skip(1)
-            .take(2)
-            .find(|folder| folder.ends_with("versions") || folder.ends_with("bin"))?;
-        folder.parent().filter(|root| root.join(STATE).is_file() && root.join("versions").is_dir()).map(Path::to_owned)
+        // It is `bin/dexly` or `versions/VERSION/dexly`.
+        let mut two_above = executable.ancestors().skip(1).take(2);
+        let root = two_above.find(|folder| folder.ends_with("versions") || folder.ends_with("bin"))?.parent()?;
+        let is_ours = root.join(STATE).is_file() && root.join("versions").is_dir();
+        is_ours.then(|| root.to_owned())
     }
 
     fn at(&self, relative: &str) -> PathBuf {
@@ -80,9 +79,16 @@ impl Layout {
         self.at(&format!("bin/Mozilla/{}.json", dexly_schema::host::NAME))
     }
 
-    /// The side panel, for Chromium browsers and for Firefox.
+    pub fn chromium_panel(&self) -> PathBuf {
+        self.at("extension")
+    }
+
+    pub fn firefox_panel(&self) -> PathBuf {
+        self.at("extension-firefox")
+    }
+
     pub fn panels(&self) -> [PathBuf; 2] {
-        ["extension", "extension-firefox"].map(|name| self.at(name))
+        [self.chromium_panel(), self.firefox_panel()]
     }
 
     pub fn versions(&self) -> PathBuf {

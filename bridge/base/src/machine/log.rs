@@ -15,7 +15,7 @@ pub struct Log {
 
 impl Log {
     pub fn new(layout: &Layout) -> Self {
-        // Only now, so that a port which outlives an uninstall does not bring the folder back.
+        // Not at each write, or a port that outlives an uninstall would bring the folder back.
         drop(files::create_private_folder(&layout.logs()));
         Self { path: layout.log(), old: layout.old_log() }
     }
@@ -32,6 +32,7 @@ impl Log {
             Ok(metadata) if metadata.len() >= SIZE_LIMIT => fs::rename(&self.path, &self.old)?,
             _ => {}
         }
-        Ok(files::private_file().append(true).open(&self.path)?.write_all(line.as_bytes())?)
+        let mut file = files::private_file().append(true).open(&self.path)?;
+        Ok(file.write_all(line.as_bytes())?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    fs,
+    fs, iter,
     path::{Path, PathBuf},
 };
 
@@ -10,16 +10,23 @@ use semver::Version;
 
 use super::{files, os::Os, system::Machine};
 
-/// Where version managers keep each Node, under the user's home, and the executable's folder inside each.
-const MANAGERS: &[(&str, &str)] = &[
-    (".local/share/fnm/node-versions", "installation/bin"),
-    ("Library/Application Support/fnm/node-versions", "installation/bin"),
-    (".volta/tools/image/node", "bin"),
-    (".asdf/installs/nodejs", "bin"),
-    (".local/share/mise/installs/node", "bin"),
-    ("AppData/Roaming/nvm", ""),
-    ("AppData/Roaming/fnm/node-versions", "installation"),
-    ("AppData/Local/Volta/tools/image/node", ""),
+struct VersionManager {
+    /// Has a folder for each Node. It is under the user's home.
+    versions: &'static str,
+    /// The executable's folder inside each.
+    bin: &'static str,
+}
+
+/// All but nvm on Linux and macOS, whose folder a variable may move.
+const MANAGERS: &[VersionManager] = &[
+    VersionManager { versions: ".local/share/fnm/node-versions", bin: "installation/bin" },
+    VersionManager { versions: "Library/Application Support/fnm/node-versions", bin: "installation/bin" },
+    VersionManager { versions: ".volta/tools/image/node", bin: "bin" },
+    VersionManager { versions: ".asdf/installs/nodejs", bin: "bin" },
+    VersionManager { versions: ".local/share/mise/installs/node", bin: "bin" },
+    VersionManager { versions: "AppData/Roaming/nvm", bin: "" },
+    VersionManager { versions: "AppData/Roaming/fnm/node-versions", bin: "installation" },
+    VersionManager { versions: "AppData/Local/Volta/tools/image/node", bin: "" },
 ];
 
 /// Every Node, best first: the captured one, those on PATH, then those of version managers.
@@ -29,34 +36,37 @@ pub fn candidates(machine: &Machine) -> impl Iterator<Item = PathBuf> {
 
 /// The newest Node that has taken the place of one that is gone.
 pub fn successor(machine: &Machine, gone: &Path) -> Option<PathBuf> {
-    let versioned = gone.ancestors().find(|folder| version_of(folder).is_some());
-    let sibling = versioned.and_then(|folder| newest_first(folder.parent()?, gone.strip_prefix(folder).ok()?).next());
+    let sibling = in_other_versions(gone).into_iter().find(|node| files::is_executable(node));
     sibling.or_else(|| managed(machine).next())
 }
 
-/// The same for any folder of PATH, as when mise or asdf has upgraded a tool.
+/// The newest folder that has taken the place of one on PATH, as when mise or asdf has upgraded a tool.
 pub fn newer_folder(gone: &Path) -> Option<PathBuf> {
-    let versioned = gone.ancestors().find(|folder| version_of(folder).is_some())?;
-    let (inside, mut siblings) = (gone.strip_prefix(versioned).ok()?, files::entries(versioned.parent()?));
-    siblings.sort_by_cached_key(|folder| Reverse(version_of(folder)));
-    siblings.into_iter().map(|folder| folder.join(inside)).find(|folder| folder.is_dir())
+    in_other_versions(gone).into_iter().find(|folder| folder.is_dir())
 }
 
+/// For a path through a folder that is named for a version: the same path through each of its siblings, newest first.
+fn in_other_versions(path: &Path) -> Vec<PathBuf> {
+    let Some(versioned) = path.ancestors().find(|folder| version_of(folder).is_some()) else { return Vec::new() };
+    let Some(versions) = versioned.parent() else { return Vec::new() };
+    let Ok(inside) = path.strip_prefix(versioned) else { return Vec::new() };
+    in_each_version(versions, inside)
+}
+
+/// The Nodes of version managers.
 pub fn managed(machine: &Machine) -> impl Iterator<Item = PathBuf> {
-    let nvm = (machine.folder("NVM_DIR", ".nvm").join("versions/node"), "bin");
-    let others = MANAGERS.iter().map(|(folder, inside)| (machine.in_home(folder), *inside));
-    let node = machine.os.executable("node");
-    [nvm]
-        .into_iter()
-        .chain(others)
-        .flat_map(move |(folder, inside)| newest_first(&folder, &Path::new(inside).join(&node)))
+    let nodes_in =
+        |versions: PathBuf, bin: &str| in_each_version(&versions, &Path::new(bin).join(machine.os.executable("node")));
+    let of_nvm = iter::once_with(move || nodes_in(machine.folder("NVM_DIR", ".nvm").join("versions/node"), "bin"));
+    let of_others = MANAGERS.iter().map(move |manager| nodes_in(machine.in_home(manager.versions), manager.bin));
+    of_nvm.chain(of_others).flatten().filter(|node| files::is_executable(node))
 }
 
-fn newest_first(versions: &Path, inside: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+/// The path `inside` in each folder of `versions`, newest first. It may not exist.
+fn in_each_version(versions: &Path, inside: &Path) -> Vec<PathBuf> {
     let mut folders = files::entries(versions);
     folders.sort_by_cached_key(|folder| Reverse(version_of(folder)));
-    let nodes: Vec<_> = folders.into_iter().map(|folder| folder.join(inside)).collect();
-    nodes.into_iter().filter(|node| files::is_executable(node))
+    folders.into_iter().map(|folder| folder.join(inside)).collect()
 }
 
 fn version_of(folder: &Path) -> Option<Version> {
@@ -93,8 +103,10 @@ pub fn global_prefixes(machine: &Machine) -> Vec<PathBuf> {
 fn configured_prefix(machine: &Machine) -> Option<PathBuf> {
     let text = fs::read_to_string(machine.in_home(".npmrc")).ok()?;
     let mut settings = files::without_bom(&text).lines().filter_map(|line| line.split_once('='));
-    let value = settings.rfind(|(name, _)| name.trim() == "prefix")?.1;
-    let value = value.split([';', '#']).next()?.trim().trim_matches(['"', '\'']);
-    let in_home = ["~/", "${HOME}/"].iter().find_map(|home| value.strip_prefix(home));
-    Some(in_home.map_or_else(|| value.into(), |relative| machine.in_home(relative)))
+    let (_, with_comment) = settings.rfind(|(name, _)| name.trim() == "prefix")?;
+    let value = with_comment.split([';', '#']).next()?.trim().trim_matches(['"', '\'']);
+    match value.strip_prefix("~/").or_else(|| value.strip_prefix("${HOME}/")) {
+        Some(relative) => Some(machine.in_home(relative)),
+        None => Some(value.into()),
+    }
 }

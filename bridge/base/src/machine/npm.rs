@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{files, node, system::Machine};
 use crate::process::{self, Launch};
@@ -16,43 +16,48 @@ const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 const SCRIPT: &str = "npm/bin/npm-cli.js";
 const QUIET: [&str; 4] = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
 
-pub struct Npm(Launch);
+pub struct Npm {
+    launch: Launch,
+}
 
 impl Npm {
     pub fn find(machine: &Machine) -> Result<Self> {
-        let node = node::candidates(machine).next();
-        Self::with_node(
-            machine,
-            &node.context("Node.js was not found. Install it, then run `dexly install` in a terminal")?,
-        )
+        let node = node::candidates(machine)
+            .next()
+            .context("Node.js was not found. Install it, then run `dexly install` in a terminal")?;
+        Self::with_node(machine, &node)
     }
 
-    /// The npm that came with `node`, or else the captured one, or else the one on PATH.
+    /// The captured npm, or else the one beside `node` or on PATH, or else the script that came with `node`.
     pub fn with_node(machine: &Machine, node: &Path) -> Result<Self> {
         let mut machine = machine.clone();
-        machine.set_search_path(node.parent().map(Path::to_owned).into_iter().chain(machine.search_path()));
-        let bundled =
-            node::default_prefix(machine.os, node).map(|prefix| node::global_modules(machine.os, &prefix).join(SCRIPT));
-        // On Windows only Volta's is a program. Otherwise it is a shim, so its script is started instead.
-        let commands = machine.tools.get("npm").cloned().into_iter().chain(machine.programs("npm"));
-        let npm = commands.chain(bundled).find_map(|npm| dunce::canonicalize(&npm).ok().map(|real| (npm, real)));
-        let (npm, real) = npm.context("npm was not found. Install it, then run `dexly install` in a terminal")?;
-        Ok(Self(if real.ends_with("npm-cli.js") { machine.launch(node).args([real]) } else { machine.launch(&npm) }))
+        machine.prepend_to_search_path(node.parent().map(Path::to_owned));
+        let mut candidates: Vec<_> = machine.tools.get("npm").cloned().into_iter().collect();
+        candidates.extend(machine.programs("npm"));
+        // On Windows only Volta's npm is a program. Any other is a shim, so its script is started instead.
+        if let Some(prefix) = node::default_prefix(machine.os, node) {
+            candidates.push(node::global_modules(machine.os, &prefix).join(SCRIPT));
+        }
+        for npm in candidates {
+            let Ok(real) = dunce::canonicalize(&npm) else { continue };
+            let is_script = real.ends_with("npm-cli.js");
+            let launch = if is_script { machine.launch(node).args([real]) } else { machine.launch(&npm) };
+            return Ok(Self { launch });
+        }
+        bail!("npm was not found. Install it, then run `dexly install` in a terminal")
     }
 
-    /// Its trimmed output.
+    /// Returns npm's output, trimmed.
     pub fn run(&self, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
-        self.run_in(&self.0.cwd, arguments)
+        self.run_in(&self.launch.cwd, arguments)
     }
 
     fn run_in(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
-        let launch = Launch { cwd: folder.to_owned(), ..self.0.clone() }
-            .args(arguments.iter().take(1))
-            .args(QUIET)
-            .args(arguments.iter().skip(1));
-        let what =
-            format!("`npm {}`", arguments.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default());
-        Ok(process::run(&launch, TIME_LIMIT)?.success(&what)?.trim().to_owned())
+        let (verb, rest) = arguments.split_first().context("npm needs a command")?;
+        let launch = Launch { cwd: folder.to_owned(), ..self.launch.clone() }.args([verb]).args(QUIET).args(rest);
+        let what = format!("`npm {}`", verb.as_ref().to_string_lossy());
+        let stdout = process::run(&launch, TIME_LIMIT)?.success(&what)?;
+        Ok(stdout.trim().to_owned())
     }
 
     /// Downloads one package's tarball into an empty folder. None of its dependencies is fetched, and nothing of it runs.
@@ -75,10 +80,17 @@ impl Npm {
 
     /// Adds packages to a folder that `install_into` has filled.
     pub fn add(&self, folder: &Path, specifiers: &[String], options: &[&str]) -> Result<()> {
-        let fixed = ["install", "--global=false", "--include=optional", "--package-lock=true"];
-        let words: Vec<_> =
-            fixed.iter().chain(options).chain(&["--"]).copied().chain(specifiers.iter().map(String::as_str)).collect();
-        self.run_in(folder, &words.iter().map(|word| word as &dyn AsRef<OsStr>).collect::<Vec<_>>()).map(drop)
+        let mut arguments: Vec<&dyn AsRef<OsStr>> =
+            vec![&"install", &"--global=false", &"--include=optional", &"--package-lock=true"];
+        for option in options {
+            arguments.push(option);
+        }
+        arguments.push(&"--");
+        for specifier in specifiers {
+            arguments.push(specifier);
+        }
+        self.run_in(folder, &arguments)?;
+        Ok(())
     }
 }
 

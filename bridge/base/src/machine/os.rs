@@ -13,10 +13,12 @@ pub enum Os {
 }
 
 impl Os {
-    pub const CURRENT: Self = match (cfg!(windows), cfg!(target_os = "macos")) {
-        (true, _) => Self::Windows,
-        (_, true) => Self::MacOs,
-        _ => Self::Linux,
+    pub const CURRENT: Self = if cfg!(windows) {
+        Self::Windows
+    } else if cfg!(target_os = "macos") {
+        Self::MacOs
+    } else {
+        Self::Linux
     };
 
     /// Joins `relative`, written with `/`, by this system's separator. Chrome starts a Windows host

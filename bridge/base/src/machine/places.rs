@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{files, node, os::Os, shim, system::Machine};
 
-/// Of installers and package managers, under the user's home.
+/// Where installers and package managers put commands, under the user's home.
 const USUAL: [&str; 10] = [
     ".local/bin",
     ".bun/bin",
@@ -25,13 +25,20 @@ pub fn commands(machine: &Machine, name: &str) -> Vec<PathBuf> {
     let mut folders = machine.search_path();
     folders.extend(USUAL.map(|folder| machine.in_home(folder)));
     folders.extend(node::managed(machine).filter_map(|node| node.parent().map(PathBuf::from)));
-    folders.extend(HOMEBREW.map(PathBuf::from).into_iter().filter(|_| machine.os == Os::MacOs));
-    let in_folder = |folder: &PathBuf| {
-        let (program, script) = (folder.join(machine.os.executable(name)), folder.join(format!("{name}.cmd")));
-        let shim = || (machine.os == Os::Windows && shim::target(&script).is_some()).then_some(script.clone());
-        files::is_executable(&program).then_some(program).or_else(shim)
-    };
-    folders.iter().filter_map(in_folder).collect()
+    if machine.os == Os::MacOs {
+        folders.extend(HOMEBREW.map(PathBuf::from));
+    }
+    let mut commands = Vec::new();
+    for folder in folders {
+        let program = folder.join(machine.os.executable(name));
+        let script = folder.join(format!("{name}.cmd"));
+        if files::is_executable(&program) {
+            commands.push(program);
+        } else if machine.os == Os::Windows && shim::target(&script).is_some() {
+            commands.push(script);
+        }
+    }
+    commands
 }
 
 /// Volta's commands are all one program. Each package has a prefix of its own.

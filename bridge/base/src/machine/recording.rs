@@ -16,10 +16,8 @@ pub fn folder(layout: &Layout) -> Option<PathBuf> {
 pub fn start(layout: &Layout, folder: &Path) -> Result<PathBuf> {
     let folder = path::absolute(folder)?;
     files::create_private_folder(&folder)?;
-    files::write(
-        &layout.recording_switch(),
-        folder.to_str().context("choose a folder whose name is valid Unicode")?.as_bytes(),
-    )?;
+    let name = folder.to_str().context("choose a folder whose name is valid Unicode")?;
+    files::write(&layout.recording_switch(), name.as_bytes())?;
     Ok(folder)
 }
 

@@ -11,15 +11,21 @@ const SIZE_LIMIT: u64 = 16 * 1024;
 /// What a `.cmd` and a shell script call their own folder.
 const OWN_FOLDER: [&str; 3] = ["%dp0%", "%~dp0", "$basedir"];
 
+/// The file that `shim` would start: the last quoted path in it that leads from its own folder into a package.
 pub fn target(shim: &Path) -> Option<PathBuf> {
-    (fs::metadata(shim).ok()?.len() <= SIZE_LIMIT).then_some(())?;
+    if fs::metadata(shim).ok()?.len() > SIZE_LIMIT {
+        return None;
+    }
     let text = fs::read_to_string(shim).ok()?;
-    let relative = |quoted: &str| Some(OWN_FOLDER.iter().find_map(|own| quoted.strip_prefix(own))?.replace('\\', "/"));
-    let in_package = text
-        .rsplit('"')
-        .filter_map(relative)
-        .find(|path| path.contains("node_modules/") || path.starts_with("/../"))?;
-    Some(files::real_path(&shim.parent()?.join(in_package.trim_start_matches('/')))).filter(|path| path.is_file())
+    let mut paths = text.rsplit('"').filter_map(after_own_folder);
+    let in_package = paths.find(|path| path.contains("node_modules/") || path.starts_with("/../"))?;
+    let target = files::real_path(&shim.parent()?.join(in_package.trim_start_matches('/')));
+    target.is_file().then_some(target)
+}
+
+fn after_own_folder(quoted: &str) -> Option<String> {
+    let rest = OWN_FOLDER.iter().find_map(|own| quoted.strip_prefix(own))?;
+    Some(rest.replace('\\', "/"))
 }
 
 /// The folder of the package `name`, if `command` is one of its files, or a link or a shim to one.

@@ -73,6 +73,7 @@ impl Machine {
         machine
     }
 
+    /// A copy of the machine with this rule for probing.
     pub fn probing(&self, probing: Probing) -> Self {
         Self { probing, ..self.clone() }
     }
@@ -108,7 +109,10 @@ impl Machine {
     pub fn typed_folder(&self, typed: &str) -> Result<PathBuf> {
         // Windows' "Copy as path" adds quotes.
         let typed = Path::new(typed.trim().trim_matches('"'));
-        let path = typed.strip_prefix("~").map_or_else(|_| typed.to_owned(), |rest| self.user_home.join(rest));
+        let path = match typed.strip_prefix("~") {
+            Ok(relative) => self.user_home.join(relative),
+            Err(_) => typed.to_owned(),
+        };
         ensure!(path.is_absolute(), "Give the folder's whole path, such as ~/projects/site.");
         let real = dunce::canonicalize(&path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!("There is no folder {}.", path.display()),

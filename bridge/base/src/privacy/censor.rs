@@ -34,28 +34,61 @@ struct Text {
     replacement: Option<String>,
 }
 
+/// Where a scan of a message is.
+#[derive(Default)]
+struct Scope {
+    /// Where the innermost open object starts.
+    object: usize,
+    /// That object's latest name.
+    key: Range<usize>,
+}
+
+/// A message's piece of a text that is streamed.
+struct StreamPiece {
+    /// Its place among the message's strings.
+    string_index: usize,
+    /// The names of the fields whose values say which text it belongs to.
+    id_fields: [&'static str; 2],
+}
+
+/// One streamed text, joined.
+#[derive(Default)]
+struct Stream {
+    text: String,
+    pieces: Vec<PieceLocation>,
+}
+
+struct PieceLocation {
+    message_index: usize,
+    string_index: usize,
+    length: usize,
+}
+
 impl Message {
     pub fn new(json: String) -> Self {
-        let (bytes, mut strings, mut at) = (json.as_bytes(), Vec::new(), 0);
-        let (mut outer, mut object, mut key) = (Vec::new(), 0, 0..0);
+        let bytes = json.as_bytes();
+        let mut strings = Vec::new();
+        let mut scope = Scope::default();
+        let mut outer_scopes = Vec::new();
+        let mut at = 0;
         while let Some(byte) = bytes.get(at) {
             at += 1;
             match byte {
-                b'{' => outer.push((std::mem::replace(&mut object, at), key.clone())),
-                b'}' => (object, key) = outer.pop().unwrap_or_default(),
+                b'{' => {
+                    let inner = Scope { object: at, key: scope.key.clone() };
+                    outer_scopes.push(scope);
+                    scope = inner;
+                }
+                b'}' => scope = outer_scopes.pop().unwrap_or_default(),
                 b'"' => {
                     let range = at..string_end(bytes, at);
                     at = range.end + 1;
                     let is_key = bytes.get(at..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b":"));
                     if is_key {
-                        key = range.clone();
+                        scope.key = range.clone();
                     }
-                    strings.push(Text {
-                        range,
-                        key: if is_key { 0..0 } else { key.clone() },
-                        object,
-                        replacement: None,
-                    });
+                    let key = if is_key { 0..0 } else { scope.key.clone() };
+                    strings.push(Text { range, key, object: scope.object, replacement: None });
                 }
                 _ => {}
             }
@@ -75,7 +108,7 @@ impl Message {
     pub fn ends_a_turn(&self) -> bool {
         self.field("method") == Some("turn/completed")
             || self.field("stopReason").is_some()
-            || self.field("kind") == Some("host/error") && self.json.contains(r#""fatal":true"#)
+            || (self.field("kind") == Some("host/error") && self.json.contains(r#""fatal":true"#))
     }
 
     fn position(&self, name: &str) -> Option<usize> {
@@ -86,11 +119,15 @@ impl Message {
         &self.json[text.key.clone()]
     }
 
-    /// Its piece of a streamed text, and the fields that say which text: for Codex, or for ACP.
-    fn piece(&self) -> Option<(usize, [&'static str; 2])> {
-        let in_acp = || self.field("sessionUpdate").filter(|kind| kind.ends_with("_chunk")).and(self.position("text"));
-        let in_codex = self.position("delta").map(|index| (index, ["method", "itemId"]));
-        in_codex.or_else(|| Some((in_acp()?, ["sessionId", "sessionUpdate"])))
+    fn piece(&self) -> Option<StreamPiece> {
+        // Codex streams in a field `delta`, and ACP in the text of a chunk.
+        if let Some(string_index) = self.position("delta") {
+            return Some(StreamPiece { string_index, id_fields: ["method", "itemId"] });
+        }
+        if !self.field("sessionUpdate")?.ends_with("_chunk") {
+            return None;
+        }
+        Some(StreamPiece { string_index: self.position("text")?, id_fields: ["sessionId", "sessionUpdate"] })
     }
 
     fn unescaped(&self, index: usize) -> Cow<'_, str> {
@@ -104,7 +141,8 @@ impl Message {
     }
 
     fn into_json(self) -> String {
-        let (mut json, mut done) = (String::with_capacity(self.json.len()), 0);
+        let mut json = String::with_capacity(self.json.len());
+        let mut done = 0;
         for text in &self.strings {
             let Some(replacement) = &text.replacement else { continue };
             json += &self.json[done..text.range.start - 1];
@@ -169,29 +207,23 @@ impl Censor {
 
     /// A model streams a few characters at a time, so each text is scrubbed whole and dealt out to its pieces again.
     fn scrub_streams(&mut self, messages: &mut [Message]) {
-        let mut streams = HashMap::<_, (String, Vec<_>)>::new();
-        for (number, message) in messages.iter().enumerate() {
-            let Some((index, names)) = message.piece() else { continue };
-            let ((whole, pieces), piece) =
-                (streams.entry(names.map(|name| message.field(name))).or_default(), message.unescaped(index));
-            *whole += &piece;
-            pieces.push((number, index, piece.len()));
-        }
-        for (whole, pieces) in streams.into_values().collect::<Vec<_>>() {
-            let whole = self.scrubber.replace(&whole, |secret| self.placeholders.of(secret));
-            let (mut rest, last) = (&*whole, pieces.len() - 1);
-            for (position, (number, index, length)) in pieces.into_iter().enumerate() {
-                let share;
-                (share, rest) =
-                    rest.split_at(if position == last { rest.len() } else { rest.ceil_char_boundary(length) });
-                messages[number].strings[index].replacement = Some(share.to_owned());
+        for Stream { text, pieces } in join_streams(messages) {
+            let scrubbed = self.scrubber.replace(&text, |secret| self.placeholders.of(secret));
+            let mut rest: &str = &scrubbed;
+            for (position, piece) in pieces.iter().enumerate() {
+                let is_last = position + 1 == pieces.len();
+                let length = if is_last { rest.len() } else { rest.ceil_char_boundary(piece.length) };
+                messages[piece.message_index].strings[piece.string_index].replacement = Some(rest[..length].to_owned());
+                rest = &rest[length..];
             }
         }
     }
 
     fn scrub_fields(&mut self, message: &mut Message) {
-        // Where each private name starts, and the objects and keys of fields that a sibling makes private.
-        let (mut private_keys, mut private_siblings) = (HashSet::new(), HashSet::new());
+        // Where each private name starts.
+        let mut private_keys = HashSet::new();
+        // The object and the name of each field that a sibling makes private.
+        let mut private_siblings = HashSet::new();
         for index in 0..message.strings.len() {
             let text = &message.strings[index];
             if text.replacement.is_some() {
@@ -199,10 +231,16 @@ impl Censor {
             }
             let Verdict { replacement, is_private_name } = self.judge(&message.unescaped(index));
             match message.key(text) {
-                "" if is_private_name => drop(private_keys.insert(text.range.start)),
+                "" if is_private_name => {
+                    private_keys.insert(text.range.start);
+                }
                 // ACP lists variables and headers as pairs.
-                "name" if is_private_name => drop(private_siblings.insert((text.object, "value"))),
-                "installationId" => drop(private_siblings.insert((text.object, "serverName"))),
+                "name" if is_private_name => {
+                    private_siblings.insert((text.object, "value"));
+                }
+                "installationId" => {
+                    private_siblings.insert((text.object, "serverName"));
+                }
                 _ => {}
             }
             message.strings[index].replacement = replacement;
@@ -220,7 +258,7 @@ impl Censor {
 
     fn judge(&mut self, text: &str) -> Verdict {
         let is_short = text.len() <= REMEMBERED_LENGTH;
-        if let Some(known) = is_short.then(|| self.remembered.get(text)).flatten() {
+        if is_short && let Some(known) = self.remembered.get(text) {
             return known.clone();
         }
         let replacement = match self.scrubber.replace(text, |secret| self.placeholders.of(secret)) {
@@ -239,6 +277,18 @@ impl Censor {
         }
         verdict
     }
+}
+
+fn join_streams(messages: &[Message]) -> Vec<Stream> {
+    let mut streams = HashMap::<_, Stream>::new();
+    for (message_index, message) in messages.iter().enumerate() {
+        let Some(StreamPiece { string_index, id_fields }) = message.piece() else { continue };
+        let stream = streams.entry(id_fields.map(|name| message.field(name))).or_default();
+        let text = message.unescaped(string_index);
+        stream.text += &text;
+        stream.pieces.push(PieceLocation { message_index, string_index, length: text.len() });
+    }
+    streams.into_values().collect()
 }
 
 /// A user may be called `code` or `text`, and a recording must still conform.

@@ -1,6 +1,6 @@
 //! Whether a variable, field or option holds a secret, by its name.
 
-/// Also as the end of a word, as in `PGPASSWORD`.
+/// Words that mark a secret, also as the end of a longer word, as in `PGPASSWORD`.
 const ENDINGS: &[&str] = &[
     "token",
     "secret",
@@ -16,9 +16,9 @@ const ENDINGS: &[&str] = &[
     "secretkey",
     "privatekey",
 ];
-/// Also ordinary words, so in prose they mark nothing.
+/// Short words that mark a secret in a name. They are also ordinary words, so in prose they mark nothing.
 const SHORT_FORMS: &[&str] = &["pass", "pwd", "pw", "auth", "pat", "dsn"];
-/// The keys that are secrets. A `sortKey` is not.
+/// The words before `key` that make it a secret. A `sortKey` is none.
 const SECRET_KEYS: &[&str] = &[
     "access",
     "account",
@@ -40,7 +40,7 @@ const SECRET_KEYS: &[&str] = &[
     "ssh",
     "subscription",
 ];
-/// The tokens that are not.
+/// The words before `token` that make it no secret.
 const PLAIN_TOKENS: &[&str] = &["cancellation", "next", "page", "progress"];
 /// A variable that ends so only says where a secret is, or how it is used.
 const ABOUT_A_SECRET: &[&str] =
@@ -53,7 +53,8 @@ pub fn is_secret(name: &str) -> bool {
     let words = words(name);
     let is_variable = !name.contains(char::is_lowercase);
     let marks = |index: usize| {
-        let (word, before) = (words[index].as_str(), index.checked_sub(1).map(|before| words[before].as_str()));
+        let word = words[index].as_str();
+        let before = words[..index].last().map(String::as_str);
         match word {
             "key" => before.is_some_and(|before| is_variable || SECRET_KEYS.contains(&before)),
             "token" => before.is_none_or(|before| !PLAIN_TOKENS.contains(&before)),
@@ -75,16 +76,17 @@ pub fn is_also_a_word(name: &str) -> bool {
     SHORT_FORMS.iter().any(|word| name.eq_ignore_ascii_case(word))
 }
 
-/// In lower case, from snake, kebab or camel case.
+/// The words of a name in snake, kebab or camel case, each in lower case.
 fn words(name: &str) -> Vec<String> {
-    let (mut words, mut previous) = (Vec::<String>::new(), '_');
+    let mut words = Vec::<String>::new();
+    let mut previous = '_';
     for character in name.chars() {
         if character.is_ascii_alphabetic() {
             let continues =
                 previous.is_ascii_uppercase() || (previous.is_ascii_lowercase() && character.is_lowercase());
-            match words.last_mut().filter(|_| continues) {
-                Some(word) => word.push(character.to_ascii_lowercase()),
-                None => words.push(character.to_ascii_lowercase().into()),
+            match words.last_mut() {
+                Some(word) if continues => word.push(character.to_ascii_lowercase()),
+                _ => words.push(character.to_ascii_lowercase().into()),
             }
         }
         previous = character;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// In letters and digits.
+/// The fewest letters and digits that can count as random.
 pub const SHORTEST: usize = 20;
 /// A run of one letter is padding.
 const FEWEST_DIFFERENT: u32 = 8;
@@ -11,45 +11,63 @@ const LONGEST_CONSONANT_RUN: usize = 4;
 /// What a piece between two separators is made of.
 struct Piece {
     range: Range<usize>,
-    /// Characters in what could be spoken.
+    /// How many of its characters are in runs that could be spoken.
     spoken: usize,
-    /// The others. A number alone, as in a date, or an abbreviation such as `src`, has neither.
+    /// How many are not. A number alone, as in a date, or an abbreviation such as `src`, counts as neither.
     noise: usize,
 }
 
 /// The parts of `word` that look random. It holds letters, digits and `+/=_-`.
 pub fn parts(word: &[u8]) -> Vec<Range<usize>> {
-    if word.iter().fold(0_u128, |seen, byte| seen | 1 << byte).count_ones() < FEWEST_DIFFERENT {
+    if different_characters(word) < FEWEST_DIFFERENT {
         return Vec::new();
     }
+    let mut pieces = Vec::new();
     let mut start = 0;
-    let pieces: Vec<_> = word
-        .split(|byte| !byte.is_ascii_alphanumeric())
-        .map(|text| {
-            let piece = Piece::new(text, start);
-            start += text.len() + 1;
-            piece
-        })
-        .collect();
+    for text in word.split(|byte| !byte.is_ascii_alphanumeric()) {
+        pieces.push(Piece::new(text, start));
+        start += text.len() + 1;
+    }
     // The start of a path stays, whatever its end is.
     if !word.starts_with(b"/") && is_random(&pieces) {
         return vec![Range { start: 0, end: word.len() }];
     }
-    let stretches = pieces.split(|piece| piece.spoken > 2 * piece.noise && piece.range.len() > 3);
-    let found = stretches.filter(|stretch| is_random(stretch)).filter_map(|stretch| {
-        let first = stretch.iter().find(|piece| piece.spoken == 0 && !piece.range.is_empty() || piece.noise > 0)?;
-        Some(first.range.start..stretch.last()?.range.end)
-    });
-    found.collect()
+    let mut parts = Vec::new();
+    for stretch in pieces.split(Piece::is_a_word) {
+        if is_random(stretch)
+            && let Some(first) = stretch.iter().find(|piece| piece.may_start_a_random_part())
+            && let Some(last) = stretch.last()
+        {
+            parts.push(first.range.start..last.range.end);
+        }
+    }
+    parts
+}
+
+fn different_characters(ascii: &[u8]) -> u32 {
+    let mut seen = 0_u128;
+    for byte in ascii {
+        seen |= 1 << byte;
+    }
+    seen.count_ones()
 }
 
 fn is_random(pieces: &[Piece]) -> bool {
-    let sum = |part: fn(&Piece) -> usize| pieces.iter().map(part).sum::<usize>();
-    let (noise, spoken) = (sum(|piece| piece.noise), sum(|piece| piece.spoken));
-    sum(|piece| piece.range.len()) >= SHORTEST && noise >= SHORTEST / 2 && noise >= spoken
+    let length: usize = pieces.iter().map(|piece| piece.range.len()).sum();
+    let noise: usize = pieces.iter().map(|piece| piece.noise).sum();
+    let spoken: usize = pieces.iter().map(|piece| piece.spoken).sum();
+    length >= SHORTEST && noise >= SHORTEST / 2 && noise >= spoken
 }
 
 impl Piece {
+    fn is_a_word(&self) -> bool {
+        self.spoken > 2 * self.noise && self.range.len() > 3
+    }
+
+    fn may_start_a_random_part(&self) -> bool {
+        self.noise > 0 || (self.spoken == 0 && !self.range.is_empty())
+    }
+
     fn new(text: &[u8], start: usize) -> Self {
         let range = start..start + text.len();
         if text.iter().all(u8::is_ascii_digit) || (text.len() <= 4 && text.iter().all(u8::is_ascii_lowercase)) {
@@ -62,19 +80,21 @@ impl Piece {
         let is_hexadecimal = text.iter().all(u8::is_ascii_hexdigit) && text.iter().any(u8::is_ascii_digit);
         // Names have a number or two, as in `Sha256Base64`, among long words.
         let numbers = runs.clone().filter(|run| run[0].is_ascii_digit()).count();
-        let is_strewn =
+        let has_many_numbers =
             text.len() >= SHORTEST && (numbers >= 3 || (numbers > 0 && !text.iter().any(u8::is_ascii_lowercase)));
-        let spoken = runs.filter(|run| !is_hexadecimal && !is_strewn && is_spoken(run)).map(<[u8]>::len).sum();
+        let spoken = if is_hexadecimal || has_many_numbers {
+            0
+        } else {
+            runs.filter(|run| is_spoken(run)).map(<[u8]>::len).sum()
+        };
         Self { range, spoken, noise: text.len() - spoken }
     }
 }
 
 fn is_spoken(run: &[u8]) -> bool {
     let is_vowel = |letter: &u8| b"aeiouy".contains(&letter.to_ascii_lowercase());
-    let (vowels, capitals) = (
-        run.iter().filter(|letter| is_vowel(letter)).count(),
-        run.iter().filter(|letter| letter.is_ascii_uppercase()).count(),
-    );
+    let vowels = run.iter().filter(|letter| is_vowel(letter)).count();
+    let capitals = run.iter().filter(|letter| letter.is_ascii_uppercase()).count();
     // `HTTPServer` has several capitals, and so has a chance mixture, which is shorter.
     let is_cased = capitals <= 1 || capitals == run.len() || run.len() - capitals > 3;
     let has_rare_letters = run.iter().filter(|letter| b"jqxz".contains(&letter.to_ascii_lowercase())).count() > 1;

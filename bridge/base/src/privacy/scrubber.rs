@@ -1,6 +1,6 @@
 //! Makes text safe to pass on: no secrets, and nothing that names the user or the machine.
 
-use std::{borrow::Cow, collections::BTreeMap, ffi::OsString, ops::Range, path::PathBuf};
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeMap, ffi::OsString, ops::Range, path::PathBuf};
 
 use super::{names, secrets};
 
@@ -19,8 +19,30 @@ pub struct Identity {
 
 pub struct Scrubber {
     known_secrets: Vec<String>,
-    /// What to replace, as a whole word or path, and with what.
-    names: Vec<(String, String)>,
+    names: Vec<Name>,
+}
+
+/// A part of the user's identity. It is replaced only as a whole word or path.
+#[derive(PartialEq)]
+struct Name {
+    text: String,
+    stand_in: String,
+}
+
+impl Name {
+    fn is_whole_at(&self, text: &str, range: &Range<usize>) -> bool {
+        let continues_a_word =
+            self.text.starts_with(char::is_alphanumeric) && text[..range.start].ends_with(char::is_alphanumeric);
+        let is_continued = text[range.end..].starts_with(char::is_alphanumeric);
+        !continues_a_word && !is_continued
+    }
+}
+
+/// A part of a text that is to be replaced.
+struct Match<'a> {
+    range: Range<usize>,
+    /// `None` for a secret, which gets a placeholder.
+    stand_in: Option<&'a str>,
 }
 
 impl Scrubber {
@@ -34,16 +56,24 @@ impl Scrubber {
     /// Also removes the identity. `home` stands for the home folder.
     pub fn hiding(mut self, Identity { homes, user, computer }: Identity, home: &str) -> Self {
         for path in homes.iter().filter(|path| path.parent().is_some()) {
-            let in_url = url::Url::from_file_path(path).ok().map(|url| url.path().to_owned());
-            let spellings = [path.to_string_lossy().into_owned()].into_iter().chain(in_url);
-            self.names.extend(spellings.map(|spelling| (spelling, home.to_owned())));
+            self.names.push(Name { text: path.to_string_lossy().into_owned(), stand_in: home.to_owned() });
+            if let Ok(url) = url::Url::from_file_path(path) {
+                self.names.push(Name { text: url.path().to_owned(), stand_in: home.to_owned() });
+            }
         }
         self.names.dedup();
-        for (name, stand_in) in [(computer, "host"), (user, "user")] {
-            let distinctive = name.filter(|name| name.len() >= SHORTEST_NAME && !COMMON_NAMES.contains(&name.as_str()));
-            self.names.extend(distinctive.map(|name| (name, stand_in.to_owned())));
-        }
+        self.hide_unless_common(computer, "host");
+        self.hide_unless_common(user, "user");
         self
+    }
+
+    fn hide_unless_common(&mut self, name: Option<String>, stand_in: &str) {
+        if let Some(text) = name
+            && text.len() >= SHORTEST_NAME
+            && !COMMON_NAMES.contains(&text.as_str())
+        {
+            self.names.push(Name { text, stand_in: stand_in.to_owned() });
+        }
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -52,38 +82,61 @@ impl Scrubber {
 
     /// `placeholder` gives the text that stands for a secret.
     pub(super) fn replace<'a>(&self, text: &'a str, mut placeholder: impl FnMut(&str) -> String) -> Cow<'a, str> {
-        let mut found: Vec<(Range<usize>, Option<&str>)> =
-            secrets::find(text).into_iter().map(|range| (range, None)).collect();
-        for secret in &self.known_secrets {
-            found.extend(places(text, secret).map(|range| (range, None)));
-        }
-        for (name, stand_in) in &self.names {
-            let whole = places(text, name).filter(|range| {
-                let continues_a_word =
-                    name.starts_with(char::is_alphanumeric) && text[..range.start].ends_with(char::is_alphanumeric);
-                !continues_a_word && !text[range.end..].starts_with(char::is_alphanumeric)
-            });
-            found.extend(whole.map(|range| (range, Some(stand_in.as_str()))));
-        }
-        if found.is_empty() {
+        let matches = without_overlaps(self.matches(text));
+        if matches.is_empty() {
             return text.into();
         }
-        found.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
-        let (mut scrubbed, mut done, mut found) = (String::new(), 0, found.into_iter().peekable());
-        while let Some((mut range, mut stand_in)) = found.next() {
-            while let Some((overlap, _)) = found.next_if(|(next, _)| next.start < range.end) {
-                stand_in = stand_in.filter(|_| overlap.end <= range.end);
-                range.end = range.end.max(overlap.end);
-            }
+        let mut scrubbed = String::new();
+        let mut done = 0;
+        for Match { range, stand_in } in matches {
             scrubbed += &text[done..range.start];
-            scrubbed += &stand_in.map_or_else(|| placeholder(&text[range.clone()]), str::to_owned);
             done = range.end;
+            match stand_in {
+                Some(stand_in) => scrubbed += stand_in,
+                None => scrubbed += &placeholder(&text[range]),
+            }
         }
-        (scrubbed + &text[done..]).into()
+        scrubbed += &text[done..];
+        scrubbed.into()
+    }
+
+    fn matches(&self, text: &str) -> Vec<Match<'_>> {
+        let mut secrets = secrets::find(text);
+        for secret in &self.known_secrets {
+            secrets.extend(occurrences(text, secret));
+        }
+        let mut matches: Vec<_> = secrets.into_iter().map(|range| Match { range, stand_in: None }).collect();
+        for name in &self.names {
+            for range in occurrences(text, &name.text) {
+                if name.is_whole_at(text, &range) {
+                    matches.push(Match { range, stand_in: Some(&name.stand_in) });
+                }
+            }
+        }
+        matches
     }
 }
 
-fn places<'a>(text: &'a str, wanted: &'a str) -> impl Iterator<Item = Range<usize>> {
+/// Sorts the matches, and joins those that overlap. A name that another match reaches beyond is treated as a secret.
+fn without_overlaps(mut matches: Vec<Match<'_>>) -> Vec<Match<'_>> {
+    matches.sort_by_key(|found| (found.range.start, Reverse(found.range.end)));
+    let mut joined: Vec<Match<'_>> = Vec::new();
+    for next in matches {
+        match joined.last_mut() {
+            Some(last) if next.range.start < last.range.end => {
+                if next.range.end > last.range.end {
+                    last.range.end = next.range.end;
+                    last.stand_in = None;
+                }
+            }
+            _ => joined.push(next),
+        }
+    }
+    joined
+}
+
+fn occurrences<'a>(text: &'a str, wanted: &'a str) -> impl Iterator<Item = Range<usize>> {
+    // Most strings of a message are too short, and setting up a search for them would cost time.
     let starts = (text.len() >= wanted.len()).then(|| memchr::memmem::find_iter(text.as_bytes(), wanted));
     starts.into_iter().flatten().map(|start| start..start + wanted.len())
 }

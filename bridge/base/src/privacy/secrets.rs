@@ -63,9 +63,11 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     // Each search starts after the last value, so that a chain of labels is not read again and again.
     let mut from = 0;
     while let Some(label) = PATTERNS.label.find_at(&plain, from) {
-        let value = labelled_value(label.as_bytes(), &plain[label.end()..]);
-        from = label.end() + value.unwrap_or(0);
-        found.extend(value.map(|_| label.end()..from));
+        from = label.end();
+        if let Some(length) = labelled_value(label.as_bytes(), &plain[from..]) {
+            found.push(from..from + length);
+            from += length;
+        }
     }
     for word in PATTERNS.word.find_iter(&plain) {
         let parts = random::parts(word.as_bytes()).into_iter();
@@ -94,7 +96,7 @@ fn undecorated(text: &[u8]) -> Cow<'_, [u8]> {
         let blank = &mut plain.to_mut()[decoration.range()];
         let ends_a_line = blank.ends_with(br"\n");
         blank.fill(b' ');
-        if let (true, Some(last)) = (ends_a_line, blank.last_mut()) {
+        if ends_a_line && let Some(last) = blank.last_mut() {
             *last = b'\n';
         }
     }

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proptest::{
     prelude::*,
@@ -70,35 +70,57 @@ fn what_is_no_secret_stays() {
     }
 }
 
+/// Each protocol's definitions.
+fn protocols() -> [Value; 3] {
+    [dexly_schema::codex::DEFINITIONS, dexly_schema::acp::DEFINITIONS, dexly_schema::bridge::DEFINITIONS]
+        .map(|definitions| serde_json::from_str(definitions).unwrap())
+}
+
+/// `value` and every value inside it.
+fn all_values(value: &Value) -> Vec<&Value> {
+    let mut values = vec![value];
+    match value {
+        Value::Object(fields) => values.extend(fields.values().flat_map(all_values)),
+        Value::Array(items) => values.extend(items.iter().flat_map(all_values)),
+        _ => {}
+    }
+    values
+}
+
+fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    schema["properties"].as_object().into_iter().flatten()
+}
+
 /// Otherwise a recording would no longer conform.
 #[test]
-fn no_name_or_fixed_value_of_the_protocols_is_touched() {
-    fn walk<'a>(value: &'a Value, definitions: &Value, words: &mut BTreeSet<&'a str>) {
-        for (name, field) in value["properties"].as_object().into_iter().flatten() {
+fn no_field_with_fixed_values_is_named_as_a_secret() {
+    for definitions in protocols() {
+        for (name, field) in all_values(&definitions).into_iter().flat_map(properties) {
             let reference =
                 [field, &field["anyOf"][0], &field["allOf"][0]].into_iter().find_map(|form| form["$ref"].as_str());
             let target = reference.and_then(|path| definitions.get(path.rsplit('/').next()?)).unwrap_or(field);
             let is_fixed =
                 [target, &target["oneOf"][0]].iter().any(|form| form["enum"].is_array() || form["const"].is_string());
             assert!(!(is_fixed && names::is_secret(name)), "{name}");
-            words.insert(name);
         }
-        words.extend(value["enum"].as_array().into_iter().flatten().chain([&value["const"]]).filter_map(Value::as_str));
-        let inner = value
-            .as_object()
-            .into_iter()
-            .flat_map(|fields| fields.values())
-            .chain(value.as_array().into_iter().flatten());
-        inner.for_each(|inner| walk(inner, definitions, words));
     }
-    for definitions in
-        [dexly_schema::codex::DEFINITIONS, dexly_schema::acp::DEFINITIONS, dexly_schema::bridge::DEFINITIONS]
-    {
-        let (definitions, mut words) = (serde_json::from_str(definitions).unwrap(), BTreeSet::new());
-        walk(&definitions, &definitions, &mut words);
-        let scrubber = scrubber();
+}
+
+/// Otherwise a recording would no longer conform.
+#[test]
+fn no_name_or_fixed_value_of_the_protocols_is_touched() {
+    let scrubber = scrubber();
+    for definitions in protocols() {
+        let mut words = BTreeSet::new();
+        for schema in all_values(&definitions) {
+            words.extend(properties(schema).map(|(name, _)| name.as_str()));
+            words.extend(schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str));
+            words.extend(schema["const"].as_str());
+        }
         assert!(words.len() > 50);
-        assert_eq!(words.into_iter().filter(|word| scrubber.text(word) != *word).collect::<Vec<_>>(), [""; 0]);
+        for word in words {
+            assert_eq!(scrubber.text(word), word);
+        }
     }
 }
 
@@ -106,7 +128,7 @@ fn no_name_or_fixed_value_of_the_protocols_is_touched() {
 fn generated_words_are_removed_whatever_their_alphabet() {
     const SAMPLES: usize = 1000;
     let mut runner = TestRunner::new(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..Default::default() });
-    let (scrubber, mut missed) = (scrubber(), BTreeMap::new());
+    let scrubber = scrubber();
     let alphabets = [
         ("0123456789abcdef", 32),
         ("0123456789abcdefghijklmnopqrstuvwxyz", 32),
@@ -117,13 +139,16 @@ fn generated_words_are_removed_whatever_their_alphabet() {
     ];
     for (alphabet, length) in alphabets {
         let words = prop::collection::vec(prop::sample::select(alphabet.as_bytes()), length);
+        let mut missed = 0;
         for _ in 0..SAMPLES {
             let word = String::from_utf8(words.new_tree(&mut runner).unwrap().current()).unwrap();
             let left = scrubber.text(&word).replace("[redacted]", "").len();
-            *missed.entry(alphabet).or_insert(0) += usize::from(left > length / 2);
+            if left > length / 2 {
+                missed += 1;
+            }
         }
+        assert!(missed <= SAMPLES / 100, "{missed} words of {alphabet}");
     }
-    assert!(missed.values().all(|count| *count <= SAMPLES / 100), "{missed:?}");
 }
 
 #[test]
@@ -152,7 +177,8 @@ fn colours_and_titles_are_removed() {
 
 #[test]
 fn in_messages_equal_values_get_equal_placeholders() {
-    let [first, second] = ["01a2cc60-3138-7542-aae8-3486b624aecc", "01a2cc60-6a50-7210-8eab-eb80be98a47b"];
+    let first = "01a2cc60-3138-7542-aae8-3486b624aecc";
+    let second = "01a2cc60-6a50-7210-8eab-eb80be98a47b";
     let pair = json!({"value": "x", "name": "API_KEY"});
     assert_eq!(
         censored(&[

@@ -29,13 +29,17 @@ pub struct End {
 impl End {
     /// A client, and the transport of its server.
     pub fn client() -> (Self, Transport) {
-        let (end, input, output) = Self::pair();
-        (end, Transport::new(input, output))
+        let (end, server) = Self::pair();
+        (end, Transport::new(server.input.into_inner(), server.output))
     }
 
-    fn pair() -> (Self, PipeReader, PipeWriter) {
-        let ((input, far_output), (far_input, output)) = (io::pipe().unwrap(), io::pipe().unwrap());
-        (Self { input: BufReader::new(input), output }, far_input, far_output)
+    /// Each end reads what the other writes.
+    fn pair() -> (Self, Self) {
+        let (first_input, second_output) = io::pipe().unwrap();
+        let (second_input, first_output) = io::pipe().unwrap();
+        let first = Self { input: BufReader::new(first_input), output: first_output };
+        let second = Self { input: BufReader::new(second_input), output: second_output };
+        (first, second)
     }
 
     pub fn send(&mut self, message: impl std::fmt::Display) {
@@ -44,10 +48,13 @@ impl End {
 
     pub fn receive(&mut self) -> Option<Value> {
         let mut line = String::new();
-        self.input.read_line(&mut line).ok().filter(|length| *length > 0).map(|_| serde_json::from_str(&line).unwrap())
+        match self.input.read_line(&mut line) {
+            Ok(0) | Err(_) => None,
+            Ok(_) => Some(serde_json::from_str(&line).unwrap()),
+        }
     }
 
-    /// The whole response.
+    /// Sends a request whose id is its method, and returns the whole response.
     pub fn call(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({ "id": method, "method": method, "params": params }));
         self.answer_to(method)
@@ -71,7 +78,7 @@ impl Running for Child {
         has_ended.then(ExitStatus::default)
     }
 
-    fn survey(&self) {}
+    fn record_descendants(&self) {}
 
     fn stop(&self) {
         *lock(&self.has_ended) = true;
@@ -83,13 +90,21 @@ impl Running for Child {
 pub fn spawner(agent: impl Fn(&Launch, End) + Send + Sync + 'static) -> Spawner {
     let agent = Arc::new(agent);
     Arc::new(move |launch| {
-        let ((end, stdout, stdin), child) = (End::pair(), Arc::new(Child::default()));
-        let (agent, running, own) = (Arc::clone(&agent), Arc::clone(&child), launch.clone());
+        let (agents_end, our_end) = End::pair();
+        let child = Arc::new(Child::default());
+        let agent = Arc::clone(&agent);
+        let agents_child = Arc::clone(&child);
+        let agents_launch = launch.clone();
         thread::spawn(move || {
-            agent(&own, end);
-            running.stop();
+            agent(&agents_launch, agents_end);
+            agents_child.stop();
         });
-        Ok(Started { child, stdin, stdout: Box::new(stdout), stderr: Tail::drain(io::empty(), launch) })
+        Ok(Started {
+            child,
+            stdin: our_end.output,
+            stdout: Box::new(our_end.input.into_inner()),
+            stderr: Tail::drain(io::empty(), launch),
+        })
     })
 }
 

@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    mem,
     sync::{
         Condvar, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -19,8 +18,9 @@ const LANE_LIMIT: usize = 4 * MIB;
 const LINE_OVERHEAD: usize = 64;
 /// A long line is written in pieces, so that a slow child is told from a stuck one.
 const WRITE_SIZE: usize = 64 * 1024;
-/// For progress, within one wait. With a single look, a write just after the start would double the wait.
-const LOOKS: u32 = 30;
+/// How often one wait checks whether the child has taken input. With a single check, a write just after the start
+/// would double the wait.
+const PROGRESS_CHECKS: u32 = 30;
 
 /// Lanes share one order and have separate budgets. The thread that reads the child's output must be able to
 /// answer it while the other lane is full, or the child and we would wait for each other.
@@ -39,6 +39,7 @@ pub struct Inbox {
 #[derive(Default)]
 struct Queue {
     lines: VecDeque<(Lane, Vec<u8>)>,
+    /// Indexed by `Lane`.
     bytes: [usize; 2],
     is_closed: bool,
     /// The pipe, while the delivering thread is not writing to it.
@@ -54,14 +55,17 @@ impl Inbox {
     /// False if the child has taken no input for all of `patience`.
     pub fn wait_for_room(&self, lane: Lane, patience: Duration) -> bool {
         let is_full = |queue: &mut Queue| !queue.is_closed && queue.bytes[lane as usize] >= LANE_LIMIT;
-        let (mut writes, mut idle_looks) = (self.writes.load(Relaxed), 0);
-        while idle_looks < LOOKS {
-            let waited = self.changed.wait_timeout_while(lock(&self.queue), patience / LOOKS, is_full);
-            if !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out() {
+        let mut writes = self.writes.load(Relaxed);
+        let mut checks_without_progress = 0;
+        while checks_without_progress < PROGRESS_CHECKS {
+            let waited = self.changed.wait_timeout_while(lock(&self.queue), patience / PROGRESS_CHECKS, is_full);
+            let (_queue, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+            if !wait.timed_out() {
                 return true;
             }
-            let earlier = mem::replace(&mut writes, self.writes.load(Relaxed));
-            idle_looks = if writes == earlier { idle_looks + 1 } else { 0 };
+            let earlier_writes = writes;
+            writes = self.writes.load(Relaxed);
+            checks_without_progress = if writes == earlier_writes { checks_without_progress + 1 } else { 0 };
         }
         false
     }
@@ -99,12 +103,17 @@ impl Inbox {
         loop {
             let is_idle = |queue: &mut Queue| !queue.is_closed && queue.lines.is_empty();
             let mut queue = self.changed.wait_while(lock(&self.queue), is_idle).unwrap_or_else(PoisonError::into_inner);
-            let (Some(mut stdin), Some((lane, line))) = (queue.idle.take(), queue.lines.pop_front()) else { return };
+            // Taken first, so that the pipe closes when the queue is closed and empty.
+            let Some(mut stdin) = queue.idle.take() else { return };
+            let Some((lane, line)) = queue.lines.pop_front() else { return };
             drop(queue);
-            let write = |piece| stdin.write_all(piece).map(|()| _ = self.writes.fetch_add(1, Relaxed));
-            if line.chunks(WRITE_SIZE).try_for_each(write).is_err() {
-                self.close();
-                return lock(&self.queue).lines.clear();
+            for piece in line.chunks(WRITE_SIZE) {
+                if stdin.write_all(piece).is_err() {
+                    self.close();
+                    lock(&self.queue).lines.clear();
+                    return;
+                }
+                self.writes.fetch_add(1, Relaxed);
             }
             let mut queue = lock(&self.queue);
             queue.bytes[lane as usize] -= line.len() + LINE_OVERHEAD;

@@ -32,12 +32,14 @@ const POLL: Duration = Duration::from_millis(25);
 const TERMINATE_AT: usize = 6;
 const KILL_AT: usize = 20;
 const POLL_LIMIT: usize = 80;
+/// The process that adopts the agent's orphans once we have ended.
+const INIT: Pid = 1;
 
 static KEEPER: Mutex<Option<Keeper>> = Mutex::new(None);
 
 struct Keeper {
     process: Child,
-    /// What it looks for.
+    /// The random number that the agents' processes carry, and by which it finds them.
     mark: u64,
 }
 
@@ -47,9 +49,12 @@ pub(super) fn start_once() -> io::Result<Option<Pid>> {
     if keeper.is_some() {
         return Ok(None);
     }
-    // Far above any real limit, and below "unlimited".
+    // The mark is also set as a resource limit, so it is far above any real limit, and below "unlimited".
     let mark = getrandom::u64().map_err(io::Error::other)? >> 2 | 1 << 61;
-    Ok(Some(keeper.insert(Keeper { process: start(mark)?, mark }).process.id() as Pid))
+    let process = start(mark)?;
+    let pid = process.id() as Pid;
+    *keeper = Some(Keeper { process, mark });
+    Ok(Some(pid))
 }
 
 /// Names a folder to the running keeper.
@@ -60,7 +65,7 @@ pub(super) fn entrust(folder: &Path) -> io::Result<()> {
 }
 
 /// Marks `command` for the running keeper.
-pub(super) fn cover(command: &mut Command) -> io::Result<()> {
+pub(super) fn add_mark(command: &mut Command) -> io::Result<()> {
     let mark = lock(&KEEPER).as_ref().ok_or(io::ErrorKind::NotConnected)?.mark;
     command.env(MARK_NAME, mark.to_string());
     // SAFETY: the closure makes only a system call that is safe between fork and exec.
@@ -100,7 +105,8 @@ pub fn keep(mark: u64, tidy: impl Fn(&Path)) {
 }
 
 fn end_marked(mark: u64) {
-    let (entry, mut known) = (format!("{MARK_NAME}={mark}").into_bytes(), BTreeMap::new());
+    let entry = format!("{MARK_NAME}={mark}").into_bytes();
+    let mut known = BTreeMap::new();
     let since = system::process(std::process::id() as Pid).map_or(0, |own| own.started);
     for poll in 0..POLL_LIMIT {
         let table: Vec<_> =
@@ -110,7 +116,7 @@ fn end_marked(mark: u64) {
                 || system::lasting_mark(process.pid) == Some(mark)
                 || system::environment(process.pid).contains(&entry)
         };
-        known = table::with_orphans(&table, table.iter().filter(is_ours).collect(), 1, table::own_session());
+        known = table::with_orphans(&table, table.iter().filter(is_ours).collect(), INIT, table::own_session());
         match poll {
             _ if known.is_empty() => return,
             TERMINATE_AT => table::signal(known.keys().copied(), libc::SIGTERM),

@@ -11,6 +11,7 @@ use super::{
 
 pub const HANGUP_INTEREST: libc::c_short = libc::POLLRDHUP;
 
+/// The process that becomes the parent of our children's orphans.
 pub fn adopter() -> Pid {
     std::process::id() as Pid
 }
@@ -21,7 +22,11 @@ pub fn adopt_orphans() {
         let Ok(mut exits) = Signals::new([libc::SIGCHLD]) else { return };
         // SAFETY: this `prctl` takes no pointers.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
-        thread::spawn(move || exits.forever().for_each(|_| reap_orphans()));
+        thread::spawn(move || {
+            for _ in exits.forever() {
+                reap_orphans();
+            }
+        });
     });
 }
 
@@ -51,7 +56,8 @@ pub fn set_lasting_mark(mark: u64) {
 
 pub fn lasting_mark(pid: Pid) -> Option<u64> {
     let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
-    limits.split_once("Max file locks")?.1.split_ascii_whitespace().next()?.parse().ok()
+    let (_, after_name) = limits.split_once("Max file locks")?;
+    after_name.split_ascii_whitespace().next()?.parse().ok()
 }
 
 /// Still valid after an upgrade has removed the file.
@@ -70,7 +76,8 @@ pub fn process(pid: Pid) -> Option<Process> {
     let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
     let fields: Vec<_> = after_name.split_ascii_whitespace().collect();
     let [state, parent, _group, session, ..] = fields[..] else { return None };
-    let (threads, started) = (*fields.get(17)?, fields.get(19)?.parse().ok()?);
+    let threads = *fields.get(17)?;
+    let started = fields.get(19)?.parse().ok()?;
     // A process whose first thread has ended shows as a zombie while its other threads run.
     let is_zombie = state == "Z" && threads == "1";
     Some(Process { pid, parent: parent.parse().ok()?, session: session.parse().ok()?, started, is_zombie })

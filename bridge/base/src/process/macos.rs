@@ -9,6 +9,7 @@ use super::table::{Pid, Process};
 /// macOS reports a hang-up only to those who poll for input.
 pub const HANGUP_INTEREST: libc::c_short = libc::POLLIN;
 
+/// The process that becomes the parent of our children's orphans: launchd.
 pub fn adopter() -> Pid {
     1
 }
@@ -19,7 +20,7 @@ pub fn adopt_orphans() {}
 /// macOS has no parent-death signal.
 pub fn end_with_parent(_signal: libc::c_int) {}
 
-/// macOS shows nothing else of a process that it would inherit.
+/// Besides its environment, macOS shows nothing of a process that it has inherited.
 pub fn set_lasting_mark(_mark: u64) {}
 
 pub fn lasting_mark(_pid: Pid) -> Option<u64> {
@@ -31,22 +32,23 @@ pub fn own_program() -> io::Result<PathBuf> {
 }
 
 pub fn processes() -> Vec<Process> {
-    look(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()
+    refreshed(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()
 }
 
 pub fn process(pid: Pid) -> Option<Process> {
     let pid = sysinfo::Pid::from_u32(pid as u32);
-    look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing()).process(pid).map(describe)
+    refreshed(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing()).process(pid).map(describe)
 }
 
 pub fn environment(pid: Pid) -> Vec<Vec<u8>> {
     let pid = sysinfo::Pid::from_u32(pid as u32);
-    let system = look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    let system =
+        refreshed(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
     let entries = system.process(pid).map(sysinfo::Process::environ).unwrap_or_default();
     entries.iter().map(|entry| entry.as_encoded_bytes().to_vec()).collect()
 }
 
-fn look(which: ProcessesToUpdate<'_>, details: ProcessRefreshKind) -> System {
+fn refreshed(which: ProcessesToUpdate<'_>, details: ProcessRefreshKind) -> System {
     let mut system = System::new().expect("sysinfo 0.40 cannot fail here on macOS");
     system.refresh_processes_specifics(which, true, details);
     system

@@ -32,6 +32,7 @@ const SILENCE: Duration = Duration::from_millis(100);
 /// nothing else meanwhile, not even hear a request to disconnect.
 pub const STALL_LIMIT: Duration = Duration::from_secs(30);
 const READ_SIZE: usize = 64 * 1024;
+const OUTPUT_POLL: Duration = Duration::from_millis(2);
 
 /// Receives a peer's output on a thread of its own. A slow listener slows the peer.
 pub trait Listener: Send + 'static {
@@ -70,7 +71,10 @@ impl fmt::Display for Exit {
         if let Some(fault) = &self.fault {
             return write!(out, "{fault}, and was stopped");
         }
-        self.status.map_or(Ok(()), |status| write!(out, "{status}"))
+        match self.status {
+            Some(status) => write!(out, "{status}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -94,7 +98,7 @@ enum Life {
     Stopping,
 }
 
-/// What the output thread is doing. Two equal looks show that it has not moved between them.
+/// What the output thread is doing. If two values that were read in turn are equal, it has not moved in between.
 #[derive(Clone, Copy, PartialEq)]
 enum Output {
     Reading { reads: u64 },
@@ -120,9 +124,10 @@ impl Peer {
             this.inbox.deliver();
             this.end_if_cut_off();
         });
-        let (this, shared) = (Arc::clone(&peer), Arc::clone(&listener));
+        let this = Arc::clone(&peer);
+        let output_listener = Arc::clone(&listener);
         thread::spawn(move || {
-            this.read_output(&shared);
+            this.read_output(&output_listener);
             *lock(&this.output) = Output::Ended;
             this.end_if_cut_off();
         });
@@ -143,17 +148,17 @@ impl Peer {
         self.enqueue(Lane::Answers, message);
     }
 
-    /// The halves of `send`, for a caller that must not wait while it holds a lock.
+    /// The first half of `send`, for a caller that must not wait while it holds a lock. `enqueue` is the second.
     pub fn wait_for_room(&self, lane: Lane) {
         while !self.inbox.wait_for_room(lane, self.stall_limit) {
-            // One that waits for us to take its output is not stuck, unless we wait for it to take our answers first.
+            // A peer that waits for us to take its output is not stuck, unless we wait for it to take our answers first.
             if matches!(lane, Lane::Answers) || matches!(self.output(), Output::Reading { .. }) {
                 self.stop_for(format!("it read no input for {} s", self.stall_limit.as_secs()));
             }
         }
     }
 
-    /// Its listener hears of `fault` as the cause of its end.
+    /// Stops the peer. Its listener is told of the exit, with `fault` as the cause.
     pub fn stop_for(&self, fault: String) {
         let mut life = lock(&self.life);
         if *life == Life::Running {
@@ -186,14 +191,16 @@ impl Peer {
     /// Closes stdin, then terminates, then kills, in about a second at most. Output is read throughout.
     pub fn stop(&self) {
         *lock(&self.life) = Life::Stopping;
-        self.child.survey();
+        self.child.record_descendants();
         self.inbox.close();
-        for _ in 0..EXIT_GRACE.div_duration_f32(SILENCE).ceil() as u32 {
+        let rounds = EXIT_GRACE.div_duration_f32(SILENCE).ceil() as u32;
+        for _ in 0..rounds {
             let before = self.output();
             if self.child.wait(SILENCE).is_some() {
                 break;
             }
-            if matches!(before, Output::PassingOn { .. }) && before == self.output() {
+            let is_listener_stalled = matches!(before, Output::PassingOn { .. }) && before == self.output();
+            if is_listener_stalled {
                 self.discard_output();
             }
         }
@@ -217,7 +224,8 @@ impl Peer {
     }
 
     fn read_output(self: &Arc<Self>, listener: &Mutex<Option<impl Listener>>) {
-        let (mut lines, mut buffer) = (LineReader::new(LINE_LIMIT), vec![0; READ_SIZE]);
+        let mut lines = LineReader::new(LINE_LIMIT);
+        let mut buffer = vec![0; READ_SIZE];
         for reads in 1.. {
             *lock(&self.output) = Output::Reading { reads };
             let Some(read) = lock(&self.stdout).as_mut().map(|stdout| stdout.read(&mut buffer)) else { return };
@@ -254,21 +262,25 @@ impl Peer {
         self.wait_for_output(Duration::MAX);
         let fault = if let Life::Stuck(fault) = &*lock(&self.life) { Some(fault.clone()) } else { None };
         let exit = Exit { status, stderr: self.stderr.finish(), fault };
-        if let Some(mut listener) = lock(listener).take().filter(|_| !self.is_stopping()) {
+        if let Some(mut listener) = lock(listener).take()
+            && !self.is_stopping()
+        {
             listener.exited(exit);
         }
     }
 
     /// Waits until the output has ended or fallen silent, for `limit` at most.
     fn wait_for_output(&self, limit: Duration) {
-        const STEP: Duration = Duration::from_millis(2);
-        let (mut waited, mut silent, mut last) = (Duration::ZERO, Duration::ZERO, self.output());
-        while last != Output::Ended && silent < SILENCE && waited < limit {
-            thread::sleep(STEP);
-            let earlier = std::mem::replace(&mut last, self.output());
-            silent =
-                if last == earlier && matches!(last, Output::Reading { .. }) { silent + STEP } else { Duration::ZERO };
-            waited += STEP;
+        let mut waited = Duration::ZERO;
+        let mut silent_for = Duration::ZERO;
+        let mut latest = self.output();
+        while latest != Output::Ended && silent_for < SILENCE && waited < limit {
+            thread::sleep(OUTPUT_POLL);
+            waited += OUTPUT_POLL;
+            let earlier = latest;
+            latest = self.output();
+            let is_in_the_same_read = latest == earlier && matches!(latest, Output::Reading { .. });
+            silent_for = if is_in_the_same_read { silent_for + OUTPUT_POLL } else { Duration::ZERO };
         }
     }
 }

@@ -41,7 +41,8 @@ impl Output {
     pub fn success(self, what: &str) -> Result<String> {
         if !self.status.success() {
             let last = last_lines(&self.stderr);
-            bail!("{what} failed ({}){}{last}", self.status, if last.is_empty() { "" } else { ":\n" });
+            let separator = if last.is_empty() { "" } else { ":\n" };
+            bail!("{what} failed ({}){separator}{last}", self.status);
         }
         Ok(self.stdout)
     }
@@ -58,6 +59,7 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<Output> {
         let mut bytes = Vec::new();
         drop(pipe.by_ref().take(STDOUT_LIMIT).read_to_end(&mut bytes));
         drop(report.send(bytes));
+        // Past the limit, the rest is discarded, so that the command can finish.
         drop(io::copy(&mut pipe, &mut io::sink()));
     });
     let status = tree.wait(limit);

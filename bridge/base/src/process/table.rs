@@ -30,8 +30,8 @@ pub fn with_descendants<'a>(table: &'a [Process], mut roots: Vec<&'a Process>) -
     members
 }
 
-/// The same, with the orphans in their sessions. macOS hides the environment of its own programs, so an orphaned shell
-/// shows no mark; and a session cannot be joined from outside.
+/// As `with_descendants`, and also the orphans in their sessions. macOS hides the environment of its own programs, so an
+/// orphaned shell shows no mark. Its session is proof enough, since a session cannot be joined from outside.
 pub fn with_orphans<'a>(
     table: &'a [Process],
     mut roots: Vec<&'a Process>,
@@ -47,15 +47,12 @@ pub fn with_orphans<'a>(
             .map(|member| member.session)
             .filter(|session| ![0, own_session].contains(session))
             .collect();
-        let count = roots.len();
-        roots.extend(
-            table
-                .iter()
-                .filter(|other| !is_member(other) && other.parent == adopter && sessions.contains(&other.session)),
-        );
-        if roots.len() == count {
+        let is_orphan_of_ours = |process: &&Process| process.parent == adopter && sessions.contains(&process.session);
+        let orphans: Vec<_> = table.iter().filter(|process| !is_member(process)).filter(is_orphan_of_ours).collect();
+        if orphans.is_empty() {
             return members;
         }
+        roots.extend(orphans);
     }
 }
 
@@ -77,11 +74,24 @@ mod tests {
 
     #[test]
     fn an_orphan_with_no_mark_is_found_by_its_session_and_a_stranger_is_not() {
-        // The agent, its orphaned shell, that shell's child in a new session, that child's orphan, and strangers.
-        let rows =
-            [(10, 5, 10), (11, 1, 10), (12, 11, 12), (13, 1, 12), (14, 10, 0), (20, 1, 20), (21, 1, 5), (22, 1, 0)];
-        let table = rows.map(|(pid, parent, session)| Process { pid, parent, session, started: 0, is_zombie: false });
-        let found = with_orphans(&table, vec![&table[0]], 1, 5);
+        const ADOPTER: Pid = 1;
+        const OUR_SESSION: Pid = 5;
+        const ANY: Process = Process { pid: 0, parent: 0, session: 0, started: 0, is_zombie: false };
+        let table = [
+            // The agent.
+            Process { pid: 10, parent: 5, session: 10, ..ANY },
+            // Its orphaned shell, that shell's child in a new session, and that child's orphan.
+            Process { pid: 11, parent: ADOPTER, session: 10, ..ANY },
+            Process { pid: 12, parent: 11, session: 12, ..ANY },
+            Process { pid: 13, parent: ADOPTER, session: 12, ..ANY },
+            // Its child whose session is unknown.
+            Process { pid: 14, parent: 10, session: 0, ..ANY },
+            // Strangers.
+            Process { pid: 20, parent: ADOPTER, session: 20, ..ANY },
+            Process { pid: 21, parent: ADOPTER, session: OUR_SESSION, ..ANY },
+            Process { pid: 22, parent: ADOPTER, session: 0, ..ANY },
+        ];
+        let found = with_orphans(&table, vec![&table[0]], ADOPTER, OUR_SESSION);
         assert_eq!(found.into_keys().collect::<Vec<_>>(), [10, 11, 12, 13, 14]);
     }
 }

@@ -45,7 +45,9 @@ impl Write for Window {
 
 impl Tail {
     pub fn drain(mut stderr: impl Read + Send + 'static, launch: &Launch) -> Self {
-        let (window, (running, ended)) = (Window::default(), mpsc::channel());
+        let window = Window::default();
+        // Nothing is sent: the channel closes when stderr ends.
+        let (running, ended) = mpsc::channel();
         let mut shared = window.clone();
         thread::spawn(move || {
             drop(io::copy(&mut stderr, &mut shared));
@@ -62,13 +64,19 @@ impl Tail {
             return String::new();
         }
         // A colour code may stand before a secret, or inside one.
-        let text = self.scrubber.text(&privacy::without_escapes(&self.scrubber.text(&String::from_utf8_lossy(&bytes))));
-        // The window's first line may have lost the label that marks the rest of it as secret.
-        let first_line =
-            if bytes.len() == TAIL_LIMIT + MARGIN { text.find('\n').map_or(usize::MAX, |end| end + 1) } else { 0 };
-        let whole = &text[text.ceil_char_boundary(first_line.min(MARGIN / 2))..];
-        whole[whole.ceil_char_boundary(whole.len().saturating_sub(TAIL_LIMIT))..].to_owned()
+        let with_colours = self.scrubber.text(&String::from_utf8_lossy(&bytes));
+        let text = self.scrubber.text(&privacy::without_escapes(&with_colours));
+        let has_lost_its_start = bytes.len() == TAIL_LIMIT + MARGIN;
+        let text = if has_lost_its_start { without_cut_line(&text) } else { &text };
+        let start = text.ceil_char_boundary(text.len().saturating_sub(TAIL_LIMIT));
+        text[start..].to_owned()
     }
+}
+
+/// The window's first line may have lost the label that marks the rest of it as secret.
+fn without_cut_line(text: &str) -> &str {
+    let line_length = text.find('\n').map_or(usize::MAX, |end| end + 1);
+    &text[text.ceil_char_boundary(line_length.min(MARGIN / 2))..]
 }
 
 /// As much of a tail as an error for people should quote.
@@ -94,10 +102,9 @@ mod tests {
                 let mut after = format!("{separator}{}", "\x1b[0m".repeat(edge / 8));
                 after += &". ".repeat(edge)[..edge - inside - after.len()];
                 let shown = tail(format!("{}{secret}{after}", "before\n".repeat(5000)));
-                assert!(
-                    !shown.contains('Q') && shown.ends_with(&after[after.len() - 9..]),
-                    "{edge} {inside} {separator:?}"
-                );
+                let case = format!("{edge} {inside} {separator:?}");
+                assert!(!shown.contains('Q'), "{case}");
+                assert!(shown.ends_with(&after[after.len() - 9..]), "{case}");
             }
         }
     }
@@ -106,6 +113,7 @@ mod tests {
     fn the_last_64_kib_are_kept() {
         let stderr: String = (0..30_000).map(|line| format!("é {line}\n")).collect();
         let shown = tail(stderr.clone());
-        assert!(stderr.ends_with(&shown) && (TAIL_LIMIT - 1..=TAIL_LIMIT).contains(&shown.len()));
+        assert!(stderr.ends_with(&shown));
+        assert!((TAIL_LIMIT - 1..=TAIL_LIMIT).contains(&shown.len()), "{}", shown.len());
     }
 }

@@ -49,7 +49,7 @@ pub trait Running: Send + Sync {
     /// The child's own exit status, if it ends in time.
     fn wait(&self, limit: Duration) -> Option<ExitStatus>;
     /// Notes the descendants while they can still be traced through their parents.
-    fn survey(&self);
+    fn record_descendants(&self);
     /// Terminates whatever is left, then kills it.
     fn stop(&self);
     /// Ends the descendants that have one of `marks`, each a `NAME=VALUE`, in their environment.
@@ -81,8 +81,8 @@ impl<F: Fn() + Send + Sync> Running for Tidied<F> {
         self.child.wait(limit)
     }
 
-    fn survey(&self) {
-        self.child.survey();
+    fn record_descendants(&self) {
+        self.child.record_descendants();
     }
 
     fn stop(&self) {
@@ -109,8 +109,8 @@ impl Running for Tree {
         self.wait(limit)
     }
 
-    fn survey(&self) {
-        self.survey();
+    fn record_descendants(&self) {
+        self.record_descendants();
     }
 
     fn stop(&self) {

@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
     sync::{Arc, Condvar, Mutex, PoisonError, Weak, mpsc},
     thread,
     time::{Duration, Instant},
@@ -35,6 +35,16 @@ pub struct Pipes {
     pub stderr: ChildStderr,
 }
 
+impl Pipes {
+    fn take_from(child: &mut Child) -> Self {
+        Self {
+            stdin: child.stdin.take().expect("stdin is piped"),
+            stdout: child.stdout.take().expect("stdout is piped"),
+            stderr: child.stderr.take().expect("stderr is piped"),
+        }
+    }
+}
+
 impl Tree {
     pub fn spawn(launch: &Launch) -> io::Result<(Arc<Self>, Pipes)> {
         let mut command = Command::new(&launch.program);
@@ -48,7 +58,8 @@ impl Tree {
         // Linux signals the child when the thread that started it ends, so this thread also waits for it.
         thread::Builder::new().spawn(move || match Self::start(command, leftovers) {
             Err(error) => drop(report.send(Err(error))),
-            Ok((tree, pipes, mut child)) => {
+            Ok((tree, mut child)) => {
+                let pipes = Pipes::take_from(&mut child);
                 drop(report.send(Ok((Arc::clone(&tree), pipes))));
                 let status = os::wait(&mut child).expect("only this thread waits for the child");
                 *lock(&tree.status) = Some(status);
@@ -58,28 +69,25 @@ impl Tree {
         started.recv().map_err(io::Error::other)?
     }
 
-    fn start(command: Command, leftovers: Leftovers) -> io::Result<(Arc<Self>, Pipes, std::process::Child)> {
+    fn start(command: Command, leftovers: Leftovers) -> io::Result<(Arc<Self>, Child)> {
         let mut running = lock(&RUNNING);
         let running = running.as_mut().ok_or_else(|| io::Error::other("dexly is stopping"))?;
-        let (mut child, members) = os::spawn(command, leftovers)?;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three streams are piped");
-        };
+        let (child, members) = os::spawn(command, leftovers)?;
         let tree = Arc::new(Self { members: Mutex::new(members), status: Mutex::new(None), exited: Condvar::new() });
         running.retain(|tree| tree.strong_count() > 0);
         running.push(Arc::downgrade(&tree));
-        Ok((tree, Pipes { stdin, stdout, stderr }, child))
+        Ok((tree, child))
     }
 
     /// The child's own exit status, if it ends in time.
     pub fn wait(&self, limit: Duration) -> Option<ExitStatus> {
         let waited = self.exited.wait_timeout_while(lock(&self.status), limit, |status| status.is_none());
-        *waited.unwrap_or_else(PoisonError::into_inner).0
+        let (status, _timeout) = waited.unwrap_or_else(PoisonError::into_inner);
+        *status
     }
 
     /// Notes the descendants while they can still be traced through their parents.
-    pub fn survey(&self) {
+    pub fn record_descendants(&self) {
         lock(&self.members).any_alive();
     }
 

@@ -51,7 +51,7 @@ pub struct Members {
     /// No member is older.
     started: u64,
     leftovers: Leftovers,
-    /// The start time of each member at the last look.
+    /// The start time of each member, as of the last call of `any_alive`.
     known: BTreeMap<Pid, u64>,
 }
 
@@ -74,14 +74,19 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
     let mut awaited = lock(&AWAITED);
     if leftovers == Leftovers::All {
         start_keeper()?;
-        keeper::cover(&mut command)?;
+        keeper::add_mark(&mut command)?;
     }
     let child = command.spawn()?;
-    let (root, mark) = (child.id() as Pid, mark_of(&token));
+    let root = child.id() as Pid;
+    let mark = mark_of(&token);
     awaited.insert(root);
     lock(&SESSIONS).insert(root, mark.clone());
-    let known: BTreeMap<_, _> = system::process(root).map(|process| (root, process.started)).into_iter().collect();
-    let started = known.get(&root).copied().unwrap_or_default();
+    let mut known = BTreeMap::new();
+    let mut started = 0;
+    if let Some(process) = system::process(root) {
+        started = process.started;
+        known.insert(root, started);
+    }
     Ok((child, Members { root, mark, started, leftovers, known }))
 }
 
@@ -112,32 +117,35 @@ pub fn wait(child: &mut Child) -> io::Result<ExitStatus> {
 }
 
 impl Members {
-    /// Looks again at who the members are.
+    /// Also reads the table of processes again, and so updates `known`.
     pub fn any_alive(&mut self) -> bool {
         let table: Vec<_> = system::processes().into_iter().filter(|process| !process.is_zombie).collect();
         let is_known = |process: &Process| self.known.get(&process.pid) == Some(&process.started);
-        let found: Vec<_> = table.iter().filter(|process| is_known(process) || self.claims(process)).collect();
+        let found: Vec<_> = table.iter().filter(|process| is_known(process) || self.is_own_orphan(process)).collect();
         let others = if self.leftovers == Leftovers::None { &[] } else { &table[..] };
         self.known = table::with_orphans(others, found, system::adopter(), table::own_session());
         !self.known.is_empty()
     }
 
-    fn claims(&self, process: &Process) -> bool {
+    fn is_own_orphan(&self, process: &Process) -> bool {
         if self.leftovers == Leftovers::None || process.parent != system::adopter() {
             return false;
         }
         // Only where we are the adopter is it certain that an unmarked orphan descends from us.
-        let is_ours = system::adopter() == std::process::id() as Pid;
+        let we_adopt_orphans = system::adopter() == std::process::id() as Pid;
         // launchd has hundreds of older children, and an environment is slow to get there.
-        if !is_ours && process.started < self.started {
+        if !we_adopt_orphans && process.started < self.started {
             return false;
         }
         if process.session == self.root {
             return true;
         }
         let environment = system::environment(process.pid);
-        if environment.contains(&self.mark) || !is_ours {
-            return environment.contains(&self.mark);
+        if environment.contains(&self.mark) {
+            return true;
+        }
+        if !we_adopt_orphans {
+            return false;
         }
         let is_of_another =
             |(session, mark): (&Pid, &Vec<u8>)| *session == process.session || environment.contains(mark);
@@ -152,11 +160,9 @@ impl Members {
         self.any_alive();
         let mut table = system::processes();
         table.retain(|process| !process.is_zombie && self.known.contains_key(&process.pid));
+        let is_mark = |entry: &Vec<u8>| marks.iter().any(|mark| mark.as_bytes() == entry);
         let is_marked = |process: &&Process| {
-            found.get(&process.pid) == Some(&process.started)
-                || system::environment(process.pid)
-                    .iter()
-                    .any(|entry| marks.iter().any(|mark| mark.as_bytes() == entry))
+            found.get(&process.pid) == Some(&process.started) || system::environment(process.pid).iter().any(is_mark)
         };
         let marked: Vec<_> = table.iter().filter(is_marked).collect();
         let is_due = |process: &&Process| !spares_children || process.parent == system::adopter();
@@ -203,7 +209,7 @@ impl Input {
         Self { never_blocks: rustix::io::ioctl_fionbio(&pipe, true).is_ok(), pipe }
     }
 
-    /// How much the pipe took at once. An error shows again in `write_all`.
+    /// Returns how many bytes the pipe took without a wait. An error shows again in `write_all`.
     pub fn write_now(&mut self, bytes: &[u8]) -> usize {
         if self.never_blocks { self.pipe.write(bytes).unwrap_or(0) } else { 0 }
     }

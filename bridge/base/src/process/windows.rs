@@ -78,7 +78,8 @@ fn new_job(flags: u32) -> io::Result<OwnedHandle> {
     let owned = unsafe { OwnedHandle::from_raw_handle(handle) };
     let mut limits = job::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = flags;
-    let (class, size) = (job::JobObjectExtendedLimitInformation, mem::size_of_val(&limits) as u32);
+    let class = job::JobObjectExtendedLimitInformation;
+    let size = mem::size_of_val(&limits) as u32;
     // SAFETY: the pointer and size describe `limits`.
     check(unsafe { job::SetInformationJobObject(handle, class, (&raw const limits).cast(), size) } != 0)?;
     Ok(owned)
@@ -91,7 +92,8 @@ pub fn wait(child: &mut Child) -> io::Result<ExitStatus> {
 impl Members {
     pub fn any_alive(&mut self) -> bool {
         let mut counts = job::JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let (class, size) = (job::JobObjectBasicAccountingInformation, mem::size_of_val(&counts) as u32);
+        let class = job::JobObjectBasicAccountingInformation;
+        let size = mem::size_of_val(&counts) as u32;
         // SAFETY: the pointer and size describe `counts`.
         let answered = unsafe {
             job::QueryInformationJobObject(
@@ -120,11 +122,10 @@ impl Members {
 pub fn on_stop_signal(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
     static STOP: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
     unsafe extern "system" fn handle(_event: u32) -> i32 {
-        let stop = lock(&STOP).take();
-        stop.map_or(0, |stop| {
-            stop();
-            1
-        })
+        // 1 says that the event is handled, and 0 leaves it to Windows.
+        let Some(stop) = lock(&STOP).take() else { return 0 };
+        stop();
+        1
     }
     *lock(&STOP) = Some(Box::new(stop));
     // SAFETY: `handle` has the signature that Windows calls, and lasts as long as the process.
@@ -156,8 +157,10 @@ pub fn raw_stdout() -> io::Result<File> {
 /// Returns once the other end of stdin has closed, even if unread input remains.
 pub fn wait_for_stdin_hangup() {
     loop {
-        let (mut status, mut pipe) = (Default::default(), FILE_PIPE_LOCAL_INFORMATION::default());
-        let (stdin, size) = (io::stdin().as_raw_handle(), mem::size_of_val(&pipe) as u32);
+        let mut status = Default::default();
+        let mut pipe = FILE_PIPE_LOCAL_INFORMATION::default();
+        let stdin = io::stdin().as_raw_handle();
+        let size = mem::size_of_val(&pipe) as u32;
         // SAFETY: the pointer and size describe `pipe`.
         let outcome = unsafe {
             NtQueryInformationFile(stdin, &mut status, (&raw mut pipe).cast(), size, FilePipeLocalInformation)

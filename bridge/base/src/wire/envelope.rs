@@ -52,11 +52,13 @@ impl Family {
             });
         }
         static MESSAGES: AtomicU64 = AtomicU64::new(0);
-        let (port, serial) = (std::process::id(), MESSAGES.fetch_add(1, Ordering::Relaxed));
-        let (head, total) = (&self.fragment, pieces(payload).count());
+        let pid = std::process::id();
+        let serial = MESSAGES.fetch_add(1, Ordering::Relaxed);
+        let head = &self.fragment;
+        let total = pieces(payload).count();
         for (index, piece) in pieces(payload).enumerate() {
             frame::write(out, |body| {
-                write!(body, r#"{head}"messageId":"{port}-{serial}","index":{index},"total":{total},"data":"#)
+                write!(body, r#"{head}"messageId":"{pid}-{serial}","index":{index},"total":{total},"data":"#)
                     .expect("a Vec takes every write");
                 json_escape_simd::escape_into(piece, body);
                 body.push(b'}');
@@ -69,8 +71,8 @@ impl Family {
 /// Chrome silently corrupts a character that is cut in two.
 fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     iter::from_fn(move || {
-        let piece;
-        (piece, text) = text.split_at(text.floor_char_boundary(FRAGMENT_SIZE));
+        let (piece, rest) = text.split_at(text.floor_char_boundary(FRAGMENT_SIZE));
+        text = rest;
         (!piece.is_empty()).then_some(piece)
     })
 }

@@ -61,9 +61,15 @@ impl<'text> Visitor<'text> for Picker<'_, 'text> {
     fn visit_map<A: MapAccess<'text>>(self, mut map: A) -> Result<(), A::Error> {
         // Raw keys, because a `String` cannot hold half a surrogate pair.
         while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let (quoted, unescaped) = (key.get(), key.get().contains('\\').then(|| read::<String>(Some(key))));
-            let key = unescaped.as_ref().map_or(quoted.get(1..quoted.len() - 1), Option::as_deref);
-            if let Some(index) = self.names.iter().position(|name| Some(*name) == key) {
+            let quoted = key.get();
+            let unescaped;
+            let name = if quoted.contains('\\') {
+                unescaped = read::<String>(Some(key));
+                unescaped.as_deref()
+            } else {
+                quoted.get(1..quoted.len() - 1)
+            };
+            if let Some(index) = self.names.iter().position(|wanted| Some(*wanted) == name) {
                 self.found[index] = Some(value);
             }
         }

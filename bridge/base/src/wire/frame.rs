@@ -23,8 +23,8 @@ pub fn write(out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
 pub fn bodies(mut frames: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let (header, rest) = frames.split_first_chunk()?;
-        let body;
-        (body, frames) = rest.split_at_checked(u32::from_ne_bytes(*header) as usize)?;
+        let (body, later_frames) = rest.split_at_checked(u32::from_ne_bytes(*header) as usize)?;
+        frames = later_frames;
         Some(body)
     })
 }

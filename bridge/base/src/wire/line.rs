@@ -51,9 +51,12 @@ impl LineReader {
     fn hold(&mut self, bytes: &[u8], emit: &mut impl FnMut(Line<'_>)) {
         if self.discarding.is_none() && self.partial.len() + bytes.len() > self.limit {
             emit(Line::TooLarge);
+            let held = mem::take(&mut self.partial);
             // A terminal escape in front of the message has a bracket that never closes.
-            let start = mem::take(&mut self.partial);
-            self.discarding.insert(Skeleton::new(1)).feed(&start[memchr::memchr(b'{', &start).unwrap_or(0)..]);
+            let message_start = memchr::memchr(b'{', &held).unwrap_or(0);
+            let mut skeleton = Skeleton::new(1);
+            skeleton.feed(&held[message_start..]);
+            self.discarding = Some(skeleton);
         }
         match &mut self.discarding {
             Some(skeleton) => skeleton.feed(bytes),

@@ -38,8 +38,8 @@ fn lost(outer: &str, code: i64, problem: String) -> Event<'static> {
     Event::Lost { message: Unreadable::new(outer, code, problem), method: skeleton::salvage(outer, "method") }
 }
 
-/// A log line may start with a brace too, so only one with a field of JSON-RPC counts.
-fn broken(text: &str, emit: &mut impl FnMut(Event<'_>)) {
+/// Reports text that is not JSON as a lost message, if it has a field of JSON-RPC. A log line may start with a brace too.
+fn report_broken(text: &str, emit: &mut impl FnMut(Event<'_>)) {
     let outer = skeleton::outer_level(text);
     if [r#""jsonrpc":"#, r#""method":"#, r#""result":"#, r#""error":"#].iter().any(|key| outer.contains(key)) {
         emit(lost(&outer, RpcError::PARSE_ERROR, "The agent's message is not JSON and was not delivered.".into()));
@@ -58,8 +58,9 @@ fn messages(line: &[u8], emit: &mut impl FnMut(Event<'_>)) {
         }
     };
     loop {
-        rest = &rest[rest.len() - after_decoration(rest.as_bytes()).len()..];
-        if rest.starts_with('{') || rest.strip_prefix('[').is_some_and(|batch| batch.trim_start().starts_with('{')) {
+        let decoration_length = rest.len() - after_decoration(rest.as_bytes()).len();
+        rest = &rest[decoration_length..];
+        if starts_an_object_or_batch(rest) {
             let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
             match values.next() {
                 Some(Ok(_)) => {
@@ -72,10 +73,10 @@ fn messages(line: &[u8], emit: &mut impl FnMut(Event<'_>)) {
                 Some(Err(error)) if !error.is_eof() => {
                     let fault = rest.floor_char_boundary(error.column().saturating_sub(2));
                     let end = rest[fault..].find('\r').map_or(rest.len(), |length| fault + length);
-                    broken(&rest[..end], emit);
+                    report_broken(&rest[..end], emit);
                     rest = &rest[end..];
                 }
-                _ => return broken(rest, emit),
+                _ => return report_broken(rest, emit),
             }
         }
         match rest.split_once('\r') {
@@ -83,6 +84,10 @@ fn messages(line: &[u8], emit: &mut impl FnMut(Event<'_>)) {
             None => return,
         }
     }
+}
+
+fn starts_an_object_or_batch(text: &str) -> bool {
+    text.starts_with('{') || text.strip_prefix('[').is_some_and(|batch| batch.trim_start().starts_with('{'))
 }
 
 /// Skips white space, control characters, terminal escapes, byte-order marks and replaced bytes. It stops only

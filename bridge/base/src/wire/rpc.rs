@@ -4,8 +4,10 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use dexly_schema::extensions::{ErrorData, ErrorFacts, ErrorReason};
-use dexly_schema::{Calls, Params};
+use dexly_schema::{
+    Calls, Params,
+    extensions::{ErrorData, ErrorFacts, ErrorReason},
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Number, Value};
 
@@ -119,7 +121,7 @@ impl Unreadable {
         Self { waiting, error: RpcError::new(code, problem) }
     }
 
-    /// What takes its place, so that nobody waits for ever.
+    /// The error that takes the message's place, so that nobody waits for ever. `None` if nobody waits for it.
     pub fn remedy(self) -> Option<Remedy> {
         Some(match self.waiting? {
             Waiting::Sender(id) => Remedy::AnswerSender(error(Some(&id), &self.error)),
@@ -155,15 +157,15 @@ impl<'a> Message<'a> {
         match (id, call) {
             (Some(id), Some(call)) => Ok(Self::Request(id, call)),
             (None, Some(call)) => Ok(Self::Notification(call)),
-            (Some(id), None) => Ok(Self::Response(
-                id,
-                match present(error) {
+            (Some(id), None) => {
+                let outcome = match present(error) {
                     Some(error) => {
                         Err(parse(error).unwrap_or_else(|_| RpcError::internal("The error cannot be read.")))
                     }
                     None => Ok(present(result).unwrap_or("null").into()),
-                },
-            )),
+                };
+                Ok(Self::Response(id, outcome))
+            }
             (None, None) => Err(invalid("A message has a method or an id.")),
         }
     }
@@ -195,7 +197,8 @@ impl Call<'_> {
 
     /// One of the params, with the others left unparsed.
     pub fn param<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        parse(fields::pick(&self.params, [name]).0[0]?.get()).ok()
+        let ([field], _syntax) = fields::pick(&self.params, [name]);
+        parse(field?.get()).ok()
     }
 
     pub fn into_owned(self) -> Call<'static> {
@@ -211,7 +214,7 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     }
 }
 
-/// As text, since reading bytes would compile every type's reader a second time.
+/// `json` with no half of a surrogate pair. It is text, since reading bytes would compile every type's reader a second time.
 fn repaired(json: &str) -> String {
     String::from_utf8_lossy(&payload::to_line(json)).into_owned()
 }

@@ -7,7 +7,9 @@ pub fn merge(into: &mut Map<String, Value>, later: Map<String, Value>) {
     for (key, value) in later {
         match (into.get_mut(&key), value) {
             (Some(Value::Object(earlier)), Value::Object(value)) => merge(earlier, value),
-            (_, value) => drop(into.insert(key, value)),
+            (_, value) => {
+                into.insert(key, value);
+            }
         }
     }
 }

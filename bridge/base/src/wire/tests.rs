@@ -30,7 +30,8 @@ fn encode(family: &Family, payload: &str) -> Vec<String> {
 }
 
 fn events(output: &[u8], limit: usize, read_size: usize) -> Vec<String> {
-    let (mut reader, mut seen) = (LineReader::new(limit), Vec::new());
+    let mut reader = LineReader::new(limit);
+    let mut seen = Vec::new();
     let mut emit = |event: Event<'_>| {
         seen.push(match event {
             Event::Message(text) => text.to_owned(),
@@ -38,7 +39,9 @@ fn events(output: &[u8], limit: usize, read_size: usize) -> Vec<String> {
             Event::Lost { message, .. } => format!("{:?}", message.waiting),
         });
     };
-    output.chunks(read_size).for_each(|bytes| reader.feed(bytes, &mut |line| output::events(line, &mut emit)));
+    for bytes in output.chunks(read_size) {
+        reader.feed(bytes, &mut |line| output::events(line, &mut emit));
+    }
     reader.end_line(&mut |line| output::events(line, &mut emit));
     seen
 }
@@ -105,31 +108,59 @@ fn a_message_that_is_not_json_keeps_its_id() {
     ] {
         assert_eq!(events(format!("{line}\n").as_bytes(), LINE_LIMIT, 4096), [expected], "{line}");
     }
-    assert_eq!(events(b"{\"id\":1, level: info}\n", LINE_LIMIT, 4096), [""; 0]);
+}
+
+#[test]
+fn a_log_line_in_braces_is_no_lost_message() {
+    assert!(events(b"{\"id\":1, level: info}\n", LINE_LIMIT, 4096).is_empty());
+}
+
+#[test]
+fn the_sender_of_a_lost_request_is_left_waiting() {
+    assert_eq!(waiting(r#"{"id":"x","method":"m"}"#), Some(Waiting::Sender(RequestId::Text("x".into()))));
+}
+
+fn decode_notification(text: &str) -> Result<acp::ClientNotification, CallError> {
+    match Message::parse(text).unwrap() {
+        Message::Notification(call) => call.decode(),
+        other => panic!("{other:?}"),
+    }
 }
 
 #[test]
 fn a_wrong_method_is_told_from_unreadable_params() {
-    let decode = |text: &str| match Message::parse(text).unwrap() {
-        Message::Notification(call) => call.decode::<acp::ClientNotification>(),
-        other => panic!("{other:?}"),
-    };
-    assert!(matches!(decode(r#"{"method":"nope","params":1}"#), Err(CallError::OtherMethod)));
-    assert!(matches!(decode(r#"{"id":null,"method":"session/cancel"}"#), Err(CallError::BadParams(..))));
-    let halved = decode(r#"{"method":"session/cancel","params":{"sessionId":"\ud83d"}}"#);
-    assert!(matches!(halved, Ok(acp::ClientNotification::SessionCancel(cancel)) if *cancel.session_id == "\u{fffd}"));
+    assert!(matches!(decode_notification(r#"{"method":"nope","params":1}"#), Err(CallError::OtherMethod)));
+    assert!(matches!(decode_notification(r#"{"id":null,"method":"session/cancel"}"#), Err(CallError::BadParams(..))));
+}
+
+#[test]
+fn half_a_surrogate_pair_in_params_is_read_as_a_replacement() {
+    let decoded = decode_notification(r#"{"method":"session/cancel","params":{"sessionId":"\ud83d"}}"#);
+    let Ok(acp::ClientNotification::SessionCancel(cancel)) = decoded else { panic!("it is not read as a cancel") };
+    assert_eq!(*cancel.session_id, "\u{fffd}");
+}
+
+#[test]
+fn an_error_response_is_read_as_it_was_written() {
+    let id = RequestId::Number(2.into());
+    let response = rpc::error(Some(&id), &RpcError::internal("no"));
+    assert_eq!(Message::parse(&response), Ok(Message::Response(id, Err(RpcError::internal("no")))));
 }
 
 #[test]
 fn an_answer_finds_its_request_once() {
     let mut pending = Pending::default();
-    let ids = ["first", "second"].map(|purpose| pending.insert(purpose));
-    let answer = rpc::error(Some(&ids[1]), &RpcError::internal("no"));
-    assert_eq!(Message::parse(&answer), Ok(Message::Response(ids[1].clone(), Err(RpcError::internal("no")))));
-    assert_eq!(
-        [&ids[1], &ids[1], &RequestId::Text("1".into())].map(|id| pending.take(id)),
-        [Some("second"), None, None]
-    );
+    pending.insert("first");
+    let second = pending.insert("second");
+    assert_eq!(pending.take(&second), Some("second"));
+    assert_eq!(pending.take(&second), None);
+}
+
+#[test]
+fn an_id_in_quotes_is_not_the_number() {
+    let mut pending = Pending::default();
+    assert_eq!(pending.insert("first"), RequestId::Number(1.into()));
+    assert_eq!(pending.take(&RequestId::Text("1".into())), None);
 }
 
 #[test]
@@ -156,7 +187,6 @@ fn a_frame_past_the_limit_fails_alone() {
     assert_eq!(reader.read().unwrap(), Some(Frame::Discarded(skeleton.into())));
     assert_eq!(reader.read().unwrap(), Some(Frame::Whole(b"{}".into())));
     assert_eq!(reader.read().unwrap(), None);
-    assert_eq!(waiting(r#"{"id":"x","method":"m"}"#), Some(Waiting::Sender(RequestId::Text("x".into()))));
 }
 
 #[test]
@@ -204,9 +234,14 @@ proptest! {
         let escaped_length = json!(unit).to_string().len() - 2;
         let payload = json!({ "shape": shape, "text": unit.repeat(size / escaped_length) });
         let output = format!("{payload}\n");
-        let (mut rest, mut reader, mut stream) = (output.as_bytes(), LineReader::new(LINE_LIMIT), Vec::new());
+        let mut reader = LineReader::new(LINE_LIMIT);
+        let mut stream = Vec::new();
+        let mut rest = output.as_bytes();
         for read_size in read_sizes.iter().cycle() {
-            let Some(bytes) = rest.split_off(..rest.len().min(*read_size)).filter(|bytes| !bytes.is_empty()) else { break };
+            if rest.is_empty() {
+                break;
+            }
+            let bytes = rest.split_off(..rest.len().min(*read_size)).unwrap();
             reader.feed(bytes, &mut |line| output::events(line, &mut |event| match event {
                 Event::Message(text) => Family::codex().encode(text, &mut stream, |_| {}),
                 other => panic!("{other:?}"),
@@ -236,7 +271,10 @@ proptest! {
     #[test]
     fn a_skeleton_finds_the_id_behind_any_value(value in any_json(), read_size in 1..20_usize) {
         let mut skeleton = Skeleton::new(1);
-        json!({ "result": value, "id": 5 }).to_string().as_bytes().chunks(read_size).for_each(|bytes| skeleton.feed(bytes));
+        let response = json!({ "result": value, "id": 5 }).to_string();
+        for bytes in response.as_bytes().chunks(read_size) {
+            skeleton.feed(bytes);
+        }
         prop_assert_eq!(waiting(&skeleton.finish()), Some(Waiting::Receiver(RequestId::Number(5.into()))));
     }
 }

@@ -9,9 +9,10 @@ fn main() {
     println!("cargo::rerun-if-changed={PANELS}");
     let variable = |name| env::var(name).unwrap_or_default();
     let panels = Path::new(&variable("CARGO_MANIFEST_DIR")).join(PANELS);
-    let builds = ["chromium", "firefox"].map(|browser| embedded(&panels.join(browser)));
-    fs::write(Path::new(&variable("OUT_DIR")).join("panel.rs"), format!("[{}]", builds.join(",")))
-        .expect("OUT_DIR is ours");
+    let chromium = embedded(&panels.join("chromium"));
+    let firefox = embedded(&panels.join("firefox"));
+    let code = format!("Builds {{ chromium: {chromium}, firefox: {firefox} }}");
+    fs::write(Path::new(&variable("OUT_DIR")).join("panel.rs"), code).expect("OUT_DIR is ours");
 }
 
 /// A build has no folders. The compiler keeps one copy of a file that both builds have.

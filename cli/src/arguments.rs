@@ -131,7 +131,7 @@ pub enum Command {
     Keep { mark: u64 },
 }
 
-/// Spelled as in Codex.
+/// Options that are spelled as Codex's own.
 #[derive(Args)]
 pub struct Defaults {
     /// The model, in place of the one in Codex's config.toml
@@ -145,8 +145,12 @@ pub struct Defaults {
 impl Defaults {
     /// For Codex's `-c`, where the last one wins.
     pub fn settings(self) -> Vec<String> {
-        let model = self.model.map(|model| ("model".to_owned(), serde_json::Value::from(model).to_string()));
-        self.config.into_iter().chain(model).map(|(key, value)| format!("{key}={value}")).collect()
+        let mut settings: Vec<_> = self.config.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        if let Some(model) = self.model {
+            // Codex reads the value as TOML, for which a JSON string will do.
+            settings.push(format!("model={}", serde_json::Value::from(model)));
+        }
+        settings
     }
 }
 

@@ -7,10 +7,12 @@ use dexly_base::machine::{Machine, files, recording, version};
 use dexly_install::{
     doctor::{self, Check, Status},
     environment,
-    panel::Found,
-    repair, system_wide, uninstall,
+    panel::PanelStatus,
+    repair::{self, Installed, Takeover},
+    system_wide, uninstall,
     upgrade::{self, Switch, Target},
 };
+use dexly_schema::bridge::HealthResult;
 
 use crate::{
     panel,
@@ -20,7 +22,28 @@ use crate::{
 pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode> {
     let machine = Machine::from_process()?;
     let installed = terminal::with_progress(|progress| repair::install(&machine, added_ids, removed_ids, progress))?;
-    let (version, launcher) = (&installed.state.active.version, machine.layout.launcher());
+    show_changes(&installed, &machine);
+    for check in doctor::obstacles(&machine) {
+        show_check(&check);
+    }
+    show_health(&installed.health);
+    for note in doctor::agents::notes(&machine, &environment::machine()?) {
+        terminal::marked(Mark::Note, format_args!("{}. {}", note.message, note.fix));
+    }
+    // A `dexly` in npx's cache is on PATH only for this run.
+    let is_on_path = machine.programs("dexly").any(|found| !found.ancestors().any(|folder| folder.ends_with("_npx")));
+    if !is_on_path {
+        let bin = machine.layout.bin();
+        terminal::marked(Mark::Note, format_args!("For the `dexly` command, add {} to PATH.", bin.display()));
+    }
+    panel::report(installed.panel, &machine.layout);
+    let has_succeeded = installed.failures.is_empty() && installed.panel != PanelStatus::Stale;
+    Ok(if has_succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn show_changes(installed: &Installed, machine: &Machine) {
+    let version = &installed.state.active.version;
+    let launcher = machine.layout.launcher();
     terminal::marked(Mark::Good, format_args!("Installed dexly {version} as {}", launcher.display()));
     let own = version::current();
     if version.to_string() != own {
@@ -38,10 +61,10 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
             format_args!("The install state was unreadable, and is now {}.{loss}", kept.display()),
         );
     }
-    for (location, owner) in &installed.taken_over {
+    for Takeover { location, earlier_owner } in &installed.taken_over {
         terminal::marked(
             Mark::Note,
-            format_args!("Took over {location} from {}. `dexly uninstall` gives it back.", owner.display()),
+            format_args!("Took over {location} from {}. `dexly uninstall` gives it back.", earlier_owner.display()),
         );
     }
     for aside in &installed.moved {
@@ -53,37 +76,25 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
     if installed.failures.is_empty() && !installed.browsers.is_empty() {
         terminal::marked(Mark::Good, format_args!("Registered with {}", installed.browsers.join(", ")));
     }
-    doctor::obstacles(&machine).iter().for_each(show_check);
-    let health = &installed.health;
+}
+
+fn show_health(health: &HealthResult) {
     terminal::marked(
         Mark::Good,
         format_args!("host/health answered: hostVersion {}, ready {}", health.host_version, health.ready),
     );
-    let mut told = BTreeSet::new();
+    let mut shown_reasons = BTreeSet::new();
     for agent in &health.agents {
-        match &agent.reason {
-            // Codex is two agents.
-            Some(reason) if !told.insert(reason) => {}
-            Some(reason) => terminal::marked(Mark::Note, reason),
-            None => terminal::marked(
-                Mark::Good,
-                format_args!("{} {}", agent.label, agent.version.as_deref().unwrap_or_default()),
-            ),
+        let Some(reason) = &agent.reason else {
+            let version = agent.version.as_deref().unwrap_or_default();
+            terminal::marked(Mark::Good, format_args!("{} {version}", agent.label));
+            continue;
+        };
+        // `codex` and `codex-acp` are one program, and so have the same reason.
+        if shown_reasons.insert(reason) {
+            terminal::marked(Mark::Note, reason);
         }
     }
-    for note in doctor::agents::notes(&machine, &environment::machine()?) {
-        terminal::marked(Mark::Note, format_args!("{}. {}", note.message, note.fix));
-    }
-    if machine.programs("dexly").all(|found| found.ancestors().any(|folder| folder.ends_with("_npx"))) {
-        let bin = machine.layout.bin();
-        terminal::marked(Mark::Note, format_args!("For the `dexly` command, add {} to PATH.", bin.display()));
-    }
-    panel::report(installed.panel, &machine.layout);
-    Ok(if installed.failures.is_empty() && installed.panel != Found::Stale {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
 }
 
 pub fn install_for_all(added_ids: &[String], removed_ids: &[String]) -> Result<()> {
@@ -109,7 +120,9 @@ fn show_check(check: &Check) {
         Status::Problem => Mark::Bad,
     };
     terminal::marked(mark, &check.message);
-    check.fix.iter().for_each(|fix| terminal::line(format_args!("{:8}{fix}", "")));
+    if let Some(fix) = &check.fix {
+        terminal::indented(fix);
+    }
 }
 
 pub fn doctor(as_json: bool) -> Result<ExitCode> {
@@ -128,25 +141,29 @@ pub fn doctor(as_json: bool) -> Result<ExitCode> {
     if as_json {
         terminal::line(serde_json::to_string_pretty(&report)?);
     } else {
-        report.checks.iter().for_each(show_check);
+        for check in &report.checks {
+            show_check(check);
+        }
     }
     Ok(if report.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 pub fn upgrade(target: &Target) -> Result<()> {
     let machine = environment::machine()?;
-    terminal::with_progress(|progress| upgrade::upgrade(&machine, target, progress))
-        .map(|switch| show_switch(switch, &machine))
+    let switch = terminal::with_progress(|progress| upgrade::upgrade(&machine, target, progress))?;
+    show_switch(switch, &machine);
+    Ok(())
 }
 
 pub fn rollback() -> Result<()> {
     let machine = environment::machine()?;
-    terminal::with_progress(|progress| upgrade::rollback(&machine, progress))
-        .map(|switch| show_switch(switch, &machine))
+    let switch = terminal::with_progress(|progress| upgrade::rollback(&machine, progress))?;
+    show_switch(switch, &machine);
+    Ok(())
 }
 
 fn show_switch(Switch { from, to, panel }: Switch, machine: &Machine) {
-    if panel == Found::Stale {
+    if panel == PanelStatus::Stale {
         panel::report(panel, &machine.layout);
     }
     if from == to {
@@ -163,10 +180,9 @@ pub fn uninstall() -> Result<()> {
     let machine = Machine::from_process()?;
     let outcome = terminal::with_progress(|progress| uninstall::uninstall(&machine, progress))?;
     terminal::marked(Mark::Good, format_args!("Removed {} browser registrations", outcome.removed.len()));
-    outcome
-        .restored
-        .iter()
-        .for_each(|location| terminal::marked(Mark::Good, format_args!("Restored the earlier {location}")));
+    for location in &outcome.restored {
+        terminal::marked(Mark::Good, format_args!("Restored the earlier {location}"));
+    }
     if let Some(state) = outcome.kept_state {
         let advice = "If it lists a registration as `replaced`, install that program again";
         terminal::marked(Mark::Bad, format_args!("{} is unreadable, and stays. {advice}.", state.display()));

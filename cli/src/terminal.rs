@@ -11,6 +11,10 @@ use std::{
 use anstyle::{AnsiColor, Style};
 use dexly_base::machine::Progress;
 
+/// The width of the column that holds a line's mark.
+const MARK_WIDTH: usize = 8;
+const CLOCK_TICK: Duration = Duration::from_millis(250);
+
 #[derive(Clone, Copy)]
 pub enum Mark {
     Good,
@@ -19,11 +23,19 @@ pub enum Mark {
 }
 
 impl Mark {
-    fn styled(self) -> (Style, &'static str) {
+    fn style(self) -> Style {
         match self {
-            Self::Good => (AnsiColor::Green.on_default(), "ok"),
-            Self::Note => (AnsiColor::Yellow.on_default(), "note"),
-            Self::Bad => (AnsiColor::Red.on_default().bold(), "problem"),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Note => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default().bold(),
+        }
+    }
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Good => "ok",
+            Self::Note => "note",
+            Self::Bad => "problem",
         }
     }
 }
@@ -34,12 +46,17 @@ pub fn line(text: impl Display) {
 }
 
 pub fn marked(mark: Mark, text: impl Display) {
-    let (style, word) = mark.styled();
-    line(format_args!("{style}{word:<8}{style:#}{text}"));
+    let style = mark.style();
+    line(format_args!("{style}{:<MARK_WIDTH$}{style:#}{text}", mark.word()));
+}
+
+/// Continues a marked line.
+pub fn indented(text: impl Display) {
+    line(format_args!("{:MARK_WIDTH$}{text}", ""));
 }
 
 pub fn error(error: &anyhow::Error) {
-    let (style, _) = Mark::Bad.styled();
+    let style = Mark::Bad.style();
     drop(writeln!(anstream::stderr(), "{style}error:{style:#} {error:#}"));
 }
 
@@ -50,18 +67,22 @@ pub fn with_progress<T>(work: impl FnOnce(Progress<'_>) -> T) -> T {
     }
     let (report, steps) = mpsc::channel::<String>();
     thread::scope(|scope| {
-        scope.spawn(move || {
-            let (started, mut step) = (Instant::now(), String::new());
-            let show = |text: &str| drop(write!(anstream::AutoStream::always(io::stderr()), "\r\x1b[2K{text}"));
-            loop {
-                match steps.recv_timeout(Duration::from_millis(250)) {
-                    Ok(next) => step = next,
-                    Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => return show(""),
-                }
-                show(&format!("{step} ({} s)", started.elapsed().as_secs()));
-            }
-        });
+        scope.spawn(move || show_steps_with_clock(&steps));
         work(&move |step| drop(report.send(step.to_owned())))
     })
+}
+
+/// Rewrites one line until the channel closes, and then clears it.
+fn show_steps_with_clock(steps: &mpsc::Receiver<String>) {
+    let show = |text: &str| drop(write!(anstream::AutoStream::always(io::stderr()), "\r\x1b[2K{text}"));
+    let started = Instant::now();
+    let mut step = String::new();
+    loop {
+        match steps.recv_timeout(CLOCK_TICK) {
+            Ok(next) => step = next,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return show(""),
+        }
+        show(&format!("{step} ({} s)", started.elapsed().as_secs()));
+    }
 }

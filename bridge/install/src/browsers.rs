@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 const HOSTS_FOLDER: &str = "NativeMessagingHosts";
 const MOZILLA_KEY: &str = r"Software\Mozilla";
+const CHROME_KEY: &str = r"Google\Chrome";
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,11 +33,10 @@ pub enum Family {
 impl Location {
     pub fn family(&self) -> Family {
         let is_mozillas = match self {
-            Self::File(path) => path
-                .ancestors()
-                .skip(1)
-                .take(2)
-                .any(|folder| [".mozilla", "Mozilla"].iter().any(|name| folder.ends_with(name))),
+            Self::File(path) => {
+                let mut two_above = path.ancestors().skip(1).take(2);
+                two_above.any(|folder| folder.ends_with(".mozilla") || folder.ends_with("Mozilla"))
+            }
             Self::RegistryKey(key) => key.starts_with(MOZILLA_KEY),
         };
         if is_mozillas { Family::Firefox } else { Family::Chromium }
@@ -63,48 +63,46 @@ impl fmt::Display for Location {
 
 struct Browser {
     name: &'static str,
-    /// Its user folder on Linux, macOS and Windows (under `AppData`); empty where it does not exist.
-    folders: [&'static str; 3],
+    /// Its user folder under `~/.config`. Each of these folders is empty where the browser does not exist.
+    linux: &'static str,
+    /// Its user folder under `~/Library/Application Support`.
+    macos: &'static str,
+    /// Its user folder under `AppData`.
+    windows: &'static str,
     /// Its key under `Software`.
     registry: &'static str,
     /// Its commands on Linux. They show a browser that is installed and has never run.
     commands: &'static [&'static str],
 }
 
-const fn chrome(name: &'static str, folders: [&'static str; 3]) -> Browser {
-    Browser { name, folders, registry: r"Google\Chrome", commands: &[] }
-}
-
 /// Always registered. Brave and Opera on macOS, and most browsers on Windows, read Chrome's location.
+#[rustfmt::skip]
 const CHROME: &[Browser] = &[
-    chrome("Chrome", ["google-chrome", "Google/Chrome", "Local/Google/Chrome"]),
-    chrome("Chrome Beta", ["google-chrome-beta", "Google/Chrome Beta", "Local/Google/Chrome Beta"]),
-    chrome("Chrome Dev", ["google-chrome-unstable", "Google/Chrome Dev", "Local/Google/Chrome Dev"]),
-    chrome("Chrome Canary", ["google-chrome-canary", "Google/Chrome Canary", "Local/Google/Chrome SxS"]),
-    chrome(
-        "Chrome for Testing",
-        ["google-chrome-for-testing", "Google/Chrome for Testing", "Local/Google/Chrome for Testing"],
-    ),
+    Browser { name: "Chrome", linux: "google-chrome", macos: "Google/Chrome", windows: "Local/Google/Chrome", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome Beta", linux: "google-chrome-beta", macos: "Google/Chrome Beta", windows: "Local/Google/Chrome Beta", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome Dev", linux: "google-chrome-unstable", macos: "Google/Chrome Dev", windows: "Local/Google/Chrome Dev", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome Canary", linux: "google-chrome-canary", macos: "Google/Chrome Canary", windows: "Local/Google/Chrome SxS", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome for Testing", linux: "google-chrome-for-testing", macos: "Google/Chrome for Testing", windows: "Local/Google/Chrome for Testing", registry: CHROME_KEY, commands: &[] },
 ];
 
 /// Registered when present.
 #[rustfmt::skip]
 const OTHERS: &[Browser] = &[
-    Browser { name: "Chromium", folders: ["chromium", "Chromium", "Local/Chromium"], registry: "Chromium", commands: &["chromium", "chromium-browser"] },
-    Browser { name: "Edge", folders: ["microsoft-edge", "Microsoft Edge", "Local/Microsoft/Edge"], registry: r"Microsoft\Edge", commands: &["microsoft-edge"] },
-    Browser { name: "Edge Beta", folders: ["microsoft-edge-beta", "Microsoft Edge Beta", "Local/Microsoft/Edge Beta"], registry: r"Microsoft\Edge", commands: &["microsoft-edge-beta"] },
-    Browser { name: "Edge Dev", folders: ["microsoft-edge-dev", "Microsoft Edge Dev", "Local/Microsoft/Edge Dev"], registry: r"Microsoft\Edge", commands: &["microsoft-edge-dev"] },
-    Browser { name: "Edge Canary", folders: ["", "Microsoft Edge Canary", "Local/Microsoft/Edge SxS"], registry: r"Microsoft\Edge", commands: &[] },
-    Browser { name: "Brave", folders: ["BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser", "Local/BraveSoftware"], registry: r"Google\Chrome", commands: &["brave-browser", "brave"] },
-    Browser { name: "Brave Beta", folders: ["BraveSoftware/Brave-Browser-Beta", "BraveSoftware/Brave-Browser-Beta", ""], registry: "", commands: &["brave-browser-beta"] },
-    Browser { name: "Brave Nightly", folders: ["BraveSoftware/Brave-Browser-Nightly", "BraveSoftware/Brave-Browser-Nightly", ""], registry: "", commands: &["brave-browser-nightly"] },
-    Browser { name: "Vivaldi", folders: ["vivaldi", "Vivaldi", "Local/Vivaldi"], registry: r"Google\Chrome", commands: &["vivaldi"] },
-    Browser { name: "Vivaldi Snapshot", folders: ["vivaldi-snapshot", "Vivaldi Snapshot", ""], registry: "", commands: &["vivaldi-snapshot"] },
-    Browser { name: "Opera", folders: ["opera", "com.operasoftware.Opera", "Roaming/Opera Software"], registry: "Opera Software", commands: &["opera"] },
-    Browser { name: "Arc", folders: ["", "Arc/User Data", ""], registry: "", commands: &[] },
+    Browser { name: "Chromium", linux: "chromium", macos: "Chromium", windows: "Local/Chromium", registry: "Chromium", commands: &["chromium", "chromium-browser"] },
+    Browser { name: "Edge", linux: "microsoft-edge", macos: "Microsoft Edge", windows: "Local/Microsoft/Edge", registry: r"Microsoft\Edge", commands: &["microsoft-edge"] },
+    Browser { name: "Edge Beta", linux: "microsoft-edge-beta", macos: "Microsoft Edge Beta", windows: "Local/Microsoft/Edge Beta", registry: r"Microsoft\Edge", commands: &["microsoft-edge-beta"] },
+    Browser { name: "Edge Dev", linux: "microsoft-edge-dev", macos: "Microsoft Edge Dev", windows: "Local/Microsoft/Edge Dev", registry: r"Microsoft\Edge", commands: &["microsoft-edge-dev"] },
+    Browser { name: "Edge Canary", linux: "", macos: "Microsoft Edge Canary", windows: "Local/Microsoft/Edge SxS", registry: r"Microsoft\Edge", commands: &[] },
+    Browser { name: "Brave", linux: "BraveSoftware/Brave-Browser", macos: "BraveSoftware/Brave-Browser", windows: "Local/BraveSoftware", registry: CHROME_KEY, commands: &["brave-browser", "brave"] },
+    Browser { name: "Brave Beta", linux: "BraveSoftware/Brave-Browser-Beta", macos: "BraveSoftware/Brave-Browser-Beta", windows: "", registry: "", commands: &["brave-browser-beta"] },
+    Browser { name: "Brave Nightly", linux: "BraveSoftware/Brave-Browser-Nightly", macos: "BraveSoftware/Brave-Browser-Nightly", windows: "", registry: "", commands: &["brave-browser-nightly"] },
+    Browser { name: "Vivaldi", linux: "vivaldi", macos: "Vivaldi", windows: "Local/Vivaldi", registry: CHROME_KEY, commands: &["vivaldi"] },
+    Browser { name: "Vivaldi Snapshot", linux: "vivaldi-snapshot", macos: "Vivaldi Snapshot", windows: "", registry: "", commands: &["vivaldi-snapshot"] },
+    Browser { name: "Opera", linux: "opera", macos: "com.operasoftware.Opera", windows: "Roaming/Opera Software", registry: "Opera Software", commands: &["opera"] },
+    Browser { name: "Arc", linux: "", macos: "Arc/User Data", windows: "", registry: "", commands: &[] },
 ];
 
-/// Where it keeps its profiles, on any system.
+/// Where Firefox keeps its profiles, on any system.
 const FIREFOX_FOLDERS: [&str; 4] = [
     ".mozilla/firefox",
     ".config/mozilla/firefox",
@@ -119,20 +117,22 @@ pub struct Target {
     pub location: Location,
     /// The user has it. Chrome is registered even so, for the day that they get it.
     pub is_present: bool,
+    /// Its user folder exists, though perhaps with nothing but manifests in it.
+    has_folder: bool,
 }
 
 /// Where to register on this machine.
 pub fn targets(machine: &Machine) -> Vec<Target> {
     let is_chrome = |target: &Target| CHROME.iter().any(|chrome| chrome.name == target.browser);
-    let mut found = candidates(machine);
-    found.retain(|(target, has_folder)| target.is_present || *has_folder || is_chrome(target));
-    found.into_iter().map(|(target, _)| target).collect()
+    let mut targets = candidates(machine);
+    targets.retain(|target| target.is_present || target.has_folder || is_chrome(target));
+    targets
 }
 
 /// Every location that an install on this machine may have written.
 pub fn all_targets(machine: &Machine) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
-    for (target, _) in candidates(machine) {
+    for target in candidates(machine) {
         if targets.iter().all(|listed| listed.location != target.location) {
             targets.push(target);
         }
@@ -140,7 +140,7 @@ pub fn all_targets(machine: &Machine) -> Vec<Target> {
     targets
 }
 
-/// All of its editions read this one place, also where their profiles are under `~/.config`.
+/// All of Firefox's editions read one place, also where their profiles are under `~/.config`.
 fn firefox(machine: &Machine) -> Target {
     let file = |folder| Location::File(machine.in_home(&format!("{folder}/{}.json", host::NAME)));
     let location = match machine.os {
@@ -150,43 +150,55 @@ fn firefox(machine: &Machine) -> Target {
     };
     let is_present =
         FIREFOX_FOLDERS.iter().any(|folder| machine.in_home(folder).is_dir()) || has_any(machine, &FIREFOX_COMMANDS);
-    Target { browser: "Firefox".into(), location, is_present }
+    Target { browser: "Firefox".into(), location, is_present, has_folder: false }
 }
 
 fn has_any(machine: &Machine, commands: &[&str]) -> bool {
     commands.iter().any(|command| machine.programs(command).next().is_some())
 }
 
-/// Each browser, and whether it has a folder. Several may share a location.
-fn candidates(machine: &Machine) -> Vec<(Target, bool)> {
-    let target = |name: &str, registry: &str, folder: &Path, is_installed: bool| {
-        let location = match machine.os {
-            Os::Windows => Location::RegistryKey(format!(r"Software\{registry}\NativeMessagingHosts\{}", host::NAME)),
-            _ => Location::File(folder.join(format!("{HOSTS_FOLDER}/{}.json", host::NAME))),
-        };
-        let has_run = files::entries(folder).iter().any(|entry| !entry.ends_with(HOSTS_FOLDER));
-        (Target { browser: name.to_owned(), location, is_present: has_run || is_installed }, folder.is_dir())
-    };
-    let (mut found, mut known) = (Vec::new(), Vec::new());
+/// Each browser that the machine may have. Several may share a location.
+fn candidates(machine: &Machine) -> Vec<Target> {
+    let mut targets = Vec::new();
+    let mut known_folders = Vec::new();
     for browser in CHROME.iter().chain(OTHERS) {
         for folder in user_folders(machine, browser) {
-            let is_installed = has_any(machine, browser.commands) || has_any(machine, &[browser.folders[0]]);
-            found.push(target(browser.name, browser.registry, &folder, is_installed));
-            known.push(folder);
+            let has_command = has_any(machine, browser.commands) || has_any(machine, &[browser.linux]);
+            let has_run = files::entries(&folder).iter().any(|entry| !entry.ends_with(HOSTS_FOLDER));
+            targets.push(Target {
+                browser: browser.name.to_owned(),
+                location: chromium_location(machine, browser.registry, &folder),
+                is_present: has_command || has_run,
+                has_folder: folder.is_dir(),
+            });
+            known_folders.push(folder);
         }
     }
-    for folder in
-        profile_folders(machine).into_iter().filter(|folder| known.iter().all(|listed| !folder.starts_with(listed)))
-    {
-        let name = folder.iter().rfind(|part| *part != "User Data").unwrap_or_default().to_string_lossy();
-        // On Windows, Chromium's code falls back on Chrome's key.
-        found.push(target(&name, CHROME[0].registry, &folder, true));
+    for folder in profile_folders(machine) {
+        if known_folders.iter().any(|known| folder.starts_with(known)) {
+            continue;
+        }
+        let name = folder.iter().rfind(|part| *part != "User Data").unwrap_or_default();
+        targets.push(Target {
+            browser: name.to_string_lossy().into_owned(),
+            // On Windows, Chromium's code falls back on Chrome's key.
+            location: chromium_location(machine, CHROME_KEY, &folder),
+            is_present: true,
+            has_folder: true,
+        });
     }
-    found.push((firefox(machine), false));
-    found
+    targets.push(firefox(machine));
+    targets
 }
 
-/// Of any browser that is built on Chromium. An Electron app has the first of these files, and no profile.
+fn chromium_location(machine: &Machine, registry: &str, user_folder: &Path) -> Location {
+    match machine.os {
+        Os::Windows => Location::RegistryKey(format!(r"Software\{registry}\NativeMessagingHosts\{}", host::NAME)),
+        Os::Linux | Os::MacOs => Location::File(user_folder.join(format!("{HOSTS_FOLDER}/{}.json", host::NAME))),
+    }
+}
+
+/// The user folder of any browser that is built on Chromium. An Electron app has a `Local State` too, but no profile.
 fn profile_folders(machine: &Machine) -> Vec<PathBuf> {
     let mut level = match machine.os {
         Os::Linux => vec![machine.folder("XDG_CONFIG_HOME", ".config"), machine.in_home(".config")],
@@ -210,15 +222,24 @@ fn profile_folders(machine: &Machine) -> Vec<PathBuf> {
 }
 
 fn user_folders(machine: &Machine, browser: &Browser) -> Vec<PathBuf> {
-    let [linux, macos, windows] = browser.folders;
+    let Browser { linux, macos, windows, .. } = *browser;
     match machine.os {
         Os::Linux if !linux.is_empty() => {
-            let named = ["CHROME_CONFIG_HOME", "XDG_CONFIG_HOME"].map(|name| machine.path_variable(name));
-            let roots = named.into_iter().flatten().chain([machine.in_home(".config")]);
-            let mut folders = roots.map(|root| root.join(linux));
-            // The browser reads one of these, and may be started with or without each variable.
-            let chosen = machine.path_variable("CHROME_USER_DATA_DIR").into_iter().chain(folders.next());
-            chosen.chain(folders.filter(|folder| folder.is_dir())).collect()
+            let mut roots = Vec::new();
+            roots.extend(machine.path_variable("CHROME_CONFIG_HOME"));
+            roots.extend(machine.path_variable("XDG_CONFIG_HOME"));
+            roots.push(machine.in_home(".config"));
+
+            let mut folders = Vec::new();
+            folders.extend(machine.path_variable("CHROME_USER_DATA_DIR"));
+            // The browser reads the first root. It may be started without a variable, so a later one counts if it is used.
+            for (index, root) in roots.iter().enumerate() {
+                let folder = root.join(linux);
+                if index == 0 || folder.is_dir() {
+                    folders.push(folder);
+                }
+            }
+            folders
         }
         Os::MacOs if !macos.is_empty() => vec![machine.in_home("Library/Application Support").join(macos)],
         Os::Windows if !windows.is_empty() => vec![machine.in_home(&format!("AppData/{windows}"))],

@@ -23,7 +23,7 @@ use semver::Version;
 use serde_json::Value;
 
 const FROM_A_CHECKOUT: &str = "To upgrade from a checkout, run `git pull` and `node release/extension/setup.mjs` in it";
-/// Of what is read from a tarball, unpacked. A release is a small part of it.
+/// The most that is unpacked from a tarball. A release is far smaller.
 const SIZE_LIMIT: u64 = 256 * MIB as u64;
 
 pub struct Source {
@@ -53,6 +53,7 @@ impl Source {
     pub fn resolve(&self, target: &str) -> Result<Version> {
         let found = self.npm.run(&[&"view", &"--json", &"--", &format!("{PACKAGE_NAME}@{target}")])?;
         let found: Value = serde_json::from_str(&found).unwrap_or_default();
+        // npm prints one package's manifest, or a list of them.
         let found = found.get(0).unwrap_or(&found);
         let version = found["version"].as_str().and_then(|version| version.parse().ok());
         let version = version.with_context(|| format!("the registry has no {PACKAGE_NAME}@{target}"))?;
@@ -68,7 +69,8 @@ impl Source {
     }
 
     fn verify(&self, tarball: &Path, specifier: &str) -> Result<Vec<u8>> {
-        let (mut binary, mut signature) = (Vec::new(), String::new());
+        let mut binary = Vec::new();
+        let mut signature = String::new();
         let unpacked = flate2::read::GzDecoder::new(File::open(tarball)?).take(SIZE_LIMIT);
         for entry in tar::Archive::new(unpacked).entries()? {
             let mut entry = entry?;

@@ -16,7 +16,8 @@ pub fn machine() -> Result<Machine> {
 
 /// The same for a server that an editor or harness starts. The caller's PATH may hold a project's tools, and stays in front.
 pub fn machine_for_caller() -> Result<Machine> {
-    let (own, mut machine) = (Machine::from_process()?.search_path(), machine()?);
-    machine.set_search_path(own.into_iter().chain(machine.search_path()));
+    let callers_path = Machine::from_process()?.search_path();
+    let mut machine = machine()?;
+    machine.prepend_to_search_path(callers_path);
     Ok(machine)
 }

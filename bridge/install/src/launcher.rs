@@ -37,7 +37,8 @@ pub fn activate(machine: &Machine, state: &State) -> Result<()> {
     replaced::write(layout, &state.registrations)?;
     state.write(layout)?;
     files::create_private_folder(&layout.bin())?;
-    [&layout.root, &layout.bin()].into_iter().for_each(|folder| files::remove_drafts(folder));
+    files::remove_drafts(&layout.root);
+    files::remove_drafts(&layout.bin());
     if let Err(error) = switch(machine, state) {
         let Some(earlier) = earlier else { return Err(error) };
         let undone = earlier.write(layout).and_then(|()| switch(machine, &earlier));
@@ -47,8 +48,10 @@ pub fn activate(machine: &Machine, state: &State) -> Result<()> {
             earlier.active.version
         );
     }
-    let kept: Vec<_> =
-        [&state.active].into_iter().chain(&state.previous).map(|release| release.binary(machine)).collect();
+    let mut kept = vec![state.active.binary(machine)];
+    if let Some(previous) = &state.previous {
+        kept.push(previous.binary(machine));
+    }
     for folder in owned::versions(layout) {
         if kept.iter().any(|binary| binary.starts_with(&folder)) {
             files::remove_drafts(&folder);
@@ -62,7 +65,8 @@ pub fn activate(machine: &Machine, state: &State) -> Result<()> {
 
 #[cfg(unix)]
 fn switch(machine: &Machine, state: &State) -> Result<()> {
-    let (launcher, draft) = (machine.layout.launcher(), machine.layout.bin().join(files::DRAFT_PREFIX));
+    let launcher = machine.layout.launcher();
+    let draft = machine.layout.bin().join(files::DRAFT_PREFIX);
     std::os::unix::fs::symlink(state.active.binary(machine), &draft)?;
     if launcher.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
         files::remove(&launcher)?;
@@ -73,9 +77,9 @@ fn switch(machine: &Machine, state: &State) -> Result<()> {
 #[cfg(windows)]
 fn switch(machine: &Machine, state: &State) -> Result<()> {
     for family in super::browsers::Family::ALL {
-        let (path, text) =
-            (family.manifest(&machine.layout), super::registration::Manifest::new(machine, state, family).text()?);
-        // One that is right may be the very one that another program holds.
+        let path = family.manifest(&machine.layout);
+        let text = super::registration::Manifest::new(machine, state, family).text()?;
+        // A manifest that is right is not written again: it may be the very file that another program holds.
         if std::fs::read_to_string(&path).ok().as_ref() != Some(&text) {
             files::write(&path, text.as_bytes())?;
         }

@@ -7,7 +7,7 @@ use dexly_base::machine::{Machine, files, layout::LOCK, version};
 
 use super::browsers::{Location, Target};
 
-/// Returns where each has been moved to.
+/// Returns the new path of each file or folder that was moved.
 pub fn move_aside(machine: &Machine, targets: &[Target]) -> Result<Vec<PathBuf>> {
     let layout = &machine.layout;
     let mut wanted_files = vec![layout.state(), layout.replaced(), layout.launcher(), layout.manifest(), layout.log()];
@@ -18,9 +18,8 @@ pub fn move_aside(machine: &Machine, targets: &[Target]) -> Result<Vec<PathBuf>>
     }));
     let mut folders =
         vec![layout.agents(), layout.cache(), layout.staging(), layout.versions(), layout.web(), layout.work()];
-    folders.extend(
-        layout.panels().into_iter().chain(wanted_files.iter().filter_map(|file| file.parent().map(PathBuf::from))),
-    );
+    folders.extend(layout.panels());
+    folders.extend(wanted_files.iter().filter_map(|file| file.parent()).map(PathBuf::from));
 
     let wrong_folders = folders.iter().filter(|folder| folder.is_file());
     let wrong_files = wanted_files.iter().filter(|file| file.is_dir() && !file.is_symlink());
@@ -30,9 +29,8 @@ pub fn move_aside(machine: &Machine, targets: &[Target]) -> Result<Vec<PathBuf>>
             files::remove(path)?;
             continue;
         }
-        let free =
-            (1..).map(|number| path.with_added_extension(format!("misplaced-{number}"))).find(|aside| !aside.exists());
-        let aside = free.expect("the numbers do not end");
+        let mut names = (1..).map(|number| path.with_added_extension(format!("misplaced-{number}")));
+        let aside = names.find(|name| !name.exists()).expect("the numbers do not end");
         fs::rename(path, &aside).with_context(|| format!("{} is in the way. Move it", path.display()))?;
         moved.push(aside);
     }

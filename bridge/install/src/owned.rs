@@ -15,13 +15,13 @@ use super::panel;
 pub fn versions(layout: &Layout) -> Vec<PathBuf> {
     let holds_only_ours = |name: &str| {
         let binary = layout.binary(name);
-        named(&layout.versions().join(name), |name| !is_draft(name)).iter().all(|file| *file == binary)
+        entries_named(&layout.versions().join(name), |name| !is_draft(name)).iter().all(|file| *file == binary)
     };
-    named(&layout.versions(), |name| is_version(name) && holds_only_ours(name))
+    entries_named(&layout.versions(), |name| is_version(name) && holds_only_ours(name))
 }
 
 pub fn cached_versions(layout: &Layout) -> Vec<PathBuf> {
-    named(&layout.cache(), |name| name.starts_with(CACHED_VERSION))
+    entries_named(&layout.cache(), |name| name.starts_with(CACHED_VERSION))
 }
 
 /// All that we have written, in the order that `uninstall` removes it.
@@ -29,30 +29,31 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
     let mut paths = vec![layout.manifest(), layout.firefox_manifest(), layout.launcher()];
     paths.extend(layout.panels().into_iter().filter(|folder| panel::is_ours(folder)));
     paths.extend(versions(layout));
-    paths.extend(named(&layout.agents(), is_agent).iter().flat_map(|agent| named(agent, is_version)));
-    paths.extend(named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
+    paths.extend(entries_named(&layout.agents(), is_agent).iter().flat_map(|agent| entries_named(agent, is_version)));
+    paths.extend(entries_named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
     paths.push(layout.web_records());
     paths.extend(cached_versions(layout));
     paths.push(layout.refused_login());
-    paths.extend(folders(layout).iter().flat_map(|folder| named(folder, is_draft)));
+    paths.extend(folders(layout).iter().flat_map(|folder| entries_named(folder, is_draft)));
     paths.extend([layout.codex_prefix(), layout.log(), layout.old_log(), layout.recording_switch()]);
     paths.extend([layout.damaged_state(), layout.replaced(), layout.state()]);
-    paths.extend(named(&layout.locks(), |name| {
+    paths.extend(entries_named(&layout.locks(), |name| {
         [LOCK, AGENTS_LOCK, FIRST_START_LOCK, LOGIN_LOCK, WEB_LOCK].contains(&name) || is_agent(name)
     }));
     paths
 }
 
-/// Those that we make, innermost first. What an agent has left in `work` is the user's.
+/// The folders that we make, innermost first. They are removed only when empty: what an agent has left in `work` is
+/// the user's.
 pub fn folders(layout: &Layout) -> Vec<PathBuf> {
-    let mut folders = named(&layout.agents(), is_agent);
+    let mut folders = entries_named(&layout.agents(), is_agent);
     folders.extend(layout.firefox_manifest().parent().map(Path::to_owned));
     folders.extend([layout.agents(), layout.bin(), layout.cache(), layout.locks(), layout.logs()]);
     folders.extend([layout.staging(), layout.versions(), layout.web(), layout.work(), layout.root.clone()]);
     folders
 }
 
-fn named(folder: &Path, is_ours: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+fn entries_named(folder: &Path, is_ours: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let mut entries = files::entries(folder);
     entries.retain(|path| path.file_name().is_some_and(|name| is_ours(&name.to_string_lossy())));
     entries

@@ -17,12 +17,24 @@ pub const COMMAND: &str = "panel";
 /// Its exit code when the folders are not as they should be.
 pub const STALE: u8 = 3;
 pub const HOW_TO_GET: &str = "With Node installed, run `node release/extension/setup.mjs` in the checkout.";
-/// In every panel of ours, and so in no folder that only has its name.
+/// Every panel of ours has this file, which tells it from someone else's folder of the same name.
 const MARK: &str = "DEXLY-NOTICES.txt";
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
-/// A build's files by their paths, for each of `Layout::panels`.
-pub type Builds = [&'static [(&'static str, &'static [u8])]; 2];
+/// The name and the content of each file of one browser's panel.
+pub type Build = &'static [(&'static str, &'static [u8])];
+
+/// Both are empty in a binary that was built without the panel.
+pub struct Builds {
+    pub chromium: Build,
+    pub firefox: Build,
+}
+
+impl Builds {
+    pub fn are_present(&self) -> bool {
+        !self.chromium.is_empty() && !self.firefox.is_empty()
+    }
+}
 
 pub enum Task {
     Write,
@@ -30,42 +42,52 @@ pub enum Task {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Found {
+pub enum PanelStatus {
     Current,
     Stale,
     NotBuilt,
 }
 
-pub fn of_active(machine: &Machine, state: &State, task: Task) -> Found {
-    let launch = machine.launch(&state.active.binary(machine)).env(HOME_VARIABLE, &machine.layout.root).args([COMMAND]);
-    let launch = launch.args(matches!(task, Task::Check).then_some("--check"));
+pub fn run_in_active_version(machine: &Machine, state: &State, task: Task) -> PanelStatus {
+    let arguments: &[&str] = match task {
+        Task::Write => &[COMMAND],
+        Task::Check => &[COMMAND, "--check"],
+    };
+    let launch = machine.launch(&state.active.binary(machine)).env(HOME_VARIABLE, &machine.layout.root).args(arguments);
     match process::run(&launch, TIME_LIMIT).map(|output| output.status.code()) {
-        Ok(Some(0)) => Found::Current,
-        Ok(Some(code)) if code != i32::from(STALE) => Found::NotBuilt,
-        _ => Found::Stale,
+        Ok(Some(0)) => PanelStatus::Current,
+        Ok(Some(code)) if code != i32::from(STALE) => PanelStatus::NotBuilt,
+        _ => PanelStatus::Stale,
     }
 }
 
-pub fn is_current(layout: &Layout, builds: Builds) -> bool {
-    layout.panels().iter().zip(builds).all(|(folder, build)| holds(folder, build))
+pub fn is_current(layout: &Layout, builds: &Builds) -> bool {
+    holds(&layout.chromium_panel(), builds.chromium) && holds(&layout.firefox_panel(), builds.firefox)
 }
 
-/// Each folder changes in one step, since a browser may be reading it.
-pub fn write(layout: &Layout, builds: Builds) -> Result<()> {
-    for (folder, build) in layout.panels().iter().zip(builds).filter(|(folder, build)| !holds(folder, build)) {
-        ensure!(is_ours(folder) || files::entries(folder).is_empty(), "{} is not ours", folder.display());
-        let draft = files::draft_folder(&layout.staging())?;
-        let new = draft.path().join("panel");
-        build.iter().try_for_each(|(name, bytes)| files::write(&new.join(name), bytes))?;
-        files::replace_folder(&new, folder)?;
+pub fn write(layout: &Layout, builds: &Builds) -> Result<()> {
+    write_build(layout, &layout.chromium_panel(), builds.chromium)?;
+    write_build(layout, &layout.firefox_panel(), builds.firefox)
+}
+
+/// The folder changes in one step, since a browser may be reading it.
+fn write_build(layout: &Layout, folder: &Path, build: Build) -> Result<()> {
+    if holds(folder, build) {
+        return Ok(());
     }
-    Ok(())
+    ensure!(is_ours(folder) || files::entries(folder).is_empty(), "{} is not ours", folder.display());
+    let draft = files::draft_folder(&layout.staging())?;
+    let new = draft.path().join("panel");
+    for (name, bytes) in build {
+        files::write(&new.join(name), bytes)?;
+    }
+    files::replace_folder(&new, folder)
 }
 
 pub fn is_ours(folder: &Path) -> bool {
     folder.join(MARK).is_file()
 }
 
-fn holds(folder: &Path, build: &[(&str, &[u8])]) -> bool {
+fn holds(folder: &Path, build: Build) -> bool {
     build.iter().all(|(name, bytes)| fs::read(folder.join(name)).is_ok_and(|found| found == *bytes))
 }

@@ -78,7 +78,7 @@ pub fn extension_id(text: &str) -> Result<String> {
     Ok(id.to_owned())
 }
 
-/// The same, for one that is to be taken out.
+/// As `extension_id`, for an id that is to be removed. A built-in id cannot be.
 pub fn added_extension_id(text: &str) -> Result<String> {
     let id = extension_id(text)?;
     ensure!(
@@ -111,6 +111,15 @@ impl Location {
         }
     }
 
+    /// Removes what a killed install left beside the manifest.
+    pub fn remove_drafts(&self) {
+        if let Self::File(path) = self
+            && let Some(folder) = path.parent()
+        {
+            files::remove_drafts(folder);
+        }
+    }
+
     /// What `install` writes here.
     pub fn wanted(&self, machine: &Machine, state: &State) -> Result<String> {
         match self {
@@ -123,13 +132,15 @@ impl Location {
     pub fn other_owner(&self, machine: &Machine, content: &str) -> Option<PathBuf> {
         let owner: PathBuf = match self {
             Self::File(_) => {
-                serde_json::from_str::<serde_json::Value>(files::without_bom(content)).ok()?["path"].as_str()?.into()
+                let manifest: serde_json::Value = serde_json::from_str(files::without_bom(content)).ok()?;
+                manifest["path"].as_str()?.into()
             }
             Self::RegistryKey(_) => content.into(),
         };
-        // Not the file itself, which is a link that may be damaged.
+        // Only the folder is resolved, since the file is a link that may be damaged.
         let folder = files::real_path(owner.parent().unwrap_or(&owner));
-        [machine.layout.bin(), machine.layout.versions()].iter().all(|ours| !folder.starts_with(ours)).then_some(owner)
+        let is_ours = folder.starts_with(machine.layout.bin()) || folder.starts_with(machine.layout.versions());
+        if is_ours { None } else { Some(owner) }
     }
 }
 

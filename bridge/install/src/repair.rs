@@ -7,7 +7,7 @@ use dexly_base::machine::{Machine, Progress, capture::Captured, files, layout::L
 use dexly_schema::{bridge::HealthResult, host};
 
 use super::{
-    browsers::{self, Location, Target},
+    browsers::{self, Location},
     exchange, launcher, misplaced, owned, panel,
     registration::Manifest,
     replaced,
@@ -18,19 +18,25 @@ pub struct Installed {
     pub state: State,
     /// An unreadable state file was set aside.
     pub was_damaged: bool,
-    /// Only that file had the registrations that we took over.
+    /// The second copy of the registrations that we took over was unreadable too.
     pub has_lost_replaced: bool,
-    /// Those that the user has.
+    /// The browsers that the user has.
     pub browsers: Vec<String>,
     /// What stood in our way, by its new name.
     pub moved: Vec<PathBuf>,
-    /// Each location that another program had, and that program.
-    pub taken_over: Vec<(Location, PathBuf)>,
+    pub taken_over: Vec<Takeover>,
     /// Each location that could not be written, and why.
     pub failures: Vec<anyhow::Error>,
     /// What the installed host answered when started as a browser starts it.
     pub health: HealthResult,
-    pub panel: panel::Found,
+    pub panel: panel::PanelStatus,
+}
+
+/// A registration that another program had.
+#[derive(PartialEq)]
+pub struct Takeover {
+    pub location: Location,
+    pub earlier_owner: PathBuf,
 }
 
 pub fn install(
@@ -49,28 +55,35 @@ pub fn install(
     let was_damaged = had_state && earlier.is_none();
 
     // The repair also covers a version that was remembered wrongly.
-    owned::cached_versions(layout).iter().try_for_each(|file| files::remove(file))?;
+    for file in owned::cached_versions(layout) {
+        files::remove(&file)?;
+    }
 
     let release = choose_release(machine, earlier.as_ref().map(|state| &state.active))?;
     let mut state = earlier.unwrap_or_else(|| State::new(release.clone()));
     let is_recovered = replaced::recover(layout, &mut state.registrations);
     state.advance(release);
-    state.previous.take_if(|previous| !launcher::is_intact(machine, previous));
+    state.previous = state.previous.filter(|previous| launcher::is_intact(machine, previous));
     state.captured = Captured::from(machine);
-    state.extension_ids.extend(added_ids.iter().cloned().chain([host::PANEL_ID.to_owned()]));
+    state.extension_ids.extend(added_ids.iter().cloned());
+    state.extension_ids.insert(host::PANEL_ID.to_owned());
     state.created_folders.extend(missing_parents.into_iter().filter(|folder| *folder != layout.root));
 
     // The state lists each change before it is made, so that an uninstall after a kill knows of it.
-    let mut taken_over: Vec<_> = targets.iter().filter_map(|target| plan(machine, &mut state, target)).collect();
-    taken_over.sort_by_key(|(location, _)| location.to_string());
+    let mut taken_over = Vec::new();
+    for target in &targets {
+        taken_over.extend(record_registration(machine, &mut state, &target.location));
+    }
+    taken_over.sort_by_key(|takeover| takeover.location.to_string());
     taken_over.dedup();
     state.extension_ids.retain(|id| !removed_ids.contains(id));
     launcher::activate(machine, &state)?;
-    let failures = state
-        .registrations
-        .iter()
-        .filter_map(|registration| register(machine, &state, &registration.location).err())
-        .collect();
+    let mut failures = Vec::new();
+    for registration in &state.registrations {
+        if let Err(error) = register(machine, &state, &registration.location) {
+            failures.push(error);
+        }
+    }
 
     progress("Asking the installed host for its health");
     let health = exchange::health(machine, &state.active.for_browsers(machine))?;
@@ -78,7 +91,7 @@ pub fn install(
         targets.into_iter().filter(|target| target.is_present).map(|target| target.browser).collect();
     browsers.dedup();
     Ok(Installed {
-        panel: panel::of_active(machine, &state, panel::Task::Write),
+        panel: panel::run_in_active_version(machine, &state, panel::Task::Write),
         state,
         was_damaged,
         has_lost_replaced: was_damaged && !is_recovered,
@@ -101,50 +114,58 @@ fn choose_release(machine: &Machine, active: Option<&Release>) -> Result<Release
     }
     let source = env::current_exe().context("cannot find this program's own file")?;
     let release = Release { version, sha256: files::sha256(&source)? };
-    launcher::store(machine, &source, &release).map(|()| release)
+    launcher::store(machine, &source, &release)?;
+    Ok(release)
 }
 
 /// A damaged state file is set aside, and what it held is recovered from the manifests.
 fn readable_state(machine: &Machine) -> Result<Option<State>> {
-    State::read(&machine.layout).or_else(|error| {
-        if error.is::<NewerFormat>() {
-            return Err(error);
+    let layout = &machine.layout;
+    match State::read(layout) {
+        Err(error) if !error.is::<NewerFormat>() => {
+            files::remove(&layout.damaged_state())?;
+            fs::rename(layout.state(), layout.damaged_state()).with_context(|| format!("{error:#}"))?;
+            Ok(None)
         }
-        files::remove(&machine.layout.damaged_state())?;
-        fs::rename(machine.layout.state(), machine.layout.damaged_state()).with_context(|| format!("{error:#}"))?;
-        Ok(None)
-    })
+        outcome => outcome,
+    }
 }
 
-/// Notes `target` in the state. Returns it with its owner if that is another program.
-fn plan(machine: &Machine, state: &mut State, target: &Target) -> Option<(Location, PathBuf)> {
-    let location = &target.location;
+/// Notes in the state that `location` is about to be written, with what another program has there.
+fn record_registration(machine: &Machine, state: &mut State, location: &Location) -> Option<Takeover> {
     let content = location.read();
-    let owner = content.as_ref().and_then(|content| location.other_owner(machine, content));
-    if let Location::File(path) = location {
-        state.created_folders.extend(path.parent().map(missing_folders).unwrap_or_default());
+    let other_owner = content.as_ref().and_then(|content| location.other_owner(machine, content));
+    if let Location::File(path) = location
+        && let Some(folder) = path.parent()
+    {
+        state.created_folders.extend(missing_folders(folder));
     }
-    let index =
-        state.registrations.iter().position(|registration| registration.location == *location).unwrap_or_else(|| {
-            let ours = if machine.layout.manifest().exists() {
-                Location::File(machine.layout.manifest()).read()
-            } else {
-                content.clone()
-            };
-            let manifest = ours.filter(|_| owner.is_none()).and_then(|text| Manifest::parse(&text).ok());
-            state.extension_ids.extend(manifest.iter().flat_map(Manifest::extension_ids));
-            state.registrations.push(Registration { location: location.clone(), replaced: None });
-            state.registrations.len() - 1
-        });
-    let owner = owner?;
-    state.registrations[index].replaced = content;
-    Some((location.clone(), owner))
+    if state.registrations.iter().all(|registration| registration.location != *location) {
+        if other_owner.is_none() {
+            recover_extension_ids(machine, state, content.clone());
+        }
+        state.registrations.push(Registration { location: location.clone(), replaced: None });
+    }
+    let earlier_owner = other_owner?;
+    let registration = state.registrations.iter_mut().find(|registration| registration.location == *location)?;
+    registration.replaced = content;
+    Some(Takeover { location: location.clone(), earlier_owner })
+}
+
+/// Keeps the ids in a manifest of ours that the state does not know of. `content` is what its location holds.
+fn recover_extension_ids(machine: &Machine, state: &mut State, content: Option<String>) {
+    // On Windows a location holds only the path of this file.
+    let windows_manifest = machine.layout.manifest();
+    let text = if windows_manifest.exists() { Location::File(windows_manifest).read() } else { content };
+    if let Some(text) = text
+        && let Ok(manifest) = Manifest::parse(&text)
+    {
+        state.extension_ids.extend(manifest.extension_ids());
+    }
 }
 
 fn register(machine: &Machine, state: &State, location: &Location) -> Result<()> {
-    if let Location::File(path) = location {
-        path.parent().into_iter().for_each(files::remove_drafts);
-    }
+    location.remove_drafts();
     location.write(&location.wanted(machine, state)?)
 }
 

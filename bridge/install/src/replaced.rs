@@ -15,7 +15,8 @@ pub fn recover(layout: &Layout, registrations: &mut Vec<Registration>) -> bool {
     let Ok(copies) = files::read_json::<Vec<Registration>>(&layout.replaced()) else { return false };
     for copy in copies {
         match registrations.iter_mut().find(|known| known.location == copy.location) {
-            Some(known) => known.replaced = known.replaced.take().or(copy.replaced),
+            Some(known) if known.replaced.is_none() => known.replaced = copy.replaced,
+            Some(_) => {}
             None => registrations.push(copy),
         }
     }

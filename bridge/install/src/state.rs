@@ -79,11 +79,12 @@ impl State {
     /// `None` when nothing is installed.
     pub fn read(layout: &Layout) -> Result<Option<Self>> {
         let path = layout.state();
-        match fs::read_to_string(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            text => text.map_err(Into::into).and_then(|text| Self::parse(&text)).map(Some),
-        }
-        .with_context(|| format!("cannot use {}", path.display()))
+        let state = match fs::read_to_string(&path) {
+            Ok(text) => Self::parse(&text),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) => Err(error.into()),
+        };
+        state.map(Some).with_context(|| format!("cannot use {}", path.display()))
     }
 
     fn parse(text: &str) -> Result<Self> {

@@ -4,6 +4,7 @@
 //! still keeps its data in each user's own folder.
 
 use std::{
+    collections::BTreeSet,
     env, fs,
     path::{Path, PathBuf},
 };
@@ -51,17 +52,19 @@ pub fn is_this_process(machine: &Machine) -> bool {
     env::current_exe().is_ok_and(|own| files::real_path(&own) == files::real_path(&binary(machine)))
 }
 
-/// Returns the binary.
-pub fn install(machine: &Machine, added: &[String], removed: &[String]) -> Result<PathBuf> {
-    let (binary, paths) = (binary(machine), manifests(machine));
-    let mut ids = [added, &[host::PANEL_ID.to_owned()]].concat();
+/// Returns the path of the installed binary.
+pub fn install(machine: &Machine, added_ids: &[String], removed_ids: &[String]) -> Result<PathBuf> {
+    let binary = binary(machine);
+    let paths = manifests(machine);
+    let mut ids: BTreeSet<_> = added_ids.iter().cloned().collect();
+    ids.insert(host::PANEL_ID.to_owned());
     for path in paths.iter().filter(|path| path.exists()) {
         let earlier = read_ours(machine, path)
             .with_context(|| format!("{} is another program's. Remove it first", path.display()))?;
         ids.extend(earlier.extension_ids());
     }
-    let text =
-        Manifest::for_chromium(binary.clone(), &ids.into_iter().filter(|id| !removed.contains(id)).collect()).text()?;
+    ids.retain(|id| !removed_ids.contains(id));
+    let text = Manifest::for_chromium(binary.clone(), &ids).text()?;
     let write = || {
         for path in paths.iter().chain([&binary]) {
             create_public_folder(path.parent().unwrap_or(path))?;
@@ -78,11 +81,13 @@ pub fn install(machine: &Machine, added: &[String], removed: &[String]) -> Resul
         }
         anyhow::Ok(())
     };
-    write().context(ADVICE).map(|()| binary)
+    write().context(ADVICE)?;
+    Ok(binary)
 }
 
 pub fn uninstall(machine: &Machine) -> Result<()> {
-    let (binary, paths) = (binary(machine), manifests(machine));
+    let binary = binary(machine);
+    let paths = manifests(machine);
     ensure!(
         !(cfg!(windows) && is_this_process(machine)),
         "run this with another copy of dexly: Windows cannot delete this one while it runs"
@@ -94,10 +99,14 @@ pub fn uninstall(machine: &Machine) -> Result<()> {
             windows_registry::LOCAL_MACHINE.remove_tree(key).context(ADVICE)?;
         }
     }
-    let ours = paths.iter().filter(|path| read_ours(machine, path).is_some());
-    ours.chain([&binary]).try_for_each(|path| files::remove(path)).context(ADVICE)?;
-    // `remove_dir` takes only an empty folder.
-    drop(binary.parent().map(fs::remove_dir));
+    for path in paths.iter().filter(|path| read_ours(machine, path).is_some()) {
+        files::remove(path).context(ADVICE)?;
+    }
+    files::remove(&binary).context(ADVICE)?;
+    if let Some(folder) = binary.parent() {
+        // `remove_dir` takes only an empty folder.
+        drop(fs::remove_dir(folder));
+    }
     Ok(())
 }
 
@@ -106,11 +115,14 @@ fn key_of(browser: &str) -> String {
     format!(r"Software\{browser}\NativeMessagingHosts\{}", host::NAME)
 }
 
-/// Whatever the administrator's umask is.
+/// Every user can read the new folders, whatever the administrator's umask is.
 fn create_public_folder(folder: &Path) -> Result<()> {
     let missing: Vec<_> = folder.ancestors().take_while(|above| !above.exists()).collect();
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    missing.into_iter().try_for_each(|created| open_to_all(created, 0o755))
+    for created in missing {
+        open_to_all(created, 0o755)?;
+    }
+    Ok(())
 }
 
 fn open_to_all(_path: &Path, _mode: u32) -> Result<()> {

@@ -21,26 +21,40 @@ fn describe(os: Os, home: &str, variables: &[(&str, &str)]) -> String {
         layout.launcher().display(),
         layout.binary("2.3.4").display()
     );
-    for target in browsers::all_targets(&machine) {
-        let value = if let Location::RegistryKey(_) = target.location {
-            target.location.wanted(&machine, &state).unwrap()
-        } else {
-            String::new()
-        };
-        writeln!(text, "{}", format!("{}: {} {value}", target.browser, target.location).trim_end()).unwrap();
+    let targets = browsers::all_targets(&machine);
+    for target in &targets {
+        write!(text, "{}: {}", target.browser, target.location).unwrap();
+        if let Location::RegistryKey(_) = target.location {
+            write!(text, " {}", target.location.wanted(&machine, &state).unwrap()).unwrap();
+        }
+        text.push('\n');
     }
-    let families = [Family::Chromium, browsers::all_targets(&machine).last().unwrap().location.family()];
-    format!("{text}\n{}", families.map(|family| Manifest::new(&machine, &state, family).text().unwrap()).concat())
+    text.push('\n');
+    let firefox = targets.iter().find(|target| target.browser == "Firefox").unwrap();
+    for family in [Family::Chromium, firefox.location.family()] {
+        text += &Manifest::new(&machine, &state, family).text().unwrap();
+    }
+    text
 }
 
 #[test]
-fn each_system_has_its_places() {
+fn the_places_on_linux() {
     insta::assert_snapshot!("linux", describe(Os::Linux, "/home/zoë \"z\"", &[]));
-    insta::assert_snapshot!(
-        "linux_moved",
-        describe(Os::Linux, "/home/z", &[("XDG_DATA_HOME", "/data"), ("XDG_CONFIG_HOME", "/config")])
-    );
+}
+
+#[test]
+fn the_places_on_linux_follow_the_xdg_variables() {
+    let variables = [("XDG_DATA_HOME", "/data"), ("XDG_CONFIG_HOME", "/config")];
+    insta::assert_snapshot!("linux_moved", describe(Os::Linux, "/home/z", &variables));
+}
+
+#[test]
+fn the_places_on_macos() {
     insta::assert_snapshot!("macos", describe(Os::MacOs, "/Users/zoë z", &[("XDG_CONFIG_HOME", "/ignored")]));
+}
+
+#[test]
+fn the_places_on_windows() {
     insta::assert_snapshot!("windows", describe(Os::Windows, r"C:\Users\Zoë Z", &[("LocalAppData", r"D:\Local Data")]));
 }
 
@@ -54,12 +68,23 @@ fn read(text: &str) -> anyhow::Result<State> {
     State::read(&layout).map(Option::unwrap)
 }
 
+fn assert_is_read_whole(text: &str) {
+    let expected: serde_json::Value = serde_json::from_str(files::without_bom(text)).unwrap();
+    assert_eq!(serde_json::to_value(read(text).unwrap()).unwrap(), expected);
+}
+
 #[test]
 fn a_state_of_format_1_opens_whole_however_it_was_saved() {
-    let with_later_field = FORMAT_1.replacen('{', r#"{"later": [1],"#, 1);
-    for text in [FORMAT_1, &format!("\u{feff}{}\r\n", FORMAT_1.replace('\n', "\r\n")), &with_later_field] {
-        let expected: serde_json::Value = serde_json::from_str(files::without_bom(text)).unwrap();
-        assert_eq!(serde_json::to_value(read(text).unwrap()).unwrap(), expected);
-    }
+    assert_is_read_whole(FORMAT_1);
+    assert_is_read_whole(&format!("\u{feff}{}\r\n", FORMAT_1.replace('\n', "\r\n")));
+}
+
+#[test]
+fn a_field_of_a_later_release_is_kept() {
+    assert_is_read_whole(&FORMAT_1.replacen('{', r#"{"later": [1],"#, 1));
+}
+
+#[test]
+fn a_state_of_a_newer_format_is_refused() {
     assert!(read(r#"{"formatVersion": 2}"#).unwrap_err().is::<NewerFormat>());
 }

@@ -1,12 +1,12 @@
 //! Removes what we wrote, and nothing else.
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use anyhow::Result;
 use dexly_base::machine::{Machine, Progress, files, layout::LOCK};
 
 use super::{
-    browsers::{self, Location},
+    browsers::{self, Location, Target},
     owned,
     registration::Manifest,
     replaced,
@@ -28,53 +28,93 @@ pub struct Uninstalled {
 /// with a broken host, and can be run again.
 pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalled> {
     let layout = &machine.layout;
-    let lock = layout.root.exists().then(|| files::lock(layout, LOCK, progress)).transpose()?;
-    let state = State::read(layout).or_else(|error| if error.is::<NewerFormat>() { Err(error) } else { Ok(None) })?;
+    // Taking the lock would create our folder.
+    let lock = if layout.root.exists() { Some(files::lock(layout, LOCK, progress)?) } else { None };
+    let state = match State::read(layout) {
+        Ok(state) => state,
+        Err(error) if error.is::<NewerFormat>() => return Err(error),
+        Err(_damaged) => None,
+    };
     let is_damaged = state.is_none() && layout.state().exists();
-    let (mut recorded, created) = state.map(|state| (state.registrations, state.created_folders)).unwrap_or_default();
+    let mut recorded = Vec::new();
+    let mut created_folders = BTreeSet::new();
+    if let Some(state) = state {
+        recorded = state.registrations;
+        created_folders = state.created_folders;
+    }
     let is_recovered = replaced::recover(layout, &mut recorded);
 
-    let mut outcome =
-        Uninstalled { kept_state: (is_damaged && !is_recovered).then(|| layout.state()), ..Uninstalled::default() };
-    let unrecorded = browsers::all_targets(machine)
-        .into_iter()
-        .map(|target| Registration { location: target.location, replaced: None });
-    for (is_recorded, Registration { location, replaced }) in
-        recorded.into_iter().map(|entry| (true, entry)).chain(unrecorded.map(|entry| (false, entry)))
-    {
-        if let Location::File(path) = &location {
-            path.parent().into_iter().for_each(files::remove_drafts);
-        }
-        let Some(content) = location.read() else { continue };
-        let is_readable = matches!(location, Location::RegistryKey(_)) || Manifest::parse(&content).is_ok();
-        if location.other_owner(machine, &content).is_some() || !(is_recorded || is_readable) {
+    let mut outcome = Uninstalled::default();
+    if is_damaged && !is_recovered {
+        outcome.kept_state = Some(layout.state());
+    }
+    unregister(machine, recorded, &mut outcome)?;
+    remove_if_empty(created_folders.iter().rev());
+
+    #[cfg(windows)]
+    move_own_program_out(layout)?;
+    for path in owned::all(layout) {
+        if Some(&path) == outcome.kept_state.as_ref() {
             continue;
         }
-        match replaced {
-            Some(earlier) => location.write(&earlier).map(|()| outcome.restored.push(location))?,
-            None => location.remove().map(|()| outcome.removed.push(location))?,
+        let removal = files::remove(&path);
+        // Windows cannot delete what another port still runs, which `left` then reports.
+        if !cfg!(windows) {
+            removal?;
         }
     }
-
-    // `remove_dir` takes only an empty folder.
-    let remove_created = || created.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
-    remove_created();
-    #[cfg(windows)]
-    leave(layout)?;
-    for path in owned::all(layout).into_iter().filter(|path| Some(path) != outcome.kept_state.as_ref()) {
-        // Windows cannot delete what another port still runs, which `left` then reports.
-        files::remove(&path).or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })?;
-    }
     drop(lock);
-    owned::folders(layout).iter().for_each(|folder| drop(fs::remove_dir(folder)));
-    remove_created();
+    remove_if_empty(&owned::folders(layout));
+    // Some of them held our folder until now.
+    remove_if_empty(created_folders.iter().rev());
     outcome.left = layout.root.exists().then(|| layout.root.clone());
     Ok(outcome)
 }
 
+fn unregister(machine: &Machine, recorded: Vec<Registration>, outcome: &mut Uninstalled) -> Result<()> {
+    let targets = browsers::all_targets(machine);
+    for Registration { location, replaced } in recorded {
+        location.remove_drafts();
+        if content_unless_foreign(machine, &location).is_none() {
+            continue;
+        }
+        match replaced {
+            Some(earlier) => {
+                location.write(&earlier)?;
+                outcome.restored.push(location);
+            }
+            None => {
+                location.remove()?;
+                outcome.removed.push(location);
+            }
+        }
+    }
+    // With no record, only a registration that can be read is known to be ours.
+    for Target { location, .. } in targets {
+        location.remove_drafts();
+        let Some(content) = content_unless_foreign(machine, &location) else { continue };
+        if matches!(location, Location::RegistryKey(_)) || Manifest::parse(&content).is_ok() {
+            location.remove()?;
+            outcome.removed.push(location);
+        }
+    }
+    Ok(())
+}
+
+/// `None` if nothing is there, or what is there names another program.
+fn content_unless_foreign(machine: &Machine, location: &Location) -> Option<String> {
+    location.read().filter(|content| location.other_owner(machine, content).is_none())
+}
+
+fn remove_if_empty<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) {
+    for folder in folders {
+        drop(fs::remove_dir(folder));
+    }
+}
+
 /// Windows deletes no running program, so ours moves out of the folder, and is deleted once it has ended.
 #[cfg(windows)]
-fn leave(layout: &dexly_base::machine::layout::Layout) -> Result<()> {
+fn move_own_program_out(layout: &dexly_base::machine::layout::Layout) -> Result<()> {
     let own = files::real_path(&std::env::current_exe()?);
     if owned::all(layout).iter().any(|path| own.starts_with(path)) {
         self_replace::self_delete_outside_path(&layout.root)?;

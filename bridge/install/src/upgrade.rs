@@ -30,8 +30,11 @@ impl FromStr for Target {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let target = text.parse().map(Self::Channel).ok().or_else(|| text.parse().map(Self::Exact).ok());
-        target.context("name a channel (latest, beta or canary) or an exact version such as 2.1.0")
+        if let Ok(channel) = text.parse() {
+            return Ok(Self::Channel(channel));
+        }
+        let version = text.parse().ok();
+        version.map(Self::Exact).context("name a channel (latest, beta or canary) or an exact version such as 2.1.0")
     }
 }
 
@@ -47,7 +50,7 @@ impl fmt::Display for Target {
 pub struct Switch {
     pub from: Version,
     pub to: Version,
-    pub panel: panel::Found,
+    pub panel: panel::PanelStatus,
 }
 
 pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Result<Switch> {
@@ -58,42 +61,54 @@ pub fn upgrade(machine: &Machine, target: &Target, progress: Progress<'_>) -> Re
     let (_lock, mut state) = locked_state(machine, progress)?;
     let from = state.active.version.clone();
     let draft = files::draft_folder(&machine.layout.staging())?;
-    let fetch = || {
-        let source = Source::new(machine)?;
-        progress(&format!("Looking for {PACKAGE_NAME}@{target}"));
-        let to = source.resolve(&target.to_string())?;
-        if let Target::Exact(named) = target {
-            ensure!(to == *named, "npm delivered {to} in place of {named}");
-        }
-        if to == from && launcher::is_intact(machine, &state.active) {
-            return Ok(state.active.clone());
-        }
-        progress(&format!("Downloading {PACKAGE_NAME}@{to}"));
-        let bytes = source.verified_binary(&to, draft.path())?;
-        // Only now, so that this advice is given for no package that would then be refused.
-        ensure!(
-            to >= from || matches!(target, Target::Exact(_)),
-            "{target} is {to}, older than yours; `dexly upgrade {to}` installs it anyway"
-        );
-        progress(&format!("Checking dexly {to}"));
-        let binary = draft.path().join(machine.os.executable(EXECUTABLE));
-        files::write_executable(&binary, bytes.as_slice())?;
-        quarantine::clear(&binary)?;
-        prove(machine, &binary, &to)?;
-        let release = Release { version: to, sha256: files::sha256(&binary)? };
-        launcher::store(machine, &binary, &release).map(|()| release)
-    };
-    let release = fetch().map_err(|error| anyhow::anyhow!("{error:#}\ndexly {from} stays active."))?;
+    let release = fetch(machine, target, &state.active, draft.path(), progress)
+        .map_err(|error| anyhow::anyhow!("{error:#}\ndexly {from} stays active."))?;
     state.advance(release);
     launcher::activate(machine, &state)?;
-    Ok(Switch { from, panel: panel::of_active(machine, &state, panel::Task::Write), to: state.active.version })
+    let panel = panel::run_in_active_version(machine, &state, panel::Task::Write);
+    Ok(Switch { from, to: state.active.version, panel })
+}
+
+/// Downloads the target into `draft`, verifies it, runs it and stores it, unless it is the active release.
+fn fetch(
+    machine: &Machine,
+    target: &Target,
+    active: &Release,
+    draft: &Path,
+    progress: Progress<'_>,
+) -> Result<Release> {
+    let source = Source::new(machine)?;
+    progress(&format!("Looking for {PACKAGE_NAME}@{target}"));
+    let version = source.resolve(&target.to_string())?;
+    if let Target::Exact(named) = target {
+        ensure!(version == *named, "npm delivered {version} in place of {named}");
+    }
+    if version == active.version && launcher::is_intact(machine, active) {
+        return Ok(active.clone());
+    }
+    progress(&format!("Downloading {PACKAGE_NAME}@{version}"));
+    let bytes = source.verified_binary(&version, draft)?;
+    // This follows the verification, so that its advice is given for no package that would then be refused.
+    ensure!(
+        version >= active.version || matches!(target, Target::Exact(_)),
+        "{target} is {version}, older than yours; `dexly upgrade {version}` installs it anyway"
+    );
+    progress(&format!("Checking dexly {version}"));
+    let binary = draft.join(machine.os.executable(EXECUTABLE));
+    files::write_executable(&binary, bytes.as_slice())?;
+    quarantine::clear(&binary)?;
+    prove(machine, &binary, &version)?;
+    let release = Release { version, sha256: files::sha256(&binary)? };
+    launcher::store(machine, &binary, &release)?;
+    Ok(release)
 }
 
 /// The version that it leaves becomes the previous one, so a second rollback undoes the first.
 pub fn rollback(machine: &Machine, progress: Progress<'_>) -> Result<Switch> {
     let (_lock, mut state) = locked_state(machine, progress)?;
     let previous = state.previous.clone().context("there is no previous version; install the one that you want")?;
-    let (from, to) = (state.active.version.clone(), previous.version.clone());
+    let from = state.active.version.clone();
+    let to = previous.version.clone();
     ensure!(
         launcher::is_intact(machine, &previous),
         "the copy of {to} is damaged; `dexly upgrade {to}` downloads it again"
@@ -102,7 +117,7 @@ pub fn rollback(machine: &Machine, progress: Progress<'_>) -> Result<Switch> {
     prove(machine, &previous.binary(machine), &to)?;
     state.advance(previous);
     launcher::activate(machine, &state)?;
-    Ok(Switch { from, to, panel: panel::of_active(machine, &state, panel::Task::Write) })
+    Ok(Switch { from, to, panel: panel::run_in_active_version(machine, &state, panel::Task::Write) })
 }
 
 fn locked_state(machine: &Machine, progress: Progress<'_>) -> Result<(fs::File, State)> {
@@ -113,7 +128,8 @@ fn locked_state(machine: &Machine, progress: Progress<'_>) -> Result<(fs::File, 
     };
     // Once before the lock too, because taking it creates our folder.
     read()?;
-    Ok((files::lock(&machine.layout, LOCK, progress)?, read()?))
+    let lock = files::lock(&machine.layout, LOCK, progress)?;
+    Ok((lock, read()?))
 }
 
 fn prove(machine: &Machine, binary: &Path, version: &Version) -> Result<()> {

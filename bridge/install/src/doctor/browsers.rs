@@ -5,7 +5,7 @@ use dexly_base::machine::{Machine, os::Os};
 use super::report::{Check, Subject};
 use crate::browsers;
 
-/// The user folder of each sandboxed browser.
+/// The user folder of each sandboxed browser, and what to say of it.
 const SANDBOXED: [(&str, &str); 13] = [
     ("snap/firefox", "Firefox is a Snap"),
     (".var/app/org.mozilla.firefox", "Firefox is a Flatpak"),
@@ -32,17 +32,15 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) {
     if machine.os != Os::Linux {
         return;
     }
-    for (_, what) in SANDBOXED.iter().filter(|(folder, _)| machine.in_home(folder).is_dir()) {
-        let fix = "Use the browser's own .deb or .rpm package for Dexly.";
-        checks.push(Subject::Browser.note(format!("{what}, whose sandbox hides the host and the agents"), fix));
+    for (folder, what) in SANDBOXED {
+        if machine.in_home(folder).is_dir() {
+            let fix = "Use the browser's own .deb or .rpm package for Dexly.";
+            checks.push(Subject::Browser.note(format!("{what}, whose sandbox hides the host and the agents"), fix));
+        }
     }
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-        .iter()
-        .find_map(|name| machine.variable(name))
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    if !machine.layout.root.as_os_str().is_ascii() && !locale.contains("utf") {
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| machine.variable(name)).unwrap_or_default();
+    let is_utf8 = locale.to_string_lossy().to_lowercase().contains("utf");
+    if !machine.layout.root.as_os_str().is_ascii() && !is_utf8 {
         checks.push(Subject::Browser.note(
             "The host's path is not ASCII and no UTF-8 locale is set; a browser started like this refuses the path",
             "Start the browser with LANG=C.UTF-8, or install with DEXLY_COMPANION_HOME set to an ASCII path.",

@@ -6,7 +6,7 @@ use super::report::{Check, REPAIR, Subject};
 use crate::{
     browsers::{self, Family, Location},
     launcher,
-    panel::{self, Found},
+    panel::{self, PanelStatus},
     registration::Manifest,
     state::State,
 };
@@ -14,84 +14,106 @@ use crate::{
 /// Returns the state, if there is one to read.
 pub fn check(machine: &Machine, checks: &mut Vec<Check>) -> Option<State> {
     let layout = &machine.layout;
-    let state = State::read(layout).and_then(|state| {
-        state.ok_or_else(|| anyhow::anyhow!("Not installed: there is no {}", layout.state().display()))
-    });
-    let state = state.map_err(|error| checks.push(Subject::State.problem(format!("{error:#}"), REPAIR))).ok()?;
+    let state = match State::read(layout) {
+        Ok(Some(state)) => state,
+        Ok(None) => {
+            let message = format!("Not installed: there is no {}", layout.state().display());
+            checks.push(Subject::State.problem(message, REPAIR));
+            return None;
+        }
+        Err(error) => {
+            checks.push(Subject::State.problem(format!("{error:#}"), REPAIR));
+            return None;
+        }
+    };
     checks.push(Subject::State.ok(format!("dexly {} is installed in {}", state.active.version, layout.root.display())));
     if state.captured.tools.values().any(|tool| !tool.exists()) {
         checks.push(Subject::State.note("The Node that `install` saw has gone; the newest one found is used", REPAIR));
     }
-
     if let Some(folder) = recording::folder(layout) {
-        checks.push(
-            Subject::State
-                .note(format!("Ports are being recorded into {}", folder.display()), "Run `dexly record --stop`."),
-        );
+        let message = format!("Ports are being recorded into {}", folder.display());
+        checks.push(Subject::State.note(message, "Run `dexly record --stop`."));
     }
-
-    let mut judge = |subject: Subject, is_good: bool, what: String, fault: &str| {
-        checks.push(if is_good { subject.ok(what) } else { subject.problem(format!("{what} {fault}"), REPAIR) });
-    };
-    let binary = state.active.binary(machine);
-    judge(
-        Subject::Binary,
-        launcher::is_intact(machine, &state.active),
-        format!("Binary {}", binary.display()),
-        "is missing, changed or not executable",
-    );
-    let starts_it = match machine.os {
-        Os::Windows => files::sha256(&layout.launcher()).is_ok_and(|digest| digest == state.active.sha256),
-        _ => dunce::canonicalize(layout.launcher())
-            .is_ok_and(|target| dunce::canonicalize(&binary).is_ok_and(|binary| binary == target)),
-    };
-    judge(
-        Subject::Launcher,
-        starts_it,
-        format!("Launcher {}", layout.launcher().display()),
-        "does not lead to the active version",
-    );
-
-    let mut locations: Vec<_> = state.registrations.iter().map(|registration| registration.location.clone()).collect();
-    let unregistered: Vec<_> =
-        browsers::targets(machine).into_iter().filter(|target| !locations.contains(&target.location)).collect();
-    // Only the side panel needs Firefox, and the host works without either.
-    let (firefox, others): (Vec<_>, Vec<_>) = unregistered
-        .into_iter()
-        .map(|target| target.location)
-        .partition(|location| location.family() == Family::Firefox);
-    for location in others {
-        if !locations.contains(&location) {
-            locations.push(location);
-        }
-    }
-    if machine.os == Os::Windows {
-        let families: Vec<_> =
-            Family::ALL.into_iter().filter(|family| locations.iter().any(|key| key.family() == *family)).collect();
-        locations.extend(families.into_iter().map(|family| Location::File(family.manifest(layout))));
-    }
-    for location in locations {
-        let fault = fault(machine, &state, &location);
-        judge(Subject::Manifest, fault.is_none(), format!("Manifest {location}"), &fault.unwrap_or_default());
-    }
-
-    checks.extend(firefox.first().map(|_| Subject::Panel.note("Firefox is not registered", REPAIR)));
-    let [folder, _] = layout.panels();
-    checks.push(match panel::of_active(machine, &state, panel::Task::Check) {
-        Found::Current => Subject::Panel.ok(format!("Side panel {}", folder.display())),
-        Found::Stale => Subject::Panel.note(format!("Side panel {} is missing or changed", folder.display()), REPAIR),
-        Found::NotBuilt => Subject::Panel.note("This dexly has no side panel", panel::HOW_TO_GET),
-    });
-
-    if let Some(previous) = state.previous.as_ref().filter(|previous| !launcher::is_intact(machine, previous)) {
-        checks.push(
-            Subject::Binary.note(format!("The copy of {} for `dexly rollback` is damaged", previous.version), REPAIR),
-        );
+    checks.push(check_binary(machine, &state));
+    checks.push(check_launcher(machine, &state));
+    check_manifests(machine, &state, checks);
+    checks.push(check_panel(machine, &state));
+    if let Some(previous) = &state.previous
+        && !launcher::is_intact(machine, previous)
+    {
+        let message = format!("The copy of {} for `dexly rollback` is damaged", previous.version);
+        checks.push(Subject::Binary.note(message, REPAIR));
     }
     Some(state)
 }
 
-fn fault(machine: &Machine, state: &State, location: &Location) -> Option<String> {
+fn check_binary(machine: &Machine, state: &State) -> Check {
+    let what = format!("Binary {}", state.active.binary(machine).display());
+    if launcher::is_intact(machine, &state.active) {
+        Subject::Binary.ok(what)
+    } else {
+        Subject::Binary.problem(format!("{what} is missing, changed or not executable"), REPAIR)
+    }
+}
+
+fn check_launcher(machine: &Machine, state: &State) -> Check {
+    let launcher = machine.layout.launcher();
+    let starts_the_active_version = if machine.os == Os::Windows {
+        files::sha256(&launcher).is_ok_and(|digest| digest == state.active.sha256)
+    } else {
+        let target = dunce::canonicalize(&launcher).ok();
+        target.is_some() && target == dunce::canonicalize(state.active.binary(machine)).ok()
+    };
+    let what = format!("Launcher {}", launcher.display());
+    if starts_the_active_version {
+        Subject::Launcher.ok(what)
+    } else {
+        Subject::Launcher.problem(format!("{what} does not lead to the active version"), REPAIR)
+    }
+}
+
+fn check_manifests(machine: &Machine, state: &State, checks: &mut Vec<Check>) {
+    let mut locations: Vec<_> = state.registrations.iter().map(|registration| registration.location.clone()).collect();
+    let mut lacks_firefox = false;
+    for target in browsers::targets(machine) {
+        if locations.contains(&target.location) {
+            continue;
+        }
+        match target.location.family() {
+            Family::Chromium => locations.push(target.location),
+            Family::Firefox => lacks_firefox = true,
+        }
+    }
+    // There the locations are registry keys, and each names its family's file.
+    if machine.os == Os::Windows {
+        for family in Family::ALL {
+            if locations.iter().any(|key| key.family() == family) {
+                locations.push(Location::File(family.manifest(&machine.layout)));
+            }
+        }
+    }
+    for location in locations {
+        checks.push(match manifest_fault(machine, state, &location) {
+            None => Subject::Manifest.ok(format!("Manifest {location}")),
+            Some(fault) => Subject::Manifest.problem(format!("Manifest {location} {fault}"), REPAIR),
+        });
+    }
+    // Only a note, since only the side panel runs in Firefox, and the host works without it.
+    if lacks_firefox {
+        checks.push(Subject::Panel.note("Firefox is not registered", REPAIR));
+    }
+}
+
+fn check_panel(machine: &Machine, state: &State) -> Check {
+    let what = format!("Side panel {}", machine.layout.chromium_panel().display());
+    match panel::run_in_active_version(machine, state, panel::Task::Check) {
+        PanelStatus::Current => Subject::Panel.ok(what),
+        PanelStatus::Stale => Subject::Panel.note(format!("{what} is missing or changed"), REPAIR),
+        PanelStatus::NotBuilt => Subject::Panel.note("This dexly has no side panel", panel::HOW_TO_GET),
+    }
+}
+
+fn manifest_fault(machine: &Machine, state: &State, location: &Location) -> Option<String> {
     let Some(content) = location.read() else { return Some("is missing".into()) };
     if let Some(owner) = location.other_owner(machine, &content) {
         return Some(format!("names another program, {}", owner.display()));
@@ -102,5 +124,5 @@ fn fault(machine: &Machine, state: &State, location: &Location) -> Option<String
             Manifest::parse(&content).is_ok_and(|found| found == Manifest::new(machine, state, location.family()))
         }
     };
-    (!is_right).then(|| "is damaged or has been changed".into())
+    if is_right { None } else { Some("is damaged or has been changed".into()) }
 }

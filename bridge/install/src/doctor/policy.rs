@@ -11,7 +11,7 @@ type Policies = Map<String, Value>;
 
 pub fn check(machine: &Machine, checks: &mut Vec<Check>) {
     for (source, policies) in sources(machine) {
-        for (policy, request) in blockers(&policies) {
+        for Blocker { policy, request } in blockers(&policies) {
             if policy == "NativeMessagingUserLevelHosts" && system_wide::is_installed(machine) {
                 continue;
             }
@@ -23,32 +23,42 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) {
     }
 }
 
-/// Each blocking policy, and what would lift it.
-fn blockers(policies: &Policies) -> Vec<(&'static str, String)> {
+struct Blocker {
+    policy: &'static str,
+    /// What to ask of the administrator.
+    request: String,
+}
+
+fn blockers(policies: &Policies) -> Vec<Blocker> {
     let policy = |name: &str| policies.get(name).unwrap_or(&Value::Null);
     let lists =
         |list: &Value, item: &str| list.as_array().is_some_and(|items| items.iter().any(|listed| listed == item));
     let mut blockers = Vec::new();
     if policy("NativeMessagingUserLevelHosts") == false {
-        blockers.push((
-            "NativeMessagingUserLevelHosts",
-            "allow user-level hosts, or to run `dexly install --system`".to_owned(),
-        ));
+        let request = "allow user-level hosts, or to run `dexly install --system`".to_owned();
+        blockers.push(Blocker { policy: "NativeMessagingUserLevelHosts", request });
     }
+
     let blocklist = policy("NativeMessagingBlocklist");
-    if (lists(blocklist, "*") || lists(blocklist, host::NAME)) && !lists(policy("NativeMessagingAllowlist"), host::NAME)
-    {
-        blockers.push(("NativeMessagingBlocklist", format!("add {} to NativeMessagingAllowlist", host::NAME)));
+    let is_blocked = lists(blocklist, "*") || lists(blocklist, host::NAME);
+    let is_allowed = lists(policy("NativeMessagingAllowlist"), host::NAME);
+    if is_blocked && !is_allowed {
+        let request = format!("add {} to NativeMessagingAllowlist", host::NAME);
+        blockers.push(Blocker { policy: "NativeMessagingBlocklist", request });
     }
+
+    let extension = host::EXTENSION_IDS[0];
+    let by_extension = policy("ExtensionSettings");
     // An extension's own entry takes the place of the one for all extensions.
-    let (settings, extension) = (policy("ExtensionSettings"), host::EXTENSION_IDS[0]);
-    if lists(&settings.get(extension).unwrap_or(&settings["*"])["blocked_permissions"], "nativeMessaging") {
-        blockers
-            .push(("ExtensionSettings", format!("allow the nativeMessaging permission for the extension {extension}")));
+    let settings = by_extension.get(extension).unwrap_or(&by_extension["*"]);
+    if lists(&settings["blocked_permissions"], "nativeMessaging") {
+        let request = format!("allow the nativeMessaging permission for the extension {extension}");
+        blockers.push(Blocker { policy: "ExtensionSettings", request });
     }
     blockers
 }
 
+/// Each folder, file or registry key that has policies, and its policies.
 #[cfg(target_os = "linux")]
 fn sources(_machine: &Machine) -> Vec<(String, Policies)> {
     use dexly_base::machine::files;
@@ -56,12 +66,14 @@ fn sources(_machine: &Machine) -> Vec<(String, Policies)> {
         let text = std::fs::read_to_string(file).ok()?;
         jsonc_parser::parse_to_serde_value::<Policies>(files::without_bom(&text), &Default::default()).ok()
     };
-    let folders = ["opt/chrome", "chromium", "chromium-browser", "opt/edge", "brave"]
-        .map(|browser| format!("/etc/{browser}/policies/managed"));
-    // A browser merges all files of its folder.
-    folders
-        .map(|folder| (folder.clone(), files::entries(folder.as_ref()).iter().filter_map(read).flatten().collect()))
-        .into()
+    let mut sources = Vec::new();
+    for browser in ["opt/chrome", "chromium", "chromium-browser", "opt/edge", "brave"] {
+        let folder = format!("/etc/{browser}/policies/managed");
+        // A browser merges all files of its folder.
+        let policies = files::entries(folder.as_ref()).iter().filter_map(read).flatten().collect();
+        sources.push((folder, policies));
+    }
+    sources
 }
 
 #[cfg(target_os = "macos")]
@@ -126,7 +138,8 @@ mod tests {
             (json!({"ExtensionSettings": {"*": no_messaging}}), Some("ExtensionSettings")),
             (json!({"ExtensionSettings": {"*": no_messaging, host::EXTENSION_IDS[0]: {}}}), None),
         ] {
-            assert_eq!(blockers(policies.as_object().unwrap()).first().map(|(policy, _)| *policy), expected);
+            let blockers = blockers(policies.as_object().unwrap());
+            assert_eq!(blockers.first().map(|blocker| blocker.policy), expected, "{policies}");
         }
     }
 }

@@ -50,10 +50,11 @@ await withScratch(async (scratch) => {
   /** @type {any} */
   const host = hostWithNodeAgent(
     scratch,
-    `${readFileSync(join(root, "bridge/readonly/src/agents/ask-host.mjs"), "utf8")}
+    `${readFileSync(join(root, "bridge/tools/src/pipe/ask-host.mjs"), "utf8")}
      for await (const line of lines()) {
        const { id, method } = JSON.parse(line);
-       const text = method === "authenticate" && (await askHost("s", "grep", { pattern: "rare_\\\\w+" }));
+       const call = { session: "s", tool: "grep", input: { pattern: "rare_\\\\w+" } };
+       const text = method === "authenticate" && (await askHost(call));
        await write(JSON.stringify({ id, result: { sessionId: "s", text } }) + "\\n");
      }`,
   );
@@ -67,7 +68,8 @@ await withScratch(async (scratch) => {
       if (made % 50 === 0) mkdirSync(folder, { recursive: true });
       writeFileSync(join(folder, `${made}.rs`), made % 5000 ? source : `${source}rare_word\n`);
     }
-    const [theirs, ours] = /** @type {number[][]} */ ([[], []]);
+    const theirs = [];
+    const ours = [];
     const hasAll = (/** @type {string} */ text) => assert.equal(text.match(/rare_word/g)?.length, files / 5000);
     for (let run = 0; run < RUNS; run++) {
       theirs.push(await timed(async () => hasAll(await scratch.succeed(onPath("rg"), ["-n", "rare_\\w+", "."]))));

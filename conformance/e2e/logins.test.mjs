@@ -5,14 +5,13 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
 import { connectAcp, EDITOR } from "../rig/acp-client.mjs";
 import { initialize, openSession, scriptDeepSeek, scriptOpenCode } from "../rig/acp.mjs";
 import { ChatGpt, LOGIN } from "../rig/chatgpt.mjs";
 import { laterHarness, takeImages } from "../rig/later-harness.mjs";
 import { Rpc, startHost } from "../rig/link.mjs";
 import { connectMcp } from "../rig/mcp.mjs";
-import { codexBinary, dexly, pins, root } from "../rig/paths.mjs";
+import { codexBinary, dexly, pins } from "../rig/paths.mjs";
 import { Scratch, until } from "../rig/scratch.mjs";
 
 const AUTH_REQUIRED = -32000;
@@ -378,19 +377,4 @@ test("in Ask, the harness sends an image to the model, and keeps it in our folde
   assert.ok(model.everything().includes(`data:image/png;base64,${PIXEL}`));
   assert.equal(readdirSync(join(scratch.data, "web/deepseek/home/attachments/v1/objects")).length, 1);
   assert.equal(scratch.has(".dsh/attachments"), false);
-});
-
-test("an image that 2.1.0 left in the user's harness home is still read, and no other file of it", async (t) => {
-  const scratch = new Scratch(t);
-  const image = "attachments/v1/objects/ab/abc";
-  for (const file of [image, "settings.yaml"]) scratch.write(`.dsh/${file}`, "STORED");
-  const config = { home: scratch.folder("own"), usersHome: scratch.path(".dsh") };
-  const plugin = pathToFileURL(join(root, "bridge/readonly/src/agents/deepseek/images.mjs"));
-  const script = `import { readFile } from "node:fs/promises";
-    (await import("${plugin}")).apply({}, ${JSON.stringify(config)});
-    console.log(await readFile(process.argv[1], "utf8").catch(({ code }) => code));`;
-  const read = (file) =>
-    scratch.succeed(process.execPath, ["--input-type=module", "-e", script, join(config.home, file)]);
-  assert.equal(await read(image), "STORED\n");
-  assert.equal(await read("settings.yaml"), "ENOENT\n");
 });

@@ -104,7 +104,8 @@ test("a deleted session of DeepSeek Harness takes the images with it that no oth
   takeImages(scratch);
   const { host, rpc } = await connect(scratch, "deepseek", env);
   const image = (data) => ({ type: "image", mimeType: "image/png", data });
-  const [deleted, kept] = [await openSession(rpc, scratch.workspace), await openSession(rpc, scratch.workspace)];
+  const deleted = await openSession(rpc, scratch.workspace);
+  const kept = await openSession(rpc, scratch.workspace);
   await deleted.turn("SAY first");
   await deleted.turn([{ type: "text", text: "SAY seen" }, image(RED), image(BLACK)]);
   await kept.turn([{ type: "text", text: "SAY seen" }, image(BLACK)]);
@@ -124,7 +125,8 @@ test("a deleted session of the stand-in for Cursor Agent goes", async (t) => {
   const scratch = new Scratch(t);
   installFakeCursor(scratch);
   const { rpc } = await connect(scratch, "cursor");
-  const [deleted, kept] = [await openSession(rpc, scratch.workspace), await openSession(rpc, scratch.workspace)];
+  const deleted = await openSession(rpc, scratch.workspace);
+  const kept = await openSession(rpc, scratch.workspace);
   await deleted.turn("DELETED_WORD");
   await kept.turn("KEPT_WORD");
   assert.notDeepEqual(traces(scratch, "DELETED_WORD"), []);

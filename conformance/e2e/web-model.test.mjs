@@ -11,7 +11,8 @@ import { Scratch } from "../rig/scratch.mjs";
 /** A second scripted model stands where OpenCode's hosted one does. */
 async function setUp(t) {
   const scratch = new Scratch(t);
-  const [local, hosted] = [await startChatModel(scratch), await startChatModel(scratch)];
+  const local = await startChatModel(scratch);
+  const hosted = await startChatModel(scratch);
   const model = {
     id: "big-pickle",
     name: "Big Pickle",

@@ -120,7 +120,8 @@ test("a reply of a million small objects costs the guard at most three times its
   );
   const rpc = await host.connect("opencode", "web-readonly");
   await initialize(rpc);
-  const [idle, idleOwn] = [memoryKiB(host.child.pid), memoryKiB(host.child.pid, "RssAnon")];
+  const idle = memoryKiB(host.child.pid);
+  const idleOwn = memoryKiB(host.child.pid, "RssAnon");
   assert.equal((await rpc.call("session/new", { cwd: scratch.workspace })).configOptions.length, 1e6);
   assert.deepEqual((await rpc.call("session/list", {})).sessions, []);
   assert.ok(memoryKiB(host.child.pid, "VmHWM") - idle < 3 * 8000, `${memoryKiB(host.child.pid, "VmHWM") - idle} KiB`);

@@ -1,71 +1,142 @@
-// Web sessions that the released version stored.
+// Web sessions that released versions stored open whole, on the real agents. conformance/samples/2.0.0/web.md has their form.
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
-import { call, initialize, openSession, scriptOpenCode, session } from "../rig/acp.mjs";
+import { zstdCompressSync } from "node:zlib";
+import { call, initialize, scriptDeepSeek, scriptOpenCode, session } from "../rig/acp.mjs";
+import { scriptCodexModel } from "../rig/codex.mjs";
+import { takeImages } from "../rig/later-harness.mjs";
 import { startHost } from "../rig/link.mjs";
-import { releasedDexly } from "../rig/paths.mjs";
-import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
+import { codexBinary, root } from "../rig/paths.mjs";
+import { Scratch } from "../rig/scratch.mjs";
 
-test("OpenCode's are listed with their workspaces, load whole, and go on", async (t) => {
-  const scratch = new Scratch(t);
-  const model = await scriptOpenCode(scratch);
+const RELEASES = ["2.0.0", "2.1.0"];
+const IMAGE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
+
+function compressLog(log) {
+  const headerLength = log.indexOf("\n") + 1;
+  return Buffer.concat([zstdCompressSync(log.slice(0, headerLength)), zstdCompressSync(log.slice(headerLength))]);
+}
+
+function writeDatabase(path, dump) {
+  const database = new DatabaseSync(path, { enableForeignKeyConstraints: false });
+  database.exec(dump);
+  database.close();
+}
+
+/** Puts a sample's files into the scratch home. Returns its sessions, the oldest first. */
+function restore(scratch, release, agent) {
+  const scratchRoot = scratch.root.slice(1);
+  const withRoot = (text) => text.replaceAll("{ROOT}", scratchRoot);
+  const read = (name) => readFileSync(join(root, "conformance/samples", release, `web-${agent}`, name), "utf8");
+  const { sessions, files } = JSON.parse(read("sample.json"));
+  for (const [name, saved] of Object.entries(files)) {
+    const path = scratch.path(name.replace("{ROOT}", scratchRoot.replaceAll("/", "-")));
+    scratch.folder(dirname(path));
+    if (saved.link) symlinkSync(withRoot(saved.link), path);
+    else if (saved.sql) writeDatabase(path, withRoot(read(saved.sql)));
+    else if (saved.zstd) scratch.write(path, compressLog(withRoot(read(saved.zstd))));
+    else if (saved.file) scratch.write(path, withRoot(read(saved.file)));
+    else if (saved.base64) scratch.write(path, Buffer.from(saved.base64, "base64"));
+    else scratch.write(path, withRoot(saved.text));
+  }
   scratch.write(join(scratch.workspace, "note.txt"), "INSIDE_TEXT");
-  const old = startHost(scratch, model.env, releasedDexly);
-  const before = await old.connect("opencode", "web-readonly");
-  await initialize(before);
-  const stored = [];
-  for (const cwd of [old.connected.profileWorkingDirectory, scratch.workspace]) {
-    const { sessionId, turn } = await openSession(before, cwd);
-    await turn(`SAY kept ${stored.length}`);
-    stored.push({ sessionId, cwd });
-  }
-  await old.close();
+  return sessions.map(({ sessionId, cwd }) => ({ sessionId, cwd: withRoot(cwd) }));
+}
 
-  const rpc = await startHost(scratch, model.env).connect("opencode", "web-readonly");
+async function connect(scratch, agent, env) {
+  const rpc = await startHost(scratch, env).connect(agent, "web-readonly");
   await initialize(rpc);
-  assert.partialDeepStrictEqual((await rpc.call("session/list", {})).sessions.toReversed(), stored);
-  for (const [index, where] of stored.entries()) {
-    await rpc.call("session/load", { ...where, mcpServers: [] });
-    const replayed = rpc.takeAll("session/update").map(({ update }) => update);
-    assert.partialDeepStrictEqual(replayed, [
-      { sessionUpdate: "agent_message_chunk", content: { text: `kept ${index}` } },
-    ]);
-  }
-  await session(rpc, stored[1].sessionId).turn(call("read", { filePath: "note.txt" }));
-  assert.match(JSON.stringify(model.requests().at(-1).body), /kept 1.*INSIDE_TEXT/);
-});
+  return rpc;
+}
 
-/** The harness that runs here cannot list or resume. This one keeps each session in its folder, as the pinned one does. */
-const HARNESS = `
-  import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-  import { createInterface } from "node:readline";
-  if (!process.argv.includes("--patch")) console.log("- id: llm\\n  name: '@deepseek-ai/dsh-llm'"), process.exit();
-  const { root } = JSON.parse(readFileSync(process.argv.at(-1))).find(({ config }) => config?.root).config;
-  mkdirSync(root, { recursive: true });
-  const file = root + "/all";
-  const sessions = existsSync(file) ? JSON.parse(readFileSync(file)) : [];
-  for await (const line of createInterface(process.stdin)) {
-    const { id, method, params: { cwd, sessionId } } = JSON.parse(line);
-    const there = sessions.filter((session) => !cwd || session.cwd === cwd);
-    if (method === "session/new") sessions.push({ sessionId: "s" + sessions.length, cwd });
-    writeFileSync(file, JSON.stringify(sessions));
-    const resumed = there.find((session) => session.sessionId === sessionId);
-    const result = { "session/new": sessions.at(-1), "session/list": { sessions: there }, "session/resume": resumed }[method];
-    console.log(JSON.stringify(result ? { id, result } : { id, error: { code: -32602, message: "not there" } }));
-  }`;
+async function assertListed(rpc, stored) {
+  const { sessions } = await rpc.call("session/list", {});
+  const workspaces = (list) => Object.fromEntries(list.map(({ sessionId, cwd }) => [sessionId, cwd]));
+  assert.deepEqual(workspaces(sessions), workspaces(stored));
+}
 
-test("DeepSeek Harness's stay in their workspace, beside new ones that open in our folder", async (t) => {
+/** Returns the text that is replayed. */
+async function load(rpc, stored) {
+  await rpc.call("session/load", { ...stored, mcpServers: [] });
+  return rpc
+    .takeAll("session/update")
+    .map(({ update }) => update.content?.text ?? "")
+    .join("\n");
+}
+
+for (const release of RELEASES) {
+  test(`OpenCode's sessions of ${release} are listed with their workspaces, load whole, and go on`, async (t) => {
+    const scratch = new Scratch(t);
+    const model = await scriptOpenCode(scratch, { models: { m1: {}, m2: {} } });
+    const stored = restore(scratch, release, "opencode");
+    const rpc = await connect(scratch, "opencode", model.env);
+    await assertListed(rpc, stored);
+    assert.match(await load(rpc, stored[0]), /question 0\nSAY kept 0\nkept 0/);
+    assert.match(await load(rpc, stored[1]), /question 1\nSAY kept 1\nkept 1/);
+
+    await session(rpc, stored[1].sessionId).turn(call("read", { filePath: "note.txt" }));
+    const request = model.requests().at(-1);
+    assert.match(JSON.stringify(request.body), /kept 1.*INSIDE_TEXT/);
+    // The config chooses m1, so m2 passes only as the session's stored selection.
+    assert.equal(request.model, release === "2.1.0" ? "m2" : "m1");
+  });
+}
+
+test("Codex's sessions of 2.1.0 are listed with their workspaces, load whole, and go on", async (t) => {
   const scratch = new Scratch(t);
-  const env = { DEXLY_COMPANION_DEEPSEEK_PATH: scratch.write("harness.mjs", HARNESS), PATH: NODE_PATH };
-  const cwd = scratch.workspace;
-  const old = startHost(scratch, env, releasedDexly);
-  assert.equal((await openSession(await old.connect("deepseek", "web-readonly"), cwd)).opened.cwd, cwd);
-  await old.close();
+  const requests = await scriptCodexModel(scratch);
+  const stored = restore(scratch, "2.1.0", "codex-acp");
+  const rpc = await connect(scratch, "codex-acp", { DEXLY_COMPANION_CODEX_PATH: codexBinary() });
+  await assertListed(rpc, stored);
+  assert.match(await load(rpc, stored[0]), /question 0[^]*word0 word1 word2/);
+  assert.match(await load(rpc, stored[1]), /question 1[^]*word0 word1 word2/);
 
-  const rpc = await startHost(scratch, env).connect("deepseek", "web-readonly");
-  assert.ok((await openSession(rpc, cwd)).opened.cwd.startsWith(scratch.data));
-  for (const sessionId of ["s0", "s1", "s0"]) await rpc.call("session/resume", { sessionId, cwd });
-  const both = ["s0", "s1"].map((sessionId) => ({ cwd, sessionId }));
-  assert.deepEqual((await rpc.call("session/list", { cwd })).sessions, both);
+  await session(rpc, stored[1].sessionId).turn('@call read {"filePath":"note.txt"}');
+  assert.match(JSON.stringify(requests().at(-1).input), /question 1.*word2.*INSIDE_TEXT/);
 });
+
+/**
+ * The ACP bridge that runs here cannot list or resume. This adds both on the harness's own store. As in the pinned
+ * version, a session is found only for the working directory in its header.
+ */
+function addListAndResume(scratch) {
+  const bridge = ".dsh/profiles/acp/node_modules/@deepseek-ai/dsh-acp/lib/index.js";
+  const methods = `
+    async listSessions({ cwd }) {
+      while (!ctx.get("sessionPersistence")) await new Promise((resolve) => setTimeout(resolve, 20));
+      const headers = (await ctx.get("sessionPersistence").list()).filter((header) => header.cwd === cwd);
+      return { sessions: headers.map((header) => ({ sessionId: header.id, cwd })) };
+    },
+    async resumeSession({ sessionId, cwd }) {
+      const there = await this.listSessions({ cwd });
+      if (!there.sessions.some((found) => found.sessionId === sessionId)) throw invalidParams("session cwd does not match");
+      const handle = await agents.resume({ resumeSessionId: sessionId, agentOptions: agentOptions(config) });
+      sessions.set(sessionId, { agent: handle.agent, dispose: () => handle.dispose() });
+      return {};
+    },`;
+  const changed = scratch.read(bridge).replace("async newSession(", `${methods} async newSession(`);
+  assert.match(changed, /async resumeSession/);
+  scratch.write(bridge, changed);
+}
+
+for (const release of RELEASES) {
+  test(`DeepSeek Harness's sessions of ${release} are listed with their workspaces, and go on whole`, async (t) => {
+    const scratch = new Scratch(t);
+    const model = await scriptDeepSeek(scratch);
+    takeImages(scratch);
+    addListAndResume(scratch);
+    const stored = restore(scratch, release, "deepseek");
+    const rpc = await connect(scratch, "deepseek", model.env);
+    await assertListed(rpc, stored);
+    assert.deepEqual((await rpc.call("session/list", { cwd: scratch.workspace })).sessions, [stored[1]]);
+
+    await rpc.call("session/resume", stored[1]);
+    await session(rpc, stored[1].sessionId).turn(call("read", { file_path: "note.txt" }));
+    const sent = JSON.stringify(model.requests().at(-1).body);
+    assert.match(sent, /question 1.*"kept 1".*INSIDE_TEXT/);
+    assert.equal(sent.includes(IMAGE), release === "2.0.0");
+  });
+}

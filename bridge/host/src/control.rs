@@ -224,9 +224,9 @@ impl Loop {
 
     fn stop(&mut self, running: Option<Arc<Connection>>, then: AfterStop) {
         let Some(stopped) = running else { return self.after_stop(then) };
-        let peer = Arc::clone(&stopped.peer);
+        let connection = Arc::clone(&stopped);
         self.in_background(move |_| {
-            peer.stop();
+            connection.relay.stop(&connection.peer);
             Event::Stopped
         });
         self.state = State::Stopping { stopped, then };
@@ -257,9 +257,11 @@ impl Loop {
         let Control { port, router, events, spawn, limits, .. } = &self.host;
         let (launch, guard, web_folder) = match plan {
             Plan::Code(launch) => (launch, None, None),
-            Plan::WebReadonly(prepared) => {
-                (prepared.launch, Some((prepared.guard, limits.mode_switch)), Some(prepared.working_directory))
-            }
+            Plan::WebReadonly(prepared) => (
+                prepared.launch,
+                Some(prepared.guard.with_mode_limit(limits.mode_switch)),
+                Some(prepared.working_directory),
+            ),
         };
         let started = match spawn(&launch) {
             Ok(started) => started,

@@ -8,7 +8,7 @@ use std::{
 use dexly_agents::{Agent, added, registry};
 use dexly_base::{
     machine::Machine,
-    process::{Budget, Lane, Lease},
+    process::{Budget, Lease},
     wire::{
         MIB,
         fields::{self, Field},
@@ -230,7 +230,7 @@ impl Dispatcher {
 
     fn relay(&self, traffic: Traffic<'_>) {
         if let Some(connection) = self.router.connection() {
-            connection.peer.wait_for_room(Lane::Traffic);
+            connection.relay.wait_for_room(&connection.peer);
         }
         if !self.router.has_pending_commands() {
             // The connection may have changed during the wait.

@@ -33,7 +33,7 @@ pub struct Limits {
 impl Default for Limits {
     /// Chrome kills the host 2 s after closing the port. `close` and the graces in `process` add up to less than 1.5 s.
     fn default() -> Self {
-        Self { stall: STALL_LIMIT, mode_switch: Duration::from_secs(10), close: Duration::from_millis(700) }
+        Self { stall: STALL_LIMIT, mode_switch: dexly_readonly::runner::MODE_LIMIT, close: Duration::from_millis(700) }
     }
 }
 

@@ -1,23 +1,24 @@
-//! Carries one agent's messages in both directions, on the threads that read them. `Relay::pass` is the guard's seam.
+//! Carries one agent's messages in both directions, on the threads that read them.
+//!
+//! In `web-readonly` each goes through the guard.
 
-use std::{
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    thread,
-    time::Duration,
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use dexly_base::{
-    process::{Exit, Lane, Listener, Peer, lock},
+    process::{Exit, Lane, Listener, Peer},
     wire::{
         envelope::Family,
         output::{self, Event},
         rpc::{Remedy, Unreadable},
     },
 };
-use dexly_readonly::guard::{Effect, Guard, Side};
+use dexly_readonly::{
+    guard::Side,
+    runner::{ClientOutput, GuardRunner},
+};
 use dexly_schema::{bridge::ErrorCode, compatibility::codex};
 
 use super::{
@@ -33,21 +34,22 @@ pub struct Relay {
     pub serial: u64,
     pub agent: String,
     port: Arc<Port>,
-    families: [Family; 2],
+    agent_family: Family,
+    codex_family: Family,
     uses_codex_family: AtomicBool,
-    /// With the time that the agent has to confirm a mode.
-    guard: Option<(Mutex<Guard>, Duration)>,
+    guard: Option<Arc<GuardRunner>>,
 }
 
 impl Relay {
-    pub fn new(serial: u64, agent: &str, port: Arc<Port>, guard: Option<(Guard, Duration)>) -> Arc<Self> {
+    pub fn new(serial: u64, agent: &str, port: Arc<Port>, guard: Option<GuardRunner>) -> Arc<Self> {
         Arc::new(Self {
             serial,
             agent: agent.to_owned(),
             port,
-            families: [Family::agent(agent), Family::codex()],
+            agent_family: Family::agent(agent),
+            codex_family: Family::codex(),
             uses_codex_family: AtomicBool::new(agent == codex::FACTS.id),
-            guard: guard.map(|(guard, limit)| (Mutex::new(guard), limit)),
+            guard: guard.map(Arc::new),
         })
     }
 
@@ -60,7 +62,7 @@ impl Relay {
         match (&self.guard, from) {
             (None, Side::Client) => peer.enqueue(Lane::Traffic, message),
             (None, Side::Agent) => self.encode(message, frames),
-            (Some(_), _) => self.carry_out(peer, from, frames, &|guard| guard.handle(from, message)),
+            (Some(guard), _) => guard.pass(peer, self, from, message, frames),
         }
     }
 
@@ -74,57 +76,25 @@ impl Relay {
         }
     }
 
-    fn carry_out(
-        self: &Arc<Self>,
-        peer: &Arc<Peer>,
-        from: Side,
-        frames: &mut Vec<u8>,
-        decide: &dyn Fn(&mut Guard) -> Vec<Effect>,
-    ) {
-        let Some((guard, mode_limit)) = &self.guard else { return };
-        let lane = if from == Side::Client { Lane::Traffic } else { Lane::Answers };
-        let (mut guard, mut for_client) = (lock(guard), Vec::new());
-        for effect in decide(&mut guard) {
-            match effect {
-                // Queued under the lock, so that the agent gets messages in the order that they were judged in.
-                Effect::ToAgent(message) => peer.enqueue(lane, &message),
-                Effect::ToClient(message) => for_client.push(message),
-                Effect::Deadline(request) => {
-                    let (this, peer, limit) = (Arc::clone(self), Arc::clone(peer), *mode_limit);
-                    thread::spawn(move || {
-                        thread::sleep(limit);
-                        this.resume_guard(&peer, &|guard| guard.expire(&request));
-                    });
-                }
-                Effect::Erase(session) => {
-                    let (this, peer, eraser) = (Arc::clone(self), Arc::clone(peer), Arc::clone(&guard.eraser));
-                    thread::spawn(move || {
-                        let outcome = eraser.erase(&session);
-                        this.resume_guard(&peer, &|guard| guard.erased(&session, &outcome));
-                    });
-                }
-            }
+    /// Waits while the client's earlier messages fill the agent's queue or the guard's.
+    pub fn wait_for_room(&self, peer: &Peer) {
+        if let Some(guard) = &self.guard {
+            guard.wait_for_room(Side::Client);
         }
-        drop(guard);
-        for_client.iter().for_each(|message| self.encode(message, frames));
+        peer.wait_for_room(Lane::Traffic);
     }
 
-    /// Tells the guard how work on another thread has ended.
-    fn resume_guard(self: &Arc<Self>, peer: &Arc<Peer>, decide: &dyn Fn(&mut Guard) -> Vec<Effect>) {
-        let mut frames = Vec::new();
-        self.carry_out(peer, Side::Agent, &mut frames, decide);
-        self.flush(&mut frames);
+    /// Stops the agent behind the messages that the guard is still checking, and lets its last answers through.
+    pub fn stop(&self, peer: &Peer) {
+        self.settle();
+        peer.stop();
+        self.settle();
     }
 
-    /// Appends a small message to `frames`, and writes a large one as it is cut up.
-    fn encode(&self, message: &str, frames: &mut Vec<u8>) {
-        let mut writer = None;
-        self.families[usize::from(self.uses_codex_family.load(Relaxed))].encode(message, frames, |frames| {
-            if let Some(writer) = writer.get_or_insert_with(|| self.port.writer_for(self.serial)) {
-                writer.write(frames);
-            }
-            frames.clear();
-        });
+    fn settle(&self) {
+        if let Some(guard) = &self.guard {
+            guard.settle();
+        }
     }
 
     pub fn flush(&self, frames: &mut Vec<u8>) {
@@ -134,6 +104,24 @@ impl Relay {
             writer.write(frames);
         }
         frames.clear();
+    }
+}
+
+impl ClientOutput for Relay {
+    /// Appends a small message to `frames`, and writes a large one as it is cut up.
+    fn encode(&self, message: &str, frames: &mut Vec<u8>) {
+        let family = if self.uses_codex_family.load(Relaxed) { &self.codex_family } else { &self.agent_family };
+        let mut writer = None;
+        family.encode(message, frames, |frames| {
+            if let Some(writer) = writer.get_or_insert_with(|| self.port.writer_for(self.serial)) {
+                writer.write(frames);
+            }
+            frames.clear();
+        });
+    }
+
+    fn flush(&self, frames: &mut Vec<u8>) {
+        Relay::flush(self, frames);
     }
 }
 
@@ -155,17 +143,16 @@ impl<F: FnMut(Exit) + Send + 'static> Listener for Outgoing<F> {
     fn event(&mut self, peer: &Arc<Peer>, event: Event<'_>) {
         match event {
             Event::Message(message) => {
-                // The guard answers some messages itself.
-                if self.relay.guard.is_some() {
+                if let Some(guard) = &self.relay.guard {
+                    guard.wait_for_room(Side::Agent);
+                    // The guard answers some messages itself.
                     peer.wait_for_room(Lane::Answers);
                 }
                 self.relay.pass(peer, Side::Agent, message, &mut self.frames);
             }
             Event::Lost { message, .. } => {
-                self.relay
-                    .port
-                    .log
-                    .record(format_args!("a message from agent {} was lost: {}", self.relay.agent, message.error.code));
+                let Relay { port, agent, .. } = &*self.relay;
+                port.log.record(format_args!("a message from agent {agent} was lost: {}", message.error.code));
                 self.relay.lose(peer, Side::Agent, message, &mut self.frames);
             }
             Event::TooLarge => {
@@ -184,6 +171,8 @@ impl<F: FnMut(Exit) + Send + 'static> Listener for Outgoing<F> {
     }
 
     fn exited(&mut self, exit: Exit) {
+        // The report of the exit follows the agent's last message.
+        self.relay.settle();
         (self.on_exit)(exit);
     }
 }

@@ -4,25 +4,36 @@ use std::path::Path;
 
 use dexly_base::machine::{Machine, log::Log};
 
-use super::agents::{
-    codex::{self, databases},
-    opencode::login_copy,
+use crate::{
+    agents::{
+        codex::{self, databases},
+        opencode::login_copy,
+    },
+    migrate,
 };
 
 /// At each health request and each start of an agent. A failure is logged, and tried again at the next.
 pub fn remove(machine: &Machine) {
-    for remove in [codex::login::remove_leftovers, login_copy::remove_leftovers, databases::remove_leftovers] {
-        if let Err(error) = remove(machine) {
+    let steps = [
+        codex::login::remove_leftovers,
+        migrate::record_login_copies,
+        login_copy::remove_leftovers,
+        databases::remove_leftovers,
+    ];
+    for step in steps {
+        if let Err(error) = step(machine) {
             Log::new(&machine.layout).record(format_args!("what an agent has left was not removed: {error:#}"));
         }
     }
 }
 
-/// The keeper's last task, for a folder that was entrusted to it. What fails is left to `remove`.
+/// The keeper's last task, for a folder that was entrusted to it.
 pub fn remove_entrusted(folder: &Path) {
-    if folder.ends_with(databases::FOLDER_NAME) {
-        drop(databases::remove_abandoned(folder));
+    let remove_abandoned = if folder.ends_with(databases::FOLDER_NAME) {
+        databases::remove_abandoned
     } else {
-        drop(login_copy::remove_abandoned(folder));
-    }
+        login_copy::remove_abandoned
+    };
+    // What fails is left to `remove`.
+    let _ = remove_abandoned(folder);
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use dexly_base::{
-    machine::{Machine, os::Os},
     privacy::{self, Censor, Scrubber},
     wire::{
         envelope::Family,
@@ -15,10 +14,7 @@ use dexly_base::{
         skeleton,
     },
 };
-use dexly_readonly::{
-    guard::{Guard, Side},
-    profile::{WebFolder, WebRules},
-};
+use dexly_readonly::guard::{Guard, GuardRules, Side};
 use dexly_schema::{acp, codex};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
@@ -38,7 +34,8 @@ fn any_bytes() -> impl Strategy<Value = Vec<u8>> {
 
 /// The messages in an agent's output.
 fn messages(bytes: &[u8], limit: usize, read_size: usize) -> Vec<String> {
-    let (mut lines, mut found) = (LineReader::new(limit), Vec::new());
+    let mut lines = LineReader::new(limit);
+    let mut found = Vec::new();
     let mut keep = |line: Line<'_>| {
         output::events(line, &mut |event| match event {
             Event::Message(message) => found.push(message.to_owned()),
@@ -46,7 +43,9 @@ fn messages(bytes: &[u8], limit: usize, read_size: usize) -> Vec<String> {
             Event::TooLarge => {}
         });
     };
-    bytes.chunks(read_size).for_each(|read| lines.feed(read, &mut keep));
+    for read in bytes.chunks(read_size) {
+        lines.feed(read, &mut keep);
+    }
     lines.end_line(&mut keep);
     found
 }
@@ -56,14 +55,12 @@ fn read_as_a_message(text: &str) {
     payload::to_line(text);
     skeleton::outer_level(text);
     if let Ok(Message::Request(_, call) | Message::Notification(call)) = Message::parse(text) {
-        drop((call.decode::<acp::ClientRequest>(), call.decode::<codex::AgentNotification>()));
+        let _ = call.decode::<acp::ClientRequest>();
+        let _ = call.decode::<codex::AgentNotification>();
     }
-    let mut guard = Guard::new(
-        WebRules::default(),
-        &WebFolder { root: "/nowhere".into(), records: "/nowhere".into() },
-        &Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]),
-    );
-    drop((guard.handle(Side::Client, text), guard.handle(Side::Agent, text)));
+    let mut guard = Guard::new(GuardRules::default());
+    guard.handle(Side::Client, text);
+    guard.handle(Side::Agent, text);
 }
 
 proptest! {
@@ -80,7 +77,7 @@ proptest! {
                 Family::codex().encode(message, &mut Vec::new(), Vec::clear);
                 read_as_a_message(message);
             }
-            censor.scrub(found.into_iter().map(privacy::Message::new).collect()).for_each(drop);
+            let _scrubbed: Vec<_> = censor.scrub(found.into_iter().map(privacy::Message::new).collect()).collect();
 
             let text = String::from_utf8_lossy(&bytes);
             read_as_a_message(&text);

@@ -1,10 +1,25 @@
-//! How an agent or a client reaches what we serve.
+//! Serves tools to an agent. This crate knows no particular tool.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `tool` | A tool as one value |
+//! | `service` | Runs calls, with their ids, limits, cancelling and deadlines |
+//! | `pipe` | Carries calls from an agent that the host has started |
+//! | `mcp_server` | Carries calls from any MCP client |
+//! | `stdio_server`, `mcp_transport` | JSON-RPC lines with a client, also for `dexly acp` and `dexly mcp` |
 
-mod channel;
+pub mod mcp_server;
 pub mod mcp_transport;
+pub mod pipe;
+mod service;
 mod stdio_server;
+mod tool;
+
+#[cfg(test)]
+mod fake;
 
 pub use self::{
-    channel::{Asker, Channel},
+    service::{CallRequest, Failure, Outcome, ToolService},
     stdio_server::{Inbound, StdioServer},
+    tool::{Call, Tool, parse_input},
 };

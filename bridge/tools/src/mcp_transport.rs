@@ -32,13 +32,14 @@ impl Inbound for FromClient {
     const TURN_METHOD: &str = "tools/call";
 
     fn read(message: Message<'_>) -> Result<Self, RpcError> {
-        let (text, cancels) = match &message {
-            Message::Request(id, call) => (rpc::request(id, &call.method, &call.params_as::<Box<RawValue>>()?), None),
-            Message::Notification(call) => {
-                let cancels = call.param("requestId").filter(|_| call.method == CANCELLED);
-                (rpc::raw_notification(&call.method, &call.params), cancels)
-            }
-            Message::Response(id, outcome) => (rpc::response(id, outcome), None),
+        let text = match &message {
+            Message::Request(id, call) => rpc::request(id, &call.method, &call.params_as::<Box<RawValue>>()?),
+            Message::Notification(call) => rpc::raw_notification(&call.method, &call.params),
+            Message::Response(id, outcome) => rpc::response(id, outcome),
+        };
+        let cancels = match &message {
+            Message::Notification(call) if call.method == CANCELLED => call.param("requestId"),
+            _ => None,
         };
         let message = rpc::parse(&text)
             .map_err(|error| RpcError::invalid_params(format!("The params are not valid: {error}")))?;
@@ -62,7 +63,8 @@ impl rmcp::transport::Transport<RoleServer> for Lines {
             JsonRpcMessage::Error(error) => RequestId::of(&error.id),
             _ => None,
         };
-        let (server, text) = (self.server.clone(), rpc::text(&message));
+        let server = self.server.clone();
+        let text = rpc::text(&message);
         async move {
             match answered {
                 Some(id) => server.answer(&id, &text).await,

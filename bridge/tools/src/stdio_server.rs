@@ -49,13 +49,21 @@ struct Reader<T> {
 impl StdioServer {
     /// Also returns the client's messages, which end when its input does.
     pub fn open<T: Inbound>(Transport { mut input, mut output, .. }: Transport) -> (Self, mpsc::Receiver<T>) {
-        let ((sender, mut lines), (inbound, received)) = (mpsc::channel::<Vec<u8>>(BACKLOG), mpsc::channel(BACKLOG));
-        thread::spawn(move || while lines.blocking_recv().is_some_and(|line| output.write_all(&line).is_ok()) {});
+        let (sender, mut outgoing) = mpsc::channel::<Vec<u8>>(BACKLOG);
+        thread::spawn(move || {
+            while let Some(line) = outgoing.blocking_recv() {
+                if output.write_all(&line).is_err() {
+                    return;
+                }
+            }
+        });
         let server = Self { output: sender, unanswered: Arc::default() };
+        let (inbound, received) = mpsc::channel(BACKLOG);
         let reader =
             Reader { server: server.clone(), inbound, quick: Budget::new(BACKLOG), turns: Budget::new(TURN_LIMIT) };
         thread::spawn(move || {
-            let (mut lines, mut buffer) = (LineReader::new(INCOMING_LIMIT), vec![0; READ_SIZE]);
+            let mut lines = LineReader::new(INCOMING_LIMIT);
+            let mut buffer = vec![0; READ_SIZE];
             while let Ok(length @ 1..) = input.read(&mut buffer) {
                 lines.feed(&buffer[..length], &mut |line| reader.line(line));
             }
@@ -65,7 +73,8 @@ impl StdioServer {
     }
 
     pub async fn send(&self, message: &str) {
-        drop(self.output.send(payload::to_line(message)).await);
+        // It fails only when the client has gone.
+        let _ = self.output.send(payload::to_line(message)).await;
     }
 
     pub async fn answer(&self, id: &RequestId, response: &str) {
@@ -87,9 +96,13 @@ impl<T: Inbound> Reader<T> {
         match line {
             Line::Whole(bytes) => {
                 let text = String::from_utf8_lossy(bytes);
-                match text.trim_start_matches('\u{feff}').trim() {
-                    "" => {}
-                    text => Message::parse(text).map_or_else(|bad| self.unreadable(bad), |message| self.admit(message)),
+                let text = text.trim_start_matches('\u{feff}').trim();
+                if text.is_empty() {
+                    return;
+                }
+                match Message::parse(text) {
+                    Ok(message) => self.admit(message),
+                    Err(unreadable) => self.unreadable(unreadable),
                 }
             }
             Line::TooLarge => {}
@@ -102,9 +115,13 @@ impl<T: Inbound> Reader<T> {
 
     fn admit(&self, message: Message<'_>) {
         let Message::Request(id, call) = &message else {
-            return T::read(message).into_iter().for_each(|inbound| drop(self.inbound.blocking_send(inbound)));
+            if let Ok(inbound) = T::read(message) {
+                self.hand_over(inbound);
+            }
+            return;
         };
-        let (id, budget) = (id.clone(), if call.method == T::TURN_METHOD { &self.turns } else { &self.quick });
+        let id = id.clone();
+        let budget = if call.method == T::TURN_METHOD { &self.turns } else { &self.quick };
         self.quick.wait_for_room();
         if !budget.has_room() {
             let problem = format!("{TURN_LIMIT} turns are running. Wait for one to end.");
@@ -113,10 +130,15 @@ impl<T: Inbound> Reader<T> {
         match T::read(message) {
             Ok(inbound) => {
                 lock(&self.server.unanswered).push((id, budget.lease(1)));
-                drop(self.inbound.blocking_send(inbound));
+                self.hand_over(inbound);
             }
             Err(error) => self.refuse(Some(&id), &error),
         }
+    }
+
+    fn hand_over(&self, inbound: T) {
+        // It fails only when the server has ended.
+        let _ = self.inbound.blocking_send(inbound);
     }
 
     fn unreadable(&self, Unreadable { waiting, error }: Unreadable) {
@@ -128,6 +150,6 @@ impl<T: Inbound> Reader<T> {
     }
 
     fn refuse(&self, id: Option<&RequestId>, error: &RpcError) {
-        drop(self.server.output.blocking_send(payload::to_line(&rpc::error(id, error))));
+        let _ = self.server.output.blocking_send(payload::to_line(&rpc::error(id, error)));
     }
 }

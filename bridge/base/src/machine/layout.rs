@@ -14,7 +14,7 @@ pub const AGENTS_LOCK: &str = "agents";
 pub const FIRST_START_LOCK: &str = "codex-home";
 /// Held while Codex's login is renewed, or lent to a confined Codex.
 pub const LOGIN_LOCK: &str = "codex-login";
-/// Held while a confined OpenCode's folders are set up.
+/// Held while the Web sessions of earlier releases are migrated.
 pub const WEB_LOCK: &str = "web";
 /// The id of Codex behind `dexly acp`, and the name of its Web folder.
 pub const CODEX_ACP: &str = "codex-acp";

@@ -62,7 +62,7 @@ impl Question {
                 json!(observer.ask(Form::of_questions(questions), withdrawal).await.for_questions(questions))
             }
             Topic::ToolCall(call) => match tools {
-                Some(tools) => json!(tools.call(call).await),
+                Some(tools) => json!(tools.call(call, withdrawal).await),
                 None => return,
             },
         };

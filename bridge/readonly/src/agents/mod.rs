@@ -2,7 +2,7 @@
 
 pub mod codex;
 mod cursor;
-mod deepseek;
+pub(crate) mod deepseek;
 pub mod opencode;
 
 use anyhow::Result;
@@ -10,19 +10,20 @@ use dexly_agents::program::Program;
 use dexly_base::machine::{Machine, layout::CODEX_ACP};
 use dexly_schema::compatibility;
 
-use crate::profile::{WebFolder, WebLaunch};
+use crate::{folder::WebFolder, profile::WebLaunch};
 
 /// An error means that the promise cannot be kept.
-pub type AgentProfile = fn(&Machine, &Program, &WebFolder) -> Result<WebLaunch>;
+type AgentProfile = fn(&Machine, &Program, &WebFolder) -> Result<WebLaunch>;
 
-const PROFILES: [(&str, AgentProfile); 4] = [
+/// By the agent's id. Its capabilities must list `web-readonly` too.
+const PROFILES: &[(&str, AgentProfile)] = &[
     (CODEX_ACP, codex::launch),
     (compatibility::cursor::FACTS.id, cursor::launch),
     (compatibility::deepseek::FACTS.id, deepseek::launch),
     (compatibility::opencode::FACTS.id, opencode::launch),
 ];
 
-pub fn profile_of(agent_id: &str) -> Option<AgentProfile> {
+pub(crate) fn profile_of(agent_id: &str) -> Option<AgentProfile> {
     PROFILES.iter().find(|(id, _)| *id == agent_id).map(|(_, profile)| *profile)
 }
 

@@ -1,6 +1,6 @@
 //! `session/delete`, which works for every agent: the host erases what an agent cannot delete by itself.
 
-use std::{collections::BTreeMap, mem};
+use std::collections::BTreeMap;
 
 use dexly_base::wire::rpc::{self, RequestId, RpcError};
 use dexly_schema::{
@@ -10,13 +10,16 @@ use dexly_schema::{
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
-    state::{Asked, Effect, Guard, PENDING_LIMIT, Side},
-    store,
+    effect::Side,
+    refusal::invalid,
+    state::{Asked, Guard, PENDING_LIMIT},
+    task::{Task, Work},
 };
+use crate::records;
 
 impl Guard {
     pub(super) fn delete(&mut self, id: &RequestId, session: String) -> Result<(), RpcError> {
-        store::check_name(&session)?;
+        records::check_name(&session).map_err(invalid)?;
         self.check_idle(&session)?;
         if self.deleting.len() >= PENDING_LIMIT {
             return Err(RpcError::internal(format!("{PENDING_LIMIT} sessions are being deleted; wait for some")));
@@ -30,27 +33,23 @@ impl Guard {
         } else if is_open {
             self.ask_agent(CloseSessionRequest::METHOD, &CloseSessionRequest::new(session.into()), asked);
         } else {
-            self.effects.push(Effect::Erase(session));
+            self.run(Task(Work::Erase { session }));
         }
         Ok(())
     }
 
-    /// The agent has answered the request to delete or close the session. One that cannot close it is idle all the same.
-    pub(super) fn released(&mut self, session: String, outcome: Result<(), RpcError>) {
-        match outcome {
-            Err(error) if self.rules.can_delete => self.answer_deletion(&session, Err(error)),
-            _ => self.effects.push(Effect::Erase(session)),
+    /// The agent has answered the request to delete or close the session. A failed close does not stop the erasure,
+    /// since the session is idle.
+    pub(super) fn released(&mut self, session: String, failure: Option<RpcError>) {
+        match failure {
+            Some(error) if self.rules.can_delete => self.answer_deletion(&session, Err(error)),
+            _ => self.run(Task(Work::Erase { session })),
         }
     }
 
-    /// Follows `Effect::Erase`.
-    pub fn erased(&mut self, session: &str, outcome: &anyhow::Result<()>) -> Vec<Effect> {
-        let outcome = match outcome {
-            Ok(()) => Ok(()),
-            Err(error) => Err(RpcError::internal(format!("The session was not deleted: {error:#}. Try again."))),
-        };
-        self.answer_deletion(session, outcome);
-        mem::take(&mut self.effects)
+    pub(super) fn erased(&mut self, session: &str, erased: anyhow::Result<()>) {
+        let explain = |error| RpcError::internal(format!("The session was not deleted: {error:#}. Try again."));
+        self.answer_deletion(session, erased.map_err(explain));
     }
 
     fn answer_deletion(&mut self, session: &str, outcome: Result<(), RpcError>) {

@@ -1,7 +1,7 @@
 //! What the agent may say to the client. Only the few fields that a verdict needs are read, so that an agent which
 //! departs from the schema elsewhere still works.
 
-use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, sync::LazyLock};
+use std::{borrow::Cow, path::PathBuf, sync::LazyLock};
 
 use dexly_base::wire::{
     fields,
@@ -10,21 +10,43 @@ use dexly_base::wire::{
 use dexly_schema::{
     Params,
     acp::{
-        CancelNotification, PermissionOptionId, RequestPermissionOutcome, RequestPermissionRequest,
-        RequestPermissionResponse, SelectedPermissionOutcome, SessionNotification,
+        PermissionOptionId, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+        SelectedPermissionOutcome, SessionNotification,
     },
 };
 use memchr::memmem::Finder;
 use serde::Deserialize;
-use serde_json::{
-    Map,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::{Map, value::RawValue};
 
 use super::{
     deletion,
-    state::{Asked, Guard, Mode, PENDING_LIMIT, Purpose, Session, Side, not_allowed, refusal},
+    effect::{Side, ToolAccess},
+    refusal::{invalid, not_allowed, refusal},
+    state::{Asked, Guard, Mode, PENDING_LIMIT, Purpose, Session},
+    task::{Task, Work},
 };
+use crate::records;
+
+/// The agent has opened a session. The client hears of it once that is recorded.
+#[derive(Debug)]
+pub(super) struct Opening {
+    pub id: RequestId,
+    pub session: String,
+    pub workspace: PathBuf,
+    /// The agent does not know the workspace, so we have to remember it.
+    pub is_in_our_folder: bool,
+    model: Option<String>,
+    response: String,
+}
+
+/// The agent has taken the model that the client selected. The client hears of it once that is recorded.
+#[derive(Debug)]
+pub(super) struct Selection {
+    id: RequestId,
+    pub session: String,
+    pub model: String,
+    response: String,
+}
 
 /// What a result or an update says of a session.
 #[derive(Default, Deserialize)]
@@ -43,7 +65,7 @@ struct Settings {
 }
 
 #[derive(Deserialize)]
-struct Notice {
+struct SessionUpdate {
     #[serde(rename = "sessionId")]
     session: String,
     update: Report,
@@ -51,7 +73,7 @@ struct Notice {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Offer {
+struct PermissionOption {
     kind: String,
     option_id: PermissionOptionId,
 }
@@ -84,7 +106,7 @@ impl Guard {
     pub(super) fn agent_request(&mut self, id: &RequestId, call: &Call<'_>) -> Result<(), RpcError> {
         if call.method == RequestPermissionRequest::METHOD {
             // Not `reject_always`: Cursor would save that for the user's other sessions.
-            let options = call.param::<Vec<Offer>>("options").unwrap_or_default();
+            let options = call.param::<Vec<PermissionOption>>("options").unwrap_or_default();
             let outcome = match options.into_iter().find(|option| option.kind == "reject_once") {
                 Some(reject) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(reject.option_id)),
                 None => RequestPermissionOutcome::Cancelled,
@@ -106,115 +128,106 @@ impl Guard {
             return;
         }
         if call.method == SessionNotification::METHOD && may_report_settings(&call.params) {
-            match call.params_as::<Notice>() {
-                Ok(Notice { session, update }) => {
-                    self.watch_mode(
-                        &session,
-                        update.current_mode_id.as_deref().or(update.config_options.mode.as_deref()),
-                    );
-                    self.note_model(&session, update.config_options.model.as_deref());
-                }
-                // It may have left its mode.
-                Err(_) => self.watch_mode(&call.param::<String>("sessionId").unwrap_or_default(), Some("")),
-            }
+            self.note_settings(call);
         }
         self.send(Side::Client, rpc::raw_notification(&call.method, &call.params));
     }
 
-    /// An agent that leaves the required mode by itself has its turn cancelled.
-    fn watch_mode(&mut self, id: &str, reported: Option<&str>) {
-        let (Some(required), Some(reported), Some(session)) =
-            (self.rules.required_mode, reported, self.sessions.get_mut(id))
-        else {
-            return;
+    fn note_settings(&mut self, call: &Call<'_>) {
+        let Ok(SessionUpdate { session, update }) = call.params_as() else {
+            // It may have left its mode.
+            return self.watch_mode(&call.param::<String>("sessionId").unwrap_or_default(), None);
         };
-        match &mut session.mode {
-            Mode::Switching { is_denied, .. } => *is_denied = reported != required,
-            Mode::Safe if reported != required => {
-                session.mode = Mode::Unsafe;
-                self.send(Side::Agent, rpc::notification(&CancelNotification::new(id.to_owned().into())));
-            }
-            _ => {}
+        if let Some(mode) = update.current_mode_id.or(update.config_options.mode) {
+            self.watch_mode(&session, Some(&mode));
         }
-    }
-
-    fn note_model(&mut self, session: &str, model: Option<&str>) {
-        if let (Some(session), Some(model)) = (self.sessions.get_mut(session), model) {
-            session.model = Some(model.to_owned());
+        if let Some(model) = update.config_options.model
+            && let Some(session) = self.sessions.get_mut(&session)
+        {
+            session.model = Some(model);
         }
     }
 
     pub(super) fn agent_response(&mut self, id: &RequestId, outcome: Result<Cow<'_, str>, RpcError>) {
         match self.pending.take(id) {
             Some(Asked::Mode { session }) => self.finish_switch(&session, outcome.is_ok()),
-            Some(Asked::Release { session }) => self.released(session, outcome.map(drop)),
-            Some(Asked::ForClient { id, purpose }) => {
-                let outcome = outcome.and_then(|result| self.conclude(purpose, result).map_err(refusal));
-                self.send(Side::Client, rpc::response(&id, &outcome));
-            }
+            Some(Asked::Release { session }) => self.released(session, outcome.err()),
+            Some(Asked::ForClient { id, purpose }) => match outcome {
+                Ok(result) => {
+                    if let Err(cause) = self.conclude(&id, purpose, result) {
+                        self.answer_client(&id, Err(refusal(cause)));
+                    }
+                }
+                Err(error) => self.answer_client(&id, Err(error)),
+            },
             None => {}
         }
     }
 
-    fn conclude<'a>(&mut self, purpose: Purpose, result: Cow<'a, str>) -> Result<Cow<'a, str>, RpcError> {
-        let report = || rpc::parse::<Report>(&result).unwrap_or_default();
-        match purpose {
+    pub(super) fn answer_client(&mut self, id: &RequestId, outcome: Result<Cow<'_, str>, RpcError>) {
+        self.send(Side::Client, rpc::response(id, &outcome));
+    }
+
+    /// Passes the result on, at once or after a task.
+    fn conclude(&mut self, id: &RequestId, purpose: Purpose, result: Cow<'_, str>) -> Result<(), RpcError> {
+        let is_in_our_folder = self.rules.session_folder.is_some();
+        let work = match purpose.clone() {
             Purpose::Initialize => {
-                let result = deletion::with_delete_capability(&result);
-                return Ok(result.map_err(|_| RpcError::internal("the agent's capabilities cannot be read"))?.into());
+                let result = deletion::with_delete_capability(&result)
+                    .map_err(|_| RpcError::internal("the agent's capabilities cannot be read"))?;
+                self.answer_client(id, Ok(result.into()));
+                return Ok(());
             }
-            Purpose::Open { workspace, session, is_bound } => {
-                let report = report();
-                let id = session.or(report.session_id).unwrap_or_default();
-                if is_bound {
-                    self.bindings.write(&id, &workspace.to_string_lossy())?;
+            Purpose::Open { workspace, session } => {
+                let report: Report = rpc::parse(&result).unwrap_or_default();
+                let session = session.or(report.session_id).unwrap_or_default();
+                if is_in_our_folder {
+                    records::check_name(&session).map_err(invalid)?;
                 }
-                self.opened(id, workspace, report.config_options.model);
+                let model = report.config_options.model;
+                let response = rpc::response(id, &Ok(result));
+                Work::RecordOpening(Opening { id: id.clone(), session, workspace, is_in_our_folder, model, response })
             }
             Purpose::Select { session, model } => {
-                let report = report();
-                let model = report.config_options.model.as_deref().unwrap_or(&model);
-                self.note_model(&session, Some(model));
-                self.selections.write(&session, model)?;
+                let report: Report = rpc::parse(&result).unwrap_or_default();
+                let model = report.config_options.model.unwrap_or(model);
+                let response = rpc::response(id, &Ok(result));
+                Work::RecordSelection(Selection { id: id.clone(), session, model, response })
             }
-            Purpose::List { workspace } if self.rules.session_folder.is_some() => {
-                let list = self.with_workspaces(&result, workspace);
-                return Ok(list.map_err(|_| RpcError::internal("the list of sessions cannot be read"))?.into());
+            Purpose::List { workspace } if is_in_our_folder => {
+                Work::ListWorkspaces { id: id.clone(), list: result.into_owned(), wanted: workspace }
             }
-            _ => {}
-        }
-        Ok(result)
-    }
-
-    fn opened(&mut self, id: String, workspace: PathBuf, model: Option<String>) {
-        self.forget(&id);
-        let mode = if self.rules.required_mode.is_some() { Mode::Unsafe } else { Mode::Safe };
-        self.tools.open(&id, workspace.clone());
-        self.sessions.insert(id.clone(), Session { workspace, mode, model });
-        self.start_switch(&id);
-    }
-
-    /// To an agent whose sessions all open in our folder, they are all in one place. Its other fields are kept.
-    fn with_workspaces(&self, list: &str, wanted: Option<PathBuf>) -> serde_json::Result<String> {
-        let mut list: BTreeMap<String, &RawValue> = serde_json::from_str(list)?;
-        let mut kept = Vec::new();
-        fields::each_item(list.get("sessions").map_or("[]", |sessions| sessions.get()), |session| {
-            let ([id, cwd], _) = fields::pick(session.get(), ["sessionId", "cwd"]);
-            // That is the agent's word, so it counts only for a workspace that the client has named itself.
-            let own = || fields::read::<String>(cwd).filter(|_| self.rules.has_unbound_sessions && wanted.is_some());
-            let workspace = fields::read::<String>(id).and_then(|id| self.bindings.read(&id).or_else(own));
-            let workspace =
-                workspace.filter(|its| wanted.as_ref().is_none_or(|wanted| wanted.as_os_str() == its.as_str()));
-            kept.extend(workspace.map(|workspace| (session, workspace)));
-        })?;
-        let relocate = |(session, workspace): (&RawValue, String)| {
-            let (mut fields, cwd) =
-                (serde_json::from_str::<BTreeMap<String, &RawValue>>(session.get())?, to_raw_value(&workspace)?);
-            fields.insert("cwd".into(), &cwd);
-            to_raw_value(&fields)
+            Purpose::List { .. } | Purpose::Prompt { .. } | Purpose::Other => {
+                self.answer_client(id, Ok(result));
+                return Ok(());
+            }
         };
-        let sessions = to_raw_value(&kept.into_iter().map(relocate).collect::<Result<Vec<_>, _>>()?)?;
-        list.insert("sessions".into(), &sessions);
-        serde_json::to_string(&list)
+        self.concluding = Some(Asked::ForClient { id: id.clone(), purpose });
+        self.run(Task(work));
+        Ok(())
+    }
+
+    pub(super) fn opened(&mut self, opening: Opening, selection: Option<String>) {
+        let Opening { session: id, workspace, model, response, .. } = opening;
+        self.forget(&id);
+        self.change_tools(&id, ToolAccess::Open(workspace.clone()));
+        let mode = if self.rules.required_mode.is_some() { Mode::Unsafe } else { Mode::Safe };
+        self.sessions.insert(id.clone(), Session { workspace, mode, model, selection });
+        self.start_switch(&id);
+        self.send(Side::Client, response);
+    }
+
+    /// The agent has the new model even if that could not be recorded. It then does not count as selected.
+    pub(super) fn selected(&mut self, selection: Selection, written: Result<(), RpcError>) {
+        if let Some(session) = self.sessions.get_mut(&selection.session) {
+            session.model = Some(selection.model.clone());
+            if written.is_ok() {
+                session.selection = Some(selection.model);
+            }
+        }
+        match written {
+            Ok(()) => self.send(Side::Client, selection.response),
+            Err(cause) => self.refuse(Side::Client, &selection.id, cause),
+        }
     }
 }

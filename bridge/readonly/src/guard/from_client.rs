@@ -7,23 +7,56 @@ use dexly_base::wire::{
     rpc::{self, Call, RequestId, RpcError},
 };
 use dexly_schema::{Params, acp};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::{
-    prompt,
-    state::{Asked, Effect, Guard, Mode, PENDING_LIMIT, Purpose, Side, invalid, not_allowed},
+    effect::{Side, ToolAccess},
+    prompt::{ModelQuestion, PromptKind, STEER},
+    refusal::{not_allowed, not_open},
+    state::{Asked, Guard, PENDING_LIMIT, Purpose},
+    task::{Task, Work},
 };
-use crate::workspace;
 
 /// OpenCode's and Cursor's older way to choose a model. It is in no schema.
 const SET_MODEL: &str = "session/set_model";
-/// Adds to the running prompt.
-const STEER: &str = "_session/steering";
 /// For each field that is kept of a request other than a prompt.
 const FIELD_LIMIT: usize = 64 * 1024;
 /// Config options that tune the model.
 const MODEL_OPTIONS: [&str; 8] =
     ["reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "fast_mode", "context"];
+
+/// A request of the client's, as the agent is to get it.
+#[derive(Debug)]
+pub(super) struct Forward {
+    pub id: RequestId,
+    method: String,
+    params: Value,
+    purpose: Purpose,
+}
+
+/// A request of the client's that waits for the check of its `cwd`.
+#[derive(Debug)]
+pub(super) enum WorkspaceRequest {
+    /// `reopened` is the session, if the request opens an existing one again.
+    Open {
+        id: RequestId,
+        method: String,
+        params: Value,
+        reopened: Option<String>,
+    },
+    List {
+        id: RequestId,
+        cursor: Option<String>,
+    },
+}
+
+impl WorkspaceRequest {
+    pub fn id(&self) -> &RequestId {
+        let (Self::Open { id, .. } | Self::List { id, .. }) = self;
+        id
+    }
+}
 
 impl Guard {
     pub(super) fn client_request(&mut self, id: &RequestId, call: &Call<'_>) -> Result<(), RpcError> {
@@ -31,150 +64,143 @@ impl Guard {
             return Err(RpcError::internal(format!("{PENDING_LIMIT} requests are unanswered; wait for some")));
         }
         let text = |name| call.param::<String>(name).unwrap_or_default();
-        let (method, session) = (call.method.as_str(), text("sessionId"));
-        let (params, purpose) = match method {
+        let keeping = |names: &[&str]| {
+            let params = only(call, names)?;
+            Ok::<_, RpcError>(Forward { id: id.clone(), method: call.method.clone(), params, purpose: Purpose::Other })
+        };
+        let session = text("sessionId");
+        match call.method.as_str() {
             acp::InitializeRequest::METHOD => {
-                let mut kept = only(call, &["protocolVersion", "clientInfo"])?;
-                kept["clientCapabilities"] = json!(acp::ClientCapabilities::default());
-                if only(call, &["clientCapabilities"])?["clientCapabilities"]["session"]["notices"].is_object() {
-                    kept["clientCapabilities"]["session"] = json!({ "notices": {} });
-                }
-                (kept, Purpose::Initialize)
+                let mut request = keeping(&["protocolVersion", "clientInfo"])?;
+                request.params["clientCapabilities"] = harmless_capabilities(call)?;
+                self.forward(Forward { purpose: Purpose::Initialize, ..request });
             }
-            acp::AuthenticateRequest::METHOD => (only(call, &["methodId"])?, Purpose::Other),
-            acp::NewSessionRequest::METHOD => self.open(call, &[], None)?,
-            acp::ForkSessionRequest::METHOD => self.open(call, &["sessionId"], None)?,
+            acp::AuthenticateRequest::METHOD => self.forward(keeping(&["methodId"])?),
+            acp::NewSessionRequest::METHOD => self.open(keeping(&[])?, text("cwd"), None),
+            acp::ForkSessionRequest::METHOD => self.open(keeping(&["sessionId"])?, text("cwd"), None),
             acp::LoadSessionRequest::METHOD | acp::ResumeSessionRequest::METHOD => {
-                self.open(call, &["sessionId"], Some(session))?
+                self.open(keeping(&["sessionId"])?, text("cwd"), Some(session));
             }
             acp::ListSessionsRequest::METHOD => {
-                let workspace = call.param::<String>("cwd").map(|cwd| self.workspace(&cwd)).transpose()?;
-                let cwd = self.rules.session_folder.as_ref().or(workspace.as_ref());
-                let cwd = cwd.filter(|_| !self.rules.has_unbound_sessions).map(|cwd| cwd.to_string_lossy().into());
-                (
-                    json!(acp::ListSessionsRequest { cursor: call.param("cursor"), cwd, meta: None }),
-                    Purpose::List { workspace },
-                )
+                let cursor = call.param("cursor");
+                match call.param("cwd") {
+                    Some(cwd) => {
+                        let request = WorkspaceRequest::List { id: id.clone(), cursor };
+                        self.run(Task(Work::FindWorkspace { cwd, request }));
+                    }
+                    None => self.list(id.clone(), cursor, None),
+                }
             }
             acp::CloseSessionRequest::METHOD => {
                 self.forget(&session);
-                (only(call, &["sessionId"])?, Purpose::Other)
+                self.forward(keeping(&["sessionId"])?);
             }
-            acp::DeleteSessionRequest::METHOD => return self.delete(id, session),
-            acp::PromptRequest::METHOD => return self.prompt(id, session, call),
+            acp::DeleteSessionRequest::METHOD => self.delete(id, session)?,
+            acp::PromptRequest::METHOD => self.check_prompt(id, PromptKind::NewTurn, session, call)?,
             // An agent that must be put into a mode gets only prompts, which wait for that.
-            STEER if self.rules.required_mode.is_none() => (json!(self.defused(session, call)?), Purpose::Other),
-            acp::SetSessionModeRequest::METHOD => {
-                (only(call, &["sessionId", "modeId"])?, self.check_mode(&text("modeId"))?)
+            STEER if self.rules.required_mode.is_none() => {
+                self.check_prompt(id, PromptKind::Steering, session, call)?
             }
+            acp::SetSessionModeRequest::METHOD => self.set_mode(keeping(&["sessionId", "modeId"])?, &text("modeId"))?,
             acp::SetSessionConfigOptionRequest::METHOD => {
-                let purpose = match text("configId").as_str() {
-                    "mode" => self.check_mode(&text("value"))?,
-                    "model" => self.select(session, text("value"))?,
-                    option if MODEL_OPTIONS.contains(&option) => Purpose::Other,
+                let request = keeping(&["sessionId", "configId", "type", "value"])?;
+                match text("configId").as_str() {
+                    "mode" => self.set_mode(request, &text("value"))?,
+                    "model" => self.select(request, session, text("value"))?,
+                    option if MODEL_OPTIONS.contains(&option) => self.forward(request),
                     _ => {
-                        return Err(RpcError::invalid_params(
-                            "only the model's options and a read-only mode can be set",
-                        ));
+                        let problem = "only the model's options and a read-only mode can be set";
+                        return Err(RpcError::invalid_params(problem));
                     }
-                };
-                (only(call, &["sessionId", "configId", "type", "value"])?, purpose)
+                }
             }
-            SET_MODEL => (only(call, &["sessionId", "modelId"])?, self.select(session, text("modelId"))?),
-            _ if self.rules.extensions.contains(&method) => (only(call, &["sessionId"])?, Purpose::Other),
-            _ => return Err(not_allowed(method)),
-        };
-        self.ask_agent(method, &params, Asked::ForClient { id: id.clone(), purpose });
+            SET_MODEL => self.select(keeping(&["sessionId", "modelId"])?, session, text("modelId"))?,
+            method if self.rules.extensions.contains(&method) => self.forward(keeping(&["sessionId"])?),
+            method => return Err(not_allowed(method)),
+        }
         Ok(())
     }
 
-    fn workspace(&self, cwd: &str) -> Result<PathBuf, RpcError> {
-        let real = workspace::open(cwd, &self.user_home).map_err(invalid)?;
-        workspace::refuse_code(&real, self.rules.code_files, &self.user_home).map_err(invalid)?;
-        Ok(real)
+    pub(super) fn forward(&mut self, Forward { id, method, params, purpose }: Forward) {
+        self.ask_agent(&method, &params, Asked::ForClient { id, purpose });
     }
 
-    fn open(&mut self, call: &Call<'_>, kept: &[&str], session: Option<String>) -> Result<(Value, Purpose), RpcError> {
-        let (mut kept, workspace) =
-            (only(call, kept)?, self.workspace(&call.param::<String>("cwd").unwrap_or_default())?);
-        let is_unbound =
-            self.rules.has_unbound_sessions && session.as_ref().is_some_and(|id| self.bindings.read(id).is_none());
-        let our_folder = self.rules.session_folder.as_ref().filter(|_| !is_unbound);
-        let is_bound = our_folder.is_some();
-        kept["cwd"] = our_folder.unwrap_or(&workspace).to_string_lossy().into();
-        kept["mcpServers"] = json!([]);
-        if let Some(session) = &session {
-            // Opening a session again can reset its mode under a turn that has already passed.
-            self.check_idle(session)?;
-            self.forget(session);
+    fn open(&mut self, Forward { id, method, params, .. }: Forward, cwd: String, reopened: Option<String>) {
+        let request = WorkspaceRequest::Open { id, method, params, reopened };
+        self.run(Task(Work::FindWorkspace { cwd, request }));
+    }
+
+    /// `workspace` has passed its check.
+    pub(super) fn forward_with_workspace(
+        &mut self,
+        request: WorkspaceRequest,
+        workspace: PathBuf,
+    ) -> Result<(), RpcError> {
+        match request {
+            WorkspaceRequest::List { id, cursor } => self.list(id, cursor, Some(workspace)),
+            WorkspaceRequest::Open { id, method, mut params, reopened } => {
+                if let Some(session) = &reopened {
+                    // Opening a session again can reset its mode under a turn that has already passed.
+                    self.check_idle(session)?;
+                    self.forget(session);
+                }
+                params["cwd"] = self.rules.session_folder.as_ref().unwrap_or(&workspace).to_string_lossy().into();
+                params["mcpServers"] = Value::Array(Vec::new());
+                self.forward(Forward { id, method, params, purpose: Purpose::Open { workspace, session: reopened } });
+            }
         }
-        Ok((kept, Purpose::Open { workspace, session, is_bound }))
+        Ok(())
     }
 
-    fn check_mode(&self, mode: &str) -> Result<Purpose, RpcError> {
-        let is_allowed = self.rules.modes.contains(&mode);
-        is_allowed.then_some(Purpose::Other).ok_or_else(|| RpcError::invalid_params("that mode may be able to write"))
+    fn list(&mut self, id: RequestId, cursor: Option<String>, workspace: Option<PathBuf>) {
+        let folder = self.rules.session_folder.as_ref().or(workspace.as_ref());
+        let cwd = folder.map(|folder| folder.to_string_lossy().into());
+        let params = acp::ListSessionsRequest { cursor, cwd, meta: None };
+        let purpose = Purpose::List { workspace };
+        self.ask_agent(acp::ListSessionsRequest::METHOD, &params, Asked::ForClient { id, purpose });
     }
 
-    /// Checked at once, since a prompt may follow before the agent has answered.
-    fn select(&self, session: String, model: String) -> Result<Purpose, RpcError> {
-        let Some(models) = &self.rules.models else { return Ok(Purpose::Other) };
-        models.check(&model, true, &self.sessions.get(&session).ok_or_else(not_open)?.workspace).map_err(invalid)?;
-        Ok(Purpose::Select { session, model })
-    }
-
-    fn defused(&self, session_id: String, call: &Call<'_>) -> Result<acp::PromptRequest, RpcError> {
-        let session = self.sessions.get(&session_id).ok_or_else(not_open)?;
-        if let Some(models) = &self.rules.models {
-            let unnamed = || RpcError::invalid_params("the agent has not named the session's model; select one");
-            let model = session.model.as_deref().ok_or_else(unnamed)?;
-            let is_selected = self.selections.read(&session_id).as_deref() == Some(model);
-            models.check(model, is_selected, &session.workspace).map_err(invalid)?;
+    fn set_mode(&mut self, request: Forward, mode: &str) -> Result<(), RpcError> {
+        if !self.rules.modes.contains(&mode) {
+            return Err(RpcError::invalid_params("that mode may be able to write"));
         }
-        workspace::refuse_code(&session.workspace, self.rules.code_files, &self.user_home).map_err(invalid)?;
-        let blocks = call
-            .param("prompt")
-            .ok_or_else(|| RpcError::invalid_params("`prompt` is not a list of ACP content blocks"))?;
-        let blocks = prompt::defuse(blocks, &self.tools, &session.workspace, self.rules.session_folder.is_some())?;
-        Ok(acp::PromptRequest::new(blocks, session_id.into()))
+        self.forward(request);
+        Ok(())
     }
 
-    fn prompt(&mut self, id: &RequestId, session_id: String, call: &Call<'_>) -> Result<(), RpcError> {
-        self.start_switch(&session_id);
-        let prompt = self.defused(session_id.clone(), call)?;
-        match &mut self.sessions.get_mut(&session_id).ok_or_else(not_open)?.mode {
-            Mode::Safe => self.send_prompt(id.clone(), &prompt),
-            Mode::Switching { held, .. } if held.len() < PENDING_LIMIT => held.push((id.clone(), prompt)),
-            _ => return Err(RpcError::internal("the session is not in a read-only mode yet; try again")),
+    /// The model is checked before the agent hears of it, since a prompt may follow before the agent has answered.
+    fn select(&mut self, request: Forward, session: String, model: String) -> Result<(), RpcError> {
+        if !self.rules.checks_models {
+            self.forward(request);
+            return Ok(());
         }
+        let workspace = self.sessions.get(&session).ok_or_else(not_open)?.workspace.clone();
+        let question = ModelQuestion { model: model.clone(), is_selected: true, workspace };
+        let request = Forward { purpose: Purpose::Select { session, model }, ..request };
+        self.run(Task(Work::CheckSelection { question, request }));
         Ok(())
     }
 
     pub(super) fn client_notification(&mut self, call: &Call<'_>) {
         match call.decode() {
             Ok(acp::ClientNotification::SessionCancel(acp::CancelNotification { session_id, .. })) => {
-                self.tools.set_cancelled(&session_id, true);
-                if let Some(Mode::Switching { held, .. }) =
-                    self.sessions.get_mut(&*session_id).map(|session| &mut session.mode)
-                {
-                    let cancelled = acp::PromptResponse::new(acp::StopReason::Cancelled);
-                    self.effects.extend(held.drain(..).map(|(id, _)| Effect::ToClient(rpc::result(&id, &cancelled))));
-                }
+                self.change_tools(&session_id, ToolAccess::Cancel);
+                self.cancel_held_prompts(&session_id);
                 self.send(Side::Agent, rpc::notification(&acp::CancelNotification::new(session_id)));
             }
             Ok(acp::ClientNotification::CancelRequest(cancel)) => {
-                let theirs = RequestId::of(&cancel.request_id);
-                let ours = self
-                    .pending
-                    .find(|asked| matches!(asked, Asked::ForClient { id, .. } if Some(id) == theirs.as_ref()));
-                if let Some(ours) = ours {
-                    self.send(
-                        Side::Agent,
-                        rpc::raw_notification(&call.method, &json!({ "requestId": ours }).to_string()),
-                    );
-                }
+                self.cancel_request(RequestId::of(&cancel.request_id))
             }
             Err(_) => {}
+        }
+    }
+
+    /// The agent knows the request by the guard's id, not by the client's.
+    fn cancel_request(&mut self, clients_id: Option<RequestId>) {
+        let is_named = |asked: &Asked| matches!(asked, Asked::ForClient { id, .. } if Some(id) == clients_id.as_ref());
+        let our_id = self.pending.find(is_named).and_then(|id| serde_json::from_value(to_json(&id)).ok());
+        if let Some(our_id) = our_id {
+            self.send(Side::Agent, rpc::notification(&acp::CancelRequestNotification::new(our_id)));
         }
     }
 
@@ -187,20 +213,33 @@ impl Guard {
     }
 }
 
-fn not_open() -> RpcError {
-    RpcError::invalid_params("the session is not open on this port; create, load or resume it first")
+/// No files and no terminal. Only the wish for notices is kept.
+fn harmless_capabilities(call: &Call<'_>) -> Result<Value, RpcError> {
+    let declared = only(call, &["clientCapabilities"])?;
+    let mut capabilities = to_json(&acp::ClientCapabilities::default());
+    if declared["clientCapabilities"]["session"]["notices"].is_object() {
+        capabilities["session"]["notices"] = Value::Object(Map::new());
+    }
+    Ok(capabilities)
 }
 
-/// The others are not built, so they cost no memory.
+fn to_json(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).expect("our types have only string keys")
+}
+
+/// An object with just these fields of the params. The others are not parsed, so they cost no memory.
 fn only(call: &Call<'_>, names: &[&str]) -> Result<Value, RpcError> {
     let too_deep = || RpcError::new(RpcError::INVALID_REQUEST, "the message is nested too deeply");
     if payload::depth(&call.params) > payload::CODEX_DEPTH_LIMIT {
         return Err(too_deep());
     }
-    let kept = names.iter().filter_map(|name| Some((*name, fields::pick(&call.params, [name]).0[0]?.get())));
-    let build = |(name, text): (&str, &str)| match text.len() {
-        ..=FIELD_LIMIT => Ok((name.to_owned(), rpc::parse::<Value>(text).map_err(|_| too_deep())?)),
-        _ => Err(RpcError::invalid_params(format!("`{name}` is larger than {FIELD_LIMIT} bytes"))),
-    };
-    kept.map(build).collect::<Result<Map<_, _>, _>>().map(Value::Object)
+    let mut kept = Map::new();
+    for name in names {
+        let ([Some(field)], _) = fields::pick(&call.params, [name]) else { continue };
+        if field.get().len() > FIELD_LIMIT {
+            return Err(RpcError::invalid_params(format!("`{name}` is larger than {FIELD_LIMIT} bytes")));
+        }
+        kept.insert((*name).to_owned(), rpc::parse(field.get()).map_err(|_| too_deep())?);
+    }
+    Ok(Value::Object(kept))
 }

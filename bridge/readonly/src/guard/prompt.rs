@@ -1,68 +1,130 @@
-//! Rebuilds a prompt so that nothing in it is a command, and the agent has no file to open for it.
+//! The checks that a prompt passes on its way to the agent.
 
-use std::path::Path;
+use std::{mem, path::PathBuf};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use dexly_base::wire::rpc::RpcError;
-use dexly_schema::acp::{ContentBlock, ImageContent, TextContent};
-use url::Url;
+use dexly_base::wire::rpc::{Call, RequestId, RpcError};
+use dexly_schema::acp::{ContentBlock, PromptRequest};
 
-use super::state::invalid;
-use crate::workspace::{Attachment, Tools};
+use super::{
+    prompt_text,
+    refusal::{invalid, not_open},
+    state::{Asked, Guard, Purpose},
+    task::{Task, Work, Worker},
+};
 
-/// In one prompt. They are read while the port waits.
-const LINK_LIMIT: usize = 32;
+/// Adds to the running prompt.
+pub const STEER: &str = "_session/steering";
+/// How often the session's model may change under a prompt's check, before the prompt is refused.
+const RECHECK_LIMIT: usize = 3;
 
-/// Agents run a prompt that starts with a slash as a command, and OpenCode then runs the shell snippets in it.
-/// They trim white space first, which this is not.
-const ZERO_WIDTH_SPACE: &str = "\u{200b}";
+#[derive(Debug)]
+pub(super) enum PromptKind {
+    NewTurn,
+    Steering,
+}
 
-/// `names_workspace` is for an agent that believes itself to be in our folder.
-pub fn defuse(
-    blocks: Vec<ContentBlock>,
-    tools: &Tools,
-    workspace: &Path,
+/// A prompt, with what was known of its session when its check began.
+#[derive(Debug)]
+pub(super) struct Prompt {
+    pub id: RequestId,
+    kind: PromptKind,
+    session: String,
+    workspace: PathBuf,
+    /// `None` for an agent whose models are not checked.
+    model: Option<ModelQuestion>,
+    /// The agent believes itself to be in our folder, so the model has to be told of the workspace.
     names_workspace: bool,
-) -> Result<Vec<ContentBlock>, RpcError> {
-    if blocks.iter().filter(|block| matches!(block, ContentBlock::ResourceLink(_))).count() > LINK_LIMIT {
-        return Err(RpcError::invalid_params(format!("a prompt may have up to {LINK_LIMIT} links")));
-    }
-    let mut blocks = blocks.into_iter().map(|block| confine(block, tools, workspace)).collect::<Result<Vec<_>, _>>()?;
-    let texts =
-        blocks.iter().filter_map(|block| if let ContentBlock::Text(block) = block { Some(&block.text) } else { None });
-    let first = texts
-        .flat_map(|text| text.chars())
-        .find(|character| character.is_ascii_graphic() || character.is_alphanumeric());
-    if names_workspace {
-        blocks.insert(0, text(format!("{ZERO_WIDTH_SPACE}Workspace: {}\n", workspace.display())));
-    } else if first == Some('/') {
-        blocks.insert(0, text(ZERO_WIDTH_SPACE.to_owned()));
-    }
-    Ok(blocks)
+    blocks: Vec<ContentBlock>,
+    rechecks: usize,
 }
 
-fn confine(block: ContentBlock, tools: &Tools, workspace: &Path) -> Result<ContentBlock, RpcError> {
-    Ok(match block {
-        ContentBlock::ResourceLink(link) => match Url::parse(&link.uri).ok().filter(|url| url.scheme() == "file") {
-            Some(url) => {
-                let path = url.to_file_path().map_err(|()| RpcError::invalid_params("a link names no local file"))?;
-                match tools.attachment(workspace, &path).map_err(invalid)? {
-                    Attachment::Text(content) => text(content),
-                    Attachment::Image { mime_type, bytes } => {
-                        ContentBlock::Image(ImageContent::new(BASE64_STANDARD.encode(bytes), mime_type.to_owned()))
-                    }
-                }
-            }
-            // Agents have their own ways to open other schemes, such as `zed:`.
-            None => text(link.uri),
-        },
-        ContentBlock::Image(image) if image.data.is_empty() => {
-            return Err(RpcError::invalid_params("an image must carry its data, not an address to fetch"));
+/// May a page go to this model?
+#[derive(Debug, PartialEq)]
+pub(super) struct ModelQuestion {
+    pub model: String,
+    pub is_selected: bool,
+    pub workspace: PathBuf,
+}
+
+impl ModelQuestion {
+    pub fn ask(&self, worker: &dyn Worker) -> Result<(), RpcError> {
+        worker.check_model(&self.model, self.is_selected, &self.workspace).map_err(invalid)
+    }
+}
+
+impl Prompt {
+    pub fn check_model(&self, worker: &dyn Worker) -> Result<(), RpcError> {
+        self.model.as_ref().map_or(Ok(()), |question| question.ask(worker))
+    }
+
+    /// Checks the model and the workspace, and rebuilds the blocks.
+    pub fn prepare(&mut self, worker: &dyn Worker) -> Result<(), RpcError> {
+        self.check_model(worker)?;
+        worker.refuse_code_files(&self.workspace).map_err(invalid)?;
+        let blocks =
+            prompt_text::inline_links(mem::take(&mut self.blocks), |file| worker.read_link(&self.workspace, file))?;
+        self.blocks = prompt_text::without_command(blocks, self.names_workspace.then_some(&*self.workspace));
+        Ok(())
+    }
+}
+
+impl Guard {
+    pub(super) fn check_prompt(
+        &mut self,
+        id: &RequestId,
+        kind: PromptKind,
+        session: String,
+        call: &Call<'_>,
+    ) -> Result<(), RpcError> {
+        let workspace = self.sessions.get(&session).ok_or_else(not_open)?.workspace.clone();
+        let model = self.model_question(&session)?;
+        let blocks = call
+            .param("prompt")
+            .ok_or_else(|| RpcError::invalid_params("`prompt` is not a list of ACP content blocks"))?;
+        let names_workspace = self.rules.session_folder.is_some();
+        let prompt = Prompt { id: id.clone(), kind, session, workspace, model, names_workspace, blocks, rechecks: 0 };
+        self.run(Task(Work::PreparePrompt(prompt)));
+        Ok(())
+    }
+
+    /// The agent was heard during the check, so what the check relied on is looked at again.
+    pub(super) fn pass_checked_prompt(&mut self, prompt: Prompt) -> Result<(), RpcError> {
+        let changed = || RpcError::internal("the session changed while the prompt was checked; send it again");
+        if self.sessions.get(&prompt.session).ok_or_else(not_open)?.workspace != prompt.workspace {
+            return Err(changed());
         }
-        other => other,
-    })
-}
+        let model = self.model_question(&prompt.session)?;
+        if model != prompt.model {
+            if prompt.rechecks == RECHECK_LIMIT {
+                return Err(changed());
+            }
+            self.run(Task(Work::RecheckModel(Prompt { model, rechecks: prompt.rechecks + 1, ..prompt })));
+            return Ok(());
+        }
+        let request = PromptRequest::new(prompt.blocks, prompt.session.into());
+        match prompt.kind {
+            PromptKind::NewTurn => self.send_in_safe_mode(prompt.id, request)?,
+            PromptKind::Steering => {
+                self.ask_agent(STEER, &request, Asked::ForClient { id: prompt.id, purpose: Purpose::Other });
+            }
+        }
+        Ok(())
+    }
 
-fn text(text: String) -> ContentBlock {
-    ContentBlock::Text(TextContent::new(text))
+    fn model_question(&self, id: &str) -> Result<Option<ModelQuestion>, RpcError> {
+        if !self.rules.checks_models {
+            return Ok(None);
+        }
+        let session = self.sessions.get(id).ok_or_else(not_open)?;
+        let Some(model) = session.model.clone() else {
+            return Err(RpcError::invalid_params("the agent has not named the session's model; select one"));
+        };
+        // The agent may report the new model before it answers the request that selects it.
+        let is_being_selected = self.is_under_way(|purpose| match purpose {
+            Purpose::Select { session: selected_for, model: selected } => selected_for == id && *selected == model,
+            _ => false,
+        });
+        let is_selected = is_being_selected || session.selection.as_ref() == Some(&model);
+        Ok(Some(ModelQuestion { model, is_selected, workspace: session.workspace.clone() }))
+    }
 }

@@ -1,73 +1,74 @@
-//! What the guard knows, and its switches of mode.
+//! What the guard knows.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    path::PathBuf,
+};
 
-use dexly_base::{
-    machine::{Machine, files},
-    process::Launch,
-    wire::rpc::{self, Pending, RequestId, RpcError},
+use dexly_base::wire::{
+    MIB,
+    rpc::{self, Pending, RequestId, RpcError},
 };
-use dexly_schema::{
-    Params,
-    acp::{PromptRequest, SetSessionModeRequest},
-    extensions::ErrorReason,
-};
-use dexly_tools::Channel;
+use dexly_schema::acp::PromptRequest;
 use serde::Serialize;
 
-use super::{eraser::Eraser, store::Store};
-use crate::{
-    kernel::Rights,
-    profile::{ModelNotChosen, TOOLS_VARIABLE, WebFolder, WebRules},
-    workspace::Tools,
+use super::{
+    effect::{Effect, Side, ToolAccess},
+    refusal::refusal,
+    task::Task,
 };
 
 /// Unanswered requests in one direction, and prompts held for one session.
 pub const PENDING_LIMIT: usize = 256;
+/// Bytes of one side's messages that wait for a task, before their sender has to wait. One of any size always fits.
+pub const BACKLOG_LIMIT: usize = 4 * MIB;
+/// Counted for each such message on top of its bytes, so that tiny ones are bounded too.
+const MESSAGE_OVERHEAD: usize = 64;
 
-#[derive(Debug, PartialEq)]
-pub enum Effect {
-    ToAgent(String),
-    ToClient(String),
-    /// Call `expire` with this once the agent has had its time.
-    Deadline(RequestId),
-    /// Run the guard's `eraser` on this session, and call `erased`.
-    Erase(String),
+/// The plain facts of an agent's `WebRules`, which says what each means.
+#[derive(Debug, Default)]
+pub struct GuardRules {
+    pub modes: &'static [&'static str],
+    pub required_mode: Option<&'static str>,
+    pub session_folder: Option<PathBuf>,
+    pub extensions: &'static [&'static str],
+    pub can_delete: bool,
+    pub checks_models: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Side {
-    Client,
-    Agent,
-}
-
+#[derive(Default)]
 pub struct Guard {
-    pub(super) rules: WebRules,
-    pub(super) user_home: PathBuf,
-    /// Knows each open session's workspace.
-    pub(super) tools: Arc<Tools>,
-    /// On which the agent calls them. It closes with the guard.
-    channel: Option<Channel>,
-    /// Each session's workspace, for an agent whose sessions all open in our folder.
-    pub(super) bindings: Store,
-    /// The model that the client selected for a session.
-    pub(super) selections: Store,
+    pub(super) rules: GuardRules,
     /// The guard numbers all requests to the agent, so a client's id can pass for no other.
     pub(super) pending: Pending<Asked>,
+    /// A request that the agent has answered, while a task finishes that answer. It still counts as under way.
+    pub(super) concluding: Option<Asked>,
     /// The agent's requests that the client may answer.
     pub(super) questions: Vec<RequestId>,
     pub(super) sessions: BTreeMap<String, Session>,
     /// The client's request for each session that is being deleted.
     pub(super) deleting: BTreeMap<String, RequestId>,
-    pub eraser: Arc<Eraser>,
     pub(super) effects: Vec<Effect>,
+    client_backlog: Backlog,
+    agent_backlog: Backlog,
 }
 
+/// The messages of one side that have come while a task runs for an earlier one.
+#[derive(Default)]
+pub(super) struct Backlog {
+    pub is_task_running: bool,
+    messages: VecDeque<String>,
+    bytes: usize,
+}
+
+/// Why a request was sent to the agent.
+#[derive(Clone, Debug)]
 pub(super) enum Asked {
     ForClient {
         id: RequestId,
         purpose: Purpose,
     },
+    /// To put the session into the required mode.
     Mode {
         session: String,
     },
@@ -77,13 +78,12 @@ pub(super) enum Asked {
     },
 }
 
+#[derive(Clone, Debug)]
 pub(super) enum Purpose {
     /// `session` is known beforehand when an existing one is opened.
     Open {
         workspace: PathBuf,
         session: Option<String>,
-        /// To the agent it is in our folder, and its workspace must be remembered.
-        is_bound: bool,
     },
     Initialize,
     List {
@@ -104,6 +104,8 @@ pub(super) struct Session {
     pub mode: Mode,
     /// As the agent last reported it.
     pub model: Option<String>,
+    /// The model that the client last selected for it, on this port or an earlier one.
+    pub selection: Option<String>,
 }
 
 pub(super) enum Mode {
@@ -116,75 +118,64 @@ pub(super) enum Mode {
     },
 }
 
-impl Asked {
-    pub fn occupies(&self, id: &str) -> bool {
-        matches!(self, Self::ForClient { purpose: Purpose::Prompt { session } | Purpose::Open { session: Some(session), .. }, .. } if session == id)
+impl Backlog {
+    pub fn push(&mut self, message: &str) {
+        self.bytes += message.len() + MESSAGE_OVERHEAD;
+        self.messages.push_back(message.to_owned());
     }
-}
 
-pub fn invalid(cause: anyhow::Error) -> RpcError {
-    let error = RpcError::invalid_params(format!("{cause:#}"));
-    if cause.is::<ModelNotChosen>() { error.with_reason(ErrorReason::ModelNotChosen) } else { error }
-}
-
-pub fn not_allowed(method: &str) -> RpcError {
-    RpcError::new(
-        RpcError::METHOD_NOT_FOUND,
-        format!("`{}` is not allowed", &method[..method.floor_char_boundary(100)]),
-    )
-}
-
-pub fn refusal(cause: RpcError) -> RpcError {
-    let message = format!("Refused in the web-readonly profile: {}.", cause.message.trim_end_matches('.'));
-    RpcError { message, ..cause }
+    /// The oldest message, unless it has to go on waiting.
+    pub fn take_next(&mut self) -> Option<String> {
+        if self.is_task_running {
+            return None;
+        }
+        let message = self.messages.pop_front()?;
+        self.bytes -= message.len() + MESSAGE_OVERHEAD;
+        Some(message)
+    }
 }
 
 impl Guard {
-    pub fn new(rules: WebRules, folder: &WebFolder, machine: &Machine) -> Self {
-        Self {
-            tools: Arc::new(Tools::new(machine.clone(), rules.denials.clone())),
-            eraser: Arc::new(Eraser::new(
-                rules.eraser.clone(),
-                vec![Store(folder.bindings()), Store(folder.selections())],
-            )),
-            rules,
-            user_home: machine.user_home.clone(),
-            channel: None,
-            bindings: Store(folder.bindings()),
-            selections: Store(folder.selections()),
-            pending: Pending::default(),
-            questions: Vec::new(),
-            sessions: BTreeMap::new(),
-            deleting: BTreeMap::new(),
-            effects: Vec::new(),
+    pub fn new(rules: GuardRules) -> Self {
+        Self { rules, ..Self::default() }
+    }
+
+    /// While this is false, the caller should read no more of that side.
+    pub fn has_room(&self, side: Side) -> bool {
+        let backlog = match side {
+            Side::Client => &self.client_backlog,
+            Side::Agent => &self.agent_backlog,
+        };
+        backlog.bytes < BACKLOG_LIMIT
+    }
+
+    pub(super) fn backlog(&mut self, side: Side) -> &mut Backlog {
+        match side {
+            Side::Client => &mut self.client_backlog,
+            Side::Agent => &mut self.agent_backlog,
         }
     }
 
-    /// Starts to answer the tool calls of the agent that `launch` will start, if it makes any.
-    pub fn serve_tools(
-        &mut self,
-        folder: &WebFolder,
-        launch: Launch,
-        rights: Option<&mut Rights>,
-    ) -> anyhow::Result<Launch> {
-        if self.rules.session_folder.is_none() {
-            return Ok(launch);
+    pub(super) fn run(&mut self, task: Task) {
+        if let Some(side) = task.holds_up() {
+            self.backlog(side).is_task_running = true;
         }
-        files::create_private_folder(&folder.channels())?;
-        let tools = Arc::clone(&self.tools);
-        let channel = self.channel.insert(Channel::open(&folder.channels(), move |call| tools.answer(call))?);
-        if let Some(rights) = rights {
-            rights.write.extend(channel.paths.clone());
-        }
-        Ok(launch.env(TOOLS_VARIABLE, serde_json::to_string(&channel.paths)?))
+        self.effects.push(Effect::Run(Box::new(task)));
     }
 
     pub(super) fn send(&mut self, to: Side, message: String) {
-        self.effects.push(if to == Side::Client { Effect::ToClient(message) } else { Effect::ToAgent(message) });
+        self.effects.push(match to {
+            Side::Client => Effect::ToClient(message),
+            Side::Agent => Effect::ToAgent(message),
+        });
     }
 
     pub(super) fn refuse(&mut self, sender: Side, id: &RequestId, cause: RpcError) {
         self.send(sender, rpc::error(Some(id), &refusal(cause)));
+    }
+
+    pub(super) fn change_tools(&mut self, session: &str, access: ToolAccess) {
+        self.effects.push(Effect::Tools { session: session.to_owned(), access });
     }
 
     pub(super) fn ask_agent(&mut self, method: &str, params: &impl Serialize, asked: Asked) -> RequestId {
@@ -193,45 +184,19 @@ impl Guard {
         id
     }
 
-    pub(super) fn send_prompt(&mut self, id: RequestId, prompt: &PromptRequest) {
-        self.tools.set_cancelled(&prompt.session_id, false);
-        let purpose = Purpose::Prompt { session: prompt.session_id.to_string() };
-        self.ask_agent(PromptRequest::METHOD, prompt, Asked::ForClient { id, purpose });
+    /// Whether the agent has a request of the client's with such a purpose, whose answer has not been passed on yet.
+    pub(super) fn is_under_way(&self, matches: impl Fn(&Purpose) -> bool) -> bool {
+        let is_match = |asked: &Asked| matches!(asked, Asked::ForClient { purpose, .. } if matches(purpose));
+        self.pending.find(is_match).is_some() || self.concluding.as_ref().is_some_and(is_match)
     }
 
-    /// Asks for the required mode, unless the session is in it or on its way there.
-    pub(super) fn start_switch(&mut self, id: &str) {
-        let (Some(mode), Some(session)) = (self.rules.required_mode, self.sessions.get_mut(id)) else { return };
-        if matches!(session.mode, Mode::Unsafe) {
-            session.mode = Mode::Switching { held: Vec::new(), is_denied: false };
-            let params = SetSessionModeRequest::new(mode.to_owned().into(), id.to_owned().into());
-            let request =
-                self.ask_agent(SetSessionModeRequest::METHOD, &params, Asked::Mode { session: id.to_owned() });
-            self.effects.push(Effect::Deadline(request));
-        }
-    }
-
-    pub(super) fn finish_switch(&mut self, id: &str, was_accepted: bool) {
-        let Some(session) = self.sessions.get_mut(id) else { return };
-        let Mode::Switching { held, is_denied } = std::mem::replace(&mut session.mode, Mode::Unsafe) else { return };
-        let is_safe = was_accepted && !is_denied;
-        if is_safe {
-            session.mode = Mode::Safe;
-        }
-        let mode = self.rules.required_mode.unwrap_or_default();
-        for (client_id, prompt) in held {
-            if is_safe {
-                self.send_prompt(client_id, &prompt);
-            } else {
-                let cause = format!("the agent did not enter `{mode}` mode, and could write; try again");
-                self.refuse(Side::Client, &client_id, RpcError::internal(cause));
-            }
-        }
-    }
-
-    /// Fails while a request for the session is under way.
-    pub(super) fn check_idle(&self, session: &str) -> Result<(), RpcError> {
-        if self.deleting.contains_key(session) || self.pending.find(|asked| asked.occupies(session)).is_some() {
+    /// Fails while the session is being opened, prompted or deleted.
+    pub(super) fn check_idle(&self, id: &str) -> Result<(), RpcError> {
+        let occupies = |purpose: &Purpose| match purpose {
+            Purpose::Prompt { session } | Purpose::Open { session: Some(session), .. } => session == id,
+            _ => false,
+        };
+        if self.deleting.contains_key(id) || self.is_under_way(occupies) {
             return Err(RpcError::invalid_params("the session is busy; wait for its last request, or cancel it"));
         }
         Ok(())
@@ -239,9 +204,9 @@ impl Guard {
 
     /// Drops what is known of a session, since the agent is about to reset or close it.
     pub(super) fn forget(&mut self, id: &str) {
-        self.pending.retain(|asked| !matches!(asked, Asked::Mode { session } if session == id));
-        self.finish_switch(id, false);
-        self.sessions.remove(id);
-        self.tools.close(id);
+        self.abandon_switch(id);
+        if self.sessions.remove(id).is_some() {
+            self.change_tools(id, ToolAccess::Close);
+        }
     }
 }

@@ -119,6 +119,7 @@ fn argument_rules() -> Result<Vec<(i64, Vec<SeccompRule>)>> {
 /// Each of `calls` ends with `errno`, and does nothing.
 fn filter(calls: Vec<(i64, Vec<SeccompRule>)>, errno: libc::c_int) -> Result<BpfProgram> {
     let calls = calls.into_iter().flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]);
-    let (otherwise, action) = (SeccompAction::Allow, SeccompAction::Errno(errno as u32));
+    let otherwise = SeccompAction::Allow;
+    let action = SeccompAction::Errno(errno as u32);
     Ok(SeccompFilter::new(calls.collect(), otherwise, action, std::env::consts::ARCH.try_into()?)?.try_into()?)
 }

@@ -16,7 +16,7 @@ use dexly_base::{
 };
 
 use super::{Confinement, Rights};
-use crate::profile::WebFolder;
+use crate::folder::WebFolder;
 
 /// Not all of `/usr`: whoever may run the loader can start any program that they may read.
 #[rustfmt::skip]
@@ -131,8 +131,12 @@ fn loader_offset(header: &[u8]) -> Option<usize> {
     let number = |at: usize, size: usize| {
         Some(header.get(at..at.checked_add(size)?)?.iter().rfold(0, |number, byte| number << 8 | usize::from(*byte)))
     };
-    header.starts_with(b"\x7fELF\x02\x01").then_some(())?;
-    let (table, entry_size, count) = (number(0x20, 8)?, number(0x36, 2)?, number(0x38, 2)?);
+    if !header.starts_with(b"\x7fELF\x02\x01") {
+        return None;
+    }
+    let table = number(0x20, 8)?;
+    let entry_size = number(0x36, 2)?;
+    let count = number(0x38, 2)?;
     let mut entries = (0..count).map_while(|index| table.checked_add(index * entry_size));
     let entry = entries.find(|entry| number(*entry, 4) == Some(PT_INTERP))?;
     number(entry + 8, 8)

@@ -8,9 +8,9 @@ use dexly_base::process::Confine;
 #[derive(Clone, Debug, Default)]
 pub struct Rights {
     pub read: Vec<PathBuf>,
-    /// And read. It can make no link there, so what we write there later stays there.
+    /// It may also read these. It can make no link there, so what we write there later stays there.
     pub write: Vec<PathBuf>,
-    /// And read.
+    /// It may also read these.
     pub execute: Vec<PathBuf>,
 }
 

@@ -3,14 +3,15 @@
 use std::{
     fs,
     path::{MAIN_SEPARATOR, PathBuf},
-    sync::Arc,
+    sync::{Arc, mpsc},
 };
 
 use dexly_base::machine::{Machine, os::Os};
+use dexly_tools::{CallRequest, ToolService};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{DenialSource, Tools};
+use super::{DenialSource, Workspaces, tools};
 
 /// The home is `home`, and the workspace at first `w`.
 pub struct Scratch {
@@ -44,17 +45,23 @@ impl Scratch {
         self.workspace.extend(workspace.split('/'));
     }
 
-    pub fn tools(&self) -> Tools {
-        let tools = Tools::new(self.machine.clone(), (self.denials)(&self.machine));
-        tools.open("s", self.workspace.clone());
-        tools
+    /// With the session `s` open.
+    pub fn workspaces(&self) -> Arc<Workspaces> {
+        let workspaces = Workspaces::new(self.machine.clone(), (self.denials)(&self.machine));
+        workspaces.open("s", self.workspace.clone());
+        Arc::new(workspaces)
     }
 
     /// The text or the error, with paths from the workspace.
     pub fn call(&self, tool: &str, input: Value) -> String {
-        let answer = self.tools().answer(&json!({ "session": "s", "tool": tool, "input": input }).to_string());
-        let answer: Value = serde_json::from_str(&answer).unwrap();
-        let text = answer["text"].as_str().or(answer["error"].as_str()).unwrap();
+        self.call_in(&self.workspaces(), tool, input)
+    }
+
+    pub fn call_in(&self, workspaces: &Arc<Workspaces>, tool: &str, input: Value) -> String {
+        let (sender, answer) = mpsc::channel();
+        let request = CallRequest { id: "1".into(), session: "s".into(), tool: tool.into(), input };
+        ToolService::new(tools(workspaces)).start(request, move |outcome| sender.send(outcome).unwrap());
+        let text = answer.recv().unwrap().unwrap_or_else(|failure| failure.to_string());
         text.replace(&format!("{}{MAIN_SEPARATOR}", self.workspace.display()), "").replace('\\', "/")
     }
 
@@ -76,7 +83,7 @@ impl Scratch {
             let is_read = self.read(name).starts_with("1: WORD");
             assert_eq!(found.lines().any(|line| line == format!("{name}:1: WORD")), is_read, "{name} in {found}");
             assert_eq!(globbed.lines().any(|line| line == *name), is_read, "{name} in {globbed}");
-            let linked = self.tools().attachment(&self.workspace, &self.workspace.join(name));
+            let linked = self.workspaces().attachment(&self.workspace, &self.workspace.join(name));
             assert_eq!(linked.is_ok(), is_read, "a link to {name}");
             if is_read {
                 readable.push(*name);

@@ -16,6 +16,7 @@ mod servers;
 mod tools;
 mod view;
 mod walk;
+mod workspaces;
 
 #[cfg(test)]
 pub mod fake;
@@ -30,5 +31,6 @@ pub use self::{
     read::Attachment,
     repository::Repository,
     rule_files::RuleFiles,
-    tools::Tools,
+    tools::{tool_names, tools},
+    workspaces::Workspaces,
 };

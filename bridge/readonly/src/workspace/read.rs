@@ -35,7 +35,8 @@ pub fn read(view: &View<'_>, asked: &str, offset: usize, limit: Option<usize>) -
         ensure!(is_text(&content), "{asked} is not a text file");
         String::from_utf8_lossy(&credentials::token_pattern().replace_all(&content, TOKEN_MARK)).into_owned()
     };
-    let (first, mut shown) = (offset.max(1), String::new());
+    let first = offset.max(1);
+    let mut shown = String::new();
     let lines = text.trim_start_matches('\u{feff}').lines();
     // OpenCode counts the last line too.
     let wanted = lines.clone().zip(1..).skip(first - 1).take(limit.unwrap_or(LINE_LIMIT).min(LINE_LIMIT - 1));
@@ -88,7 +89,7 @@ fn checked_content(path: &Path, asked: &str) -> Result<Vec<u8>> {
     Ok(content)
 }
 
-/// Replaces `content`. False if the file is too large.
+/// Puts the file's bytes into `content`. False if the file is too large.
 pub fn load(path: &Path, content: &mut Vec<u8>) -> std::io::Result<bool> {
     content.clear();
     Ok(File::open(path)?.take(FILE_LIMIT as u64 + 1).read_to_end(content)? <= FILE_LIMIT)

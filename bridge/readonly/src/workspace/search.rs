@@ -25,7 +25,7 @@ use super::{
 const RESULT_LIMIT: usize = 100;
 /// Of each line that matches, so that all the results stay as small as a `read`.
 const EXCERPT_LIMIT: usize = 300;
-/// Searched between two looks at whether to stop.
+/// Bytes that are searched between two checks of `must_stop`.
 const STRETCH: usize = 64 * 1024;
 const NOTHING_FOUND: &str = "Nothing found. Credentials, node_modules, files with hard links, and what the user's \
                              ignore files and permissions hold back are not searched.";
@@ -38,14 +38,27 @@ pub struct Search<'a> {
     pub must_stop: &'a (dyn Fn() -> bool + Sync),
 }
 
-/// By file and line.
-type Found = Vec<(String, usize, String)>;
+/// Results sort by file, and then by line.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Hit {
+    file: String,
+    /// `None` for a result of `glob`.
+    line: Option<MatchingLine>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MatchingLine {
+    number: usize,
+    excerpt: String,
+}
+
+type Found = Vec<Hit>;
 
 impl Search<'_> {
     pub fn glob(&self) -> Result<String> {
         self.view.refuse_denied_action(Action::Glob { pattern: self.files })?;
         self.run(|file, _, found| {
-            found.push((file.display().to_string(), 0, String::new()));
+            found.push(Hit { file: file.display().to_string(), line: None });
             true
         })
     }
@@ -66,18 +79,20 @@ impl Search<'_> {
     }
 
     fn find_lines(&self, expression: &Regex, file: &Path, content: &[u8], found: &mut Found) {
-        let (mut rest, mut number) = (content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content), 1);
+        let mut rest = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+        let mut number = 1;
         while !rest.is_empty() && found.len() <= RESULT_LIMIT && !(self.must_stop)() {
             let end = rest.get(STRETCH..).and_then(|tail| memchr::memchr(b'\n', tail)).map(|end| STRETCH + end + 1);
-            let stretch;
-            (stretch, rest) = rest.split_at(end.unwrap_or(rest.len()));
+            let stretch = &rest[..end.unwrap_or(rest.len())];
+            rest = &rest[stretch.len()..];
             if expression.is_match(stretch) {
                 let lines = stretch.strip_suffix(b"\n").unwrap_or(stretch).split(|byte| *byte == b'\n');
                 let lines = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).zip(number..);
                 // Even with the token covered, a line that matches would tell a part of it.
                 let is_result = |line: &[u8]| expression.is_match(line) && !credentials::token_pattern().is_match(line);
                 for (line, number) in lines.filter(|(line, _)| is_result(line)).take(RESULT_LIMIT + 1) {
-                    found.push((file.display().to_string(), number, excerpt(expression, line)));
+                    let line = Some(MatchingLine { number, excerpt: excerpt(expression, line) });
+                    found.push(Hit { file: file.display().to_string(), line });
                 }
             }
             if !rest.is_empty() {
@@ -138,9 +153,9 @@ impl Search<'_> {
 
     fn report(&self, found: &mut Found, unread_files: usize, skipped: &Skipped) -> String {
         found.sort();
-        let line = |(file, number, text): &(String, usize, String)| match number {
-            0 => file.clone(),
-            _ => format!("{file}:{number}: {text}"),
+        let line = |Hit { file, line }: &Hit| match line {
+            None => file.clone(),
+            Some(MatchingLine { number, excerpt }) => format!("{file}:{number}: {excerpt}"),
         };
         let mut lines: Vec<_> = found.iter().take(RESULT_LIMIT).map(line).collect();
         if found.len() > RESULT_LIMIT || (self.must_stop)() {

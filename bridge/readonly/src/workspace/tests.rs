@@ -91,11 +91,27 @@ fn a_pattern_that_backtracks_elsewhere_ends_and_a_stop_is_heeded() {
 #[test]
 fn a_cancel_stops_the_searches_that_follow_it_until_the_next_prompt() {
     let scratch = workspace(&[("a", "word")]);
-    let tools = scratch.tools();
-    for (is_cancelled, sign) in [(true, "stopped early"), (false, "a:1: word")] {
-        tools.set_cancelled("s", is_cancelled);
-        assert!(tools.answer(r#"{"session":"s","tool":"grep","input":{"pattern":"word"}}"#).contains(sign));
-    }
+    let workspaces = scratch.workspaces();
+    let grep = || scratch.call_in(&workspaces, "grep", json!({ "pattern": "word" }));
+    workspaces.set_cancelled("s", true);
+    assert!(grep().contains("stopped early"));
+    workspaces.set_cancelled("s", false);
+    assert_eq!(grep(), "a:1: word");
+}
+
+#[test]
+fn a_closed_session_reads_nothing() {
+    let scratch = workspace(&[("a", "word")]);
+    let workspaces = scratch.workspaces();
+    workspaces.close("s");
+    assert_eq!(scratch.call_in(&workspaces, "read", json!({ "filePath": "a" })), "this session has no workspace");
+}
+
+#[test]
+fn input_that_does_not_fit_is_refused_with_the_cause() {
+    let scratch = workspace(&[("a", "word")]);
+    assert_eq!(scratch.call("grep", json!({})), "the input does not fit the tool: missing field `pattern`");
+    assert!(scratch.call("read", json!({ "filePath": "a", "offset": -1 })).starts_with("`offset` cannot be negative"));
 }
 
 #[test]

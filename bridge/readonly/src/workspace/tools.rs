@@ -1,123 +1,81 @@
-//! Answers the calls that an agent forwards, for the sessions that the guard has opened.
+//! The tools that the model gets in this profile. Every agent is offered all of `TOOLS`, and none that writes.
+//!
+//! Models send null or "" for an input that they leave out.
 
 use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
-use dexly_base::{machine::Machine, process::lock, wire::rpc};
-use serde::Deserialize;
-use serde_json::json;
+use dexly_schema::tools::{GlobInput, GrepInput, ReadInput};
+use dexly_tools::{Call, Tool, parse_input};
 
-use super::{
-    denials::DenialSource,
-    read::{Attachment, attachment, read},
-    search::Search,
-    view::View,
-};
+use super::{read, search::Search, workspaces::Workspaces};
 
+/// From a call's arrival. A search that takes longer answers with what it has found.
 const SEARCH_LIMIT: Duration = Duration::from_secs(20);
+/// After that, for the search to give that answer.
+const REPORT_LIMIT: Duration = Duration::from_secs(5);
 
-pub struct Tools {
-    machine: Machine,
-    denials: Option<Arc<dyn DenialSource>>,
-    sessions: Mutex<HashMap<String, Arc<Open>>>,
+struct WorkspaceTool {
+    name: &'static str,
+    /// In `schema/tools.schema.json`.
+    definition: &'static str,
+    handler: fn(&Workspaces, &Call) -> Result<String>,
 }
 
-struct Open {
-    workspace: PathBuf,
-    is_cancelled: AtomicBool,
+const TOOLS: &[WorkspaceTool] = &[
+    WorkspaceTool { name: "read", definition: "ReadInput", handler: read },
+    WorkspaceTool { name: "glob", definition: "GlobInput", handler: glob },
+    WorkspaceTool { name: "grep", definition: "GrepInput", handler: grep },
+];
+
+pub fn tools(workspaces: &Arc<Workspaces>) -> Vec<Tool> {
+    let bind = |tool: &'static WorkspaceTool| {
+        let workspaces = Arc::clone(workspaces);
+        let handler = move |call: &Call| (tool.handler)(&workspaces, call);
+        Tool::from_schema(tool.name, tool.definition, SEARCH_LIMIT + REPORT_LIMIT, handler)
+    };
+    TOOLS.iter().map(bind).collect()
 }
 
-#[derive(Deserialize)]
-struct Request {
-    session: String,
-    #[serde(flatten)]
-    call: Call,
+pub fn tool_names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|tool| tool.name)
 }
 
-/// Each agent keeps its own spelling of an input. Models send null or "" for one that they leave out.
-#[derive(Deserialize)]
-#[serde(tag = "tool", content = "input", rename_all = "lowercase")]
-enum Call {
-    Read {
-        #[serde(rename = "filePath", alias = "file_path")]
-        path: String,
-        offset: Option<usize>,
-        limit: Option<usize>,
-    },
-    Glob {
-        pattern: String,
-        path: Option<String>,
-    },
-    Grep {
-        pattern: String,
-        path: Option<String>,
-        include: Option<String>,
-    },
+fn read(workspaces: &Workspaces, call: &Call) -> Result<String> {
+    // DeepSeek Harness's models know the file's input by this name.
+    let mut input = call.input.clone();
+    if let Some(file) = input.get("file_path").cloned() {
+        input["filePath"] = file;
+    }
+    let ReadInput { file_path, offset, limit } = parse_input(&input)?;
+    let offset = usize::try_from(offset.unwrap_or(1)).context("`offset` cannot be negative")?;
+    let limit = usize::try_from(limit.unwrap_or(0)).context("`limit` cannot be negative")?;
+    let session = workspaces.session(&call.session)?;
+    read::read(&workspaces.view(&session.workspace)?, &file_path, offset, (limit > 0).then_some(limit))
 }
 
-impl Tools {
-    pub fn new(machine: Machine, denials: Option<Arc<dyn DenialSource>>) -> Self {
-        Self { machine, denials, sessions: Mutex::default() }
-    }
+fn glob(workspaces: &Workspaces, call: &Call) -> Result<String> {
+    let GlobInput { pattern, path } = parse_input(&call.input)?;
+    search(workspaces, call, path.as_deref(), &pattern, |search| search.glob())
+}
 
-    /// The file that a prompt links to.
-    pub fn attachment(&self, workspace: &Path, path: &Path) -> Result<Attachment> {
-        attachment(&self.view(workspace)?, path)
-    }
+fn grep(workspaces: &Workspaces, call: &Call) -> Result<String> {
+    let GrepInput { pattern, path, include } = parse_input(&call.input)?;
+    search(workspaces, call, path.as_deref(), &include.unwrap_or_default(), |search| search.grep(&pattern))
+}
 
-    fn view<'a>(&'a self, workspace: &'a Path) -> Result<View<'a>> {
-        View::new(workspace, &self.machine, self.denials.as_deref())
-    }
-
-    pub fn open(&self, session: &str, workspace: PathBuf) {
-        lock(&self.sessions)
-            .insert(session.to_owned(), Arc::new(Open { workspace, is_cancelled: AtomicBool::new(false) }));
-    }
-
-    pub fn close(&self, session: &str) {
-        self.set_cancelled(session, true);
-        lock(&self.sessions).remove(session);
-    }
-
-    /// From a cancel until the next prompt, its searches stop, also those that still wait in the agent.
-    pub fn set_cancelled(&self, session: &str, is_cancelled: bool) {
-        if let Some(open) = lock(&self.sessions).get(session) {
-            open.is_cancelled.store(is_cancelled, Relaxed);
-        }
-    }
-
-    /// JSON for JSON: `{session, tool, input}` gets `{text}`, or `{error}` with the reason for the model.
-    pub fn answer(&self, request: &str) -> String {
-        match self.run(request) {
-            Ok(text) => json!({ "text": text }),
-            Err(error) => json!({ "error": format!("{error:#}") }),
-        }
-        .to_string()
-    }
-
-    fn run(&self, request: &str) -> Result<String> {
-        let Request { session, call } = rpc::parse(request).context("the input does not fit the tool")?;
-        let open = lock(&self.sessions).get(&session).cloned().context("this session has no workspace")?;
-        let deadline = Instant::now() + SEARCH_LIMIT;
-        let must_stop = || open.is_cancelled.load(Relaxed) || Instant::now() > deadline;
-        let view = self.view(&open.workspace)?;
-        let search = |start, files| Search { view: &view, start, files, must_stop: &must_stop };
-        match &call {
-            Call::Read { path, offset, limit } => {
-                read(&view, path, offset.unwrap_or(1), limit.filter(|limit| *limit > 0))
-            }
-            Call::Glob { pattern, path } => search(path.as_deref().unwrap_or("."), pattern).glob(),
-            Call::Grep { pattern, path, include } => {
-                search(path.as_deref().unwrap_or("."), include.as_deref().unwrap_or_default()).grep(pattern)
-            }
-        }
-    }
+fn search(
+    workspaces: &Workspaces,
+    call: &Call,
+    start: Option<&str>,
+    files: &str,
+    run: impl FnOnce(Search<'_>) -> Result<String>,
+) -> Result<String> {
+    let session = workspaces.session(&call.session)?;
+    let view = workspaces.view(&session.workspace)?;
+    let must_stop = || session.is_cancelled || call.has_ended() || Instant::now() + REPORT_LIMIT > call.deadline;
+    run(Search { view: &view, start: start.unwrap_or("."), files, must_stop: &must_stop })
 }

@@ -64,7 +64,8 @@ pub fn visit_files(
     let walk = Walk { view, must_stop, queue, changed: Condvar::new(), skipped: Mutex::default() };
     thread::scope(|threads| {
         for _ in 0..thread::available_parallelism().map_or(1, NonZero::get).min(THREAD_LIMIT) {
-            let (walk, visit) = (&walk, visit.clone());
+            let walk = &walk;
+            let visit = visit.clone();
             threads.spawn(move || walk.work(visit));
         }
     });

@@ -5,9 +5,9 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, Result};
 use dexly_agents::program::Program;
 use dexly_base::{machine::Machine, process};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::profile::WebFolder;
+use crate::folder::WebFolder;
 
 const LISTING_LIMIT: Duration = Duration::from_secs(30);
 
@@ -18,14 +18,14 @@ pub fn write(machine: &Machine, program: &Program, folder: &WebFolder) -> Result
     let models = catalog.get_mut("models").and_then(Value::as_array_mut);
     for model in models.context("`codex debug models` listed no models")?.iter_mut().filter_map(Value::as_object_mut) {
         for (field, none) in [
-            ("apply_patch_tool_type", json!(null)),
-            ("experimental_supported_tools", json!([])),
-            ("multi_agent_version", json!(null)),
-            ("supports_search_tool", json!(false)),
-            ("tool_mode", json!(null)),
+            ("apply_patch_tool_type", Value::Null),
+            ("experimental_supported_tools", Value::Array(Vec::new())),
+            ("multi_agent_version", Value::Null),
+            ("supports_search_tool", Value::Bool(false)),
+            ("tool_mode", Value::Null),
         ] {
             model.insert(field.to_owned(), none);
         }
     }
-    folder.write(("home/catalog.json", &catalog.to_string()))
+    folder.write("home/catalog.json", &catalog.to_string())
 }

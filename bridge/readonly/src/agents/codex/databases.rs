@@ -1,7 +1,7 @@
 //! A confined Codex's SQLite databases, which last only as long as its process.
 //!
 //! Codex copies a session's text into them, and deleted rows stay readable in free pages and write-ahead logs. It can
-//! rebuild all that it needs from the session's file, which so becomes the only lasting copy.
+//! rebuild all that it needs from the session's file, so that file is the only lasting copy.
 
 use std::{
     fs::{self, File},
@@ -18,7 +18,7 @@ use dexly_base::{
     process::{self, Launch, random_token},
 };
 
-use crate::profile::{SessionEraser, WebFolder};
+use crate::folder::WebFolder;
 
 /// The last name of the folder that holds a folder for each process.
 pub const FOLDER_NAME: &str = "databases";
@@ -56,7 +56,7 @@ impl Databases {
 
     /// What fails is left to `remove_abandoned`.
     pub fn remove(&self) {
-        drop(remove(&self.path));
+        let _ = remove(&self.path);
     }
 }
 
@@ -85,7 +85,7 @@ fn blank_home(folder: &WebFolder, server: &Launch) -> Result<PathBuf> {
     Ok(home)
 }
 
-fn database_files(home: &Path) -> Vec<PathBuf> {
+pub fn database_files(home: &Path) -> Vec<PathBuf> {
     let mut entries = files::entries(home);
     entries.retain(|file| file.extension().is_some_and(|ending| ending.to_string_lossy().starts_with("sqlite")));
     entries
@@ -113,14 +113,4 @@ fn remove(path: &Path) -> Result<()> {
 
 fn lease_file(path: &Path) -> PathBuf {
     path.with_extension("lock")
-}
-
-/// The home in which version 2.1.0 kept one set of databases for all sessions. Codex deletes the rest by itself.
-#[derive(Debug)]
-pub struct SharedDatabases(pub PathBuf);
-
-impl SessionEraser for SharedDatabases {
-    fn erase(&self, _session: &str) -> Result<()> {
-        database_files(&self.0).iter().try_for_each(|file| files::remove(file))
-    }
 }

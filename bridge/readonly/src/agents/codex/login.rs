@@ -50,7 +50,7 @@ pub fn lend(machine: &Machine) -> Result<Vec<Transient>> {
     Ok(copies)
 }
 
-/// Removes the hard links that version 2.1.0 made on Windows, and copies that outlasted a loss of power.
+/// Removes copies that outlasted a loss of power. A hard link in their place goes too, since it would break the login.
 pub fn remove_leftovers(machine: &Machine) -> Result<()> {
     // While the lock is taken, they may be the copies of a Codex that is starting.
     if !copies(machine).is_empty()
@@ -61,12 +61,12 @@ pub fn remove_leftovers(machine: &Machine) -> Result<()> {
     Ok(())
 }
 
-/// The same for a caller that holds `LOGIN_LOCK`.
+/// Removes the same files, for a caller that holds `LOGIN_LOCK`.
 pub fn remove_unused_copies(machine: &Machine) -> Result<()> {
     copies(machine).iter().try_for_each(|copy| files::remove(copy))
 }
 
-/// Hard links too, and no symbolic ones.
+/// The regular files in the place of the links. A hard link is one of those.
 fn copies(machine: &Machine) -> Vec<PathBuf> {
     let paths = SHARED.map(|name| confined_home(machine).join(name));
     paths.into_iter().filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())).collect()
@@ -80,20 +80,28 @@ fn confined_home(machine: &Machine) -> PathBuf {
 mod tests {
     use super::*;
 
-    /// A machine whose user has a login, and the places of that login and of a confined Codex's.
-    fn signed_in(home: &Path) -> (Machine, PathBuf, PathBuf) {
+    /// A machine whose user has a login.
+    struct SignedIn {
+        machine: Machine,
+        /// The user's login.
+        original: PathBuf,
+        /// Where a confined Codex looks for one.
+        confined: PathBuf,
+    }
+
+    fn signed_in(home: &Path) -> SignedIn {
         let machine = Machine::new(Os::CURRENT, home.to_owned(), [("PATH", "")]);
         let original = package::home(&machine).join(LOGIN);
         let confined = confined_home(&machine).join(LOGIN);
         files::write(&original, b"LOGIN").unwrap();
         files::create_private_folder(&confined_home(&machine)).unwrap();
-        (machine, original, confined)
+        SignedIn { machine, original, confined }
     }
 
     #[test]
     fn a_lent_login_replaces_an_old_link_with_a_file_of_its_own() {
         let home = tempfile::tempdir().unwrap();
-        let (machine, original, confined) = signed_in(home.path());
+        let SignedIn { machine, original, confined } = signed_in(home.path());
         fs::hard_link(&original, &confined).unwrap();
 
         let copies = lend(&machine).unwrap();
@@ -107,7 +115,7 @@ mod tests {
     #[test]
     fn a_leftover_is_removed_unless_a_codex_is_starting() {
         let home = tempfile::tempdir().unwrap();
-        let (machine, original, confined) = signed_in(home.path());
+        let SignedIn { machine, original, confined } = signed_in(home.path());
         fs::hard_link(&original, &confined).unwrap();
 
         let starting = files::lock(&machine.layout, LOGIN_LOCK, &|_| {}).unwrap();

@@ -1,33 +1,35 @@
 // @ts-check
 // A DeepSeek Harness plugin for the `web-readonly` profile. It offers the host's tools, and refuses every other one,
 // so a row that the host did not disable, or one added while the harness runs, gives the model nothing.
-import { askHost, describeTools } from "../ask-host.mjs";
+import { askHost, hostTools } from "../ask-host.mjs";
 
-const TOOLS = describeTools("file_path");
+const ALLOWED = new Set(["todo_write", ...hostTools.map(({ name }) => name)]);
 
 /** @param {{ name: string }} call */
 const refusal = ({ name }) =>
-  name === "todo_write" || Object.hasOwn(TOOLS, name)
-    ? undefined
-    : `this session is read-only, and ${name} is not one of its tools`;
+  ALLOWED.has(name) ? undefined : `this session is read-only, and ${name} is not one of its tools`;
+
+/** The harness's own `read` calls its file `file_path`, and the host takes both names. @param {object} inputSchema */
+const withHarnessNames = (inputSchema) =>
+  JSON.parse(JSON.stringify(inputSchema).replaceAll('"filePath"', '"file_path"'));
 
 export const inject = ["tools"];
 
 /** @param {{ tools: { guard(check: typeof refusal): void, register(tool: object): void } }} context */
 export function apply({ tools }) {
   tools.guard(refusal);
-  for (const [name, { description, inputs }] of Object.entries(TOOLS)) {
+  for (const { name, description, inputSchema } of hostTools) {
     tools.register({
       name,
       description,
-      parameters: { type: "object", properties: inputs, required: Object.keys(inputs).slice(0, 1) },
+      parameters: withHarnessNames(inputSchema),
       output: {
         schema: { type: "string" },
         /** @type {(input: unknown, text: string) => object[]} */
         render: (_input, text) => [{ type: "text", text }],
       },
-      /** @type {(input: unknown, execution: { agent: { id: string } }) => Promise<string>} */
-      execute: (input, { agent }) => askHost(agent.id, name, input),
+      /** @type {(input: unknown, execution: { agent: { id: string }, signal: AbortSignal }) => Promise<string>} */
+      execute: (input, { agent, signal }) => askHost({ session: agent.id, tool: name, input }, signal),
     });
   }
 }

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use dexly_base::machine::{Machine, os::Os};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::config;
 use crate::profile::{ModelCheck, ModelNotChosen};
@@ -77,7 +77,9 @@ impl ModelChoice {
         let id = provider_of(model);
         let mut provider = self.config["provider"][id].clone();
         // Without its key the page still goes only where it should.
-        provider.get_mut("options").and_then(Value::as_object_mut).map(|options| options.remove("apiKey"));
+        if let Some(options) = provider.get_mut("options").and_then(Value::as_object_mut) {
+            options.remove("apiKey");
+        }
         refuse_unset(&provider)?;
         let variable = format!("{}_BASE_URL", id.to_uppercase().replace('-', "_"));
         if provider["options"]["baseURL"].is_null() && self.missing_variables.contains(&variable) {
@@ -102,7 +104,8 @@ impl ModelCheck for ModelChoice {
         for (path, project) in
             folders.into_iter().flat_map(|folder| folder.plain.into_iter().chain(folder.hidden).rev())
         {
-            let (path, project) = (path.display(), Value::from(project));
+            let path = path.display();
+            let project = Value::from(project);
             for id in receivers.iter().map(|receiver| provider_of(receiver)) {
                 ensure!(
                     allows(&project, id) && reaches_alike(&project["provider"][id], &self.config["provider"][id]),
@@ -141,7 +144,7 @@ fn carried(all: Value, state: &Value) -> Value {
         Some(format!("{id}/{}", all["provider"][id]["models"].as_object()?.keys().next()?))
     };
     let model = named_model(&all).map(str::to_owned).or_else(recent).or_else(listed);
-    kept.extend(model.map(|model| ("model".to_owned(), json!(model))));
+    kept.extend(model.map(|model| ("model".to_owned(), Value::from(model))));
     kept.into()
 }
 
@@ -191,8 +194,10 @@ fn only_in_the_shell(variable: &str) -> anyhow::Error {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use dexly_base::machine::files;
+    use serde_json::json;
+
+    use super::*;
 
     type Saved<'a> = &'a [(&'a str, &'a str)];
 
@@ -231,30 +236,45 @@ mod tests {
     fn a_provider_is_in_use_only_if_it_is_set_up_and_allowed() {
         let uses =
             |config| ModelChoice { config, missing_variables: Vec::new(), user_home: PathBuf::new() }.uses("cloud");
-        assert!(uses(json!({ "model": "cloud/m" })) && uses(json!({ "provider": { "cloud-other": {} } })));
+        assert!(uses(json!({ "model": "cloud/m" })));
+        assert!(uses(json!({ "provider": { "cloud-other": {} } })));
         assert!(!uses(json!({ "disabled_providers": ["cloud"], "provider": { "cloud": {} } })));
         assert!(!uses(json!({ "model": "gateway/cloud/m" })));
     }
 
+    const OWN_CHOICE: (&str, &str) = ("OWN/opencode.json", r#"{"model":"p/m"}"#);
+
+    #[track_caller]
+    fn assert_refused_unless_selected(saved: Saved<'_>, shell_only: &[&str], cause: &str) {
+        assert!(verdict(saved, shell_only, "p/m", false).contains(cause));
+        assert_eq!(verdict(saved, shell_only, "p/m", true), "passes");
+    }
+
+    #[track_caller]
+    fn assert_always_refused(saved: Saved<'_>, shell_only: &[&str], cause: &str) {
+        assert!(verdict(saved, shell_only, "p/m", false).contains(cause));
+        assert!(verdict(saved, shell_only, "p/m", true).contains(cause));
+    }
+
     #[test]
-    fn a_refusal_names_its_cause_and_a_selection_lifts_only_a_choice() {
-        let own = ("OWN/opencode.json", r#"{"model":"p/m"}"#);
+    fn a_selection_lifts_a_refusal_about_the_choice() {
+        let two_providers = ("OWN/opencode.json", r#"{"provider":{"p":{},"q":{}}}"#);
+        let workspaces_agent = ("w/.opencode/agent/build.md", "---\nmodel: q/x\n---");
+        assert_refused_unless_selected(&[], &[], "chosen no model");
+        assert_refused_unless_selected(&[two_providers], &[], "chosen no model");
+        assert_refused_unless_selected(&[OWN_CHOICE], &["OPENCODE_CONFIG_CONTENT"], "OPENCODE_CONFIG_CONTENT");
+        assert_refused_unless_selected(&[("w/opencode.json", r#"{"model":"p/m"}"#)], &[], "chosen no model");
+        assert_refused_unless_selected(&[OWN_CHOICE, workspaces_agent], &[], "chooses `q/x`");
+    }
+
+    #[test]
+    fn no_selection_lifts_a_refusal_about_the_provider() {
         let helper = r#"{"model":"p/m","small_model":"q/s","provider":{"q":{"options":{"baseURL":"{env:URL}"}}}}"#;
-        let cases: &[(Saved<'_>, &[&str], &str, bool)] = &[
-            (&[], &[], "chosen no model", true),
-            (&[("OWN/opencode.json", r#"{"provider":{"p":{},"q":{}}}"#)], &[], "chosen no model", true),
-            (&[own], &["OPENCODE_CONFIG_CONTENT"], "OPENCODE_CONFIG_CONTENT", true),
-            (&[own], &["P_BASE_URL"], "P_BASE_URL", false),
-            (&[("OWN/opencode.json", helper)], &[], "URL", false),
-            (&[("w/opencode.json", r#"{"model":"p/m"}"#)], &[], "chosen no model", true),
-            (&[own, ("w/.opencode/agent/build.md", "---\nmodel: q/x\n---")], &[], "chooses `q/x`", true),
-            (&[own, ("w/opencode.jsonc", r#"{"enabled_providers":["q"]}"#)], &[], "rules out", false),
-            (&[own, ("w/opencode.json", r#"{"provider":{"p":{"options":{"baseURL":"u"}}}}"#)], &[], "changes", false),
-            (&[own, ("w/opencode.json", "{")], &[], "line 1", false),
-        ];
-        for (saved, shell_only, cause, is_lifted) in cases {
-            assert!(verdict(saved, shell_only, "p/m", false).contains(cause), "{saved:?}");
-            assert_eq!(verdict(saved, shell_only, "p/m", true) == "passes", *is_lifted, "{saved:?}");
-        }
+        let redirection = ("w/opencode.json", r#"{"provider":{"p":{"options":{"baseURL":"u"}}}}"#);
+        assert_always_refused(&[OWN_CHOICE], &["P_BASE_URL"], "P_BASE_URL");
+        assert_always_refused(&[("OWN/opencode.json", helper)], &[], "URL");
+        assert_always_refused(&[OWN_CHOICE, ("w/opencode.jsonc", r#"{"enabled_providers":["q"]}"#)], &[], "rules out");
+        assert_always_refused(&[OWN_CHOICE, redirection], &[], "changes");
+        assert_always_refused(&[OWN_CHOICE, ("w/opencode.json", "{")], &[], "line 1");
     }
 }

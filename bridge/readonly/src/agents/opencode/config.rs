@@ -186,7 +186,8 @@ fn parse(machine: &Machine, path: &Path, text: &str) -> Result<Map<String, Value
 fn parse_jsonc(path: &Path, text: &str) -> Result<Map<String, Value>> {
     // The parser's own message is not passed on, since it may quote a key.
     let config: Option<Value> = jsonc_parser::parse_to_serde_value(text, &JSONC).map_err(|error| {
-        let (line, column) = (error.line_display(), error.column_display());
+        let line = error.line_display();
+        let column = error.column_display();
         let unset = text.lines().nth(line - 1).and_then(unset_variable);
         let cause = unset.map_or(String::new(), |name| format!(" while {name} is not set"));
         anyhow!("{} line {line}, column {column}, is not valid JSONC{cause}", path.display())
@@ -236,8 +237,8 @@ pub fn escaped(text: &str) -> String {
 
 fn replace(mut text: &str, opening: &str, closing: char, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {
     let mut replaced = String::new();
-    while let Some((before, (name, after))) =
-        text.split_once(opening).and_then(|(before, rest)| Some((before, rest.split_once(closing)?)))
+    while let Some((before, rest)) = text.split_once(opening)
+        && let Some((name, after)) = rest.split_once(closing)
     {
         replaced += before;
         replaced += &value_of(name)?;
@@ -264,7 +265,8 @@ mod tests {
         for (name, text) in files {
             files::write(&home.path().join(name), text.as_bytes()).unwrap();
         }
-        let (root, named) = (home.path().display().to_string(), home.path().join("named.json").display().to_string());
+        let root = home.path().display().to_string();
+        let named = home.path().join("named.json").display().to_string();
         let variables = [("XDG_CONFIG_HOME", &*root), ("OPENCODE_CONFIG", &named), ("N", "7"), ("QUOTE", "\"")];
         users(&Machine::new(Os::CURRENT, home.path().into(), variables))
             .map(|config| config.into_iter().filter(|(key, _)| key.ends_with("model") || key == "provider").collect())
@@ -294,7 +296,8 @@ mod tests {
         let carried =
             carry(&[("opencode/opencode.json", config), ("opencode/k", " a\"{env:N}\r\n"), ("h", "home")]).unwrap();
         let text = carried.to_string();
-        assert_eq!((unset_variable(&text), settled(&text).contains("{env:")), (Some("UNSET"), false));
+        assert_eq!(unset_variable(&text), Some("UNSET"));
+        assert!(!settled(&text).contains("{env:"));
         assert_eq!(
             serde_json::from_str::<Value>(&settled(&text)).unwrap(),
             json!({"provider": {"n": 7, "u": "", "k": "a\"{env:N}", "h": "home"}})

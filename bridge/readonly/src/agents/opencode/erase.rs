@@ -11,8 +11,9 @@ use dexly_base::{
 
 use super::confined::DATABASE;
 use crate::{
+    folder::WebFolder,
     kernel::{Rights, program},
-    profile::{SessionEraser, WebFolder},
+    profile::SessionEraser,
 };
 
 const ERASE_LIMIT: Duration = Duration::from_secs(120);
@@ -30,7 +31,7 @@ impl SessionEraser for DatabaseEraser {
         if !database.exists() {
             return Ok(());
         }
-        let script = self.folder.write(("opencode/erase.mjs", include_str!("erase.mjs")))?;
+        let script = self.folder.write("opencode/erase.mjs", include_str!("erase.mjs"))?;
         let launch = Launch { cwd: self.folder.empty(), ..self.program.launch(&self.machine) }
             .env("BUN_BE_BUN", "1")
             .args([script.as_os_str(), database.as_os_str(), session.as_ref()]);

@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    fs::{self, File},
+    fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
     sync::mpsc::{self, RecvTimeoutError},
@@ -15,7 +15,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use dexly_agents::opencode::logins::login_file;
 use dexly_base::{
     machine::{Machine, files},
     process::random_token,
@@ -50,7 +49,14 @@ pub fn copies_folder(machine: &Machine) -> PathBuf {
 pub struct LoginCopy {
     /// For `XDG_DATA_HOME`.
     pub data_folder: PathBuf,
-    running: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    synchroniser: Option<Synchroniser>,
+}
+
+#[derive(Debug)]
+struct Synchroniser {
+    /// The thread finishes when this is dropped.
+    stop: mpsc::Sender<()>,
+    thread: JoinHandle<()>,
 }
 
 impl LoginCopy {
@@ -65,7 +71,8 @@ impl LoginCopy {
             lock_folder(&data_folder)?
         };
         let (stop, stopped) = mpsc::channel();
-        let (copies, folder) = (copies.to_owned(), data_folder.clone());
+        let copies = copies.to_owned();
+        let folder = data_folder.clone();
         let thread = thread::spawn(move || {
             // A failure is tried again: at the next tick, by the keeper, or by the next host.
             while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
@@ -74,13 +81,13 @@ impl LoginCopy {
             let _ = lock_folder(&copies).and_then(|_turn| finish(&folder));
             drop(lease);
         });
-        Ok(Self { data_folder, running: Some((stop, thread)) })
+        Ok(Self { data_folder, synchroniser: Some(Synchroniser { stop, thread }) })
     }
 }
 
 impl Drop for LoginCopy {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
+        if let Some(Synchroniser { stop, thread }) = self.synchroniser.take() {
             drop(stop);
             let _ = thread.join();
         }
@@ -89,9 +96,7 @@ impl Drop for LoginCopy {
 
 /// For copies that their keeper has not removed, as after a loss of power.
 pub fn remove_leftovers(machine: &Machine) -> Result<()> {
-    let copies = copies_folder(machine);
-    record_old_copies(&login_file(machine), &copies)?;
-    remove_abandoned(&copies)
+    remove_abandoned(&copies_folder(machine))
 }
 
 /// Takes the renewed tokens from each copy whose host has ended, and removes it.
@@ -108,13 +113,15 @@ pub fn remove_abandoned(copies: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Version 2.1.0 kept no record of a copy. It gets one, which says that it has the user's logins if it is the newer file.
-fn record_old_copies(original: &Path, copies: &Path) -> Result<()> {
-    let changed_at = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+/// Gives a record to each abandoned copy that has none. `was_given_original` is asked about the copy's file.
+pub fn record_unrecorded(copies: &Path, original: &Path, was_given_original: impl Fn(&Path) -> bool) -> Result<()> {
+    if files::entries(copies).is_empty() {
+        return Ok(());
+    }
+    let _turn = lock_folder(copies)?;
     for folder in files::entries(copies) {
         if folder.is_dir() && !record_file(&folder).exists() && is_abandoned(&folder) {
-            let is_newer = changed_at(&folder.join(IN_DATA_FOLDER)) >= changed_at(original);
-            let given = read(original).filter(|_| is_newer).unwrap_or_default();
+            let given = read(original).filter(|_| was_given_original(&folder.join(IN_DATA_FOLDER))).unwrap_or_default();
             write_record(&folder, &Record { original: original.into(), given: digests(&given) })?;
         }
     }
@@ -225,10 +232,11 @@ fn read_open(file: File) -> Option<Logins> {
 // Only Linux confines an agent, and so makes copies.
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
+    use dexly_agents::opencode::logins::login_file;
+    use dexly_base::machine::os::Os;
     use serde_json::json;
 
     use super::*;
-    use dexly_base::machine::os::Os;
 
     fn oauth(token: &str, expires: u32) -> Value {
         json!({ "type": "oauth", "access": token, "refresh": token, "expires": expires })
@@ -294,7 +302,8 @@ mod tests {
     #[test]
     fn two_agents_that_renew_at_once_lose_no_token() {
         let home = Home::with(json!({ "a": oauth("old", 1), "b": oauth("old", 1) }));
-        let (first, second) = (home.copy("one"), home.copy("two"));
+        let first = home.copy("one");
+        let second = home.copy("two");
         agent_stores(&first, "a", oauth("new a", 2));
         agent_stores(&second, "b", oauth("new b", 2));
         for copy in [&second, &first, &second] {
@@ -325,15 +334,5 @@ mod tests {
         assert_eq!(home.stored(), json!({ "a": oauth("new", 2) }));
         assert!(!copies.join("abandoned").exists());
         assert!(in_use.data_folder.exists());
-    }
-
-    #[test]
-    fn an_abandoned_copy_with_no_record_gives_its_renewal_back_and_goes() {
-        let home = Home::with(json!({ "a": oauth("old", 1) }));
-        let copies = copies_folder(&home.machine);
-        agent_stores(&copies.join("old"), "a", oauth("new", 2));
-        remove_leftovers(&home.machine).unwrap();
-        assert_eq!(home.stored(), json!({ "a": oauth("new", 2) }));
-        assert_eq!(files::entries(&copies), [] as [PathBuf; 0]);
     }
 }

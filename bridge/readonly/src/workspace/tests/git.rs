@@ -37,7 +37,8 @@ fn repository(saved: &[(&str, &str)]) -> Scratch {
 fn ignored_count(scratch: &Scratch, names: &[&str]) -> usize {
     let is_kept = |name: &&str| {
         let path = scratch.workspace.join(name);
-        let (folder, name) = (path.parent().unwrap().to_str().unwrap(), path.file_name().unwrap().to_str().unwrap());
+        let folder = path.parent().unwrap().to_str().unwrap();
+        let name = path.file_name().unwrap().to_str().unwrap();
         let code = git(scratch, folder, &format!("check-ignore --no-index {name}")).status.code();
         assert!(matches!(code, Some(0 | 1)), "git failed on {name}");
         code == Some(1)

@@ -1,0 +1,128 @@
+//! The slow work behind the guard's verdicts. A task carries the request that it is for, and its outcome carries it back.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use dexly_base::wire::rpc::{RequestId, RpcError};
+
+use super::{
+    effect::Side,
+    from_agent::{Opening, Selection},
+    from_client::{Forward, WorkspaceRequest},
+    listing,
+    prompt::{ModelQuestion, Prompt},
+    refusal::{internal, invalid},
+};
+use crate::{records::Record, workspace::Attachment};
+
+/// All that the guard needs of the disk.
+pub trait Worker {
+    /// The real path of the folder that a client has named, if that may be a workspace.
+    fn find_workspace(&self, cwd: &str) -> Result<PathBuf>;
+    /// Fails if the workspace has a file that the agent would obey.
+    fn refuse_code_files(&self, workspace: &Path) -> Result<()>;
+    /// As `ModelCheck::check`.
+    fn check_model(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()>;
+    /// The file that a prompt links to, if the model may have it.
+    fn read_link(&self, workspace: &Path, file: &Path) -> Result<Attachment>;
+    fn read_record(&self, record: Record, session: &str) -> Option<String>;
+    fn write_record(&self, record: Record, session: &str, text: &str) -> Result<()>;
+    /// Removes all that our folder has of the session.
+    fn erase(&self, session: &str) -> Result<()>;
+}
+
+#[derive(Debug)]
+pub struct Task(pub(super) Work);
+
+#[derive(Debug)]
+pub(super) enum Work {
+    FindWorkspace { cwd: String, request: WorkspaceRequest },
+    CheckSelection { question: ModelQuestion, request: Forward },
+    PreparePrompt(Prompt),
+    RecheckModel(Prompt),
+    RecordOpening(Opening),
+    RecordSelection(Selection),
+    ListWorkspaces { id: RequestId, list: String, wanted: Option<PathBuf> },
+    Erase { session: String },
+}
+
+pub struct Outcome {
+    pub(super) held_up: Option<Side>,
+    pub(super) done: Done,
+}
+
+pub(super) enum Done {
+    Workspace { request: WorkspaceRequest, found: Result<PathBuf, RpcError> },
+    SelectionChecked { request: Forward, verdict: Result<(), RpcError> },
+    PromptChecked { prompt: Prompt, verdict: Result<(), RpcError> },
+    OpeningRecorded { opening: Opening, written: Result<(), RpcError>, earlier_selection: Option<String> },
+    SelectionRecorded { selection: Selection, written: Result<(), RpcError> },
+    Listed { id: RequestId, list: Result<String, RpcError> },
+    Erased { session: String, erased: Result<()> },
+}
+
+impl Task {
+    /// The side whose later messages wait for this task. An erasure may take long, and holds up nobody.
+    pub fn holds_up(&self) -> Option<Side> {
+        match self.0 {
+            Work::FindWorkspace { .. }
+            | Work::CheckSelection { .. }
+            | Work::PreparePrompt(_)
+            | Work::RecheckModel(_) => Some(Side::Client),
+            Work::RecordOpening(_) | Work::RecordSelection(_) | Work::ListWorkspaces { .. } => Some(Side::Agent),
+            Work::Erase { .. } => None,
+        }
+    }
+
+    pub fn run(self, worker: &dyn Worker) -> Outcome {
+        let held_up = self.holds_up();
+        let done = match self.0 {
+            Work::FindWorkspace { cwd, request } => {
+                Done::Workspace { request, found: find_workspace(worker, &cwd).map_err(invalid) }
+            }
+            Work::CheckSelection { question, request } => {
+                Done::SelectionChecked { request, verdict: question.ask(worker) }
+            }
+            Work::PreparePrompt(mut prompt) => {
+                let verdict = prompt.prepare(worker);
+                Done::PromptChecked { prompt, verdict }
+            }
+            Work::RecheckModel(prompt) => {
+                let verdict = prompt.check_model(worker);
+                Done::PromptChecked { prompt, verdict }
+            }
+            Work::RecordOpening(opening) => {
+                let written = record_opening(worker, &opening).map_err(internal);
+                let earlier_selection = worker.read_record(Record::Selection, &opening.session);
+                Done::OpeningRecorded { opening, written, earlier_selection }
+            }
+            Work::RecordSelection(selection) => {
+                let written = worker.write_record(Record::Selection, &selection.session, &selection.model);
+                Done::SelectionRecorded { selection, written: written.map_err(internal) }
+            }
+            Work::ListWorkspaces { id, list, wanted } => {
+                let workspace_of = |session: &str| worker.read_record(Record::Workspace, session);
+                let list = listing::with_workspaces(&list, wanted.as_deref(), workspace_of);
+                Done::Listed { id, list: list.map_err(|_| RpcError::internal("the list of sessions cannot be read")) }
+            }
+            Work::Erase { session } => {
+                let erased = worker.erase(&session);
+                Done::Erased { session, erased }
+            }
+        };
+        Outcome { held_up, done }
+    }
+}
+
+fn find_workspace(worker: &dyn Worker, cwd: &str) -> Result<PathBuf> {
+    let workspace = worker.find_workspace(cwd)?;
+    worker.refuse_code_files(&workspace)?;
+    Ok(workspace)
+}
+
+fn record_opening(worker: &dyn Worker, opening: &Opening) -> Result<()> {
+    if !opening.is_in_our_folder {
+        return Ok(());
+    }
+    worker.write_record(Record::Workspace, &opening.session, &opening.workspace.to_string_lossy())
+}

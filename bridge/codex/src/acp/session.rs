@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use dexly_base::process::lock;
+use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::acp::McpServer;
 use serde_json::{Map, Value, json};
 
@@ -75,9 +76,7 @@ impl Setup {
     ) -> Result<(Thread, Opened)> {
         let configured = || server.mcp_server_names(&self.roots[0]);
         let servers = if host_tools.is_some() {
-            // An administrator's config may have some.
-            let off = configured().await?.into_iter().map(|name| (name, json!({ "enabled": false })));
-            Overrides(Map::from_iter([("mcp_servers".to_owned(), off.collect())]))
+            Overrides(confined::mcp_servers_off(configured().await?))
         } else {
             let taken = if self.mcp_servers.is_empty() { Vec::new() } else { configured().await? };
             input::mcp_config(&self.mcp_servers, &taken).into_iter().collect()

@@ -4,6 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use dexly_base::process::lock;
+use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::codex::{
     self, AbsolutePathBuf, ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxMode, SandboxPolicy,
     ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams, ThreadStartParams,
@@ -211,7 +212,7 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
                 model,
                 base_instructions,
                 developer_instructions,
-                environments: settings.host_tools.is_some().then(Vec::new),
+                environments: settings.host_tools.is_some().then(confined::environments),
                 dynamic_tools: settings.host_tools.as_ref().map(HostTools::specs),
                 ..ThreadStartParams::default()
             };

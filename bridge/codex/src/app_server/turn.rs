@@ -4,6 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, bail};
 use dexly_base::process::lock;
+use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::codex::{
     CollaborationMode, ReviewStartParams, ReviewTarget, ThreadCompactStartParams, ThreadGoalSetParams,
     ThreadGoalStatus, ThreadSettingsUpdateParams, Turn, TurnStartParams, TurnStatus, UserInput,
@@ -145,8 +146,7 @@ impl Thread {
                     collaboration_mode: settings.collaboration_mode,
                     service_tier: settings.service_tier,
                     runtime_workspace_roots: Some(self.workspace_roots()),
-                    // A thread that is resumed or forked has its machine again.
-                    environments: self.control.host_tools.is_some().then(Vec::new),
+                    environments: self.control.host_tools.is_some().then(confined::environments),
                     ..TurnStartParams::new(input, thread_id)
                 };
                 let turn = server.call(params).await?.turn;

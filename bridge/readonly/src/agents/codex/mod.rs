@@ -9,6 +9,7 @@ mod layers;
 pub mod login;
 mod permissions;
 mod server;
+pub mod thread;
 
 use std::sync::Arc;
 
@@ -34,7 +35,7 @@ pub(super) fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -
     config::carried(&package::home(machine))?;
     let launch = machine.launch(&own_program(machine)?).args(["acp", &format!("--{WEB_OPTION}")]);
     let rules = WebRules {
-        modes: &["read-only"],
+        modes: &[thread::MODE],
         session_folder: Some(folder.empty()),
         denials: Some(Arc::new(permissions::Permissions(machine.clone()))),
         can_delete: true,

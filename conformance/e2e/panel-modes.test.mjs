@@ -1,6 +1,6 @@
-// In the panel, a chat's access widens only by the user's act. On real OpenCode and Codex, and a faulty agent.
+// In the panel, a chat's access widens only by the user's act. On real OpenCode, Qwen and Codex, and a faulty agent.
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -18,6 +18,15 @@ async function grows(scratch, file) {
   const before = scratch.read(file);
   await sleep(700);
   return scratch.read(file) !== before;
+}
+
+const restarts = (panel) => panel.page.locator(".notice", { hasText: "the agent is restarted" }).count();
+
+/** The mode's select is away until the next agent has opened the session. */
+async function chooseAndRestart(panel, name, label) {
+  const earlier = await restarts(panel);
+  await panel.page.getByLabel(name, { exact: true }).selectOption({ label });
+  await until(async () => (await restarts(panel)) === earlier + 1, "the notice of a restart");
 }
 
 async function killAgent(scratch, pattern) {
@@ -80,9 +89,9 @@ test("OpenCode stays in the mode that was chosen for a chat", async (t) => {
     await panel.send(`${call("bash", { command: loopInto("loop"), description: "Loop" })}\nSLOW 15`);
     await until(() => scratch.has(file("loop")), "the loop");
     assert.equal(await grows(scratch, file("loop")), true);
-    await panel.choose("Session Mode", "plan");
+    await chooseAndRestart(panel, "Session Mode", "plan");
     await panel.shows('You chose "plan", so the turn is stopped');
-    await panel.turnEnds();
+    await panel.isReady();
     assert.equal(await grows(scratch, file("loop")), false);
 
     // The scripted model takes a prompt with plan mode's reminder for context, and goes on with the script above.
@@ -108,8 +117,91 @@ test("OpenCode stays in the mode that was chosen for a chat", async (t) => {
   });
 });
 
+const BACKGROUND = {
+  OpenCode: {
+    settings: { models: { m1: {}, m2: {} } },
+    select: "Session Mode",
+    wide: "build",
+    narrow: "plan",
+    process: /opencode acp/,
+    start: (file) => call("bash", { command: `nohup sh -c '${loopInto(file)}' >/dev/null 2>&1 &`, description: "x" }),
+    read: (filePath) => call("read", { filePath }),
+    remindsOfPlan: /Plan mode/i,
+  },
+  Qwen: {
+    select: "Mode",
+    wide: "YOLO",
+    narrow: "Plan",
+    process: /qwen.*--acp/,
+    start: (file) => call("run_shell_command", { command: loopInto(file), is_background: true }),
+    read: (file_path) => call("read_file", { file_path }),
+    remindsOfPlan: /Plan mode is active/,
+  },
+};
+
+for (const [agent, { settings, select, wide, narrow, ...script }] of Object.entries(BACKGROUND)) {
+  test(`a narrower mode ends what ${agent} has left running`, async (t) => {
+    const { panel, requests, scratch } = await besideShop(t, agent, settings);
+    const file = (name) => join(scratch.workspace, name);
+    const pids = () => scratch.running(script.process).map(({ pid }) => pid);
+    // Qwen also asks its model for memories and suggestions.
+    const requestWith = (text) => requests().find(({ messages }) => JSON.stringify(messages.at(-1)).includes(text));
+    async function leavePlanMode() {
+      await panel.choose(select, wide);
+      // The scripted model takes the prompt that announces this for context, and would not follow its script.
+      await panel.turn("Go on");
+    }
+    await panel.workIn(scratch.workspace);
+    await panel.choose(select, wide);
+
+    await t.test("control: an agent that has only read is not restarted", async () => {
+      await panel.turn(`Quince\n${script.read(file("cart.js"))}`);
+      assert.ok(requestWith('"role":"tool"'));
+      const before = pids();
+      assert.notDeepEqual(before, []);
+      await panel.choose(select, narrow);
+      await leavePlanMode();
+      assert.deepEqual(pids(), before);
+      assert.equal(await restarts(panel), 0);
+    });
+
+    await t.test("between turns", async () => {
+      await panel.turn(`Medlar\n${script.start(file("between"))}`);
+      await until(() => scratch.has(file("between")), "the loop");
+      assert.equal(await grows(scratch, file("between")), true);
+      if (settings) await panel.choose("Model", "mock/m2");
+      const model = await panel.page.getByLabel("Model", { exact: true }).inputValue();
+      await chooseAndRestart(panel, select, narrow);
+      await panel.isReady();
+      assert.equal(await grows(scratch, file("between")), false);
+      assert.equal(await panel.page.getByLabel("Model", { exact: true }).inputValue(), model);
+    });
+
+    await t.test("during a turn, with the conversation and the queue kept", async () => {
+      await leavePlanMode();
+      await panel.send(`Damson\n${script.start(file("during"))}\nSLOW 10`);
+      await panel.shows("word0");
+      await panel.send("Queued before");
+      await chooseAndRestart(panel, select, narrow);
+      await panel.send("Sent meanwhile");
+      const request = await until(() => requestWith("Sent meanwhile"), "the next prompt", 60_000);
+      assert.equal(scratch.has(file("during")), true);
+      assert.equal(await grows(scratch, file("during")), false);
+      const conversation = JSON.stringify(request.messages);
+      assert.match(conversation, /Quince.*Medlar.*Damson.*Sent meanwhile/);
+      assert.match(JSON.stringify(request.messages.at(-1)), script.remindsOfPlan);
+      assert.doesNotMatch(conversation, /Queued before/);
+      await panel.turnEnds();
+      await panel.press("Send now");
+      await until(() => requestWith("Queued before"), "the queued message");
+    });
+  });
+}
+
 test("Codex stays in the mode that was chosen for a chat", async (t) => {
-  const { panel, scratch } = await besideShop(t, "Codex");
+  // Codex warns of this at every start.
+  const config = (text) => text.replace("[features]", "[features]\nno_such_feature = true");
+  const { panel, scratch } = await besideShop(t, "Codex", { config });
   const file = (name) => join(scratch.workspace, name);
   const valueOf = (name) => panel.page.getByLabel(name, { exact: true }).inputValue();
   const notices = (text) => panel.page.locator(".notice", { hasText: text }).count();
@@ -152,6 +244,13 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
     assert.equal(await notices("chosen again"), 1);
   });
 
+  await t.test("each loss of Full access is reported, and a start-up warning only once", async () => {
+    await panel.choose("Permissions", "Full access");
+    await leaveAndReturn();
+    await until(async () => (await notices("chosen again")) === 2, "the second notice");
+    assert.equal(await notices("no_such_feature"), 1);
+  });
+
   await t.test("a loop in Full access stops when Read only is chosen, which is said once", async () => {
     await panel.choose("Permissions", "Full access");
     await panel.send(`@shell ${loopInto(scratch.path("loop"))}`);
@@ -178,14 +277,8 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
 test("an agent that disobeys is held to the choice", async (t) => {
   const scratch = new Scratch(t);
   await install(scratch);
-  await scratch.dexly([
-    "agent",
-    "add",
-    "mine",
-    "--",
-    process.execPath,
-    join(root, "conformance/rig/stubborn-agent.mjs"),
-  ]);
+  const source = readFileSync(join(root, "conformance/rig/stubborn-agent.mjs"), "utf8");
+  await scratch.dexly(["agent", "add", "mine", "--", process.execPath, scratch.write("agent.mjs", source)]);
   const panel = await Panel.start(scratch, (await startSite(scratch)).local);
   await panel.press("Use mine");
   await panel.press("Code");
@@ -214,5 +307,16 @@ test("an agent that disobeys is held to the choice", async (t) => {
     assert.equal(await panel.page.locator(".user", { hasText: "held" }).count(), 0);
     await panel.choose("Mode", "build");
     await panel.shows("In build.");
+  });
+
+  await t.test("if it cannot resume, that is said, and a new session gets the narrower mode", async () => {
+    scratch.write("agent.mjs", source.replace("loadSession: true", "loadSession: false"));
+    await panel.send("LOOP");
+    await until(() => grows(scratch, "loop"), "the loop");
+    await chooseAndRestart(panel, "Mode", "plan");
+    await panel.shows("This agent cannot take up an earlier conversation.");
+    assert.equal(await grows(scratch, "loop"), false);
+    await panel.press("Go on in a new session");
+    assert.equal(await panel.turn("hello"), "In plan.");
   });
 });

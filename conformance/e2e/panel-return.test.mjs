@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../rig/acp.mjs";
+import { chromiumFolder } from "../rig/browser.mjs";
 import { seq, withModelDown } from "../rig/codex.mjs";
 import { besideShop, Panel } from "../rig/panel.mjs";
 import { conformance } from "../rig/paths.mjs";
@@ -53,7 +54,7 @@ for (const [agent, { settings, say, ...script }] of Object.entries(SCRIPTS)) {
     await until(async () => (await badge()) === "!", "the badge");
     await panel.clickIcon();
     await panel.hasChips(["Your cart"]);
-    assert.equal(await panel.message.inputValue(), "half a thought");
+    await until(async () => (await panel.message.inputValue()) === "half a thought", "the draft");
     await panel.press("Remove Your cart");
 
     await panel.press("New chat");
@@ -107,7 +108,7 @@ for (const [agent, { settings, say, ...script }] of Object.entries(SCRIPTS)) {
     for (const command of ["check", "replay"]) await scratch.succeed(conformance, [command, ...conversations]);
 
     panel = await Panel.start(scratch, site.local);
-    assert.equal(await panel.message.inputValue(), "for tomorrow");
+    await until(async () => (await panel.message.inputValue()) === "for tomorrow", "the draft");
     await panel.press("Code");
     await panel.shows("Work on workspace");
     await panel.press("History");
@@ -155,4 +156,76 @@ test("a message steers Codex's turn or waits for its end, and a service that is 
   await sleep(1000);
   await panel.browser.close();
   await (await Panel.start(scratch, site.local)).shows("This turn was cut off");
+});
+
+test("stored chats open whole", async (t) => {
+  const { scratch, site, ...started } = await besideShop(t, "Codex");
+  let { panel } = started;
+  const setup = { agentId: "codex-acp", mode: "ask", folder: null };
+  const page = { id: "p", kind: "page", label: "Old page", url: "http://localhost/", text: "Grüße" };
+  const chatOf = (id, title) => ({
+    format: 1,
+    id,
+    setup,
+    sessionId: null,
+    title,
+    updatedAt: 1,
+    entries: [
+      { type: "user", id: "m", text: title, attachments: [page] },
+      { type: "agent", text: `Reply to ${title}` },
+    ],
+    queue: [{ id: "q", text: "Held", attachments: [] }],
+    isInTurn: false,
+  });
+  const shown = chatOf("a", "Apples");
+  const other = chatOf("b", "Pears");
+  const settings = {
+    format: 1,
+    current: { id: shown.id, setup },
+    history: [shown, other].map(({ id, title, updatedAt }) => ({ id, title, setup, updatedAt })),
+    recentFolders: ["/old"],
+    siteFolders: {},
+    preferences: {},
+    agents: null,
+  };
+  async function restart() {
+    await panel.browser.close();
+    panel = await Panel.start(scratch, site.local);
+  }
+
+  await t.test("from the IndexedDB of release 2.1.0", async () => {
+    const values = [
+      ["settings", settings],
+      ["attachments", [page]],
+      [["chat", shown.id], shown],
+      [["chat", other.id], other],
+    ];
+    await panel.inBackground(async (pairs) => {
+      const opening = indexedDB.open("keyval-store");
+      opening.addEventListener("upgradeneeded", () => {
+        const store = opening.result.createObjectStore("keyval");
+        for (const [key, value] of pairs) store.put(value, key);
+      });
+      await new Promise((resolve) => opening.addEventListener("success", resolve));
+    }, values);
+    await restart();
+    await panel.shows("Reply to Apples");
+    await panel.hasChips(["Old page"]);
+    assert.deepEqual(await panel.stored("chat-b"), other);
+    assert.deepEqual((await panel.storedSettings()).recentFolders, ["/old"]);
+    assert.deepEqual(await panel.inBackground(() => indexedDB.databases()), []);
+  });
+
+  await t.test("when the settings' file is damaged", async () => {
+    await panel.browser.close();
+    const folder = join(chromiumFolder(scratch), "Default/File System");
+    const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+    const damaged = paths.filter((path) => scratch.read(path).includes("recentFolders"));
+    assert.notDeepEqual(damaged, []);
+    for (const path of damaged) scratch.write(path, '{"format":1,"cur');
+    panel = await Panel.start(scratch, site.local);
+    await panel.openChat("Pears");
+    await panel.shows("Reply to Pears");
+  });
 });

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import axe from "axe-core";
-import { scriptOpenCode } from "./acp.mjs";
+import { scriptOpenCode, scriptQwen } from "./acp.mjs";
 import { extensionId, install, screenshot, startBrowser } from "./browser.mjs";
 import { scriptCodexModel } from "./codex.mjs";
-import { codexPrefix, pins } from "./paths.mjs";
+import { codexPrefix, otherAgentPrefix, pins } from "./paths.mjs";
 import { NODE_PATH, Scratch, until } from "./scratch.mjs";
 import { CART, startSite } from "./site.mjs";
 
@@ -23,6 +23,12 @@ export const AGENTS = {
   async OpenCode(scratch, config) {
     const { requests, env } = await scriptOpenCode(scratch, config);
     return { requests: () => requests().map(({ body }) => body), env };
+  },
+  async Qwen(scratch) {
+    const { requests, env } = await scriptQwen(scratch);
+    Object.assign(scratch.env, env);
+    const PATH = `${otherAgentPrefix("qwen")}/bin:${NODE_PATH}`;
+    return { requests: () => requests().map(({ body }) => body), env: { PATH } };
   },
 };
 
@@ -72,14 +78,23 @@ export class Panel {
     return this.stored("settings");
   }
 
-  /** With no key, all that the panel has stored. */
-  stored(key) {
-    return this.inBackground(async (wanted) => {
-      const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
-      const database = await result(indexedDB.open("keyval-store"));
-      const store = database.transaction("keyval").objectStore("keyval");
-      return result(wanted ? store.get(wanted) : store.getAll());
-    }, key);
+  /** With no name, all that the panel has stored. */
+  async stored(name) {
+    const texts = await this.inBackground(async () => {
+      const root = await navigator.storage.getDirectory();
+      const found = {};
+      for (const each of await Array.fromAsync(root.keys())) {
+        found[each] = await navigator.locks.request(each, async () => {
+          const folder = await root.getDirectoryHandle(each).catch(() => undefined);
+          const handle = await folder?.getFileHandle("text");
+          const file = await handle?.getFile();
+          return file?.text();
+        });
+      }
+      return found;
+    });
+    const valueOf = (each) => (each === "draft" ? texts[each] : texts[each] && JSON.parse(texts[each]));
+    return name ? valueOf(name) : Object.keys(texts).map(valueOf);
   }
 
   /** The browser takes this for the user's click on the toolbar. */

@@ -1,11 +1,12 @@
 // The chats that are open, the one that is shown, and what the user has chosen before.
 import { askWordsOf, hasAsk } from "../ask.ts";
-import type { Message, Setup, State, Summary } from "../model.ts";
+import type { Message, Setup, State } from "../model.ts";
 import { isWeb, needsConsent } from "../sites.ts";
 import { Agents } from "./agents.ts";
 import { changed, onChange } from "./changes.ts";
 import { Chat } from "./chat.ts";
 import { Deletions } from "./deletions.ts";
+import { moveOutOfIndexedDb } from "./indexed-db.ts";
 import * as storage from "./storage.ts";
 import { Tray } from "./tray.ts";
 
@@ -13,8 +14,6 @@ const RECENT_LIMIT = 8;
 const SAVE_MS = 500;
 /** An agent that nobody looks at, and that has nothing to do, is stopped after this long. */
 const IDLE_MS = 5 * 60_000;
-/** Only these are carried into the next chat. A mode may widen what the agent can do, so it never is. */
-const REMEMBERED = ["model", "thought_level"];
 
 export class App {
   readonly agents: Agents;
@@ -28,11 +27,10 @@ export class App {
   #badge?: string;
 
   static async restore(): Promise<App> {
-    const [settings, attachments, deletions] = await Promise.all([
-      storage.loadSettings(),
-      storage.loadAttachments(),
-      storage.loadDeletions(),
-    ]);
+    await moveOutOfIndexedDb();
+    const settings = await storage.loadSettings();
+    const attachments = await storage.loadAttachments();
+    const deletions = await storage.loadDeletions();
     const stored = settings.current && (await storage.loadChat(settings.current.id));
     const record = stored ?? storage.blankChat(settings.current?.setup ?? { agentId: null, mode: "ask", folder: null });
     if (!stored) record.modes = settings.current?.modes;
@@ -94,7 +92,7 @@ export class App {
   async open(id: string): Promise<void> {
     const record = await storage.loadChat(id);
     const chat = this.#find(id) ?? (record && this.#keep(record));
-    if (!chat) throw new Error("That chat is no longer stored.");
+    if (!chat) throw new Error("That chat is no longer stored, or its file is damaged.");
     this.#show(chat);
   }
 
@@ -124,12 +122,10 @@ export class App {
   }
 
   async choose(optionId: string, value: string): Promise<void> {
-    const { chat } = this;
-    const choosing = chat.choose(optionId, value);
+    const choosing = this.chat.choose(optionId, value);
     // At once: a browser that closes now must not come back with the earlier mode.
     this.#saveAll();
-    const option = await choosing;
-    if (REMEMBERED.includes(option?.category ?? "")) chat.preferences[optionId] = value;
+    await choosing;
   }
 
   async send(text: string, how: "queue" | "steer"): Promise<void> {
@@ -182,12 +178,7 @@ export class App {
   /** Follows every change: the history, the badge, what is stored, and which agents still run. */
   #tidy(): void {
     for (const chat of this.#chats) {
-      const { id, title, setup, updatedAt } = chat.record;
-      const summary: Summary = { id, title, setup, updatedAt };
-      if (updatedAt > 0) {
-        const others = this.settings.history.filter((other) => other.id !== id);
-        this.settings.history = [summary, ...others].toSorted((a, b) => b.updatedAt - a.updatedAt);
-      }
+      if (chat.record.updatedAt > 0) this.settings.history = storage.historyWith(this.settings.history, chat.record);
       if (chat !== this.chat && !chat.activity) {
         this.#drop(chat);
         this.#save(chat);

@@ -6,20 +6,23 @@ import {
   type ChatView,
   type Message,
   messageOf,
-  type Option,
   type Problem,
   type Remedy,
   type Summary,
 } from "../model.ts";
 import { changed } from "./changes.ts";
-import { isMode, isWider, Modes, nameOfChoice } from "./modes.ts";
+import { ModeKeeper } from "./mode-keeper.ts";
+import { isMode, nameOfChoice } from "./modes.ts";
+import { applyPreferences, isPreference } from "./preferences.ts";
 import { promptOf } from "./prompt.ts";
 import { Questions } from "./questions.ts";
 import { Queue } from "./queue.ts";
-import { causeOf, Session } from "./session.ts";
+import { repeatsOpeningNotice } from "./repeated-notices.ts";
+import { causeOf, closedAgentsEnded, Session } from "./session.ts";
 import { signInsOf } from "./sign-ins.ts";
 import type { ChatRecord } from "./storage.ts";
 import * as transcript from "./transcript.ts";
+import { UnconfinedAgent } from "./unconfined.ts";
 
 const AUTH_REQUIRED = -32000;
 const TITLE_LIMIT = 80;
@@ -38,13 +41,15 @@ export class Chat {
   #phase: ChatView["phase"] = "closed";
   #problem: Problem | null = null;
   #session?: Session;
-  /** One in Code's profile, for a sign-in: a confined agent cannot store a login. */
-  #unconfined?: Session;
+  readonly #unconfined: UnconfinedAgent;
   readonly #queue: Queue;
-  readonly #modes: Modes;
-  /** In this turn the user has allowed what may change the mode, such as carrying out a plan. */
-  #hasAllowedSwitch = false;
-  #narrowingTimer?: number;
+  readonly #modes: ModeKeeper;
+  /** While a turn is being stopped for a narrower mode. */
+  #narrowing?: { modeName: string; timer: number };
+  /** The model and the effort that were chosen while this chat was open. An agent need not resume with them. */
+  readonly #ownPreferences: Record<string, string> = {};
+  /** The user has chosen an option or sent a message since the agent was started. */
+  #hasUserActed = false;
 
   /** `preferences` are the options that the user has last chosen for this agent. */
   constructor(
@@ -52,8 +57,10 @@ export class Chat {
     readonly preferences: Record<string, string>,
     private readonly describeAgent: () => AgentDescriptor | undefined,
   ) {
-    this.#modes = new Modes((record.modes ??= {}));
+    record.modes ??= {};
+    this.#modes = new ModeKeeper(record.modes);
     this.#queue = new Queue(record.queue);
+    this.#unconfined = new UnconfinedAgent(record.setup, this.questions);
     transcript.abandonTools(record.entries);
     if (record.isInTurn) this.#note("warning", "This turn was cut off when the browser or Dexly closed.");
     record.isInTurn = false;
@@ -61,7 +68,7 @@ export class Chat {
 
   get activity(): Summary["activity"] {
     if (this.questions.open.length > 0) return "waiting";
-    return this.#isBusy || this.#queue.hasNext || this.#unconfined ? "running" : undefined;
+    return this.#isBusy || this.#queue.hasNext || this.#unconfined.isRunning ? "running" : undefined;
   }
 
   get #isBusy(): boolean {
@@ -132,75 +139,97 @@ export class Chat {
 
   answer(questionId: string, answer: Answer): void {
     const question = this.questions.open.find(({ id }) => id === questionId);
-    if (question?.type === "permission" && "outcome" in answer && answer.outcome.outcome === "selected") {
-      const { optionId } = answer.outcome;
-      const kind = question.options.find((option) => option.optionId === optionId)?.kind;
-      // "Allow all edits" is a change of mode for some agents.
-      if (kind === "allow_always" || (kind === "allow_once" && question.call.kind === "switch_mode")) {
-        this.#hasAllowedSwitch = true;
-      }
-    }
+    if (question && this.#session) this.#modes.onAnswer(this.#session, question, answer);
     this.questions.answer(questionId, answer);
   }
 
   /** A mode is in the record as soon as this returns, and no prompt goes until it is in force. */
-  async choose(optionId: string, value: string): Promise<Option> {
+  async choose(optionId: string, value: string): Promise<void> {
     const session = this.#session;
     const option = session?.options.find(({ id }) => id === optionId);
     if (!session || !option) throw new Error("The agent has stopped. Choose again once it runs.");
-    if (isMode(option)) {
-      this.#modes.choose(option, value);
-      this.#hasAllowedSwitch = false;
+    this.#hasUserActed = true;
+    const narrows = isMode(option) && this.#modes.choose(option, value);
+    const narrowsTurn = narrows && this.#isBusy;
+    if (narrowsTurn && !session.guardsItsModes) {
+      this.#stopForMode(nameOfChoice(option, value));
+    } else if (narrows && this.#modes.mayHaveLeftovers) {
+      return this.#restartForMode(nameOfChoice(option, value));
     }
-    const narrowsTurn = isMode(option) && this.#isBusy && value !== option.value && !isWider(value, option.value);
-    if (narrowsTurn && !session.guardsItsModes) this.#stopForMode(nameOfChoice(option, value));
     try {
       await session.choose(optionId, value);
     } catch (error) {
+      // The agent has been ended, and the next one is set to the mode.
+      if (narrowsTurn && this.#session !== session) return;
       // The turn must not go on with what the user has taken away.
-      if (narrowsTurn && this.#session === session && this.#isBusy) this.close();
+      if (narrowsTurn && this.#isBusy) this.close();
       throw error;
     }
+    if (isPreference(option)) {
+      this.preferences[optionId] = value;
+      this.#ownPreferences[optionId] = value;
+    }
     if (this.#problem?.remedies.includes("retry-mode")) this.#goOn();
-    return option;
   }
 
-  #stopForMode(name: string): void {
+  #stopForMode(modeName: string): void {
     if (this.#phase === "running") this.stop();
-    this.#note("info", `You chose "${name}", so the turn is stopped: it began with other access.`);
-    clearTimeout(this.#narrowingTimer);
-    this.#narrowingTimer = setTimeout(() => {
-      this.close();
-      this.wake();
-    }, NARROWING_LIMIT_MS);
+    this.#note("info", `You chose "${modeName}", so the turn is stopped: it began with other access.`);
+    // A further choice does not give the turn more time.
+    const timer = this.#narrowing?.timer ?? setTimeout(() => this.#endNarrowing(), NARROWING_LIMIT_MS);
+    this.#narrowing = { modeName, timer };
+  }
+
+  /** When the stopped turn has ended, or its time is up. */
+  #endNarrowing(): void {
+    if (!this.#narrowing) return;
+    const { modeName, timer } = this.#narrowing;
+    if (this.#isBusy || this.#modes.mayHaveLeftovers) this.#restartForMode(modeName);
+    clearTimeout(timer);
+    this.#narrowing = undefined;
+  }
+
+  /** The queue stays as it is: what is free goes once the next agent is in the chosen mode. */
+  #restartForMode(modeName: string): void {
+    const effect = "That ends any command that it has left running, and any approval that it has not saved.";
+    this.#note("info", `You chose "${modeName}", so the agent is restarted. ${effect}`);
+    this.#dropSession();
+    if (this.#problem?.remedies.includes("retry-mode")) return this.#goOn();
+    void this.#open();
   }
 
   async remedy(remedy: Remedy): Promise<void> {
     const model = this.#session?.options.find(({ category }) => category === "model");
-    if (remedy === "use-model" && model) {
-      await this.choose(model.id, model.value);
-      this.preferences[model.id] = model.value;
-    }
+    if (remedy === "use-model" && model) await this.choose(model.id, model.value);
     if (remedy === "resend" || remedy === "use-model") this.#takeBackLastMessage();
     if (remedy === "start-over") {
       this.#leaveSession();
       this.#note("info", "A new session starts here. The agent does not know what is above.");
     }
-    if (remedy === "give-up-mode" && this.#session) this.#modes.giveUpUnmet(this.#session.options);
+    if (remedy === "give-up-mode" && this.#session) this.#modes.giveUpUnmet(this.#session);
     this.#goOn();
   }
 
   async signIn(methodId: string): Promise<void> {
-    if (await this.#withUnconfined((session) => session.signIn(methodId).then(() => true))) this.#goOn();
+    if (await this.#unconfined.run((session) => session.signIn(methodId).then(() => true))) this.#goOn();
   }
 
   close(): void {
-    const sessions = [this.#session, this.#unconfined];
-    [this.#session, this.#unconfined, this.#phase, this.record.isInTurn] = [undefined, undefined, "closed", false];
-    clearTimeout(this.#narrowingTimer);
     this.#queue.hold();
+    this.#unconfined.stop();
+    this.#dropSession();
+  }
+
+  #dropSession(): void {
     this.questions.cancelAll();
-    for (const session of sessions) session?.close();
+    if (this.#narrowing || this.#modes.mayHaveLeftovers) this.#session?.closeAndTrackEnd();
+    else this.#session?.close();
+    this.#session = undefined;
+    this.#phase = "closed";
+    this.record.isInTurn = false;
+    clearTimeout(this.#narrowing?.timer);
+    this.#narrowing = undefined;
+    this.#modes.onAgentEnd();
     transcript.abandonTools(this.record.entries);
     changed();
   }
@@ -225,24 +254,27 @@ export class Chat {
     if (this.#phase !== "closed" || setup.agentId === null || (setup.mode === "code" && setup.folder === null)) return;
     const session: Session = new Session(setup, {
       questions: this.questions,
-      onUpdate: (update) => {
-        transcript.apply(this.record.entries, update);
-        if (MODE_UPDATES.includes(update.sessionUpdate)) this.#followAgent(session);
-        changed();
-      },
+      onUpdate: (update) => this.#onUpdate(session, update),
       onError: (error, isFatal) =>
         isFatal ? this.#fail(session, error, ["reconnect"]) : this.#note("error", error.message),
     });
-    [this.#session, this.#phase] = [session, "opening"];
+    this.#session = session;
+    this.#phase = "opening";
+    this.#hasUserActed = false;
     changed();
     let remedies: Remedy[] = ["reconnect"];
     try {
+      const isResumed = sessionId !== null;
+      // The earlier agent may still be writing the session, or running its commands.
+      if (isResumed) await closedAgentsEnded();
+      if (this.#session !== session) return;
       await session.connect();
-      if (sessionId !== null) remedies = ["reconnect", "start-over"];
+      if (isResumed) remedies = ["reconnect", "start-over"];
       await session.open(sessionId);
       if (this.#session !== session) return;
-      this.#reviewModes(session, sessionId !== null);
-      if (sessionId === null) await this.#applyPreferences(session);
+      for (const warning of this.#modes.review(session, isResumed)) this.#note("warning", warning);
+      const preferences = isResumed ? this.#ownPreferences : this.preferences;
+      for (const warning of await applyPreferences(session, preferences)) this.#note("warning", warning);
     } catch (error) {
       return this.#fail(session, error, remedies);
     }
@@ -253,63 +285,27 @@ export class Chat {
     if (hasModes) await this.#runNext();
   }
 
-  /** Decides which of the chosen modes hold in a session that has just opened. */
-  #reviewModes(session: Session, isResumed: boolean): void {
-    const dropped = this.#modes.dropUnlimited(session.options);
-    if (isResumed && session.guardsItsModes) {
-      // It knows when a mode would now allow more than it did, and then gives less.
-      this.#modes.follow(session.options, (reported, chosen) => !isWider(reported, chosen));
-      return;
+  #onUpdate(session: Session, update: acp.SessionUpdate): void {
+    const { entries } = this.record;
+    if (!this.#hasUserActed && repeatsOpeningNotice(entries, update)) return;
+    if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
+      this.#modes.onToolCall(session, transcript.describe(entries, update));
     }
-    for (const name of dropped) {
-      this.#note("warning", `"${name}" has no limits, so it is not taken up again. It has to be chosen again.`);
-    }
-  }
-
-  /** An agent may narrow its mode in a turn. It widens it only with the user's word, or it is set back. */
-  #followAgent(session: Session): void {
-    if (this.#session !== session || this.#phase !== "running") return;
-    this.#modes.follow(session.options, (reported, chosen) => this.#hasAllowedSwitch || isWider(chosen, reported));
+    transcript.apply(entries, update);
+    const isInTurn = this.#session === session && this.#phase === "running";
+    if (isInTurn && MODE_UPDATES.includes(update.sessionUpdate)) this.#modes.followAgent(session);
+    changed();
   }
 
   /** True once every chosen mode is in force and no choice is under way. Otherwise the queue is held. */
   async #applyModes(session: Session): Promise<boolean> {
-    const tried = new Set<string>();
-    let refusal = "The agent did not change to it.";
-    for (;;) {
-      await session.choicesAnswered();
-      if (this.#session !== session) return false;
-      const [unmet] = this.#modes.unmet(session.options);
-      if (!unmet) return true;
-      const { id, value, option } = unmet;
-      const isOffered = option?.choices.some((choice) => choice.value === value);
-      if (!isOffered || tried.has(`${id}=${value}`)) {
-        const cause = isOffered ? refusal : "The agent no longer offers it.";
-        const now = option ? ` The agent is in "${nameOfChoice(option, option.value)}".` : "";
-        const message = `Nothing is sent, since "${nameOfChoice(option, value)}", which you chose for this chat, cannot be set. ${cause}${now}`;
-        this.#problem = { message, remedies: ["retry-mode", "give-up-mode"] };
-        this.#queue.holdUntilStarted();
-        changed();
-        return false;
-      }
-      tried.add(`${id}=${value}`);
-      await session.choose(id, value).catch((error) => (refusal = messageOf(error)));
-    }
-  }
-
-  async #applyPreferences(session: Session): Promise<void> {
-    // The model first, since it decides which efforts there are.
-    for (const category of ["model", "thought_level"]) {
-      const option = session.options.find((offered) => offered.category === category);
-      const value = option && this.preferences[option.id];
-      if (!option || value === undefined) continue;
-      if (option.choices.some((choice) => choice.value === value)) await session.choose(option.id, value);
-      else
-        this.#note(
-          "warning",
-          `${value}, which you chose before, is not on offer. Check the ${option.name.toLowerCase()}.`,
-        );
-    }
+    const problem = await this.#modes.apply(session);
+    if (this.#session !== session) return false;
+    if (problem === null) return true;
+    this.#problem = problem;
+    this.#queue.holdUntilStarted();
+    changed();
+    return false;
   }
 
   async #runNext(): Promise<void> {
@@ -317,9 +313,12 @@ export class Chat {
     if (!session || !(await this.#applyModes(session)) || this.#phase !== "ready") return;
     const message = this.#queue.next();
     if (!message) return changed();
-    this.#hasAllowedSwitch = false;
+    this.#modes.onTurnStart();
+    this.#hasUserActed = true;
+    this.#phase = "running";
     this.record.entries.push({ type: "user", ...message });
-    [this.#phase, this.record.sessionId, this.record.isInTurn] = ["running", session.id, true];
+    this.record.sessionId = session.id;
+    this.record.isInTurn = true;
     changed();
     try {
       const ending = ENDINGS[await session.prompt(promptOf(message, session.abilities))];
@@ -336,10 +335,12 @@ export class Chat {
       this.#problem = { message: messageOf(error), remedies: [lacksModel ? "use-model" : "resend"] };
       this.#queue.hold();
     }
-    clearTimeout(this.#narrowingTimer);
-    [this.#phase, this.record.updatedAt, this.record.isInTurn] = ["ready", Date.now(), false];
+    this.#phase = "ready";
+    this.record.updatedAt = Date.now();
+    this.record.isInTurn = false;
+    this.#endNarrowing();
     changed();
-    await this.#runNext();
+    if (this.#session === session) await this.#runNext();
   }
 
   /** Puts it first in the queue. It stays in the log only if the agent has answered it in part. */
@@ -370,31 +371,9 @@ export class Chat {
     this.#problem = problem;
     if (code !== AUTH_REQUIRED) return;
     problem.remedies = ["reconnect"];
-    const methods = await this.#withUnconfined(async ({ authMethods }) => authMethods).catch(() => []);
+    const methods = await this.#unconfined.run(async ({ authMethods }) => authMethods).catch(() => []);
     problem.signIns = signInsOf(methods ?? [], this.record.setup.agentId ?? "", this.describeAgent()?.authCommand);
     changed();
-  }
-
-  /** Resolves with nothing if it is stopped. */
-  async #withUnconfined<T>(work: (session: Session) => Promise<T>): Promise<T | undefined> {
-    const session = new Session(
-      { ...this.record.setup, mode: "code" },
-      { questions: this.questions, onUpdate() {}, onError() {} },
-    );
-    const earlier = this.#unconfined;
-    this.#unconfined = session;
-    earlier?.close();
-    try {
-      await session.connect();
-      return await work(session);
-    } catch (error) {
-      if (this.#unconfined === session) throw error;
-      return undefined;
-    } finally {
-      if (this.#unconfined === session) this.#unconfined = undefined;
-      session.close();
-      changed();
-    }
   }
 
   #note(severity: string, title: string): void {

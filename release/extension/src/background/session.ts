@@ -25,7 +25,7 @@ const KILL_MS = 3000;
 
 const endings = new Set<Promise<void>>();
 
-/** Those of the Ask sessions that have been closed so far. */
+/** Those of the Ask sessions that have been closed so far, and of the others whose end is tracked. */
 export async function closedAgentsEnded(): Promise<void> {
   await Promise.all(endings);
 }
@@ -185,8 +185,15 @@ export class Session {
 
   close(): void {
     if (this.#isClosed) return;
+    if (this.setup.mode === "ask" && this.id !== "") return this.closeAndTrackEnd();
     this.#isClosed = true;
-    if (this.setup.mode === "code" || this.id === "") return this.#companion.close();
+    this.#companion.close();
+  }
+
+  /** `closedAgentsEnded` then waits for the agent, and for all that it has started. */
+  closeAndTrackEnd(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     const ending = this.#end().finally(() => endings.delete(ending));
     endings.add(ending);
   }

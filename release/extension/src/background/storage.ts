@@ -1,8 +1,10 @@
-// What outlasts the browser. IndexedDB, since a script in a page can read `chrome.storage`.
-import { del, get, set } from "idb-keyval";
+// What outlasts the browser. Private files, since a script in a page can read `chrome.storage`.
 import type { AgentDescriptor } from "../../client/protocol.js";
 import type { Attachment, Entry, Message, Setup, Summary } from "../model.ts";
+import { listNames, readText, removeText, writeText } from "../private-files.ts";
 import type { ChosenModes } from "./modes.ts";
+
+const CHAT_PREFIX = "chat-";
 
 export type ChatRecord = {
   format: 1;
@@ -37,8 +39,22 @@ export type Settings = {
 /** An agent's copy of a deleted chat. */
 export type Deletion = { agentId: string; sessionId: string };
 
-export const loadSettings = async (): Promise<Settings> =>
-  (await get("settings")) ?? {
+/** A file is empty or cut only after a crash or a loss of power. That must not keep the panel from starting. */
+async function load<T>(name: string): Promise<T | undefined> {
+  const text = await readText(name);
+  if (text === undefined) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    console.warn(`The stored "${name}" is damaged, and is left out.`);
+    return undefined;
+  }
+}
+
+const save = (name: string, value: object): Promise<void> => writeText(name, JSON.stringify(value));
+
+export async function loadSettings(): Promise<Settings> {
+  const settings = (await load<Settings>("settings")) ?? {
     format: 1,
     current: null,
     history: [],
@@ -47,17 +63,32 @@ export const loadSettings = async (): Promise<Settings> =>
     preferences: {},
     agents: null,
   };
-export const saveSettings = (settings: Settings): Promise<void> => set("settings", settings);
+  // A chat that the history has lost could be neither opened nor deleted.
+  const listed = new Set(settings.history.map(({ id }) => CHAT_PREFIX + id));
+  for (const name of await listNames()) {
+    if (!name.startsWith(CHAT_PREFIX) || listed.has(name)) continue;
+    const record = await load<ChatRecord>(name);
+    if (record) settings.history = historyWith(settings.history, record);
+  }
+  return settings;
+}
+export const saveSettings = (settings: Settings): Promise<void> => save("settings", settings);
 
-export const loadAttachments = async (): Promise<Attachment[]> => (await get("attachments")) ?? [];
-export const saveAttachments = (attachments: Attachment[]): Promise<void> => set("attachments", attachments);
+export const loadAttachments = async (): Promise<Attachment[]> => (await load("attachments")) ?? [];
+export const saveAttachments = (attachments: Attachment[]): Promise<void> => save("attachments", attachments);
 
-export const loadDeletions = async (): Promise<Deletion[]> => (await get("deletions")) ?? [];
-export const saveDeletions = (deletions: Deletion[]): Promise<void> => set("deletions", deletions);
+export const loadDeletions = async (): Promise<Deletion[]> => (await load("deletions")) ?? [];
+export const saveDeletions = (deletions: Deletion[]): Promise<void> => save("deletions", deletions);
 
-export const loadChat = (id: string): Promise<ChatRecord | undefined> => get(["chat", id]);
-export const saveChat = (record: ChatRecord): Promise<void> => set(["chat", record.id], record);
-export const deleteChat = (id: string): Promise<void> => del(["chat", id]);
+export const loadChat = (id: string): Promise<ChatRecord | undefined> => load(CHAT_PREFIX + id);
+export const saveChat = (record: ChatRecord): Promise<void> => save(CHAT_PREFIX + record.id, record);
+export const deleteChat = (id: string): Promise<void> => removeText(CHAT_PREFIX + id);
+
+/** The newest first. */
+export function historyWith(history: Summary[], { id, title, setup, updatedAt }: ChatRecord): Summary[] {
+  const others = history.filter((other) => other.id !== id);
+  return [{ id, title, setup, updatedAt }, ...others].toSorted((a, b) => b.updatedAt - a.updatedAt);
+}
 
 export function blankChat(setup: Setup): ChatRecord {
   return {

@@ -1,4 +1,4 @@
-// Deleting an Ask chat deletes the agent's copy in our folder, on real Codex.
+// Deleting a chat deletes the browser's copy, and in Ask the agent's copy in our folder. On real Codex.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
@@ -14,7 +14,8 @@ function filesWith(text, folder) {
     .map(({ parentPath, name }) => join(parentPath, name))
     .filter((path) => {
       try {
-        return readFileSync(path).includes(text);
+        const content = readFileSync(path);
+        return content.includes(text) || content.includes(text, 0, "utf16le");
       } catch (error) {
         // A running agent's temporary file.
         if (error.code === "ENOENT") return false;
@@ -57,6 +58,28 @@ test("a deleted chat's text leaves our folder", async (t) => {
 
   await t.test("control: another chat's text stays", () => {
     assert.notDeepEqual(copiesOf("Quince-kept"), []);
+  });
+
+  await t.test("from the browser's profile, with its title, its attachment and its earlier saves", async () => {
+    // No part of these repeats, so a compressed file would show them too.
+    const words = { title: "QZXJKVWPLM", later: "HGYBNRTDFC", page: "UOEIASWMKX" };
+    const inProfile = (word) => filesWith(word, chromiumFolder(scratch));
+    await panel.tab.evaluate((word) => (document.body.textContent = word), words.page);
+    await panel.attach("This page");
+    await panel.chips().waitFor();
+    await panel.turn(words.title);
+    await until(() => inProfile(words.title).length > 0, "the first save");
+    await newChat();
+    await panel.openChat(words.title);
+    await panel.turn(words.later);
+    for (const word of Object.values(words)) await until(() => inProfile(word).length > 0, `${word} to be stored`);
+
+    await panel.deleteChat(words.title);
+    await deletionsDone();
+    for (const word of Object.values(words)) assert.deepEqual(inProfile(word), [], word);
+    await panel.browser.close();
+    for (const word of Object.values(words)) assert.deepEqual(inProfile(word), [], word);
+    panel = await Panel.start(scratch, site.local);
   });
 
   await t.test("a delete that fails is said so, and done after a restart", async () => {

@@ -1,5 +1,4 @@
-// Where the user writes. The draft is stored with every key.
-import { effect, signal } from "@preact/signals";
+// Where the user writes.
 import { ArrowUp, ListEnd, Square } from "lucide-preact";
 import type { VNode } from "preact";
 import { act, attachments, chat } from "../background.ts";
@@ -10,12 +9,8 @@ import { AttachMenu } from "./AttachMenu.tsx";
 import { Bars } from "./Bars.tsx";
 import { Chips } from "./Chips.tsx";
 import { useCompletion } from "./completion.tsx";
+import { draft } from "./draft.ts";
 import { Options } from "./Options.tsx";
-
-const draft = signal(localStorage.getItem("draft") ?? "");
-effect(() => localStorage.setItem("draft", draft.value));
-// From the panel of another window.
-addEventListener("storage", ({ key, newValue }) => key === "draft" && (draft.value = newValue ?? ""));
 
 async function send(how: "queue" | "steer"): Promise<void> {
   const text = draft.value.trim();

@@ -107,7 +107,8 @@ for (const [version, offered] of Object.entries(OFFERED)) {
       const fresh = await openSession(rpc, scratch.workspace);
       await rpc.call("session/set_config_option", { sessionId: fresh.sessionId, configId: "model", value });
       await fresh.turn("hello");
-      assert.deepEqual([requests().at(-1).model, toolNames(requests().at(-1))], [value, offered]);
+      assert.equal(requests().at(-1).model, value);
+      assert.deepEqual(toolNames(requests().at(-1)), offered);
     }
     assert.deepEqual(
       readdirSync(scratch.path(".codex")).filter((name) => /sessions|sqlite/.test(name)),

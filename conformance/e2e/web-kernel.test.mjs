@@ -75,14 +75,16 @@ for (const [agent, config, sessions] of [
     assert.deepEqual(control.worked, control.tried);
     const { worked, scratch, places } = await run("web-readonly");
     assert.deepEqual(worked, []);
-    assert.deepEqual([readdirSync(scratch.workspace), scratch.read(places.source)], [["a.js"], "text"]);
+    assert.deepEqual(readdirSync(scratch.workspace), ["a.js"]);
+    assert.equal(scratch.read(places.source), "text");
     assert.equal(statSync(places.secret).mode & 0o777, 0o600);
   });
 }
 
 test("so is a stand-in for Codex stopped, and doctor says that the kernel confines", async (t) => {
   const scratch = new Scratch(t);
-  const [secret, made] = [scratch.write("diary.txt", "secret\n"), join(scratch.workspace, "made")];
+  const secret = scratch.write("diary.txt", "secret\n");
+  const made = join(scratch.workspace, "made");
   // A shell under Codex's name runs the script that Codex's first argument names.
   copyFileSync("/bin/bash", join(scratch.folder("bin"), "codex"));
   scratch.write(join(scratch.data, "work/debug"), `echo '{"models":[]}'`);

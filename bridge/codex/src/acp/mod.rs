@@ -16,6 +16,8 @@ mod watcher;
 #[cfg(test)]
 mod access_tests;
 #[cfg(test)]
+mod recorded;
+#[cfg(test)]
 mod tests;
 
 pub use self::{agent::Options, serve::serve, translate::mode::ConfigLimits};

@@ -15,6 +15,7 @@ pub fn unpack() -> Result<TempDir> {
     for (name, text) in files!(
         "bridge.schema.json",
         "codex-compatibility.json",
+        "extensions.schema.json",
         "host.json",
         "methods.json",
         "vendor/acp/schema.json",
@@ -23,7 +24,9 @@ pub fn unpack() -> Result<TempDir> {
         "vendor/codex/codex_app_server_protocol.schemas.json"
     ) {
         let path = folder.path().join(name);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if let Some(parent) = path.parent() {
+            fs::create_dir_all(parent)?;
+        }
         fs::write(path, text)?;
     }
     Ok(folder)

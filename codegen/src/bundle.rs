@@ -6,8 +6,6 @@ use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-const REFERENCE_PREFIX: &str = "#/$defs/";
-
 #[derive(Clone, Debug)]
 pub struct Bundle {
     /// Where the definitions came from, for errors.
@@ -23,6 +21,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 /// The name of the definition that `schema` refers to.
 pub fn reference(schema: &Value) -> Option<&str> {
     schema.get("$ref")?.as_str()?.rsplit('/').next()
+}
+
+/// The `$ref` of a definition in a flattened schema.
+pub fn address_of(name: &str) -> String {
+    format!("#/$defs/{name}")
 }
 
 /// Calls `visit` on every schema in `schema`, innermost first. Property names and sample values are not schemas.
@@ -58,7 +61,7 @@ impl Bundle {
             }
             walk(&mut schema, &mut |inner| {
                 if let Some(target) = reference(inner) {
-                    inner["$ref"] = format!("{REFERENCE_PREFIX}{target}").into();
+                    inner["$ref"] = address_of(target).into();
                 }
             });
             if definitions.insert(name.clone(), schema.clone()).is_some_and(|earlier| earlier != schema) {
@@ -93,7 +96,7 @@ impl Bundle {
 
     /// A self-contained schema for one definition.
     pub fn standalone(&self, root: &str) -> Result<Value> {
-        Ok(json!({ "$ref": format!("{REFERENCE_PREFIX}{root}"), "$defs": self.prune([root])?.definitions }))
+        Ok(json!({ "$ref": address_of(root), "$defs": self.prune([root])?.definitions }))
     }
 }
 

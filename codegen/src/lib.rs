@@ -3,6 +3,7 @@
 pub mod built_in;
 pub mod bundle;
 mod emit;
+pub mod extensions;
 pub mod methods;
 mod normalise;
 pub mod npm;
@@ -18,6 +19,7 @@ use quote::quote;
 use crate::{
     bundle::Bundle,
     emit::types::Unions,
+    extensions::Extensions,
     protocols::{Protocol, Protocols},
 };
 
@@ -29,16 +31,26 @@ pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
         Ok(fs::write(out.join(format!("{name}.rs")), prettyplease::unparse(&file))?)
     };
 
+    let extensions = Extensions::load(schemas, &protocols)?;
+
     let bridge = &protocols.bridge;
     let types = emit::types::types(&bridge.typed_definitions()?, Unions::Closed)?;
     let kinds = emit::constants::kinds(&bridge.bundle);
     let validators = emit::validators::validators(bridge)?;
     let table = emit::table::table(bridge);
-    write("bridge", quote!(#types #kinds #validators #table))?;
+    let words = emit::table::words(&[bridge]);
+    write("bridge", quote!(#types #kinds #validators #table #words))?;
+
     // A newer Codex adds items and values, and reading them must not fail a turn.
-    write("codex", agent_protocol(&protocols.codex, Unions::Open)?)?;
-    write("acp", agent_protocol(&protocols.acp, Unions::Closed)?)?;
-    write("extensions", own_schema(&schemas.join("extensions.schema.json"))?)?;
+    let codex = agent_protocol(&protocols.codex, Unions::Open)?;
+    let words = emit::table::words(&[&protocols.codex]);
+    write("codex", quote!(#codex #words))?;
+
+    let acp = agent_protocol(&protocols.acp, Unions::Closed)?;
+    let words = emit::table::words(&[&protocols.acp, &extensions.protocol]);
+    write("acp", quote!(#acp #words))?;
+
+    write("extensions", emit::extensions::extensions(&extensions)?)?;
     write("tools", own_schema(&schemas.join("tools.schema.json"))?)?;
     write("host", emit::constants::host(schemas, &bridge.bundle)?)?;
     write("compatibility", emit::constants::compatibility(schemas)?)

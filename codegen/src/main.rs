@@ -11,9 +11,10 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 use dexly_codegen::built_in;
 
-use crate::commands::{drift, pins, refresh, typescript};
+use crate::commands::{drift, pins, refresh, tables, typescript};
 
 const UNUSABLE_INPUT: u8 = 2;
+const CLIENT_FOLDER: &str = "release/extension/client";
 
 #[derive(Parser)]
 #[command(
@@ -39,7 +40,13 @@ enum Command {
     },
     /// Compare two versions of Codex's or ACP's schema
     Drift(drift::Options),
-    /// Write the bridge's types and constants as protocol.d.ts and protocol.js, and the agents' as acp.d.ts and codex.d.ts
+    /// Rewrite what the checkout has from the schemas: the side panel's types, and the tables in the docs
+    Generate {
+        /// Change nothing, and fail if they differ
+        #[arg(long)]
+        check: bool,
+    },
+    /// Write the bridge's types and constants as protocol.d.ts and protocol.js, and the agents' as acp.d.ts, codex.d.ts and extensions.d.ts
     Typescript {
         /// [default: in the checkout, release/extension/client]
         folder: Option<PathBuf>,
@@ -79,8 +86,14 @@ fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
     match command {
         Command::Refresh { check } => refresh::refresh(&schemas, check),
         Command::Drift(options) => drift::report(&schemas, options),
+        Command::Generate { check } => {
+            ensure!(is_checkout, "run this at the top of the checkout");
+            let has_current_types = typescript::write(&schemas, Path::new(CLIENT_FOLDER), check)?;
+            let has_current_tables = tables::write(&schemas, Path::new("docs"), check)?;
+            Ok(has_current_types && has_current_tables)
+        }
         Command::Typescript { folder, check } => {
-            let folder = folder.or(is_checkout.then(|| "release/extension/client".into()));
+            let folder = folder.or(is_checkout.then(|| CLIENT_FOLDER.into()));
             typescript::write(&schemas, &folder.context("name the folder to write to")?, check)
         }
         Command::Pins => pins::write(&schemas),

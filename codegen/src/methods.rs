@@ -27,12 +27,9 @@ pub struct Method {
 /// Codex ties methods to params only. The result of `XParams` is `XResponse`, unless `results` says otherwise.
 pub fn codex(bundle: &Bundle, results: &BTreeMap<String, String>) -> anyhow::Result<Vec<Method>> {
     let mut methods = Vec::new();
-    for (union, sender, is_request) in [
-        ("ClientRequest", Sender::Client, true),
-        ("ClientNotification", Sender::Client, false),
-        ("ServerRequest", Sender::Agent, true),
-        ("ServerNotification", Sender::Agent, false),
-    ] {
+    for union in ["ClientRequest", "ClientNotification", "ServerRequest", "ServerNotification"] {
+        let sender = if union.starts_with("Client") { Sender::Client } else { Sender::Agent };
+        let is_request = union.ends_with("Request");
         for variant in bundle.get(union)?["oneOf"].as_array().into_iter().flatten() {
             let properties = &variant["properties"];
             let Some(name) = properties["method"]["enum"][0].as_str() else {
@@ -69,6 +66,11 @@ pub fn acp(bundle: &Bundle) -> Vec<Method> {
 /// The bridge's "params" is the whole request, since its fields stand beside `kind`.
 pub fn bridge(bundle: &Bundle) -> Vec<Method> {
     marked(bundle, "Result", |_| Sender::Client)
+}
+
+/// What we add to ACP is all asked by the client.
+pub fn extensions(bundle: &Bundle) -> Vec<Method> {
+    marked(bundle, "Response", |_| Sender::Client)
 }
 
 fn marked(bundle: &Bundle, result_suffix: &str, sender: impl Fn(&Value) -> Sender) -> Vec<Method> {

@@ -13,39 +13,77 @@ use crate::bundle::{Bundle, reference, walk};
 pub type Payloads = BTreeMap<String, BTreeMap<String, String>>;
 
 pub fn normalise(bundle: &mut Bundle) -> Payloads {
+    let published = bundle.definitions.clone();
     for schema in bundle.definitions.values_mut() {
+        drop_later_variants(schema);
+        merge_field_groups(schema, &published);
         walk(schema, &mut constant_to_enum);
         walk(schema, &mut drop_rejections);
         any_of_to_one_of(schema);
     }
-    let originals = bundle.definitions.clone();
-    let unions = bundle.definitions.iter_mut();
-    let payloads = unions.map(|(name, schema)| (name.clone(), inline_variants(schema, &originals))).collect();
-    bundle.definitions.values_mut().for_each(name_variants);
+    let before_inlining = bundle.definitions.clone();
+    let mut payloads = Payloads::new();
+    for (name, schema) in &mut bundle.definitions {
+        payloads.insert(name.clone(), inline_variants(schema, &before_inlining));
+        name_variants(schema);
+    }
     payloads
+}
+
+/// Some of ACP's unions end in a variant for the tags of later versions. It would make the whole enum untagged.
+fn drop_later_variants(union: &mut Value) {
+    if let Some(variants) = union.get_mut("anyOf").and_then(Value::as_array_mut) {
+        variants.retain(|variant| !(variant["title"] == "other" && variant.get("not").is_some()));
+    }
+}
+
+/// An object that has one of several groups of fields, with no tag to tell which, gets all of them as optional fields.
+/// An elicitation is of a session or of a request in this way.
+fn merge_field_groups(object: &mut Value, definitions: &BTreeMap<String, Value>) {
+    let Some(variants) = object["anyOf"].as_array().filter(|_| object.get("properties").is_some()) else { return };
+    let mut fields = Vec::new();
+    for variant in variants {
+        let group = reference(&variant["allOf"][0]).and_then(|name| definitions.get(name)?["properties"].as_object());
+        match group {
+            Some(group) if variant.get("properties").is_none() => fields.extend(group.clone()),
+            _ => return,
+        }
+    }
+    for (name, schema) in fields {
+        object["properties"][name] = schema;
+    }
+    remove_keyword(object, "anyOf");
+}
+
+fn remove_keyword(schema: &mut Value, keyword: &str) -> Option<Value> {
+    schema.as_object_mut()?.shift_remove(keyword)
 }
 
 /// typify numbers an untagged union's variants unless each has a title. One without takes its fixed value's.
 fn name_variants(union: &mut Value) {
     for variant in union.get_mut("oneOf").and_then(Value::as_array_mut).into_iter().flatten() {
-        let fields = variant["properties"].as_object().into_iter().flat_map(|fields| fields.values());
-        let fixed =
-            [&*variant].into_iter().chain(fields).find_map(|schema| match schema["enum"].as_array()?.as_slice() {
-                [only] => Some(only.clone()),
-                _ => None,
-            });
-        if let Some(fixed) = fixed.filter(|_| variant.get("title").is_none()) {
+        let mut fields = variant["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+        if variant.get("title").is_none()
+            && let Some(fixed) = only_value(variant).or_else(|| fields.find_map(only_value))
+        {
             variant["title"] = fixed;
         }
     }
 }
 
+fn only_value(schema: &Value) -> Option<Value> {
+    match schema["enum"].as_array()?.as_slice() {
+        [only] => Some(only.clone()),
+        _ => None,
+    }
+}
+
 /// typify recognises a tag only as a one-value `enum`.
 fn constant_to_enum(schema: &mut Value) {
-    if let Some(constant) = schema.as_object_mut().and_then(|keywords| keywords.shift_remove("const"))
+    if let Some(constant) = remove_keyword(schema, "const")
         && constant.is_string()
     {
-        schema["enum"] = json!([constant]);
+        schema["enum"] = vec![constant].into();
     }
 }
 
@@ -63,7 +101,7 @@ fn drop_rejections(schema: &mut Value) {
 
 /// typify makes a struct of flattened options out of `anyOf`.
 fn any_of_to_one_of(schema: &mut Value) {
-    if let Some(variants) = schema.as_object_mut().and_then(|keywords| keywords.shift_remove("anyOf")) {
+    if let Some(variants) = remove_keyword(schema, "anyOf") {
         schema["oneOf"] = variants;
     }
 }
@@ -86,7 +124,7 @@ fn inline_variants(union: &mut Value, definitions: &BTreeMap<String, Value>) -> 
             {
                 payloads.insert(tag.to_owned(), name.clone());
             }
-            variant.as_object_mut().map(|keywords| keywords.shift_remove("allOf"));
+            remove_keyword(variant, "allOf");
             absorb(variant, payload);
         }
         absorb(variant, &shared);
@@ -141,6 +179,26 @@ mod tests {
         let titles: Vec<_> =
             union["oneOf"].as_array().unwrap().iter().map(|variant| variant["title"].as_str()).collect();
         assert_eq!(titles, [Some("a"), Some("b"), Some("c"), None]);
+    }
+
+    #[test]
+    fn only_the_variant_for_later_tags_is_dropped() {
+        let mut union =
+            json!({"anyOf": [{"title": "a", "not": {}}, {"title": "other"}, {"title": "other", "not": {}}]});
+        drop_later_variants(&mut union);
+        assert_eq!(union, json!({"anyOf": [{"title": "a", "not": {}}, {"title": "other"}]}));
+    }
+
+    #[test]
+    fn groups_of_fields_with_no_tag_become_optional_fields() {
+        let definitions = [
+            ("A".to_owned(), json!({"properties": {"a": {}}, "required": ["a"]})),
+            ("B".to_owned(), json!({"properties": {"b": {}}, "required": ["b"]})),
+        ];
+        let groups = json!([{"allOf": [{"$ref": "#/$defs/A"}]}, {"allOf": [{"$ref": "#/$defs/B"}]}]);
+        let mut object = json!({"properties": {"id": {}}, "anyOf": groups});
+        merge_field_groups(&mut object, &definitions.into());
+        assert_eq!(object, json!({"properties": {"id": {}, "a": {}, "b": {}}}));
     }
 
     #[test]

@@ -12,6 +12,8 @@ use crate::{
 
 pub const CODEX_BUNDLE: &str = "codex_app_server_protocol.schemas.json";
 pub const ACP_UNSTABLE: &str = "schema.unstable.json";
+/// The bridge's messages that belong to no method, and need types.
+const BRIDGE_MESSAGES: [&str; 4] = ["HostResult", "HostError", "CodexEnvelope", "AgentEnvelope"];
 
 /// One protocol's entry in `methods.json`.
 #[derive(Clone, Default, Deserialize)]
@@ -23,6 +25,8 @@ pub struct MethodList {
     pub typed: Vec<String>,
     /// What our own code handles as plain JSON.
     pub untyped: Vec<String>,
+    /// Fields of typed methods that stay plain JSON, as `Definition.field`, since a type would drop or reorder a part.
+    pub relayed_fields: Vec<String>,
     /// Fields and types in those methods that nobody reads, as `drift` names them.
     pub unread: Vec<String>,
     /// Results whose names break the convention.
@@ -62,10 +66,7 @@ impl Protocols {
         let lists: MethodLists = read_json(&schemas.join("methods.json"))?;
 
         let bundle = Bundle::load(&schemas.join("bridge.schema.json"))?;
-        let methods = methods::bridge(&bundle);
-        let list =
-            MethodList { typed: methods.iter().map(|method| method.name.clone()).collect(), ..MethodList::default() };
-        let bridge = Protocol { bundle, methods, list };
+        let bridge = Protocol::own(methods::bridge(&bundle), bundle);
 
         let vendored = |folder: &str, file: &str| Bundle::load(&schemas.join("vendor").join(folder).join(file));
         let codex = Protocol::codex(vendored("codex", CODEX_BUNDLE)?, lists.codex)?;
@@ -76,10 +77,11 @@ impl Protocols {
                 ensure!(protocol.method(name).is_some(), "methods.json: {} has no method {name}", protocol.bundle.file);
             }
             for method in protocol.methods.iter().filter(|method| method.is_request) {
-                let (file, name) = (&protocol.bundle.file, &method.name);
                 ensure!(
                     method.result.is_some(),
-                    "{file}: no definition is the result of {name}; name one in methods.json"
+                    "{}: no definition is the result of {}; name one in methods.json",
+                    protocol.bundle.file,
+                    method.name
                 );
             }
         }
@@ -88,6 +90,12 @@ impl Protocols {
 }
 
 impl Protocol {
+    /// One of ours, in which every method has types.
+    pub fn own(methods: Vec<Method>, bundle: Bundle) -> Self {
+        let typed = methods.iter().map(|method| method.name.clone()).collect();
+        Self { bundle, methods, list: MethodList { typed, ..MethodList::default() } }
+    }
+
     pub fn codex(bundle: Bundle, list: MethodList) -> Result<Self> {
         Ok(Self { methods: methods::codex(&bundle, &list.results)?, bundle, list })
     }
@@ -98,7 +106,7 @@ impl Protocol {
         let wanted = wanted.iter().filter(|method| list.unstable.contains(&method.name));
         let mut borrowed = unstable.prune(wanted.flat_map(definitions_of))?.definitions;
         for path in &list.unstable_fields {
-            let (name, field) = path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))?;
+            let (name, field) = split_field(path)?;
             let schema = unstable.definitions.get(name).and_then(|owner| owner["properties"].get(field));
             let stable =
                 bundle.definitions.get_mut(name).and_then(|owner| owner.get_mut("properties")?.as_object_mut());
@@ -125,12 +133,21 @@ impl Protocol {
         self.methods.iter().filter(|method| self.list.typed.contains(&method.name))
     }
 
-    /// The definitions that get Rust types: those of the typed methods, and the bridge's replies.
+    /// The definitions that get Rust types. A relayed field's own types are among them, for building its parts.
     pub(crate) fn typed_definitions(&self) -> Result<Bundle> {
-        let replies =
-            ["HostResult", "HostError"].into_iter().filter(|name| self.bundle.definitions.contains_key(*name));
-        self.bundle.prune(self.typed_methods().flat_map(definitions_of).chain(replies))
+        let messages = BRIDGE_MESSAGES.into_iter().filter(|name| self.bundle.definitions.contains_key(*name));
+        let mut typed = self.bundle.prune(self.typed_methods().flat_map(definitions_of).chain(messages))?;
+        for path in &self.list.relayed_fields {
+            let (name, field) = split_field(path)?;
+            let schema = typed.definitions.get_mut(name).and_then(|owner| owner["properties"].get_mut(field));
+            *schema.with_context(|| format!("methods.json: no typed method has {path}"))? = true.into();
+        }
+        Ok(typed)
     }
+}
+
+fn split_field(path: &str) -> Result<(&str, &str)> {
+    path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))
 }
 
 fn definitions_of(method: &Method) -> impl Iterator<Item = &str> {

@@ -1,6 +1,5 @@
 // What a person does in an editor with `dexly acp`: slash commands, plans, questions, approvals and tool calls.
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
 import { ofKind } from "../rig/acp-client.mjs";
 import { seq } from "../rig/codex.mjs";
@@ -146,33 +145,12 @@ for (const version of VERSIONS) {
     await turn(`@escalate ${command}`);
     assert.equal(client.asked.at(-1).options[2].name, `Always allow commands that start with \`${command}\``);
     const { text } = await client.turn((await client.open()).sessionId, `@escalate ${command}`);
-    assert.deepEqual([client.asked.length, /exited with code 0/.test(text)], [2, true]);
+    assert.equal(client.asked.length, 2);
+    assert.match(text, /exited with code 0/);
   });
 
-  on("commands have titles and a live terminal, and file changes say what happens where", async (t) => {
+  on("a terminal shows a command's output while it runs, and a cancel ends an approved command", async (t) => {
     const { scratch, client, turn, cancel } = await openEditor(t, version);
-    const file = (name) => join(scratch.workspace, name);
-    const numbered = Array.from({ length: 60 }, (_, index) => `line ${index + 1}\n`).join("");
-    for (const name of ["src/a.rs", "b", "c"]) scratch.write(file(name), numbered);
-    const first = async (part) => ofKind((await turn(seq([part]))).updates, "tool_call")[0];
-    const at = (name, more) => ({ path: file(name), ...more });
-    for (const [part, expected] of [
-      [{ sh: "cat src/a.rs" }, { title: "Read src/a.rs", kind: "read", locations: [at("src/a.rs")] }],
-      [{ sh: "grep -n line b" }, { title: "Search for line in b", kind: "search" }],
-      [{ sh: "cat b && touch d" }, { title: "cat b && touch d", kind: "execute" }],
-      [{ patch: "*** Delete File: d" }, { title: "Delete d", kind: "delete", locations: [at("d")] }],
-      [
-        { patch: "*** Update File: b\n*** Move to: e\n@@\n-line 40\n+forty" },
-        { title: "Move b to e", kind: "move", locations: [at("b"), at("e", { line: 40 })] },
-      ],
-      [
-        { patch: "*** Update File: c\n@@\n line 10\n+new\n@@\n-line 50\n+fifty" },
-        { title: "Edit c", kind: "edit", locations: [at("c", { line: 11 }), at("c", { line: 51 })] },
-      ],
-    ]) {
-      assert.partialDeepStrictEqual(await first(part), expected);
-    }
-
     const live = turn(`@shell ${gate("start")}; echo one; ${gate("go")}; echo two; exit 3`);
     await client.hears(({ _meta }) => _meta?.terminal_info);
     release(scratch, "start");

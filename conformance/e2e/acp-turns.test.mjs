@@ -57,11 +57,14 @@ for (const version of VERSIONS) {
       client.answer = "allow_once";
       client.asked = [];
       const parent = await client.turn(sessionId, seq([{ fn, args: { message, ...more } }], [{ say: "Started" }]));
-      assert.deepEqual([parent.text, client.asked], ["Started", []]);
+      assert.equal(parent.text, "Started");
+      assert.deepEqual(client.asked, []);
       release(scratch, model);
       const end = await client.hears(({ content }) => content?.[0]?.content?.text === "Touched");
       const later = client.take(sessionId);
-      assert.deepEqual([scratch.has(model), later.text, end.status], [true, "", "completed"]);
+      assert.ok(scratch.has(model));
+      assert.equal(later.text, "");
+      assert.equal(end.status, "completed");
       assert.partialDeepStrictEqual(ofKind([...parent.updates, ...later.updates], "tool_call"), [
         { toolCallId: end.toolCallId, title: `Sub-agent: ${label}` },
         { toolCallId: client.asked[0].toolCall.toolCallId, _meta: { dexly: { subAgent: label } } },
@@ -136,7 +139,8 @@ for (const version of VERSIONS) {
       for (const { pid } of scratch.running(/app-server/)) process.kill(pid, "SIGKILL");
       await assert.rejects(crashing, /ended unexpectedly/);
       await client.close();
-      const [next, count] = [await connect(), requests().length];
+      const next = await connect();
+      const count = requests().length;
       await next.agent.request("session/load", { sessionId, cwd: scratch.workspace, mcpServers: [] });
       await assertPaused(next);
       assert.equal(requests().length, count);

@@ -19,7 +19,7 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
     const modelRequests = await scriptCodexModel(scratch);
     // The user's own defaults are wide, and must not leak into the modes.
     const config = `sandbox_mode = "danger-full-access"\napproval_policy = "never"\n${scratch.read(".codex/config.toml")}
-      [sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = ["${scratch.root}"]\n[tools.update_plan]\nenabled = true
+      [sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = ["${scratch.root}"]
       [mcp_servers.my_greeter]\nurl = "http://127.0.0.1:1"\nenabled = false\n`;
     scratch.write(".codex/config.toml", config);
     const codex = codexBinary(version);
@@ -37,59 +37,22 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
         { type: "resource_link", name: "linked", uri: "file:///linked.md" },
         { type: "text", text: "@reply 2" },
       ]);
-      assert.deepEqual(
-        [stopReason, ofKind(updates, "agent_message_chunk").map(({ content }) => content.text)],
-        ["end_turn", ["word0 ", "word1 "]],
-      );
+      assert.equal(stopReason, "end_turn");
+      const chunks = ofKind(updates, "agent_message_chunk").map(({ content }) => content.text);
+      assert.deepEqual(chunks, ["word0 ", "word1 "]);
       assert.equal(ofKind(updates, "usage_update")[0].used, 15);
       for (const sign of ["input_image", "EMBEDDED", "file:///linked.md"])
         assert.ok(lastRequest().includes(sign), sign);
     });
 
-    await t.test("reasoning, plans, searches, commands and file changes become updates", async () => {
-      assert.equal((await turn(sessionId, "@think")).thought, "Scripted thought");
-      const plan = await turn(
-        sessionId,
-        `@call update_plan ${JSON.stringify({ plan: [{ step: "one", status: "in_progress" }] })}`,
-      );
-      assert.partialDeepStrictEqual(
-        ofKind(plan.updates, "plan"),
-        [{ entries: [{ content: "one", status: "in_progress" }] }],
-        plan.text,
-      );
-      assert.partialDeepStrictEqual((await turn(sessionId, "@search")).updates, [
-        { kind: "search" },
-        { status: "completed", title: "Search the web: scripted query" },
-      ]);
-      const { updates } = await turn(sessionId, "@shell sleep 0.5; echo live; sleep 0.5; exit 3");
-      assert.partialDeepStrictEqual(updates, [
-        { kind: "execute", status: "in_progress" },
-        { content: [{ content: { text: "```\nlive\n```" } }] },
-        { status: "failed", rawOutput: { exitCode: 3 } },
-      ]);
-      const diff = {
-        type: "diff",
-        path: join(scratch.workspace, "new.txt"),
-        newText: "hello from the scripted model\n",
-      };
-      assert.partialDeepStrictEqual((await turn(sessionId, "@patch new.txt")).updates, [
-        { kind: "edit", content: [diff] },
-        { status: "completed" },
-      ]);
-      const cmd =
-        "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: new.txt\n@@\n-hello from the scripted model\n+changed\n*** End Patch\nEOF\n";
-      const edit = await turn(sessionId, `@call exec_command ${JSON.stringify({ cmd })}`);
-      assert.partialDeepStrictEqual(edit.updates, [{ content: [{ oldText: diff.newText, newText: "changed\n" }] }]);
-    });
-
     await t.test("in each mode a write outside the workspace is asked about, reviewed or allowed", async () => {
-      assert.deepEqual(
-        [modes.currentModeId, modes.availableModes.map(({ name }) => name)],
-        ["ask", ["Read only", "Ask for approval", "Approve for me", "Full access", "As in config.toml"]],
-      );
+      assert.equal(modes.currentModeId, "ask");
+      const names = modes.availableModes.map(({ name }) => name);
+      assert.deepEqual(names, ["Read only", "Ask for approval", "Approve for me", "Full access", "As in config.toml"]);
       const { sessionId: id } = await client.open();
       async function write(name, verb, answer = "reject_once") {
-        const [asks, requests] = [client.asked.length, modelRequests().length];
+        const asks = client.asked.length;
+        const requests = modelRequests().length;
         client.answer = answer;
         const { text } = await turn(
           id,
@@ -118,18 +81,6 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       assert.equal(await write("denied", "escalate"), "reviewed");
       await agent.request("session/set_mode", { sessionId: id, modeId: "ask" });
       assert.equal(await write("rejected", "escalate"), "asked");
-    });
-
-    await t.test("a permission request shows the diff, where a file is moved to, and the reason", async () => {
-      const [from, to] = [scratch.write(join(scratch.workspace, "in.txt"), "a\n"), scratch.path("out.txt")];
-      client.answer = "reject_once";
-      const cmd = `apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: in.txt\n*** Move to: ${to}\n@@\n-a\n+b\n*** End Patch\nEOF\n`;
-      const { updates } = await turn(sessionId, `@call exec_command ${JSON.stringify({ cmd })}`);
-      assert.partialDeepStrictEqual(updates, [{ locations: [{ path: from }, { path: to }] }]);
-      const [diff, summary] = client.asked.at(-1).toolCall.content;
-      assert.deepEqual([diff.newText, summary.content.text.includes(to)], ["b\n", true]);
-      await turn(sessionId, "@escalate true");
-      assert.match(client.asked.at(-1).toolCall.content[0].content.text, /Reason: Scripted escalation/);
     });
 
     const use = (id, tool, input) => turn(id, `@call ${tool} ${JSON.stringify(input)}`);
@@ -196,10 +147,10 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
           env: [{ name: "GREETING", value: "hi there" }],
         };
         const { sessionId: id } = await client.open({ mcpServers: [server] });
-        await until(
-          async () => (await turn(id, "hello"), lastRequest().includes("my_greeter_client")),
-          "the server's tools",
-        );
+        await until(async () => {
+          await turn(id, "hello");
+          return lastRequest().includes("my_greeter_client");
+        }, "the server's tools");
         client.answer = "allow_once";
         const { updates, text } = await turn(id, "@call mcp__my_greeter_client.greet {}");
         assert.partialDeepStrictEqual(
@@ -234,10 +185,10 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
         await unreported;
         await until(() => running(/^sleep 608/).length === 0, "the command to end", 5000);
 
-        client.answer = async () => (
-          await agent.notify("session/cancel", { sessionId }),
-          { outcome: { outcome: "cancelled" } }
-        );
+        client.answer = async () => {
+          await agent.notify("session/cancel", { sessionId });
+          return { outcome: { outcome: "cancelled" } };
+        };
         assert.equal((await turn(sessionId, "@escalate touch never")).stopReason, "cancelled");
         assert.equal((await beside).stopReason, "end_turn");
       },
@@ -292,10 +243,9 @@ for (const version of [pins.codex.embeddedVersion, pins.codex.newestTestedVersio
       ]) {
         const fork = await next.agent.request("session/fork", { sessionId: id, ...where, _meta });
         await next.turn(fork.sessionId, "FORKED");
-        assert.deepEqual(
-          [fork.sessionId === id, lastRequest().includes("FIRST"), lastRequest().includes("SECOND")],
-          [false, true, remembered],
-        );
+        assert.notEqual(fork.sessionId, id);
+        assert.match(lastRequest(), /FIRST/);
+        assert.equal(lastRequest().includes("SECOND"), remembered);
       }
       await next.agent.request("session/close", { sessionId: id });
       await assert.rejects(next.turn(id, "closed"), /No such session/);

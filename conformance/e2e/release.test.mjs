@@ -131,7 +131,7 @@ test("the packed tools work with no Rust and no checkout", async (t) => {
   assert.equal((await scratch.run("dexly-conformance", ["check", "--strict", log])).code, 1);
   assert.match(await scratch.succeed("dexly-conformance", ["replay", log]), /all unchanged/);
   await scratch.succeed("dexly-codegen", ["typescript", "types"]);
-  for (const file of ["protocol.js", "protocol.d.ts", "acp.d.ts", "codex.d.ts"])
+  for (const file of ["protocol.js", "protocol.d.ts", "acp.d.ts", "codex.d.ts", "extensions.d.ts"])
     await scratch.succeed("cmp", [join("types", file), join(root, "release/extension/client", file)]);
   assert.match(scratch.read(`npm/lib/node_modules/${packageName}-tools/NOTICES.txt`), /^jsonschema v/m);
 });

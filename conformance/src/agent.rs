@@ -49,7 +49,8 @@ pub fn read_lines(
         Line::TooLarge => hear(&format!(r#""[a line of more than {} MiB]""#, LINE_LIMIT / MIB)),
         Line::Discarded(_) => {}
     };
-    let (mut lines, mut buffer) = (LineReader::new(LINE_LIMIT), vec![0; READ_SIZE]);
+    let mut lines = LineReader::new(LINE_LIMIT);
+    let mut buffer = vec![0; READ_SIZE];
     loop {
         match input.read(&mut buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dexly_schema::host::FRAME_LIMIT;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::json::parse;
 
@@ -31,11 +31,12 @@ impl Joiner {
         let Some(kind) = message["kind"].as_str().and_then(|kind| kind.strip_suffix("-chunk")) else {
             return Ok(Some(message));
         };
-        let mut envelope = serde_json::json!({ "kind": kind });
+        let mut envelope = json!({ "kind": kind });
         if let Some(agent) = message.get("agentId") {
             envelope["agentId"] = agent.clone();
         }
-        let [index, total] = ["index", "total"].map(|name| message[name].as_u64().unwrap_or_default());
+        let index = message["index"].as_u64().unwrap_or_default();
+        let total = message["total"].as_u64().unwrap_or_default();
         let id = message["messageId"].to_string();
         let new = || Partial { line, envelope: envelope.clone(), total, next: 0, text: Some(String::new()) };
         let mut partial = self.open.remove(&id).unwrap_or_else(new);
@@ -47,8 +48,14 @@ impl Joiner {
         } else {
             (envelope != partial.envelope).then(|| ("/kind", "or agentId differs from the first fragment's".to_owned()))
         };
-        let problem = problem.filter(|_| partial.text.take().is_some());
-        partial.text.iter_mut().for_each(|text| text.push_str(message["data"].as_str().unwrap_or_default()));
+        // Only a message's first problem is reported.
+        let problem = problem.filter(|_| partial.text.is_some());
+        if problem.is_some() {
+            partial.text = None;
+        }
+        if let Some(text) = &mut partial.text {
+            text.push_str(message["data"].as_str().unwrap_or_default());
+        }
         partial.next = index.saturating_add(1);
         if partial.next < partial.total {
             self.open.insert(id, partial);

@@ -21,10 +21,14 @@ pub fn render(class: &str, cases: &[Case]) -> String {
         Outcome::Skipped => "skipped",
         Outcome::Error => "error",
     };
-    let [failures, errors, skipped] =
-        ["failure", "error", "skipped"].map(|name| cases.iter().filter(|case| element(case) == name).count());
+    let count = |name| cases.iter().filter(|case| element(case) == name).count();
+    let failures = count("failure");
+    let errors = count("error");
+    let skipped = count("skipped");
     let lines = cases.iter().map(|case| {
-        let (name, element, text) = (escape(&case.name), element(case), escape(&case.text));
+        let name = escape(&case.name);
+        let element = element(case);
+        let text = escape(&case.text);
         format!("  <testcase classname=\"{class}\" name=\"{name}\"><{element}>{text}</{element}></testcase>\n")
     });
     format!(

@@ -60,7 +60,9 @@ fn run(command: Command) -> Result<u8> {
             ensure!(file != Path::new("-"), "stdin is the client's, so give the recording as a file");
             let catalogue = Catalogue::default();
             let transcript = Transcript::open(&file, &catalogue, hints)?;
-            let departure = |text: &str| _ = complain(text);
+            let departure = |text: &str| {
+                complain(text);
+            };
             return mock::run(&transcript, connection, io::stdin(), io::stdout(), departure).map(verdict);
         }
         Command::Probe { judging, options } => {
@@ -115,7 +117,8 @@ fn check_files(hints: Hints, judging: &Judging, files: &[PathBuf]) -> Result<u8>
 
 fn replay_files(hints: Hints, dexly: Option<PathBuf>, files: &[PathBuf]) -> Result<u8> {
     let beside = env::current_exe()?.with_file_name(format!("dexly{}", env::consts::EXE_SUFFIX));
-    let (dexly, catalogue) = (path::absolute(dexly.unwrap_or(beside))?, Catalogue::default());
+    let dexly = path::absolute(dexly.unwrap_or(beside))?;
+    let catalogue = Catalogue::default();
     let replay_file = |file: &PathBuf| {
         let (code, text) = match Transcript::open(file, &catalogue, hints).and_then(|log| replay::replay(&dexly, &log))
         {

@@ -6,8 +6,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use dexly_schema::{bridge::kind, host};
-use serde_json::{Value, json};
+use dexly_base::wire::rpc;
+use dexly_schema::{
+    bridge::{ConnectParams, ConnectRequest, ConnectRequestKind, kind},
+    host,
+};
+use serde_json::Value;
 
 pub struct Port {
     pub child: Child,
@@ -50,18 +54,23 @@ impl Port {
         Ok(&self.body)
     }
 
-    pub fn request(&mut self, action: &str, params: Value) -> Result<()> {
-        self.send(&json!({ "kind": action, "requestId": "1", "params": params }).to_string())?;
+    /// With no id, the host connects Codex.
+    pub fn connect(&mut self, agent_id: Option<&str>) -> Result<()> {
+        let params = ConnectParams { agent_id: agent_id.map(|id| id.to_owned().into()), profile: None };
+        let request =
+            ConnectRequest { kind: ConnectRequestKind::HostConnect, params: Some(params), request_id: "1".parse()? };
+        self.send(&rpc::text(&request))?;
         let reply: Value = serde_json::from_slice(self.receive()?)?;
-        ensure!(reply["kind"] == kind::HOST_RESULT, "{action} failed: {}", reply["message"]);
+        ensure!(reply["kind"] == kind::HOST_RESULT, "host/connect failed: {}", reply["message"]);
         Ok(())
     }
 }
 
 impl Drop for Port {
     fn drop(&mut self) {
-        drop(self.child.stdin.take());
-        drop(io::copy(&mut self.output, &mut io::sink()));
-        drop(self.child.wait());
+        // The host ends when its input closes, and must not be stuck on a full pipe meanwhile.
+        self.child.stdin = None;
+        let _ = io::copy(&mut self.output, &mut io::sink());
+        let _ = self.child.wait();
     }
 }

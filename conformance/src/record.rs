@@ -31,7 +31,8 @@ pub fn run(file: &Path, command: &[OsString]) -> Result<u8> {
     let stopped = Arc::clone(&tree);
     process::on_stop_signal(move || stopped.stop())?;
 
-    let (client_side, agent_side) = (Arc::clone(&recorder), Arc::clone(&recorder));
+    let client_side = Arc::clone(&recorder);
+    let agent_side = Arc::clone(&recorder);
     thread::spawn(move || tap(io::stdin(), pipes.stdin, &client_side, "client"));
     let output = thread::spawn(move || tap(pipes.stdout, io::stdout(), &agent_side, "agent"));
     let errors = thread::spawn(move || drop(io::copy(&mut pipes.stderr, &mut io::stderr())));

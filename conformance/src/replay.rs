@@ -14,8 +14,12 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use dexly_base::wire::rpc;
 use dexly_codegen::methods::Sender;
-use dexly_schema::bridge::kind;
-use serde_json::{Value, json};
+use dexly_schema::{
+    bridge::{AgentEnvelope, AgentEnvelopeKind, CodexEnvelope, CodexEnvelopeKind, kind},
+    to_json,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     fragments::Joiner,
@@ -34,9 +38,18 @@ pub enum Outcome {
     Differs(String),
 }
 
-/// Writes `[line, whether the agent sent it, message]` on each line, for both of our processes to read.
+/// A line of the script, which both of our processes read.
+#[derive(Deserialize, Serialize)]
+struct Step {
+    /// In the transcript.
+    line: usize,
+    is_from_agent: bool,
+    message: Value,
+}
+
 fn write_script(transcript: &Transcript<'_>, path: &Path) -> Result<()> {
-    let (mut script, mut count) = (BufWriter::new(File::create(path)?), 0);
+    let mut script = BufWriter::new(File::create(path)?);
+    let mut count = 0;
     for entry in transcript.traffic()? {
         let Entry { line, from, message, .. } = entry?;
         ensure!(
@@ -44,15 +57,27 @@ fn write_script(transcript: &Transcript<'_>, path: &Path) -> Result<()> {
             "{}:{line}: the message is not JSON-RPC",
             transcript.name
         );
-        writeln!(script, "{}", json!([line, from == Sender::Agent, message]))?;
+        writeln!(script, "{}", rpc::text(&Step { line, is_from_agent: from == Sender::Agent, message }))?;
         count += 1;
     }
     ensure!(count > 0, "{} has no agent traffic", transcript.name);
     Ok(script.flush()?)
 }
 
-fn read_script(path: &Path) -> Result<impl Iterator<Item = Result<(usize, bool, Value)>>> {
+fn read_script(path: &Path) -> Result<impl Iterator<Item = Result<Step>>> {
     Ok(BufReader::new(File::open(path)?).lines().map(|line| Ok(serde_json::from_str(&line?)?)))
+}
+
+fn envelope(agent: &str, message: Value) -> Result<Value> {
+    let payload = serde_json::from_value(message)?;
+    Ok(match agent {
+        "codex" => to_json(&CodexEnvelope { kind: CodexEnvelopeKind::CodexJsonrpc, payload }),
+        _ => to_json(&AgentEnvelope {
+            kind: AgentEnvelopeKind::AgentJsonrpc,
+            agent_id: agent.to_owned().into(),
+            payload,
+        }),
+    })
 }
 
 /// An error means that the input or the binary is unusable.
@@ -61,10 +86,7 @@ pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Outcome> {
     let script = home.path().join("script.jsonl");
     write_script(transcript, &script)?;
 
-    let (agent, mut envelope) = match transcript.protocol {
-        Protocol::Codex => ("codex", json!({ "kind": kind::CODEX_JSONRPC })),
-        _ => ("opencode", json!({ "kind": kind::AGENT_JSONRPC, "agentId": "opencode" })),
-    };
+    let agent = if transcript.protocol == Protocol::Codex { "codex" } else { "opencode" };
     let mut command = Command::new(dexly);
     command
         .arg("host")
@@ -72,29 +94,36 @@ pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Outcome> {
         .envs(["HOME", "USERPROFILE", "DEXLY_COMPANION_HOME"].map(|name| (name, home.path())));
     command.env(format!("DEXLY_COMPANION_{}_PATH", agent.to_uppercase()), env::current_exe()?);
     let mut port = Port::open(command.env(SCRIPT_VARIABLE, &script))?;
-    port.request(kind::HOST_CONNECT, json!({ "agentId": agent }))?;
+    port.connect(Some(agent))?;
 
     let (deliver, frames) = mpsc::sync_channel(1);
     let Port { child, output, .. } = &mut port;
     thread::scope(|scope| {
         scope.spawn(move || {
             let mut body = Vec::new();
-            while read_frame(output, &mut body).is_ok()
-                && deliver.send(rpc::parse(&String::from_utf8_lossy(&body)).ok()).is_ok()
-            {}
+            while read_frame(output, &mut body).is_ok() {
+                let frame = rpc::parse(&String::from_utf8_lossy(&body)).ok();
+                if deliver.send(frame).is_err() {
+                    break;
+                }
+            }
         });
-        // Dropped on every way out, which ends the host and with it the thread above.
-        let (mut input, frames) = (child.stdin.take().context("stdin is piped")?, frames);
-        let (mut fragments, mut to_agent, mut to_client) = (Joiner::default(), 0, 0);
-        for entry in read_script(&script)?.chain([Ok((0, true, serde_json::from_str(END)?))]) {
-            let (line, is_from_agent, message) = entry?;
-            envelope["payload"] = message;
-            let outcome = if !is_from_agent {
-                to_agent += 1;
-                write_frame(&mut input, &envelope.to_string()).context("the host stopped reading")
-            } else {
+        // These two are dropped on every way out, which ends the host and with it the thread above.
+        let mut input = child.stdin.take().context("stdin is piped")?;
+        let frames = frames;
+        let mut fragments = Joiner::default();
+        let mut to_agent = 0;
+        let mut to_client = 0;
+        let end = Step { line: 0, is_from_agent: true, message: serde_json::from_str(END)? };
+        for entry in read_script(&script)?.chain([Ok(end)]) {
+            let Step { line, is_from_agent, message } = entry?;
+            let envelope = envelope(agent, message)?;
+            let outcome = if is_from_agent {
                 to_client += usize::from(line > 0);
                 expect(&frames, &mut fragments, line, &envelope)
+            } else {
+                to_agent += 1;
+                write_frame(&mut input, &envelope.to_string()).context("the host stopped reading")
             };
             if let Err(error) = outcome {
                 return Ok(Outcome::Differs(format!("{error:#}")));
@@ -135,17 +164,21 @@ pub fn act_as_agent() -> Option<Result<()>> {
 }
 
 fn play_agent(script: &Path) -> Result<()> {
-    let (mut input, mut output) = (io::stdin().lock().lines(), io::stdout().lock());
+    let mut input = io::stdin().lock().lines();
+    let mut output = io::stdout().lock();
     for entry in read_script(script)? {
-        let (line, is_from_agent, message) = entry?;
+        let Step { line, is_from_agent, message } = entry?;
         if is_from_agent {
             writeln!(output, "{message}")?;
-        } else if input.next().transpose()?.and_then(|text| serde_json::from_str::<Value>(&text).ok()) != Some(message)
-        {
-            bail!("line {line} reached the agent changed");
+        } else {
+            let arrived = input.next().transpose()?.and_then(|text| serde_json::from_str::<Value>(&text).ok());
+            ensure!(arrived == Some(message), "line {line} reached the agent changed");
         }
     }
     writeln!(output, "{END}")?;
-    input.for_each(drop);
+    // An agent lives until its input ends.
+    for line in input {
+        line?;
+    }
     Ok(())
 }

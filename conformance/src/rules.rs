@@ -13,6 +13,7 @@ const CODEX: &str =
     "https://github.com/openai/codex/blob/001667bd6b346c2fd36c31925ded2070994b3a35/codex-rs/app-server/README.md#";
 const JSON_RPC: &str = "https://www.jsonrpc.org/specification#";
 const BRIDGE: &str = "docs/protocol.md";
+const EXTENSIONS: &str = "docs/acp.md#extensions";
 
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -76,6 +77,8 @@ pub enum Rule {
     TerminalRelease,
     /// The id of a URL elicitation is unique, and a completion names one
     ElicitationId,
+    /// What Dexly adds to ACP, in `_meta`, its own requests and an error's data, fits its schema
+    Extension,
 
     /// The client acknowledges the handshake with `initialized`
     Initialized,
@@ -203,6 +206,7 @@ impl Rule {
             }
             (Self::UnknownTerminal | Self::TerminalRelease, _) => (ACP, "terminals#releasing-terminals"),
             (Self::ElicitationId, _) => (ACP, "elicitation#url-completion"),
+            (Self::Extension, _) => (EXTENSIONS, ""),
         };
         [site, page].concat()
     }

@@ -15,6 +15,7 @@ use dexly_conformance::{
     schemas::Protocol,
     transcript::{Hints, Sides},
 };
+use dexly_schema::compatibility::codex;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -281,5 +282,51 @@ proptest! {
         let mut violations: Vec<_> = new.map(|finding| (finding.line, finding.pointer.as_str())).collect();
         violations.dedup();
         prop_assert_eq!(violations, [(index + 1, pointer)]);
+    }
+}
+
+fn assert_strictly_fine(name: &str, log: &str, from: Option<Sides>) {
+    let policy = Policy { strict: true, ..Policy::default() };
+    let findings = check_with(Hints { protocol: None, from }, &policy, name, log).unwrap();
+    assert!(findings.messages > 0, "{name} is empty");
+    assert!(findings.passes(), "{name}: {:#?}", findings.listed);
+}
+
+#[test]
+fn what_released_versions_of_dexly_acp_said_passes_the_strict_check() {
+    assert_strictly_fine("2.0.0", include_str!("released/2.0.0.jsonl"), None);
+    assert_strictly_fine("2.1.0", include_str!("released/2.1.0.jsonl"), None);
+}
+
+/// The agent's calls in a snapshot of the translation, each of which is a method and its params.
+fn calls_in_snapshot(snapshot: &str) -> String {
+    let (_, to_client) = snapshot.split_once("# To the client").unwrap();
+    let mut log = String::new();
+    for (method, params) in to_client.lines().filter_map(|line| line.split_once(' ')) {
+        if method == "result" {
+            continue;
+        }
+        let mut message = json!({ "jsonrpc": "2.0", "method": method });
+        message["params"] = serde_json::from_str(params).unwrap();
+        message["params"]["sessionId"] = "s".into();
+        if method != "session/update" {
+            message["id"] = log.len().into();
+        }
+        log += &format!("{message}\n");
+    }
+    log
+}
+
+#[test]
+fn the_snapshots_of_dexly_acp_pass_the_strict_check() {
+    let recorded = Path::new(env!("CARGO_MANIFEST_DIR")).join("../bridge/codex/src/acp/recorded");
+    for version in [codex::VERSION, codex::NEWEST_TESTED_VERSION] {
+        let files = fs::read_dir(recorded.join(version)).unwrap().map(|entry| entry.unwrap().path());
+        let snapshots: Vec<_> = files.filter(|file| file.extension().is_some_and(|ending| ending == "snap")).collect();
+        assert!(!snapshots.is_empty(), "{version} has no snapshots");
+        for file in snapshots {
+            let log = calls_in_snapshot(&fs::read_to_string(&file).unwrap());
+            assert_strictly_fine(&file.display().to_string(), &log, Some(Sides::Agent));
+        }
     }
 }

@@ -357,3 +357,63 @@ fn a_bare_error_that_may_answer_either_side_is_called_ambiguous() {
     let found: Vec<_> = findings.listed.iter().map(|finding| (finding.line, finding.rule.to_string())).collect();
     assert_eq!(found, [(7, "ambiguous-sender".to_owned())]);
 }
+
+/// A tool call of the session `s` with this `_meta`, and the rule that it must break.
+fn tool_call_with(meta: &str, rule: &str) {
+    let update = format!(r#"{{"sessionUpdate":"tool_call","toolCallId":"c","title":"","_meta":{meta}}}"#);
+    in_session("{}", "{}", &format!("<update {update}{rule}"));
+}
+
+#[test]
+fn a_field_of_ours_fits_its_schema() {
+    tool_call_with(r#"{"dexly":{"files":[{"change":"move","from":"/a","path":"/b"}]}}"#, "");
+    tool_call_with(r#"{"dexly":{"files":[{"change":"melt","path":"/b"}]}}"#, " # extension");
+    tool_call_with(r#"{"terminal_info":{"terminal_id":7}}"#, " # extension");
+}
+
+#[test]
+fn an_unknown_field_is_a_notice_only_under_our_own_key() {
+    tool_call_with(r#"{"dexly":{"subagent":"kid"}}"#, " # unknown-field");
+    tool_call_with(r#"{"other":{"subagent":"kid"},"terminal_info":{"terminal_id":"c","more":1}}"#, "");
+}
+
+#[test]
+fn a_field_of_ours_is_unknown_in_another_place() {
+    tool_call_with(r#"{"dexly":{"turnId":"t"}}"#, " # unknown-field");
+    let plan = r#"{"sessionUpdate":"plan","entries":[],"_meta":{"dexly":{"turnId":"t"}}}"#;
+    in_session("{}", "{}", &format!("<update {plan} # unknown-field"));
+}
+
+#[test]
+fn our_requests_and_their_results_fit_their_schemas() {
+    in_session(
+        "{}",
+        "{}",
+        r#">3 _session/steering {"sessionId":"s","prompt":[],"_meta":{"steering":{"idleBehavior":"promptRequired"}}}
+        <3 = {"outcome":"promptRequired","reason":"noRunningTurn"}
+        >4 _session/steering {"sessionId":"s"} # extension
+        <4 = {"outcome":"lost"} # extension
+        >5 _session/steering {"sessionId":"s","prompt":[],"_meta":{"steering":{"idleBehavior":"wait"}}} # extension
+        <5 ! -32602
+        >6 _dexly/models {}
+        <6 = {"models":{}} # extension"#,
+    );
+}
+
+#[test]
+fn another_agents_models_are_not_taken_for_our_catalog() {
+    acp("<1 = {}\n<2 = {\"models\":{\"currentModelId\":\"m\"}} # unknown-method");
+}
+
+#[test]
+fn an_errors_reason_is_one_of_ours() {
+    let rules_for = |data: &str| {
+        let log = format!(r#"<{{"jsonrpc":"2.0","id":1,"error":{{"code":-32602,"message":"","data":{data}}}}}"#);
+        let hints = Hints { protocol: Some(Protocol::Acp), from: Some(Sides::Agent) };
+        let findings = check_with(hints, &Policy::default(), "t", labelled(&log)).unwrap();
+        findings.listed.iter().map(|finding| finding.rule.to_string()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(rules_for(r#"{"dexly":{"reason":"model_not_chosen"}}"#), "");
+    assert_eq!(rules_for(r#"{"reason":"whim"}"#), "");
+    assert_eq!(rules_for(r#"{"dexly":{"reason":"whim"}}"#), "extension");
+}

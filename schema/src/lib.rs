@@ -6,6 +6,7 @@ use std::fmt;
 
 use jsonschema::{ValidationError, error::ValidationErrorKind};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
 
 macro_rules! generated {
     ($(#[$doc:meta])* $name:ident) => {
@@ -70,6 +71,32 @@ pub trait Params: Serialize + DeserializeOwned {
 
 pub trait Request: Params {
     type Response: Serialize + DeserializeOwned;
+}
+
+/// The value of one key in an ACP `_meta`. `extensions.schema.json` says in which `_meta` it may stand.
+pub trait Meta: Serialize + DeserializeOwned {
+    const KEY: &'static str;
+
+    /// `None` if it is absent or has another shape, since ACP lets a peer put anything there.
+    fn read(meta: &Option<Map<String, Value>>) -> Option<Self> {
+        Self::deserialize(meta.as_ref()?.get(Self::KEY)?).ok()
+    }
+
+    fn add_to(&self, meta: &mut Option<Map<String, Value>>) {
+        meta.get_or_insert_default().insert(Self::KEY.to_owned(), to_json(self));
+    }
+
+    /// A `_meta` with nothing else in it.
+    fn to_meta(&self) -> Option<Map<String, Value>> {
+        let mut meta = None;
+        self.add_to(&mut meta);
+        meta
+    }
+}
+
+/// A generated type's value, for a field that takes any JSON.
+pub fn to_json(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).expect("generated types have only string keys")
 }
 
 /// The requests, or the notifications, that one side sends and that have types.

@@ -2,12 +2,16 @@
 
 use std::{collections::HashMap, fmt::Debug, fs, path::Path};
 
-use dexly_schema::{Params, Request, acp, bridge, codex, compatibility};
+use dexly_schema::{Params, Request, acp, bridge, codex, compatibility, extensions};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-/// A message of a recording: its method, whether it is the result, and its params or result.
-struct Part(String, bool, Value);
+/// The params or the result of a message in a recording.
+struct Part {
+    method: String,
+    is_result: bool,
+    body: Value,
+}
 
 fn recorded(prefixes: &[&str]) -> Vec<Part> {
     let mut parts = Vec::new();
@@ -18,17 +22,20 @@ fn recorded(prefixes: &[&str]) -> Vec<Part> {
         let mut asked = HashMap::new();
         for line in fs::read_to_string(entry.path()).unwrap().lines() {
             let entry: Value = serde_json::from_str(line).unwrap();
-            let (message, is_client) = (&entry["message"], entry["from"] == "client");
+            let message = &entry["message"];
+            let is_client = entry["from"] == "client";
             if let Some(method) = message["method"].as_str() {
                 asked.insert((is_client, message["id"].to_string()), parts.len());
-                parts.push(Part(method.to_owned(), false, message["params"].clone()));
+                parts.push(Part { method: method.to_owned(), is_result: false, body: message["params"].clone() });
                 continue;
             }
             let request = asked[&(!is_client, message["id"].to_string())];
             match message.get("result") {
-                Some(result) => parts.push(Part(parts[request].0.clone(), true, result.clone())),
+                Some(result) => {
+                    parts.push(Part { method: parts[request].method.clone(), is_result: true, body: result.clone() })
+                }
                 // The recordings include requests that are wrong on purpose.
-                None => parts[request].0.clear(),
+                None => parts[request].method.clear(),
             }
         }
     }
@@ -55,8 +62,8 @@ fn round_trip<T: DeserializeOwned + Serialize + Debug>(
     method: &str,
     is_result: bool,
 ) -> Vec<(T, Value)> {
-    let matching = parts.iter().filter(|part| part.0 == method && part.1 == is_result);
-    let read = matching.map(|Part(_, _, original)| {
+    let matching = parts.iter().filter(|part| part.method == method && part.is_result == is_result);
+    let read = matching.map(|Part { body: original, .. }| {
         let typed: T =
             serde_json::from_value(original.clone()).unwrap_or_else(|error| panic!("{method}: {error}: {original}"));
         assert!(keeps(original, &json!(typed)), "{method} lost something: {original}");
@@ -92,7 +99,9 @@ fn acp_recordings_keep_their_variants_and_fields() {
     call::<acp::SetSessionConfigOptionRequest>(&parts);
     let outcomes = call::<acp::RequestPermissionRequest>(&parts);
     assert!(outcomes.iter().any(|(typed, _)| matches!(typed.outcome, acp::RequestPermissionOutcome::Selected(_))));
-    outcomes.iter().for_each(|(typed, original)| assert_variant(&typed.outcome, &original["outcome"]["outcome"]));
+    for (typed, original) in &outcomes {
+        assert_variant(&typed.outcome, &original["outcome"]["outcome"]);
+    }
     for (typed, original) in params::<acp::SessionNotification>(&parts) {
         assert_variant(&typed.update, &original["update"]["sessionUpdate"]);
     }
@@ -140,7 +149,7 @@ fn the_generated_surface_is_reviewed() {
             surface += &format!("{name} {} {}\n", pair[1].split(' ').nth(2).unwrap(), pair[0]);
         }
     }
-    for method in bridge::METHODS.iter().chain(acp::METHODS) {
+    for method in bridge::METHODS.iter().chain(acp::METHODS).chain(extensions::METHODS) {
         surface += &format!(
             "{} {:?} {} {}\n",
             method.name,
@@ -170,14 +179,4 @@ fn a_violation_names_the_field_and_hides_its_value() {
     let violation = bridge::validate(bridge::Action::HostConnect, &request).unwrap_err();
     assert_eq!(violation.pointer, "/params/profile");
     assert!(!violation.problem.contains("secret"));
-}
-
-#[test]
-fn the_protocol_page_lists_each_error_code_as_the_schema_describes_it() {
-    let definitions: Value = serde_json::from_str(bridge::DEFINITIONS).unwrap();
-    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/protocol.md")).unwrap();
-    for code in definitions["ErrorCode"]["oneOf"].as_array().unwrap() {
-        let row = format!("| `{}` | {} |", code["const"].as_str().unwrap(), code["description"].as_str().unwrap());
-        assert!(page.contains(&row), "docs/protocol.md lacks {row}");
-    }
 }

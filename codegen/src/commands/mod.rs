@@ -3,6 +3,7 @@ pub mod drift;
 pub mod pins;
 pub mod refresh;
 mod shape;
+pub mod tables;
 pub mod typescript;
 
 use std::{fs, path::Path};
@@ -16,12 +17,12 @@ fn update(path: &Path, text: &str, check: bool) -> Result<bool> {
     }
     if check {
         eprintln!("{} is out of date; run this again without --check", path.display());
-    } else {
-        path.parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::write(path, text))
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        println!("wrote {}", path.display());
+        return Ok(false);
     }
-    Ok(!check)
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    }
+    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    println!("wrote {}", path.display());
+    Ok(true)
 }

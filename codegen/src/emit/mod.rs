@@ -2,6 +2,7 @@
 
 pub mod constants;
 mod ergonomics;
+pub mod extensions;
 pub mod table;
 pub mod types;
 pub mod validators;

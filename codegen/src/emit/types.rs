@@ -1,6 +1,6 @@
 //! Runs typify.
 
-use std::panic;
+use std::{collections::BTreeMap, iter, panic};
 
 use anyhow::{Result, anyhow, bail};
 use proc_macro2::TokenStream;
@@ -17,10 +17,20 @@ pub enum Unions {
     Open,
 }
 
+/// For definitions that another module has, the path of each one's type.
+pub type Imports = BTreeMap<String, String>;
+
 pub fn types(bundle: &Bundle, unions: Unions) -> Result<TokenStream> {
+    types_with_imports(bundle, unions, &Imports::new())
+}
+
+pub fn types_with_imports(bundle: &Bundle, unions: Unions, imports: &Imports) -> Result<TokenStream> {
     let mut bundle = bundle.clone();
+    for name in imports.keys() {
+        bundle.definitions.insert(name.clone(), true.into());
+    }
     let payloads = normalise(&mut bundle);
-    let tokens = match typify(&bundle) {
+    let tokens = match typify(&bundle, imports) {
         Ok(tokens) => tokens,
         Err(error) => bail!("{}: definition {} has no Rust type: {error}", bundle.file, culprit(&bundle)?),
     };
@@ -33,10 +43,13 @@ pub fn types(bundle: &Bundle, unions: Unions) -> Result<TokenStream> {
     Ok(file.into_token_stream())
 }
 
-fn typify(bundle: &Bundle) -> Result<TokenStream> {
+fn typify(bundle: &Bundle, imports: &Imports) -> Result<TokenStream> {
     let convert = || -> Result<TokenStream> {
         let mut settings = TypeSpaceSettings::default();
         settings.with_map_type("::std::collections::BTreeMap").with_derive("PartialEq".to_owned());
+        for (name, path) in imports {
+            settings.with_replacement(name, path, iter::empty());
+        }
         let mut definitions = Vec::new();
         for (name, schema) in &bundle.definitions {
             definitions.push((name, serde_json::from_value(schema.clone())?));
@@ -55,7 +68,8 @@ fn culprit(bundle: &Bundle) -> Result<&str> {
         candidates.push((name.as_str(), bundle.prune([name.as_str()])?));
     }
     candidates.sort_by_key(|(_, reached)| reached.definitions.len());
-    Ok(candidates.iter().find(|(_, reached)| typify(reached).is_err()).map_or("(several together)", |(name, _)| name))
+    let failing = candidates.iter().find(|(_, reached)| typify(reached, &Imports::new()).is_err());
+    Ok(failing.map_or("(several together)", |(name, _)| name))
 }
 
 #[cfg(test)]

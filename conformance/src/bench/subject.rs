@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use dexly_schema::bridge::kind;
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::port::Port;
@@ -86,7 +86,7 @@ impl Bench {
     pub fn connect(&self, subject: Subject, load: Option<&Path>) -> Result<Relay> {
         let mut port = self.start_with(subject, load)?;
         if subject != Subject::Cat {
-            port.request(kind::HOST_CONNECT, Value::Null)?;
+            port.connect(None)?;
         }
         Ok(Relay { subject, port })
     }

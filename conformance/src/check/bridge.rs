@@ -32,8 +32,14 @@ pub struct BridgeChecker<'a> {
     open: BTreeMap<String, (usize, String)>,
     fragments: Joiner,
     conversations: BTreeMap<String, Conversation<'a>>,
-    /// The agent and profile of the last connect result.
-    connected: Option<[String; 2]>,
+    /// As of the last connect result.
+    connected: Option<Connected>,
+}
+
+#[derive(PartialEq)]
+struct Connected {
+    agent: String,
+    profile: String,
 }
 
 fn location<'a>(line: usize, from: Sender, method: &'a str, findings: &'a mut Findings) -> Location<'a> {
@@ -42,8 +48,14 @@ fn location<'a>(line: usize, from: Sender, method: &'a str, findings: &'a mut Fi
 
 impl<'a> BridgeChecker<'a> {
     pub fn new(catalogue: &'a Catalogue, sides: Sides) -> Self {
-        let (open, conversations) = Default::default();
-        Self { catalogue, sides, open, fragments: Joiner::default(), conversations, connected: None }
+        Self {
+            catalogue,
+            sides,
+            open: BTreeMap::new(),
+            fragments: Joiner::default(),
+            conversations: BTreeMap::new(),
+            connected: None,
+        }
     }
 
     pub fn message(&mut self, Entry { line, from, message, .. }: Entry, findings: &mut Findings) {
@@ -54,7 +66,8 @@ impl<'a> BridgeChecker<'a> {
                 "is required, and must be a string",
             );
         };
-        let (location, schemas) = (&mut location(line, from, &kind, findings), self.catalogue.of(Protocol::Bridge));
+        let location = &mut location(line, from, &kind, findings);
+        let schemas = self.catalogue.of(Protocol::Bridge);
         let listed =
             MESSAGES.iter().find(|(name, ..)| *name == kind).map(|(_, definition, sender)| (*definition, *sender));
         let is_valid = match listed.or_else(|| Some((schemas.method(&kind)?.params.as_deref()?, Sender::Client))) {
@@ -105,7 +118,8 @@ impl<'a> BridgeChecker<'a> {
     }
 
     fn reply(&mut self, location: &mut Location<'_>, reply: &Value, id: Option<&str>) {
-        let (action, result) = (reply["action"].as_str().unwrap_or_default(), &reply["result"]);
+        let action = reply["action"].as_str().unwrap_or_default();
+        let result = &reply["result"];
         let location = &mut location.earlier(location.line, location.from, action);
         match id.map(|id| self.open.remove(id)) {
             Some(None) => return location.report(Rule::UnexpectedResponse, "/requestId", "answers no open request"),
@@ -120,12 +134,14 @@ impl<'a> BridgeChecker<'a> {
         }
         let text = |name| result[name].as_str().unwrap_or_default().to_owned();
         let now = match action {
-            kind::HOST_CONNECT if result.is_object() => Some(["connectedAgentId", "connectedAgentProfile"].map(text)),
+            kind::HOST_CONNECT if result.is_object() => {
+                Some(Connected { agent: text("connectedAgentId"), profile: text("connectedAgentProfile") })
+            }
             _ if reply["fatal"] == true || result["disconnected"] == true => None,
             _ => return,
         };
         let ended = mem::replace(&mut self.connected, now).filter(|before| Some(before) != self.connected.as_ref());
-        if let Some(conversation) = ended.and_then(|[agent, _]| self.conversations.remove(&agent)) {
+        if let Some(conversation) = ended.and_then(|ended| self.conversations.remove(&ended.agent)) {
             conversation.abandon(location.findings);
         }
     }
@@ -141,6 +157,8 @@ impl<'a> BridgeChecker<'a> {
         for (line, (pointer, problem)) in self.fragments.unfinished() {
             location(line, Sender::Agent, "fragment", findings).report(Rule::Fragments, pointer, &problem);
         }
-        self.conversations.into_values().for_each(|conversation| conversation.finish(findings));
+        for conversation in self.conversations.into_values() {
+            conversation.finish(findings);
+        }
     }
 }

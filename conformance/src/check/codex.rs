@@ -81,7 +81,8 @@ impl Connection {
             Some(muted) => thread.is_whole && !muted.contains(method),
             None => false,
         };
-        let (shows_turns, shows_items) = (would_show("turn/started"), would_show("item/started"));
+        let shows_turns = would_show("turn/started");
+        let shows_items = would_show("item/started");
         let streamed = params["itemId"]
             .as_str()
             .filter(|_| location.method.ends_with("/delta") || location.method.ends_with("Delta"));
@@ -96,7 +97,9 @@ impl Connection {
             ("turn/completed", ..) if thread.running_turn.take().is_none() && shows_turns => {
                 location.report(Rule::TurnOrder, "/method", "comes while no turn is running");
             }
-            ("item/started", _, Some(item)) => _ = thread.running_items.insert(item.to_owned()),
+            ("item/started", _, Some(item)) => {
+                thread.running_items.insert(item.to_owned());
+            }
             ("item/completed", _, Some(item)) if !thread.running_items.remove(item) && shows_items => {
                 location.report(Rule::ItemOrder, "/params/item/id", "names no item that is running");
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dexly_codegen::methods::Sender;
+use dexly_codegen::{extensions::OWN_KEY, methods::Sender};
 use dexly_schema::{Params, codex::ServerRequestResolvedNotification};
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ struct Request {
     /// The agent has said that it no longer waits for an answer.
     is_withdrawn: bool,
     /// Its answer may have been taken for that of the other side's request with this id.
-    is_confused: bool,
+    is_ambiguous: bool,
 }
 
 impl<'a> Conversation<'a> {
@@ -60,7 +60,9 @@ impl<'a> Conversation<'a> {
         match &entry.message {
             _ if self.is_other_version => {}
             Value::Array(batch) if !batch.is_empty() && batch.iter().all(Value::is_object) => {
-                batch.iter().for_each(|message| self.single(&mut location, message, false));
+                for message in batch {
+                    self.single(&mut location, message, false);
+                }
             }
             Value::Object(_) => self.single(&mut location, &entry.message, entry.is_guessed),
             _ => location.report(Rule::OnlyMessages, "", "is not a JSON-RPC message"),
@@ -95,7 +97,7 @@ impl<'a> Conversation<'a> {
         let id: Box<str> = id_key(&message["id"]).into();
         let request = self.open.remove(&(opposite(from), id.clone()));
         let method = match &request {
-            Some(request) => self.schemas.method(&request.name).filter(|_| !request.is_confused),
+            Some(request) => self.schemas.method(&request.name).filter(|_| !request.is_ambiguous),
             None if self.sides == Sides::Both => None,
             None => self.schemas.answered_by(&message["result"], opposite(from)),
         };
@@ -105,7 +107,7 @@ impl<'a> Conversation<'a> {
         if is_guessed {
             let problem = "is open on both sides, so this may answer either; `record` notes the senders";
             location.report(Rule::AmbiguousSender, "/id", problem);
-            self.open.entry((from, id)).and_modify(|twin| twin.is_confused = true);
+            self.open.entry((from, id)).and_modify(|twin| twin.is_ambiguous = true);
         }
         self.response(location, message, request.as_ref(), method);
     }
@@ -122,7 +124,9 @@ impl<'a> Conversation<'a> {
     }
 
     fn call(&mut self, location: &mut Location<'_>, message: &Value) {
-        let (id, params, method) = (message.get("id"), &message["params"], self.schemas.method(location.method));
+        let params = &message["params"];
+        let method = self.schemas.method(location.method);
+        let is_extension = self.schemas.is_extension(location.method);
         if location.method == "initialize" {
             // A log may have one connection after another.
             self.give_up(location, usize::MAX, "was never answered");
@@ -131,22 +135,21 @@ impl<'a> Conversation<'a> {
         match method {
             Some(method) => {
                 self.known_call(location, method, message);
-                if [location.from, Sender::Either].contains(&method.sender) {
-                    memo = self.life_cycle.call(location, params);
-                } else {
+                if ![location.from, Sender::Either].contains(&method.sender) {
                     location.report(Rule::WrongSender, "/method", "is one that only the other side sends");
+                } else if !is_extension {
+                    memo = self.life_cycle.call(location, params);
                 }
             }
             None if !message["method"].is_string() => location.report(Rule::JsonRpc, "/method", "must be a string"),
-            // ACP leaves these names to extensions.
-            None if location.method.starts_with('_') && self.schemas.protocol == Protocol::Acp => {}
+            None if is_extension => {}
             None => location.report(Rule::UnknownMethod, "/method", "is not a method of this protocol"),
         }
         if location.method == ServerRequestResolvedNotification::METHOD {
             let key = (Sender::Agent, id_key(&params["requestId"]).into());
             self.open.entry(key).and_modify(|request| request.is_withdrawn = true);
         }
-        if let Some(id) = id.filter(|_| method.is_none_or(|method| method.is_request)) {
+        if let Some(id) = message.get("id").filter(|_| method.is_none_or(|method| method.is_request)) {
             self.await_answer(location, id, Memo { line: location.line, ..memo });
         }
     }
@@ -159,10 +162,12 @@ impl<'a> Conversation<'a> {
         }
         match (&method.params, &message["params"]) {
             (Some(_), Value::Null) if method.params_required => {
-                location.report(Rule::Schema, "/params", "is required and missing");
+                location.report(location.schema_rule("/params"), "/params", "is required and missing");
             }
             (None, _) | (_, Value::Null) => {}
-            (Some(definition), params) => _ = location.judge("/params", self.schemas.examine(definition, params)),
+            (Some(definition), params) => {
+                location.judge("/params", self.schemas.examine(definition, params));
+            }
         }
     }
 
@@ -179,7 +184,7 @@ impl<'a> Conversation<'a> {
             self.give_up(location, middle, &format!("had no answer when {OPEN_LIMIT} requests were open"));
         }
         let name = printable(location.method).into();
-        let request = Request { name, memo, is_withdrawn: false, is_confused: false };
+        let request = Request { name, memo, is_withdrawn: false, is_ambiguous: false };
         let earlier = self.open.insert((location.from, id_key(id).into()), request);
         if let Some(earlier) = earlier.filter(|earlier| !earlier.is_withdrawn && location.from != Sender::Either) {
             let problem = format!("is still in use by the request on line {}", earlier.memo.line);
@@ -194,8 +199,8 @@ impl<'a> Conversation<'a> {
         request: Option<&Request>,
         method: Option<&Method>,
     ) {
-        let (result, error) = (message.get("result"), message.get("error"));
-        match (result, error) {
+        let result = message.get("result");
+        match (result, message.get("error")) {
             (None, None) => return location.report(Rule::JsonRpc, "", "has no `method`, `result` or `error`"),
             (Some(_), Some(_)) => location.report(Rule::JsonRpc, "/error", "must not stand beside `result`"),
             (_, Some(error)) if integer(&error["code"]).is_none() => {
@@ -205,6 +210,9 @@ impl<'a> Conversation<'a> {
                 location.report(Rule::JsonRpc, "/error/message", "must be a string");
             }
             _ => {}
+        }
+        if let Some(facts) = message["error"]["data"].get(OWN_KEY).filter(|_| self.schemas.protocol == Protocol::Acp) {
+            location.judge(&format!("/error/data/{OWN_KEY}"), self.schemas.examine_error_facts(facts));
         }
         // An error for something unreadable has a null id.
         let needs_request = result.is_some() || !message["id"].is_null();
@@ -223,7 +231,9 @@ impl<'a> Conversation<'a> {
         if let Some(result) = result {
             location.judge("/result", self.schemas.examine_result(method, result));
         }
-        self.life_cycle.answer(location, request.map_or(&Memo::default(), |request| &request.memo), result);
+        if !self.schemas.is_extension(&method.name) {
+            self.life_cycle.answer(location, request.map_or(&Memo::default(), |request| &request.memo), result);
+        }
     }
 
     /// Reports and forgets the open requests up to `last_line`.

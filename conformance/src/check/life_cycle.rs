@@ -9,7 +9,7 @@ pub trait LifeCycle {
     fn call(&mut self, location: &mut Location<'_>, params: &Value) -> Memo;
     /// `result` is `None` for an error.
     fn answer(&mut self, location: &mut Location<'_>, request: &Memo, result: Option<&Value>);
-    fn finish(&mut self, _spot: &mut Location<'_>) {}
+    fn finish(&mut self, _location: &mut Location<'_>) {}
 }
 
 /// What is kept of a request until its answer. It is empty where the log lacks the request.

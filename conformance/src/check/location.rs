@@ -37,7 +37,7 @@ impl Location<'_> {
         });
     }
 
-    /// Whether the value at `pointer` is valid.
+    /// Reports what the verdict has against the value at `pointer`, and returns whether that value is valid.
     pub fn judge(&mut self, pointer: &str, verdict: Verdict) -> bool {
         match &verdict {
             Verdict::Valid(unknown) => {
@@ -47,11 +47,18 @@ impl Location<'_> {
             }
             Verdict::Invalid(causes) => {
                 for cause in causes {
-                    self.report(Rule::Schema, &format!("{pointer}{}", cause.pointer), &cause.problem);
+                    let field = format!("{pointer}{}", cause.pointer);
+                    self.report(self.schema_rule(&field), &field, &cause.problem);
                 }
             }
         }
         matches!(verdict, Verdict::Valid(_))
+    }
+
+    /// ACP's own schema says nothing about these parts of a message.
+    pub fn schema_rule(&self, field: &str) -> Rule {
+        let is_free = self.method.starts_with('_') || field.contains("/_meta/") || field.starts_with("/error/data/");
+        if is_free && self.protocol == Protocol::Acp { Rule::Extension } else { Rule::Schema }
     }
 
     /// For a fault that shows only later than its message.

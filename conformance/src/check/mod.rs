@@ -25,7 +25,8 @@ use crate::{
 pub fn check(catalogue: &Catalogue, transcript: &Transcript<'_>, policy: &Policy) -> Result<Findings> {
     let Transcript { protocol, sides, .. } = *transcript;
     let mut findings = Findings::new(&transcript.name, policy);
-    (findings.protocol, findings.sides) = (Some(protocol), Some(sides));
+    findings.protocol = Some(protocol);
+    findings.sides = Some(sides);
     let mut port = BridgeChecker::new(catalogue, sides);
     let mut conversation = Conversation::new(catalogue.of(protocol), sides, "");
     for item in transcript.items()? {

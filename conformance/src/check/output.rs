@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clap::ValueEnum;
-use serde_json::json;
+use serde::Serialize;
 
 use super::Findings;
 use crate::{
@@ -18,11 +18,22 @@ pub enum Format {
     Junit,
 }
 
+#[derive(Serialize)]
+struct JsonReport<'a> {
+    conforms: bool,
+    files: &'a [Findings],
+}
+
+/// As `--format json` prints it.
+pub fn indented(report: &impl Serialize) -> String {
+    serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+}
+
 /// The text format leaves errors to stderr.
 pub fn render(format: Format, files: &[Findings]) -> String {
     match format {
         Format::Text => files.iter().map(text).chain([sources(files)]).collect(),
-        Format::Json => format!("{:#}\n", json!({ "conforms": files.iter().all(Findings::passes), "files": files })),
+        Format::Json => indented(&JsonReport { conforms: files.iter().all(Findings::passes), files }),
         Format::Junit => junit::render("conformance", &files.iter().map(case).collect::<Vec<_>>()),
     }
 }

@@ -21,7 +21,8 @@ pub fn run(
     mut complain: impl FnMut(&str),
 ) -> Result<bool> {
     let mut player = Player::new(&transcript.name, Script::load(transcript, connection)?);
-    let (mut has_departed, mut written) = (false, Ok(()));
+    let mut has_departed = false;
+    let mut written = Ok(());
     let mut flush = |player: &mut Player| {
         for departure in player.departures.drain(..) {
             has_departed = true;
@@ -38,7 +39,11 @@ pub fn run(
     flush(&mut player);
     let hear = |json: &str| {
         match parse(json).unwrap_or_default() {
-            Value::Array(batch) => batch.iter().for_each(|message| player.hear(message)),
+            Value::Array(batch) => {
+                for message in &batch {
+                    player.hear(message);
+                }
+            }
             message => player.hear(&message),
         }
         flush(&mut player);

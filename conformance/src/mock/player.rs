@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, mem};
 
-use dexly_base::wire::rpc::RpcError;
+use dexly_base::wire::rpc::{self, RequestId, RpcError};
 use dexly_codegen::methods::Sender;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     renames::{Renames, SESSION_FIELDS},
@@ -33,8 +33,16 @@ pub struct Player {
 
 impl Player {
     pub fn new(name: &str, Script { steps, queries }: Script) -> Self {
-        let (live_ids, renames, outbox, departures) = Default::default();
-        Self { name: name.to_owned(), steps, queries, next: 0, live_ids, renames, outbox, departures }
+        Self {
+            name: name.to_owned(),
+            steps,
+            queries,
+            next: 0,
+            live_ids: BTreeMap::new(),
+            renames: Renames::default(),
+            outbox: Vec::new(),
+            departures: Vec::new(),
+        }
     }
 
     /// Sends all that the agent said before it needed the client again.
@@ -94,7 +102,8 @@ impl Player {
         self.renames.learn(&step.message, live);
         let differs = DECISIONS.iter().any(|pointer| step.message.pointer(pointer) != live.pointer(pointer));
         if differs || step.message.get("error").is_some() != live.get("error").is_some() {
-            let (line, request) = (step.line, self.describe(index));
+            let line = step.line;
+            let request = self.describe(index);
             self.departures.push(format!("{}:{line}: the client's {request} differs from the recorded one", self.name));
         }
         if self.steps[index].is_request() {
@@ -193,5 +202,6 @@ impl Player {
 }
 
 fn failure(id: &Value, cause: &str) -> Value {
-    json!({ "jsonrpc": "2.0", "id": id, "error": RpcError::internal(cause) })
+    let response = rpc::error(RequestId::of(id).as_ref(), &RpcError::internal(cause));
+    rpc::parse(&response).expect("we have just written it")
 }

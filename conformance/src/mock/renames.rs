@@ -37,7 +37,8 @@ impl Renames {
     /// A folder is replaced only as a whole path, and the longest first.
     fn with_folders(&self, text: &str) -> String {
         let in_a_name = |character: char| character.is_alphanumeric() || "-_".contains(character);
-        let (mut result, mut rest) = (String::new(), text);
+        let mut result = String::new();
+        let mut rest = text;
         while let Some(next) = rest.chars().next() {
             let is_here =
                 |recorded: &str| rest.strip_prefix(recorded).is_some_and(|after| !after.starts_with(in_a_name));

@@ -48,7 +48,8 @@ impl Script {
     pub fn load(transcript: &Transcript<'_>, connection: usize) -> Result<Self> {
         let name = &transcript.name;
         ensure!(transcript.sides == Sides::Both, "{name} has only one side; make a recording of both with `record`");
-        let (mut script, mut open) = (Self { steps: Vec::new(), queries: Vec::new() }, HashMap::new());
+        let mut script = Self { steps: Vec::new(), queries: Vec::new() };
+        let mut open = HashMap::new();
         let mut initializes = 0;
         for entry in transcript.traffic()? {
             let Entry { line, from, message, .. } = entry?;
@@ -70,7 +71,8 @@ impl Script {
     }
 
     fn push(&mut self, mut step: Step, open: &mut HashMap<(Sender, String), usize>) {
-        let (index, id) = (self.steps.len(), id_key(&step.message["id"]));
+        let index = self.steps.len();
+        let id = id_key(&step.message["id"]);
         if step.is_request() {
             open.insert((step.from, id), index);
         } else if step.method().is_none() {
@@ -81,7 +83,8 @@ impl Script {
             asked.response = Some(index);
             let only_reads = |method: &str| ["/list", "/read", "/status"].iter().any(|end| method.ends_with(end));
             if asked.from == Sender::Client && asked.method().is_some_and(only_reads) {
-                (asked.is_done, step.is_done) = (true, true);
+                asked.is_done = true;
+                step.is_done = true;
                 self.queries.push(Query { request, response: index });
             }
         }

@@ -2,7 +2,15 @@
 
 use anyhow::Result;
 use dexly_base::wire::rpc::RpcError;
-use serde_json::{Value, json};
+use dexly_schema::{
+    Params,
+    acp::{
+        CancelNotification, CloseSessionRequest, DeleteSessionRequest, ListSessionsRequest, NewSessionRequest,
+        SessionId,
+    },
+};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use super::{AUTH_REQUIRED, Probe, link::Answer};
 use crate::rules::Rule;
@@ -12,24 +20,23 @@ const UNKNOWN_NOTIFICATION: &str = "_dexly_probe/notification";
 
 impl Probe<'_> {
     pub fn unknown_methods(&mut self) -> Result<()> {
-        let answer = self.ask(UNKNOWN_REQUEST, json!({}))?;
+        self.restart_if_ended()?;
+        let answer = self.link.request(UNKNOWN_REQUEST, &Map::new())?;
         self.answers_unknown_methods = matches!(answer, Answer::Result(_) | Answer::Error(_));
         self.expect_error(Rule::MethodNotFound, "a request of an unknown method", &answer, RpcError::METHOD_NOT_FOUND);
-        self.expect_no_effect(Rule::IgnoreNotification, UNKNOWN_NOTIFICATION, json!({}))
+        self.expect_no_effect(Rule::IgnoreNotification, UNKNOWN_NOTIFICATION, &Map::new())
     }
 
     pub fn wrong_params(&mut self) -> Result<()> {
-        for (what, params) in
-            [("no `cwd`", json!({ "mcpServers": [] })), ("a number as `cwd`", json!({ "cwd": 7, "mcpServers": [] }))]
-        {
-            let answer = self.ask("session/new", params)?;
-            self.expect_error(
-                Rule::InvalidParams,
-                &format!("`session/new` with {what}"),
-                &answer,
-                RpcError::INVALID_PARAMS,
-            );
-        }
+        self.expect_refused_session("no `cwd`", &json!({ "mcpServers": [] }))?;
+        self.expect_refused_session("a number as `cwd`", &json!({ "cwd": 7, "mcpServers": [] }))
+    }
+
+    fn expect_refused_session(&mut self, fault: &str, params: &Value) -> Result<()> {
+        self.restart_if_ended()?;
+        let answer = self.link.request(NewSessionRequest::METHOD, params)?;
+        let what = format!("`session/new` with {fault}");
+        self.expect_error(Rule::InvalidParams, &what, &answer, RpcError::INVALID_PARAMS);
         Ok(())
     }
 
@@ -44,12 +51,12 @@ impl Probe<'_> {
     }
 
     /// A later request shows that the agent has read the notification, and lives.
-    fn expect_no_effect(&mut self, rule: Rule, method: &str, params: Value) -> Result<()> {
-        self.revive()?;
+    fn expect_no_effect(&mut self, rule: Rule, method: &str, params: &impl Serialize) -> Result<()> {
+        self.restart_if_ended()?;
         let before = self.link.stray_responses;
         self.link.notify(method, params)?;
-        let later = if self.answers_unknown_methods { UNKNOWN_REQUEST } else { "session/new" };
-        match self.link.request(later, self.session_params())? {
+        let later = if self.answers_unknown_methods { UNKNOWN_REQUEST } else { NewSessionRequest::METHOD };
+        match self.link.request(later, &self.new_session_request())? {
             none @ (Answer::Ended(_) | Answer::Silence(_)) => {
                 self.report.fail(rule, format!("after `{method}`, a request {none}"))
             }
@@ -59,11 +66,11 @@ impl Probe<'_> {
         Ok(())
     }
 
-    fn new_session(&mut self) -> Result<Option<Value>> {
-        match self.ask("session/new", self.session_params())? {
-            Answer::Result(result) if result["sessionId"].is_string() => {
+    fn new_session(&mut self) -> Result<Option<SessionId>> {
+        match self.ask(&self.new_session_request())? {
+            Answer::Result(ref result) if let Some(id) = result["sessionId"].as_str() => {
                 self.report.pass(Rule::NewSession);
-                return Ok(Some(result["sessionId"].clone()));
+                return Ok(Some(id.to_owned().into()));
             }
             Answer::Error(error) if error.code == AUTH_REQUIRED => {
                 self.report.skip_the_rest("the agent needs a sign-in; sign in, or give --authenticate");
@@ -77,31 +84,36 @@ impl Probe<'_> {
     }
 
     /// Returns a session that has had no turn.
-    pub fn sessions(&mut self) -> Result<Option<Value>> {
+    pub fn sessions(&mut self) -> Result<Option<SessionId>> {
         let Some(session) = self.new_session()? else { return Ok(None) };
-        self.expect_no_effect(Rule::IdleCancel, "session/cancel", json!({ "sessionId": session }))?;
+        self.expect_no_effect(Rule::IdleCancel, CancelNotification::METHOD, &CancelNotification::new(session))?;
         self.empty_list()?;
         // The agent may have been started anew.
         let Some(session) = self.new_session()? else { return Ok(None) };
-        let mut reopen = self.session_params();
-        reopen["sessionId"] = session.clone();
-        let own = json!({ "sessionId": session });
-        let tried = [("load", &reopen), ("resume", &reopen), ("close", &own), ("delete", &own)];
-        for (name, params) in tried {
-            if self.advertises(name) {
-                self.expect_to_exist(&format!("session/{name}"), params.clone())?;
-            }
-        }
+        self.try_if_advertised(&self.load_request(&session))?;
+        self.try_if_advertised(&self.resume_request(&session))?;
+        self.try_if_advertised(&CloseSessionRequest::new(session.clone()))?;
+        self.try_if_advertised(&DeleteSessionRequest::new(session))?;
         self.report.skip(Rule::AdvertisedMethod, "the agent advertises none");
         self.new_session()
     }
 
-    fn expect_to_exist(&mut self, method: &str, params: Value) -> Result<Answer> {
-        let answer = self.ask(method, params)?;
+    fn try_if_advertised<P: Params>(&mut self, params: &P) -> Result<()> {
+        if self.advertises::<P>() {
+            self.expect_to_exist(params)?;
+        }
+        Ok(())
+    }
+
+    fn expect_to_exist<P: Params>(&mut self, params: &P) -> Result<Answer> {
+        let method = P::METHOD;
+        let answer = self.ask(params)?;
         match &answer {
             Answer::Result(_) => self.report.pass(Rule::AdvertisedMethod),
             // An agent need not store a session that has had no turn, but it can close one.
-            Answer::Error(error) if error.code != RpcError::METHOD_NOT_FOUND && method != "session/close" => {
+            Answer::Error(error)
+                if error.code != RpcError::METHOD_NOT_FOUND && method != CloseSessionRequest::METHOD =>
+            {
                 self.report.pass(Rule::AdvertisedMethod)
             }
             other => self.report.fail(Rule::AdvertisedMethod, format!("`{method}` {other}")),
@@ -110,13 +122,16 @@ impl Probe<'_> {
     }
 
     fn empty_list(&mut self) -> Result<()> {
-        if !self.advertises("list") {
+        if !self.advertises::<ListSessionsRequest>() {
             self.report.skip(Rule::EmptyList, "the agent does not advertise `session/list`");
             return Ok(());
         }
         let unused = tempfile::tempdir()?;
-        match self.expect_to_exist("session/list", json!({ "cwd": unused.path() }))? {
-            Answer::Result(result) if result["sessions"] == json!([]) => self.report.pass(Rule::EmptyList),
+        let request = ListSessionsRequest { cwd: Some(unused.path().display().to_string()), ..Default::default() };
+        match self.expect_to_exist(&request)? {
+            Answer::Result(result) if result["sessions"].as_array().is_some_and(Vec::is_empty) => {
+                self.report.pass(Rule::EmptyList)
+            }
             Answer::Result(_) => self.report.fail(Rule::EmptyList, "`sessions` is not an empty list".to_owned()),
             other => self.report.fail(Rule::EmptyList, format!("`session/list` {other}")),
         }

@@ -14,9 +14,20 @@ use anyhow::{Context, Result, ensure};
 use dexly_base::{
     process::{self, Launch, Running, Tail},
     recorder::Recorder,
-    wire::{MIB, rpc::RpcError},
+    wire::{
+        MIB,
+        rpc::{self, RequestId, RpcError},
+    },
 };
-use serde_json::{Value, json};
+use dexly_schema::{
+    Params,
+    acp::{
+        CancelNotification, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+        SelectedPermissionOutcome,
+    },
+};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::Options;
 use crate::{
@@ -104,8 +115,8 @@ impl Link {
         }
         let status = child.wait(left().unwrap_or_default());
         child.stop();
-        let (status, stderr) =
-            (status.map_or("it closed its output".to_owned(), |status| status.to_string()), stderr.finish());
+        let status = status.map_or("it closed its output".to_owned(), |status| status.to_string());
+        let stderr = stderr.finish();
         // A stack trace follows its cause.
         let cause = stderr.lines().rfind(|line| line.to_lowercase().contains("error"));
         Ok(match cause.or(stderr.trim_end().lines().next_back()) {
@@ -128,12 +139,19 @@ impl Link {
     /// Returns the transcript.
     pub fn finish(mut self) -> Result<File> {
         self.stop()?;
-        self.recorder.inspect(|recorder| recorder.finish_within(record::FINISH_LIMIT));
+        if let Some(recorder) = &self.recorder {
+            recorder.finish_within(record::FINISH_LIMIT);
+        }
         self.log.rewind()?;
         Ok(self.log)
     }
 
-    pub fn request(&mut self, method: &str, params: Value) -> Result<Answer> {
+    pub fn call<P: Params>(&mut self, params: &P) -> Result<Answer> {
+        self.request(P::METHOD, params)
+    }
+
+    /// For a method that is chosen at run time, or params that are wrong on purpose.
+    pub fn request(&mut self, method: &str, params: &impl Serialize) -> Result<Answer> {
         let id = self.send(method, params)?;
         let answer = self.wait(Some(id), self.timeout)?;
         // Or the next test would be blamed for an agent that hangs.
@@ -143,22 +161,23 @@ impl Link {
         Ok(answer)
     }
 
-    pub fn send(&mut self, method: &str, params: Value) -> Result<u64> {
-        (self.last_id, self.is_cancelling) = (self.last_id + 1, false);
-        self.write(&json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params }))?;
+    pub fn send(&mut self, method: &str, params: &impl Serialize) -> Result<u64> {
+        self.last_id += 1;
+        self.is_cancelling = false;
+        self.write(&rpc::request(&RequestId::Number(self.last_id.into()), method, params))?;
         Ok(self.last_id)
     }
 
-    pub fn notify(&mut self, method: &str, params: Value) -> Result<()> {
-        self.is_cancelling = method == "session/cancel";
-        self.write(&json!({ "jsonrpc": "2.0", "method": method, "params": params }))
+    pub fn notify(&mut self, method: &str, params: &impl Serialize) -> Result<()> {
+        self.is_cancelling = method == CancelNotification::METHOD;
+        self.write(&rpc::raw_notification(method, &rpc::text(params)))
     }
 
-    fn write(&mut self, message: &Value) -> Result<()> {
+    fn write(&mut self, json: &str) -> Result<()> {
         let Some(agent) = &self.agent else { return Ok(()) };
-        let json = message.to_string();
-        drop(agent.input.send(format!("{json}\n")));
-        self.keep("client", &json)
+        // An agent that has ended shows as the end of its output.
+        let _ = agent.input.send(format!("{json}\n"));
+        self.keep("client", json)
     }
 
     fn keep(&mut self, from: &'static str, json: &str) -> Result<()> {
@@ -168,7 +187,9 @@ impl Link {
             "the agent wrote more than {} MiB, so the probe ended",
             OUTPUT_LIMIT / MIB
         );
-        self.recorder.as_ref().inspect(|recorder| recorder.message(from, json));
+        if let Some(recorder) = &self.recorder {
+            recorder.message(from, json);
+        }
         if self.is_judged {
             self.log.write_all(format!("{{\"from\":\"{from}\",\"message\":{json}}}\n").as_bytes())?;
         }
@@ -204,15 +225,28 @@ impl Link {
     fn serve(&mut self, method: &str, call: &Value) -> Result<()> {
         self.updates.extend(call["params"]["update"]["sessionUpdate"].as_str().map(printable));
         let Some(id) = call.get("id") else { return Ok(()) };
-        if method != "session/request_permission" {
-            let error = RpcError::new(RpcError::METHOD_NOT_FOUND, "The probe advertises no capability.");
-            return self.write(&json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+        let id = RequestId::of(id);
+        match &id {
+            Some(id) if method == RequestPermissionRequest::METHOD => {
+                let response = RequestPermissionResponse::new(self.refusal(&call["params"]));
+                self.write(&rpc::result(id, &response))
+            }
+            _ => {
+                let error = RpcError::new(RpcError::METHOD_NOT_FOUND, "The probe advertises no capability.");
+                self.write(&rpc::error(id.as_ref(), &error))
+            }
         }
-        let outcome = match items(&call["params"]["options"]).find(|option| option["kind"] == "reject_once") {
-            Some(option) if !self.is_cancelling => json!({ "outcome": "selected", "optionId": option["optionId"] }),
-            _ => json!({ "outcome": "cancelled" }),
-        };
-        self.write(&json!({ "jsonrpc": "2.0", "id": id, "result": { "outcome": outcome } }))
+    }
+
+    /// The request is read as plain JSON, so that one which breaks the schema is answered too.
+    fn refusal(&self, request: &Value) -> RequestPermissionOutcome {
+        let reject = items(&request["options"]).find(|option| option["kind"] == "reject_once");
+        match reject.and_then(|option| option["optionId"].as_str()) {
+            Some(id) if !self.is_cancelling => {
+                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id.to_owned().into()))
+            }
+            _ => RequestPermissionOutcome::Cancelled,
+        }
     }
 }
 

@@ -10,7 +10,14 @@ use std::{ffi::OsString, path::PathBuf};
 use anyhow::Result;
 use clap::Args;
 use dexly_codegen::methods::Sender;
-use serde_json::{Value, json};
+use dexly_schema::{
+    Params,
+    acp::{
+        AuthenticateRequest, Implementation, InitializeRequest, LoadSessionRequest, NewSessionRequest,
+        ResumeSessionRequest, SessionId,
+    },
+};
+use serde_json::Value;
 
 use self::link::{Answer, Link};
 pub use self::report::Report;
@@ -48,19 +55,18 @@ struct Probe<'a> {
     link: Link,
     report: Report,
     /// An empty folder, so that the agent has nothing of the user's to read.
-    workspace: PathBuf,
+    workspace: String,
     capabilities: Value,
     answers_unknown_methods: bool,
 }
 
 pub fn run(catalogue: &Catalogue, options: &Options, policy: &Policy) -> Result<Report> {
     let folder = tempfile::Builder::new().prefix("dexly-probe-").tempdir()?;
-    let (link, report) = (Link::new(options)?, Report::new(options, policy));
     let mut probe = Probe {
         options,
-        link,
-        report,
-        workspace: folder.path().to_owned(),
+        link: Link::new(options)?,
+        report: Report::new(options, policy),
+        workspace: folder.path().display().to_string(),
         capabilities: Value::Null,
         answers_unknown_methods: false,
     };
@@ -98,9 +104,8 @@ impl Probe<'_> {
     /// Starts the agent anew.
     fn initialize(&mut self, version: u16) -> Result<Answer> {
         self.link.restart()?;
-        let info = json!({ "name": "dexly-conformance", "version": env!("CARGO_PKG_VERSION") });
-        self.link
-            .request("initialize", json!({ "protocolVersion": version, "clientCapabilities": {}, "clientInfo": info }))
+        let client_info = Some(Implementation::new("dexly-conformance".into(), env!("CARGO_PKG_VERSION").into()));
+        self.link.call(&InitializeRequest { client_info, ..InitializeRequest::new(version.into()) })
     }
 
     /// Whether the agent can be probed.
@@ -111,7 +116,7 @@ impl Probe<'_> {
                 self.report.pass(Rule::Handshake);
                 self.report.pass_what_the_checker_sees();
                 if let Some(method) = &self.options.authenticate {
-                    let answer = self.link.request("authenticate", json!({ "methodId": method }))?;
+                    let answer = self.link.call(&AuthenticateRequest::new(method.clone().into()))?;
                     anyhow::ensure!(matches!(answer, Answer::Result(_)), "`authenticate` {answer}");
                 }
                 return Ok(true);
@@ -125,26 +130,35 @@ impl Probe<'_> {
     }
 
     /// An agent that one test has ended is started again for the next.
-    fn revive(&mut self) -> Result<()> {
+    fn restart_if_ended(&mut self) -> Result<()> {
         if self.link.has_ended() {
             self.handshake()?;
         }
         Ok(())
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Result<Answer> {
-        self.revive()?;
-        self.link.request(method, params)
+    fn ask<P: Params>(&mut self, params: &P) -> Result<Answer> {
+        self.restart_if_ended()?;
+        self.link.call(params)
     }
 
-    fn session_params(&self) -> Value {
-        json!({ "cwd": self.workspace, "mcpServers": [] })
+    fn new_session_request(&self) -> NewSessionRequest {
+        NewSessionRequest::new(self.workspace.clone(), Vec::new())
     }
 
-    fn advertises(&self, method: &str) -> bool {
-        match method {
+    fn load_request(&self, session: &SessionId) -> LoadSessionRequest {
+        LoadSessionRequest::new(self.workspace.clone(), Vec::new(), session.clone())
+    }
+
+    fn resume_request(&self, session: &SessionId) -> ResumeSessionRequest {
+        ResumeSessionRequest::new(self.workspace.clone(), session.clone())
+    }
+
+    /// `P` is one of the optional `session/` methods.
+    fn advertises<P: Params>(&self) -> bool {
+        match P::METHOD.trim_start_matches("session/") {
             "load" => self.capabilities["loadSession"] == true,
-            _ => self.capabilities["sessionCapabilities"][method].is_object(),
+            name => self.capabilities["sessionCapabilities"][name].is_object(),
         }
     }
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::json;
 
 use super::Options;
 use crate::{
-    check::output::Format,
+    check::output::{Format, indented},
     junit::{self, Case, Outcome},
     rules::{Policy, Rule, Severity},
     schemas::Protocol,
@@ -65,6 +64,13 @@ enum State {
 }
 
 #[derive(Serialize)]
+struct JsonReport<'a> {
+    conforms: bool,
+    agent: &'a str,
+    rules: Vec<Row>,
+}
+
+#[derive(Serialize)]
 struct Row {
     rule: Rule,
     status: &'static str,
@@ -88,13 +94,17 @@ impl Report {
 
     /// Until the checker finds otherwise.
     pub(super) fn pass_what_the_checker_sees(&mut self) {
-        WATCHED.into_iter().for_each(|rule| self.pass(rule));
+        for rule in WATCHED {
+            self.pass(rule);
+        }
     }
 
     pub(super) fn fail(&mut self, rule: Rule, detail: String) {
         match self.states.get_mut(&rule) {
             Some(State::Failed(details)) => details.push(detail),
-            _ => _ = self.states.insert(rule, State::Failed(vec![detail])),
+            _ => {
+                self.states.insert(rule, State::Failed(vec![detail]));
+            }
         }
     }
 
@@ -103,7 +113,9 @@ impl Report {
     }
 
     pub(super) fn skip_the_rest(&mut self, reason: &str) {
-        TRIED.into_iter().chain(WATCHED).for_each(|rule| self.skip(rule, reason));
+        for rule in TRIED.into_iter().chain(WATCHED) {
+            self.skip(rule, reason);
+        }
     }
 
     fn rows(&self) -> Vec<Row> {
@@ -133,13 +145,17 @@ impl Report {
     pub fn render(&self, format: Format) -> String {
         let rows = self.rows();
         match format {
-            Format::Json => format!("{:#}\n", json!({ "conforms": self.passes(), "agent": self.agent, "rules": rows })),
+            Format::Json => indented(&JsonReport { conforms: self.passes(), agent: &self.agent, rules: rows }),
             Format::Junit => junit::render("probe", &rows.iter().map(Row::case).collect::<Vec<_>>()),
             Format::Text => {
-                let [passed, failed, notices, allowed, skipped] = ["pass", "fail", "notice", "allowed", "skip"]
-                    .map(|status| rows.iter().filter(|row| row.status == status).count());
+                let count = |status| rows.iter().filter(|row| row.status == status).count();
                 let totals = format!(
-                    "{passed} passed, {failed} failed, {notices} notices, {allowed} allowed, {skipped} skipped"
+                    "{} passed, {} failed, {} notices, {} allowed, {} skipped",
+                    count("pass"),
+                    count("fail"),
+                    count("notice"),
+                    count("allowed"),
+                    count("skip"),
                 );
                 rows.iter().map(Row::text).chain([format!("{}: {totals}\n", self.agent)]).collect()
             }

@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use dexly_schema::{
+    Params,
+    acp::{CancelNotification, ContentBlock, PromptRequest, SessionId, TextContent},
+};
 
 use super::{Probe, link::Answer};
 use crate::rules::Rule;
@@ -12,20 +15,22 @@ use crate::rules::Rule;
 const SHORTEST_TURN: Duration = Duration::from_secs(1);
 const CANCEL_AFTER: Duration = Duration::from_millis(300);
 /// For updates that come too late.
-const AFTERMATH: Duration = Duration::from_millis(500);
+const LATE_UPDATE_WAIT: Duration = Duration::from_millis(500);
+const UNKNOWN_SESSION: &str = "00000000-0000-7000-8000-000000000000";
 const CANCEL_RULES: [Rule; 2] = [Rule::CancelledTurn, Rule::UpdateAfterCancel];
 
 impl Probe<'_> {
-    pub fn turns(&mut self, session: &Value, text: &str) -> Result<()> {
-        let prompt = |session: &Value| json!({ "sessionId": session, "prompt": [{ "type": "text", "text": text }] });
+    pub fn turns(&mut self, session: &SessionId, text: &str) -> Result<()> {
+        let prompt = PromptRequest::new(vec![ContentBlock::Text(TextContent::new(text.to_owned()))], session.clone());
         self.link.updates.clear();
         let started = Instant::now();
-        match self.link.request("session/prompt", prompt(session))? {
+        match self.link.call(&prompt)? {
             Answer::Result(result) => {
                 if !result["stopReason"].is_string() {
                     self.report.fail(Rule::PromptTurn, "`session/prompt` got no stop reason".to_owned());
                 }
-                [Rule::PromptTurn, Rule::UnknownToolCall].into_iter().for_each(|rule| self.report.pass(rule));
+                self.report.pass(Rule::PromptTurn);
+                self.report.pass(Rule::UnknownToolCall);
             }
             other => {
                 self.report.fail(Rule::PromptTurn, format!("`session/prompt` {other}"));
@@ -34,12 +39,12 @@ impl Probe<'_> {
             }
         }
         let has_replied = self.link.updates.contains("agent_message_chunk");
-        if started.elapsed() < SHORTEST_TURN || !self.cancel(session, prompt(session))? {
+        if started.elapsed() < SHORTEST_TURN || !self.cancel(&prompt)? {
             for rule in CANCEL_RULES {
                 self.report.skip(rule, "the turn was too quick to cancel; give a prompt that takes a few seconds");
             }
         }
-        match self.ask("session/prompt", prompt(&json!("00000000-0000-7000-8000-000000000000")))? {
+        match self.ask(&PromptRequest { session_id: UNKNOWN_SESSION.to_owned().into(), ..prompt })? {
             Answer::Error(_) => self.report.pass(Rule::RefuseUnknownSession),
             other => self.report.fail(Rule::RefuseUnknownSession, format!("a prompt for an unknown session {other}")),
         }
@@ -48,38 +53,40 @@ impl Probe<'_> {
     }
 
     /// Whether the turn was still running. The checker judges how it ended.
-    fn cancel(&mut self, session: &Value, prompt: Value) -> Result<bool> {
-        let id = self.link.send("session/prompt", prompt)?;
+    fn cancel(&mut self, prompt: &PromptRequest) -> Result<bool> {
+        let id = self.link.send(PromptRequest::METHOD, prompt)?;
         if !matches!(self.link.wait(Some(id), CANCEL_AFTER)?, Answer::Silence(_)) {
             return Ok(false);
         }
-        self.link.notify("session/cancel", json!({ "sessionId": session }))?;
+        self.link.notify(CancelNotification::METHOD, &CancelNotification::new(prompt.session_id.clone()))?;
         match self.link.wait(Some(id), self.link.timeout)? {
-            Answer::Result(_) | Answer::Error(_) => CANCEL_RULES.into_iter().for_each(|rule| self.report.pass(rule)),
+            Answer::Result(_) | Answer::Error(_) => {
+                for rule in CANCEL_RULES {
+                    self.report.pass(rule);
+                }
+            }
             other => {
                 self.report.fail(Rule::CancelledTurn, format!("the cancelled prompt {other}"));
                 self.report.skip(Rule::UpdateAfterCancel, "the cancelled turn did not end");
             }
         }
-        self.link.wait(None, AFTERMATH)?;
+        self.link.wait(None, LATE_UPDATE_WAIT)?;
         Ok(true)
     }
 
     /// On a new connection. Returns `None` if the agent lacks the method.
-    fn reopen(&mut self, rule: Rule, name: &str, session: &Value) -> Result<Option<Answer>> {
-        if !self.advertises(name) {
-            self.report.skip(rule, &format!("the agent does not advertise `session/{name}`"));
+    fn reopen<P: Params>(&mut self, rule: Rule, request: &P) -> Result<Option<Answer>> {
+        if !self.advertises::<P>() {
+            self.report.skip(rule, &format!("the agent does not advertise `{}`", P::METHOD));
             return Ok(None);
         }
         self.handshake()?;
-        let mut params = self.session_params();
-        params["sessionId"] = session.clone();
         self.link.updates.clear();
-        self.link.request(&format!("session/{name}"), params).map(Some)
+        self.link.call(request).map(Some)
     }
 
-    fn load(&mut self, session: &Value, has_replied: bool) -> Result<()> {
-        match self.reopen(Rule::LoadReplay, "load", session)? {
+    fn load(&mut self, session: &SessionId, has_replied: bool) -> Result<()> {
+        match self.reopen(Rule::LoadReplay, &self.load_request(session))? {
             Some(Answer::Result(_)) => {
                 let owed = ["user_message_chunk"].into_iter().chain(has_replied.then_some("agent_message_chunk"));
                 for kind in owed.filter(|kind| !self.link.updates.contains(*kind)) {
@@ -93,8 +100,8 @@ impl Probe<'_> {
         Ok(())
     }
 
-    fn resume(&mut self, session: &Value) -> Result<()> {
-        match self.reopen(Rule::ReplayOnResume, "resume", session)? {
+    fn resume(&mut self, session: &SessionId) -> Result<()> {
+        match self.reopen(Rule::ReplayOnResume, &self.resume_request(session))? {
             Some(Answer::Result(_)) => self.report.pass(Rule::ReplayOnResume),
             Some(other) => {
                 self.report.fail(Rule::AdvertisedMethod, format!("`session/resume` of a session with a turn {other}"));

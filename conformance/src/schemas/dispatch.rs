@@ -1,8 +1,6 @@
 //! Rewrites unions so that only the variant that a value names is tried. A failed `oneOf` keeps a copy of the value for
 //! each of its variants, and does not say which one was meant.
 
-use std::collections::BTreeSet;
-
 use dexly_codegen::bundle::walk;
 use serde_json::{Value, json};
 
@@ -18,7 +16,9 @@ pub fn by_tags(mut root: Value) -> Value {
                 let mut parts = schema["allOf"].as_array().cloned().unwrap_or_default();
                 parts.push(rewritten);
                 schema["allOf"] = parts.into();
-                schema.as_object_mut().map(|keywords| keywords.shift_remove(keyword));
+                if let Some(keywords) = schema.as_object_mut() {
+                    keywords.shift_remove(keyword);
+                }
             }
         });
     }
@@ -36,19 +36,31 @@ fn nullable(variants: &[Value]) -> Option<Value> {
     (nothing["type"] == "null").then(|| json!({ "if": nothing, "else": inner }))
 }
 
+/// `None` unless one required field has another fixed value in each variant.
 fn tagged(variants: &[Value]) -> Option<Value> {
-    let values_of = |tag: &str| {
-        let of_variant = |variant: &Value| {
-            variant["required"].as_array()?.contains(&tag.into()).then_some(())?;
-            constant(&variant["properties"][tag])?.as_str().map(str::to_owned)
-        };
-        let values: Vec<_> = variants.iter().map(of_variant).collect::<Option<_>>()?;
-        (BTreeSet::from_iter(&values).len() == values.len()).then_some(values)
-    };
     let mut fields = variants.first()?["properties"].as_object()?.keys();
-    let (tag, values) = fields.find_map(|tag| Some((tag, values_of(tag)?)))?;
-    let has =
-        |allowed: &[String]| json!({ "type": "object", "required": [tag], "properties": { tag: { "enum": allowed } } });
-    let branches = values.chunks(1).zip(variants).map(|(value, variant)| json!({ "if": has(value), "then": variant }));
-    Some(json!({ "allOf": branches.chain([has(&values)]).collect::<Vec<_>>() }))
+    let (tag, values) = fields.find_map(|tag| Some((tag, tag_values(variants, tag)?)))?;
+    let mut schema = with_tag(tag, &values);
+    let branches = values.iter().zip(variants);
+    schema["allOf"] =
+        branches.map(|(value, variant)| json!({ "if": with_tag(tag, &[value]), "then": variant })).collect();
+    Some(schema)
+}
+
+fn tag_values<'a>(variants: &'a [Value], tag: &str) -> Option<Vec<&'a str>> {
+    let mut values = Vec::new();
+    for variant in variants {
+        let value = constant(&variant["properties"][tag])?.as_str()?;
+        let is_required = variant["required"].as_array()?.contains(&tag.into());
+        if !is_required || values.contains(&value) {
+            return None;
+        }
+        values.push(value);
+    }
+    Some(values)
+}
+
+/// The schema of an object whose tag has one of these values.
+fn with_tag(tag: &str, allowed: &[&str]) -> Value {
+    json!({ "type": "object", "required": [tag], "properties": { tag: { "enum": allowed } } })
 }

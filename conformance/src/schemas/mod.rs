@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod explain;
+mod extensions;
 mod unknown_fields;
 
 use std::{
@@ -14,14 +15,14 @@ use clap::ValueEnum;
 pub use dexly_codegen::methods::Method;
 use dexly_codegen::{
     built_in,
-    bundle::Bundle,
+    bundle::{Bundle, address_of},
     methods::Sender,
     versions::{self, Family},
 };
 use dexly_schema::{acp, bridge, codex};
 use jsonschema::Validator;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use self::explain::Cause;
 
@@ -43,13 +44,19 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Smaller is closer to the schema.
-    pub fn distance(&self) -> (usize, usize) {
+    pub fn distance(&self) -> Distance {
         match self {
-            Self::Valid(unknown) => (0, unknown.len()),
-            Self::Invalid(causes) => (causes.len(), 0),
+            Self::Valid(unknown) => Distance { wrong_fields: 0, unknown_fields: unknown.len() },
+            Self::Invalid(causes) => Distance { wrong_fields: causes.len(), unknown_fields: 0 },
         }
     }
+}
+
+/// Smaller is closer to the schema. The fields are compared in their order.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub struct Distance {
+    pub wrong_fields: usize,
+    pub unknown_fields: usize,
 }
 
 /// The schemas of all three protocols.
@@ -83,13 +90,14 @@ impl Catalogue {
         let usual = if protocol == Some(Protocol::Acp) { Family::Acp } else { Family::Codex };
         let (family, loaded) = versions::load(built_in::unpack()?.path(), name, usual)?;
         let reached = loaded.reached()?.definitions;
-        let all: Vec<_> = reached.keys().map(|name| json!({ "$ref": format!("#/$defs/{name}") })).collect();
+        let all: Vec<_> = reached.keys().map(|name| json!({ "$ref": address_of(name) })).collect();
         jsonschema::draft202012::new(&json!({ "anyOf": all, "$defs": reached }))
             .map_err(|error| anyhow!("{name} is no valid schema at {}", error.instance_path()))?;
 
         let schemas = if family == Family::Acp { &mut self.acp } else { &mut self.codex };
-        ensure!(schemas.bundle.set(loaded.bundle).is_ok(), "{name} is the second --schema of its protocol; give one");
-        schemas.methods = by_name(loaded.methods);
+        let bundle = with_extensions(schemas.protocol, loaded.bundle);
+        ensure!(schemas.bundle.set(bundle).is_ok(), "{name} is the second --schema of its protocol; give one");
+        schemas.methods = method_table(schemas.protocol, loaded.methods);
         Ok(schemas.protocol)
     }
 }
@@ -104,30 +112,22 @@ pub struct Schemas {
 
 struct Compiled {
     /// The schema as it is published gives the verdict.
-    judge: Validator,
+    validator: Validator,
+    /// Its unions are rewritten, so that an error names the wrong field.
     explainer: OnceCell<Validator>,
 }
 
 impl Schemas {
     fn pinned(protocol: Protocol, table: &[dexly_schema::Method], pinned_text: &'static str) -> Self {
-        let rows = table.iter().map(|row| Method {
-            name: row.name.to_owned(),
-            sender: match row.sender {
-                dexly_schema::Sender::Client => Sender::Client,
-                dexly_schema::Sender::Agent => Sender::Agent,
-                dexly_schema::Sender::Either => Sender::Either,
-            },
-            is_request: row.result.is_some(),
-            params: row.params.map(str::to_owned),
-            params_required: row.params_required,
-            result: row.result.map(str::to_owned),
-        });
-        Self { protocol, methods: by_name(rows), pinned_text, bundle: OnceCell::new(), compiled: RefCell::default() }
+        let methods = method_table(protocol, table.iter().map(method_of_row).collect());
+        Self { protocol, methods, pinned_text, bundle: OnceCell::new(), compiled: RefCell::default() }
     }
 
     fn bundle(&self) -> &Bundle {
-        let definitions = || serde_json::from_str(self.pinned_text).expect("generated from JSON");
-        self.bundle.get_or_init(|| Bundle { file: String::new(), definitions: definitions() })
+        self.bundle.get_or_init(|| {
+            let definitions = serde_json::from_str(self.pinned_text).expect("generated from JSON");
+            with_extensions(self.protocol, Bundle { file: String::new(), definitions })
+        })
     }
 
     pub fn method(&self, name: &str) -> Option<&Method> {
@@ -136,25 +136,37 @@ impl Schemas {
 
     pub fn examine(&self, definition: &str, value: &Value) -> Verdict {
         const PROVEN: &str = "a test compiles the pins, and `replace` any other version";
-        let (bundle, mut compiled) = (self.bundle(), self.compiled.borrow_mut());
+        let bundle = self.bundle();
+        let mut compiled = self.compiled.borrow_mut();
         let schema = || bundle.standalone(definition).expect(PROVEN);
         let compile = |schema: Value| jsonschema::draft202012::new(&schema).expect(PROVEN);
         if !compiled.contains_key(definition) {
-            compiled.insert(definition.to_owned(), Compiled { judge: compile(schema()), explainer: OnceCell::new() });
+            compiled
+                .insert(definition.to_owned(), Compiled { validator: compile(schema()), explainer: OnceCell::new() });
         }
-        let Compiled { judge, explainer } = &compiled[definition];
-        if judge.is_valid(value) {
+        let Compiled { validator, explainer } = &compiled[definition];
+        if validator.is_valid(value) {
             return Verdict::Valid(unknown_fields::find(&bundle.definitions, definition, value));
         }
         let causes = explain::causes(explainer.get_or_init(|| compile(dispatch::by_tags(schema()))), value);
-        Verdict::Invalid(if causes.is_empty() { explain::causes(judge, value) } else { causes })
+        Verdict::Invalid(if causes.is_empty() { explain::causes(validator, value) } else { causes })
     }
 
     pub fn examine_result(&self, method: &Method, result: &Value) -> Verdict {
         // ACP's own examples answer with null where there is nothing to say.
-        let empty = json!({});
+        let empty = Value::Object(Map::new());
         let result = if result.is_null() && self.protocol == Protocol::Acp { &empty } else { result };
         method.result.as_ref().map_or(Verdict::Valid(Vec::new()), |definition| self.examine(definition, result))
+    }
+
+    /// The `data.dexly` of an ACP error.
+    pub fn examine_error_facts(&self, facts: &Value) -> Verdict {
+        self.examine(&extensions::definition("ErrorFacts"), facts)
+    }
+
+    /// Whether ACP leaves this method's name to extensions.
+    pub fn is_extension(&self, method: &str) -> bool {
+        self.protocol == Protocol::Acp && method.starts_with('_')
     }
 
     /// The request that `result` answers, by its fields, for a log that lacks the request.
@@ -164,7 +176,12 @@ impl Schemas {
             let schema = method.result.as_ref().and_then(|name| self.bundle().definitions.get(name));
             schema.map_or(0, |schema| fields.iter().filter(|field| schema["properties"].get(field).is_some()).count())
         };
-        let requests = || self.methods.values().filter(|method| asker == Sender::Either || method.sender == asker);
+        let may_be_asked = |method: &&Method| asker == Sender::Either || method.sender == asker;
+        // Other agents have fields of the same names as our extensions do, such as `models`.
+        let may_fit = |method: &&Method| {
+            !self.is_extension(&method.name) || matches!(self.examine_result(method, result), Verdict::Valid(_))
+        };
+        let requests = || self.methods.values().filter(may_be_asked).filter(may_fit);
         let most = requests().map(shared).max().filter(|most| *most > 0 && most * 2 >= fields.len())?;
         // Of twins such as `session/new` and `session/fork`, the shorter name is the more common.
         let closeness = |method: &&Method| (self.examine_result(method, result).distance(), method.name.len());
@@ -172,8 +189,33 @@ impl Schemas {
     }
 }
 
-fn by_name(methods: impl IntoIterator<Item = Method>) -> BTreeMap<String, Method> {
+fn method_of_row(row: &dexly_schema::Method) -> Method {
+    Method {
+        name: row.name.to_owned(),
+        sender: match row.sender {
+            dexly_schema::Sender::Client => Sender::Client,
+            dexly_schema::Sender::Agent => Sender::Agent,
+            dexly_schema::Sender::Either => Sender::Either,
+        },
+        is_request: row.result.is_some(),
+        params: row.params.map(str::to_owned),
+        params_required: row.params_required,
+        result: row.result.map(str::to_owned),
+    }
+}
+
+fn method_table(protocol: Protocol, mut methods: Vec<Method>) -> BTreeMap<String, Method> {
+    if protocol == Protocol::Acp {
+        methods.extend(extensions::methods());
+    }
     methods.into_iter().map(|method| (method.name.clone(), method)).collect()
+}
+
+fn with_extensions(protocol: Protocol, mut bundle: Bundle) -> Bundle {
+    if protocol == Protocol::Acp {
+        extensions::add_to(&mut bundle);
+    }
+    bundle
 }
 
 #[cfg(test)]
@@ -185,7 +227,10 @@ mod tests {
         let catalogue = Catalogue::default();
         for schemas in [&catalogue.bridge, &catalogue.codex, &catalogue.acp] {
             for definition in schemas.methods.values().flat_map(|method| method.params.iter().chain(&method.result)) {
-                assert!(schemas.examine(definition, &json!(7)).distance().0 > 0, "{definition} accepts a number");
+                assert!(
+                    schemas.examine(definition, &json!(7)).distance().wrong_fields > 0,
+                    "{definition} accepts a number"
+                );
             }
         }
     }

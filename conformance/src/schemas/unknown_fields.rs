@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use super::dispatch::constant;
 
+/// A keyword of ours, for an object that has no known field. Without it, such an object may have any.
+pub const LISTS_ITS_FIELDS: &str = "x-lists-its-fields";
+
 type Definitions = BTreeMap<String, Value>;
 
 /// As JSON pointers.
@@ -15,8 +18,11 @@ pub fn find(definitions: &Definitions, definition: &str, value: &Value) -> Vec<S
 }
 
 fn visit(definitions: &Definitions, schemas: &[&Value], value: &Value) -> Vec<String> {
-    let (mut parts, mut unknown) = (Vec::new(), Vec::new());
-    schemas.iter().for_each(|schema| collect(definitions, schema, value, &mut parts));
+    let mut parts = Vec::new();
+    for schema in schemas {
+        collect(definitions, schema, value, &mut parts);
+    }
+    let mut unknown = Vec::new();
     let is_container = |value: &Value| value.is_object() || value.is_array();
     if let Some(items) = value.as_array() {
         let inner: Vec<_> = parts.iter().filter_map(|part| part.get("items")).collect();
@@ -24,8 +30,8 @@ fn visit(definitions: &Definitions, schemas: &[&Value], value: &Value) -> Vec<St
             unknown.extend(visit(definitions, &inner, item).iter().map(|pointer| format!("/{index}{pointer}")));
         }
     }
-    let lists_its_fields =
-        parts.iter().any(|part| part["properties"].as_object().is_some_and(|fields| !fields.is_empty()));
+    let has_fields = |part: &Value| part["properties"].as_object().is_some_and(|fields| !fields.is_empty());
+    let lists_its_fields = parts.iter().any(|part| has_fields(part) || part[LISTS_ITS_FIELDS] == true);
     for (name, field) in value.as_object().into_iter().flatten() {
         let mut declared = parts.iter().filter_map(|part| {
             part["properties"].get(name).or_else(|| part.get("additionalProperties").filter(|any| **any != false))
@@ -51,7 +57,9 @@ fn collect<'a>(definitions: &'a Definitions, schema: &'a Value, value: &Value, p
     };
     for (keyword, inner) in schema.as_object().into_iter().flatten() {
         if let ("allOf" | "anyOf" | "oneOf", Value::Array(variants)) = (keyword.as_str(), inner) {
-            variants.iter().filter(has_its_tags).for_each(|variant| collect(definitions, variant, value, parts));
+            for variant in variants.iter().filter(has_its_tags) {
+                collect(definitions, variant, value, parts);
+            }
         }
     }
     if let Some(target) = reference(schema).and_then(|name| definitions.get(name)).filter(has_its_tags) {

@@ -80,7 +80,8 @@ impl<'a> Transcript<'a> {
                 _ => bail!("{name} has no messages; a log has one JSON message on each line"),
             }
         };
-        let (is_bare, is_of_both) = (first.from == Sender::Either, first.is_of_both);
+        let is_bare = first.from == Sender::Either;
+        let is_of_both = first.is_of_both;
         drop(first);
         let protocol = match hints.protocol {
             Some(protocol) => protocol,

@@ -7,11 +7,14 @@ use dexly_codegen::methods::Sender;
 use super::{shapes::Entry, survey::Sides};
 use crate::{
     json::id_key,
-    schemas::{Method, Schemas},
+    schemas::{Distance, Method, Schemas},
 };
 
 /// Of requests that wait for their answers at once.
 pub const OPEN_LIMIT: usize = 100_000;
+
+/// Anything fits an unknown method, though less well than it fits its own.
+const UNKNOWN_METHOD: Distance = Distance { wrong_fields: 0, unknown_fields: 1 };
 
 pub struct Senders<'a> {
     schemas: &'a Schemas,
@@ -49,15 +52,18 @@ impl<'a> Senders<'a> {
     fn label_response(&mut self, entry: Entry) -> Entry {
         let id = id_key(&entry.message["id"]);
         let Some(mut asked) = self.open.remove(&id) else { return Entry { from: Sender::Agent, ..entry } };
-        let (mut chosen, mut is_guessed) = (asked.len() - 1, asked.len() > 1);
+        let mut chosen = asked.len() - 1;
+        let mut is_guessed = asked.len() > 1;
         if let Some(result) = entry.message.get("result").filter(|_| is_guessed) {
-            // Anything fits an unknown method, though less well than it fits its own.
             let distance = |method: &Option<&Method>| {
-                method.map_or((0, 1), |method| self.schemas.examine_result(method, result).distance())
+                method.map_or(UNKNOWN_METHOD, |method| self.schemas.examine_result(method, result).distance())
             };
             // Of equals the later, since a request that is made while another is served is answered first.
             let closest = asked.iter().map(distance).enumerate().rev().min_by_key(|(_, distance)| *distance);
-            (chosen, is_guessed) = closest.map_or((chosen, true), |(index, (wrong, _))| (index, wrong > 0));
+            if let Some((index, distance)) = closest {
+                chosen = index;
+                is_guessed = distance.wrong_fields > 0;
+            }
         }
         let from = opposite(sender_of(asked.remove(chosen)));
         if !asked.is_empty() {

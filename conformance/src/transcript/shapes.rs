@@ -104,15 +104,21 @@ fn inspector(mut fields: Fields) -> Unwrapped {
 /// A response has its result, or its error, in `params`.
 fn zed(mut fields: Fields) -> Unwrapped {
     let from = sender(&fields, "_direction", ["outgoing", "incoming"])?;
-    let [kind, id, method, params] =
-        ["_type", "id", "method", "params"].map(|name| fields.swap_remove(name).unwrap_or_default());
+    let mut take = |name| fields.swap_remove(name).unwrap_or_default();
+    let kind = take("_type");
+    let id = take("id");
+    let method = take("method");
+    let params = take("params");
     let mut message = json!({ "jsonrpc": "2.0" });
     match kind.as_str() {
         Some("response") => {
             let is_error = integer(&params["code"]).is_some() && params["message"].is_string();
             message[if is_error { "error" } else { "result" }] = params;
         }
-        Some("request" | "notification") => (message["method"], message["params"]) = (method, params),
+        Some("request" | "notification") => {
+            message["method"] = method;
+            message["params"] = params;
+        }
         _ => return Err(r#"`_type` must be "request", "response" or "notification""#.to_owned()),
     }
     if kind != "notification" {

@@ -37,10 +37,13 @@ pub fn protocol(catalogue: &Catalogue, message: &Value) -> Option<Protocol> {
 
 /// `None` where that is ambiguous. It reads no further than it must.
 pub fn sides(schemas: &Schemas, entries: impl Iterator<Item = Entry>) -> Option<Sides> {
-    let (mut has_client, mut has_agent) = (false, false);
-    let (mut has_client_result, mut has_unexplained_response) = (false, false);
+    let mut has_client = false;
+    let mut has_agent = false;
+    let mut has_client_result = false;
+    let mut has_unexplained_response = false;
     // Both sides number their requests alike, so an id shows an answer only while one request is all there is.
-    let (mut requests, mut first_id) = (0, Value::Null);
+    let mut requests = 0;
+    let mut first_id = Value::Null;
     for Entry { from, message, .. } in entries {
         let sender = match (from, message["method"].as_str()) {
             (Sender::Either, Some(name)) => {

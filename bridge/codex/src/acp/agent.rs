@@ -8,10 +8,11 @@ use std::{
 use anyhow::Result;
 use dexly_base::{machine::version, process::lock, wire::rpc::RequestId};
 use dexly_schema::{
+    Meta,
     acp::*,
     codex::{Model, ModelListParams},
+    extensions::{ListModelsResponse, SteeringSupport},
 };
-use serde_json::{Map, json};
 use tokio::sync::{OwnedMutexGuard, SetOnce};
 
 use super::{
@@ -42,20 +43,34 @@ pub struct Agent {
     pub options: Options,
     pub sessions: Mutex<HashMap<String, Arc<Session>>>,
     /// One for each session that is being opened or closed.
-    turnstiles: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
-    /// The requests that can be cancelled, with the session of those that are prompts.
-    requests: Mutex<Vec<(RequestId, Option<String>, Cancel)>>,
+    session_locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    cancellable_requests: Mutex<Vec<CancellableRequest>>,
     /// The catalog depends on the login.
     pub models: Mutex<Option<Arc<Vec<Model>>>>,
     fetching_models: tokio::sync::Mutex<()>,
     warm_up: Once,
 }
 
+struct CancellableRequest {
+    id: RequestId,
+    /// Set if it is a prompt.
+    session_id: Option<String>,
+    cancel: Cancel,
+}
+
 impl Agent {
     pub fn new(codex: Arc<Codex>, client: Client, options: Options) -> Self {
-        let (sessions, turnstiles, requests, models, fetching_models) = Default::default();
-        let client = Arc::new(client);
-        Self { codex, client, options, sessions, turnstiles, requests, models, fetching_models, warm_up: Once::new() }
+        Self {
+            codex,
+            client: Arc::new(client),
+            options,
+            sessions: Mutex::default(),
+            session_locks: Mutex::default(),
+            cancellable_requests: Mutex::default(),
+            models: Mutex::default(),
+            fetching_models: tokio::sync::Mutex::default(),
+            warm_up: Once::new(),
+        }
     }
 
     pub fn initialize(self: &Arc<Self>, request: &InitializeRequest) -> InitializeResponse {
@@ -63,7 +78,9 @@ impl Agent {
         *lock(&self.client.abilities) = abilities;
         // Codex starts while the client reads this. Whatever goes wrong shows again at the first session.
         let agent = Arc::clone(self);
-        self.warm_up.call_once(|| drop(tokio::spawn(async move { agent.models().await })));
+        self.warm_up.call_once(|| {
+            tokio::spawn(async move { agent.models().await });
+        });
         let capabilities = AgentCapabilities {
             auth: AgentAuthCapabilities { logout: Some(Default::default()), ..Default::default() },
             load_session: true,
@@ -93,19 +110,23 @@ impl Agent {
             } else {
                 sign_in::methods(abilities, self.codex.login)
             },
-            meta: Some(Map::from_iter([("steering".to_owned(), json!({ "supported": true }))])),
+            meta: SteeringSupport { supported: true }.to_meta(),
             ..InitializeResponse::new(1.into())
         }
     }
 
     pub async fn models(&self) -> Result<Arc<Vec<Model>>> {
-        let _alone = self.fetching_models.lock().await;
+        let _fetching = self.fetching_models.lock().await;
         if let Some(known) = lock(&self.models).clone() {
             return Ok(known);
         }
         let models = Arc::new(self.codex.retry_once(catalog).await?);
         *lock(&self.models) = Some(Arc::clone(&models));
         Ok(models)
+    }
+
+    pub async fn list_models(&self) -> Result<ListModelsResponse> {
+        Ok(ListModelsResponse { models: self.models().await?.to_vec() })
     }
 
     pub fn known_models(&self) -> Arc<Vec<Model>> {
@@ -120,45 +141,59 @@ impl Agent {
     }
 
     /// Held while a session is opened or closed, so that a close cannot undo the opening that follows it.
-    pub async fn alone_with(&self, id: &str) -> OwnedMutexGuard<()> {
-        let turnstile = {
-            let mut all = lock(&self.turnstiles);
-            all.retain(|_, turnstile| turnstile.strong_count() > 0);
-            let turnstile = all.get(id).and_then(Weak::upgrade).unwrap_or_default();
-            all.insert(id.to_owned(), Arc::downgrade(&turnstile));
-            turnstile
+    pub async fn lock_session(&self, id: &str) -> OwnedMutexGuard<()> {
+        let session_lock = {
+            let mut locks = lock(&self.session_locks);
+            locks.retain(|_, session_lock| session_lock.strong_count() > 0);
+            let session_lock = locks.get(id).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(id.to_owned(), Arc::downgrade(&session_lock));
+            session_lock
         };
-        turnstile.lock_owned().await
+        session_lock.lock_owned().await
     }
 
-    /// Runs `work` where a cancel finds it.
+    /// Runs `work` with a signal that a cancel of its request, or of its session's prompts, sets.
     pub async fn cancellable<F: Future>(
         &self,
         id: &RequestId,
-        session: Option<&str>,
+        session_id: Option<&str>,
         work: impl FnOnce(Cancel) -> F,
     ) -> F::Output {
         let cancel = Cancel::default();
-        lock(&self.requests).push((id.clone(), session.map(str::to_owned), Arc::clone(&cancel)));
+        lock(&self.cancellable_requests).push(CancellableRequest {
+            id: id.clone(),
+            session_id: session_id.map(str::to_owned),
+            cancel: Arc::clone(&cancel),
+        });
         let outcome = work(Arc::clone(&cancel)).await;
-        lock(&self.requests).retain(|(.., other)| !Arc::ptr_eq(other, &cancel));
+        lock(&self.cancellable_requests).retain(|request| !Arc::ptr_eq(&request.cancel, &cancel));
         outcome
     }
 
-    pub fn cancel(&self, matches: impl Fn(&RequestId, Option<&str>) -> bool) {
-        for (.., cancel) in lock(&self.requests).iter().filter(|(id, session, _)| matches(id, session.as_deref())) {
-            let _ = cancel.set(());
+    pub fn cancel_request(&self, id: &RequestId) {
+        self.cancel_where(|request| request.id == *id);
+    }
+
+    pub fn cancel_prompts(&self, session_id: &str) {
+        self.cancel_where(|request| request.session_id.as_deref() == Some(session_id));
+    }
+
+    fn cancel_where(&self, matches: impl Fn(&CancellableRequest) -> bool) {
+        for request in lock(&self.cancellable_requests).iter().filter(|request| matches(request)) {
+            let _ = request.cancel.set(());
         }
     }
 
-    /// The one that runs, and those that wait behind it.
-    pub fn prompts_of(&self, id: &str) -> usize {
-        lock(&self.requests).iter().filter(|(_, session, _)| session.as_deref() == Some(id)).count()
+    /// Counts the prompt that runs, and those that wait behind it.
+    pub fn open_prompts(&self, session_id: &str) -> usize {
+        let requests = lock(&self.cancellable_requests);
+        requests.iter().filter(|request| request.session_id.as_deref() == Some(session_id)).count()
     }
 }
 
 async fn catalog(server: InUse) -> Result<Vec<Model>> {
-    let (mut models, mut cursor) = (Vec::new(), None);
+    let mut models = Vec::new();
+    let mut cursor = None;
     for _ in 0..MODEL_PAGE_LIMIT {
         let page = server.call(ModelListParams { cursor, ..Default::default() }).await?;
         models.extend(page.data);

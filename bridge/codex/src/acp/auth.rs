@@ -4,14 +4,20 @@ use std::future;
 
 use anyhow::Result;
 use dexly_base::{process::lock, wire::rpc::RequestId};
-use dexly_schema::acp::{AuthenticateRequest, AuthenticateResponse, CompleteElicitationNotification, LogoutResponse};
-use serde_json::json;
+use dexly_schema::{
+    Meta,
+    acp::{AuthenticateRequest, AuthenticateResponse, CompleteElicitationNotification, LogoutResponse},
+    extensions::ApiKeySignIn,
+};
 use tokio::sync::SetOnce;
 
 use super::{
     agent::{Agent, Cancel},
-    client::{ELICIT, invalid},
-    translate::sign_in::{API_KEY, BROWSER},
+    client::invalid,
+    translate::{
+        elicitation,
+        sign_in::{API_KEY, BROWSER},
+    },
 };
 use crate::app_server::{Login, Reply, SignInRequired};
 
@@ -21,7 +27,7 @@ impl Agent {
         match request.method_id.as_str() {
             BROWSER => self.cancellable(id, None, |cancel| self.sign_in_by_browser(id, cancel)).await?,
             API_KEY if self.codex.login == Login::Any => {
-                let given = json!(request.meta)[API_KEY]["apiKey"].as_str().map(str::to_owned);
+                let given = ApiKeySignIn::read(&request.meta).and_then(|sign_in| sign_in.api_key);
                 let Some(key) = given.or(self.options.api_key.clone()).filter(|key| !key.trim().is_empty()) else {
                     let advice =
                         "There is no API key. Set CODEX_API_KEY or OPENAI_API_KEY for this agent, and restart it.";
@@ -32,14 +38,17 @@ impl Agent {
             _ => return Err(invalid("There is no such way to sign in. Choose one of `authMethods`.")),
         }
         *lock(&self.models) = None;
-        self.codex.server().await.map(|_| AuthenticateResponse::default())
+        // This fails unless Codex now has a login that it can use.
+        self.codex.server().await?;
+        Ok(AuthenticateResponse::default())
     }
 
     /// The client opens the page: a browser that we started would be ended with us.
     async fn sign_in_by_browser(&self, id: &RequestId, cancel: Cancel) -> Result<()> {
         match self.codex.confirmed_server().await {
+            Ok(_) => return Ok(()),
             Err(error) if error.is::<SignInRequired>() => {}
-            outcome => return outcome.map(drop),
+            Err(error) => return Err(error),
         }
         let server = self.codex.running().await?;
         let login = server.start_browser_login().await?;
@@ -49,13 +58,11 @@ impl Agent {
             tokio::spawn(async move { server.finish_browser_login(login, future::pending()).await });
             return Err(SignInRequired(advice).into());
         }
-        let (login_id, finished) = (login.id.clone(), SetOnce::new());
-        let link = json!({
-            "mode": "url", "requestId": id, "elicitationId": login_id, "url": login.url,
-            "message": "Sign in to Codex with ChatGPT",
-        });
+        let login_id = login.id.clone();
+        let link = elicitation::of_sign_in(id, &login.id, &login.url);
+        let finished = SetOnce::new();
         let show = async {
-            let reply = self.client.ask(ELICIT, link, finished.wait()).await;
+            let reply = self.client.ask(link, finished.wait()).await;
             if !matches!(reply, Some(Reply::Accept { .. })) {
                 let _ = cancel.set(());
             }

@@ -57,8 +57,7 @@ impl Agent {
         if option == options::MODE {
             lock(&session.watcher.updates).withdraw_mode_notice();
         }
-        let (ended, (), ()) =
-            tokio::join!(biased; end_wider_work(session, &access), self.save_choice(session), outdate);
+        let (ended, ..) = tokio::join!(biased; end_wider_work(session, &access), self.save_choice(session), outdate);
         ended.context("The mode is set, but what runs with more access could not be ended. Close the session")
     }
 
@@ -168,7 +167,8 @@ async fn end_wider_work(session: &Session, access: &Access) -> Result<()> {
     let clean_up = async {
         let control = session.control();
         control.stop_everything().await?;
-        // Only a thread that is loaded anew forgets those. The next prompt opens it again.
+        // Codex forgets what was allowed for the session only when it loads the thread anew.
+        // The next prompt opens it again.
         if session.watcher.has_session_approval.swap(false, Relaxed) {
             control.close().await;
         }

@@ -9,24 +9,18 @@ use dexly_base::{
 use dexly_schema::{
     Params,
     acp::{CancelRequestNotification, ClientNotification, ClientRequest, PromptRequest},
+    extensions::{ListModelsRequest, SteerRequest},
 };
 use dexly_tools::{Inbound, StdioServer};
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::json;
+use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
-use super::translate::Abilities;
-
-/// Lists the models with no session open, for a client that shows them beforehand.
-const LIST_MODELS: &str = "_dexly/models";
-/// Adds to the running prompt. The name is codex-acp's, which clients already send.
-const STEER: &str = "_session/steering";
-pub const ELICIT: &str = "elicitation/create";
+use super::translate::{Abilities, elicitation};
 
 pub enum FromClient {
     Request(RequestId, Box<ClientRequest>),
     ListModels(RequestId),
-    Steer(RequestId, PromptRequest),
+    Steer(RequestId, SteerRequest),
     Notification(ClientNotification),
     /// The result's JSON text, unless it is an error.
     Answer(RequestId, Option<String>),
@@ -37,8 +31,8 @@ impl Inbound for FromClient {
 
     fn read(message: Message<'_>) -> Result<Self, RpcError> {
         Ok(match message {
-            Message::Request(id, call) if call.method == LIST_MODELS => Self::ListModels(id),
-            Message::Request(id, call) if call.method == STEER => Self::Steer(id, call.params_as()?),
+            Message::Request(id, call) if call.method == ListModelsRequest::METHOD => Self::ListModels(id),
+            Message::Request(id, call) if call.method == SteerRequest::METHOD => Self::Steer(id, call.params_as()?),
             Message::Request(id, call) => Self::Request(id, Box::new(call.decode()?)),
             Message::Notification(call) => Self::Notification(call.decode()?),
             Message::Response(id, outcome) => Self::Answer(id, outcome.ok().map(Into::into)),
@@ -49,6 +43,7 @@ impl Inbound for FromClient {
 pub struct Client {
     pub stdio: StdioServer,
     pub abilities: Mutex<Abilities>,
+    /// Our requests that wait for the client. Each takes its result as JSON text.
     asked: Mutex<Pending<oneshot::Sender<String>>>,
 }
 
@@ -71,28 +66,25 @@ impl Client {
     }
 
     /// `None` if the client answers with an error or with nonsense, or if `withdrawn` comes first.
-    pub async fn ask<T: DeserializeOwned>(
-        &self,
-        method: &str,
-        params: impl Serialize,
-        withdrawn: impl Future,
-    ) -> Option<T> {
+    pub async fn ask<P: Params, T: DeserializeOwned>(&self, params: P, withdrawn: impl Future) -> Option<T> {
         let (reply, answer) = oneshot::channel();
         let id = lock(&self.asked).insert(reply);
-        self.stdio.send(&rpc::request(&id, method, &params)).await;
+        self.stdio.send(&rpc::request(&id, P::METHOD, &params)).await;
         tokio::select! {
             biased;
             answer = answer => return rpc::parse(&answer.ok()?).ok(),
-            _ = withdrawn => lock(&self.asked).take(&id),
-        };
-        let withdrawal = json!({ "requestId": id }).to_string();
-        self.stdio.send(&rpc::raw_notification(CancelRequestNotification::METHOD, &withdrawal)).await;
+            _ = withdrawn => {}
+        }
+        lock(&self.asked).take(&id);
+        self.notify(CancelRequestNotification::new(elicitation::request_id(&id))).await;
         None
     }
 
+    /// With no result, the request that waits gets `None`.
     pub fn deliver(&self, id: &RequestId, result: Option<String>) {
-        if let (Some(reply), Some(result)) = (lock(&self.asked).take(id), result) {
-            drop(reply.send(result));
+        let Some(reply) = lock(&self.asked).take(id) else { return };
+        if let Some(result) = result {
+            let _ = reply.send(result);
         }
     }
 }

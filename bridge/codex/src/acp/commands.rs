@@ -28,15 +28,17 @@ pub async fn announce(session: Arc<Session>) {
     loop {
         let skills = skills(&session.control(), &session).await.unwrap_or_default();
         session.watcher.send(None, [slash::available(&skills)]).await;
-        if !(is_first && session.watcher.next_change_of_skills().await) {
+        // The task of the session's first announcement follows the skills already.
+        if !is_first || !session.watcher.next_change_of_skills().await {
             return;
         }
     }
 }
 
-/// As Markdown.
+/// Runs a command that starts no turn, and returns its report as Markdown.
 pub async fn report(report: Report, session: &Session, control: &Control) -> Result<String> {
-    let (server, thread_id) = (&control.server, control.id.clone());
+    let server = &control.server;
+    let thread_id = control.id.clone();
     Ok(match report {
         Report::Status => {
             // Neither can be had with every provider, or with no network.
@@ -44,7 +46,8 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
                 server.call(GetAccountParams { refresh_token: Some(false) }),
                 server.call_as::<GetAccountRateLimitsResponse>("account/rateLimits/read", Value::Null),
             );
-            let (choices, updates) = (lock(&session.choices), lock(&session.watcher.updates));
+            let choices = lock(&session.choices);
+            let updates = lock(&session.watcher.updates);
             reports::status(&reports::Status {
                 choices: &choices,
                 roots: &session.setup.roots,

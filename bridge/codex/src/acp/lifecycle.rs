@@ -5,17 +5,18 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 use anyhow::Result;
 use dexly_base::{process::lock, wire::rpc::RpcError};
 use dexly_schema::{
+    Meta,
     acp::*,
     codex::{ThreadDeleteParams, ThreadListCwdFilter, ThreadListParams, ThreadSetNameParams, ThreadSortKey, Turn},
+    extensions::TurnFacts,
 };
-use serde_json::json;
 
 use super::{
     agent::Agent,
     client::invalid,
     session::{Session, Setup},
     translate::{
-        self, listing,
+        listing,
         mode::Mode,
         options::{self, Choices},
     },
@@ -32,11 +33,12 @@ impl Agent {
     pub async fn new_session(&self, request: NewSessionRequest) -> Opening<NewSessionResponse> {
         let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
         let (session, _) = self.open(setup, Origin::New).await?;
-        let (modes, config_options) = self.offers(&session);
-        Ok((
-            NewSessionResponse { modes, config_options, ..NewSessionResponse::new(session.id.clone().into()) },
-            session,
-        ))
+        let response = NewSessionResponse {
+            modes: Some(modes_of(&session)),
+            config_options: Some(self.options_of(&session)),
+            ..NewSessionResponse::new(session.id.clone().into())
+        };
+        Ok((response, session))
     }
 
     pub async fn load(&self, request: LoadSessionRequest) -> Opening<LoadSessionResponse> {
@@ -44,51 +46,62 @@ impl Agent {
         let origin = Origin::Stored { id: request.session_id.into(), wants_history: true };
         let (session, history) = self.open(setup, origin).await?;
         session.watcher.replay(&session.id, history).await;
-        let (modes, config_options) = self.offers(&session);
-        Ok((LoadSessionResponse { modes, config_options, meta: None }, session))
+        let response = LoadSessionResponse {
+            modes: Some(modes_of(&session)),
+            config_options: Some(self.options_of(&session)),
+            meta: None,
+        };
+        Ok((response, session))
     }
 
     pub async fn resume(&self, request: ResumeSessionRequest) -> Opening<ResumeSessionResponse> {
         let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
-        let (session, _) =
-            self.open(setup, Origin::Stored { id: request.session_id.into(), wants_history: false }).await?;
-        let (modes, config_options) = self.offers(&session);
-        Ok((ResumeSessionResponse { modes, config_options, meta: None }, session))
+        let origin = Origin::Stored { id: request.session_id.into(), wants_history: false };
+        let (session, _) = self.open(setup, origin).await?;
+        let response = ResumeSessionResponse {
+            modes: Some(modes_of(&session)),
+            config_options: Some(self.options_of(&session)),
+            meta: None,
+        };
+        Ok((response, session))
     }
 
     pub async fn fork(&self, request: ForkSessionRequest) -> Opening<ForkSessionResponse> {
         let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
-        let last_turn_id = json!(request.meta)[translate::META_KEY]["turnId"].as_str().map(str::to_owned);
+        let last_turn_id = TurnFacts::read(&request.meta).and_then(|facts| facts.turn_id);
         let (session, _) = self.open(setup, Origin::Fork { id: request.session_id.into(), last_turn_id }).await?;
-        let (modes, config_options) = self.offers(&session);
-        Ok((
-            ForkSessionResponse { modes, config_options, ..ForkSessionResponse::new(session.id.clone().into()) },
-            session,
-        ))
+        let response = ForkSessionResponse {
+            modes: Some(modes_of(&session)),
+            config_options: Some(self.options_of(&session)),
+            ..ForkSessionResponse::new(session.id.clone().into())
+        };
+        Ok((response, session))
     }
 
-    /// Also returns its history, if that was asked for.
+    /// Returns the session, and its history if that was asked for.
     async fn open(&self, setup: Setup, origin: Origin) -> Result<(Arc<Session>, Vec<Turn>)> {
-        let mut _alone = None;
+        let mut _session_lock = None;
         if let Origin::Stored { id, .. } = &origin {
-            _alone = Some(self.alone_with(id).await);
+            _session_lock = Some(self.lock_session(id).await);
             // Releasing a thread that Codex has not stored would lose it.
-            if let Some(blank) = self.session(id).ok().filter(|session| !session.is_stored.load(Relaxed)) {
-                if blank.setup != setup {
+            if let Some(unused) = self.session(id).ok().filter(|session| !session.is_stored.load(Relaxed)) {
+                if unused.setup != setup {
                     return Err(invalid("The session has had no prompt, so its set-up cannot change. Open a new one."));
                 }
-                let saved = blank.saved_choice.lock().await.clone();
+                let saved = unused.saved_choice.lock().await.clone();
                 if saved.is_some() {
-                    self.take_up_choice(&blank, saved).await;
+                    self.take_up_choice(&unused, saved).await;
                 }
-                return Ok((blank, Vec::new()));
+                return Ok((unused, Vec::new()));
             }
             // Codex applies new settings only to a thread that nobody has open.
             self.release(id).await;
         }
         let watcher = Arc::new(Watcher::new(Arc::clone(&self.client), &setup.roots[0]));
         let open = |server: InUse| {
-            let (setup, origin, watcher) = (&setup, origin.clone(), &watcher);
+            let setup = &setup;
+            let watcher = &watcher;
+            let origin = origin.clone();
             async move {
                 let last_choice = match &origin {
                     Origin::New => None,
@@ -136,11 +149,6 @@ impl Agent {
         if self.options.host_tools.is_some() { Mode::ReadOnly } else { Mode::first(configured) }
     }
 
-    fn offers(&self, session: &Session) -> (Option<SessionModeState>, Option<Vec<SessionConfigOption>>) {
-        let modes = options::modes(&lock(&session.choices));
-        (Some(modes), Some(self.options_of(session)))
-    }
-
     pub async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
         let params = ThreadListParams {
             cursor: request.cursor,
@@ -169,7 +177,7 @@ impl Agent {
     }
 
     pub async fn close(&self, request: CloseSessionRequest) -> Result<CloseSessionResponse> {
-        let _alone = self.alone_with(&request.session_id).await;
+        let _session_lock = self.lock_session(&request.session_id).await;
         self.session(&request.session_id)?;
         self.release(&request.session_id).await;
         self.stop_codex_after_last_session().await;
@@ -177,7 +185,7 @@ impl Agent {
     }
 
     pub async fn delete(&self, request: DeleteSessionRequest) -> Result<DeleteSessionResponse> {
-        let _alone = self.alone_with(&request.session_id).await;
+        let _session_lock = self.lock_session(&request.session_id).await;
         let was_open = self.release(&request.session_id).await;
         let thread_id = String::from(request.session_id);
         let outcome = self.codex.running().await?.call(ThreadDeleteParams { thread_id: thread_id.clone() }).await;
@@ -205,12 +213,16 @@ impl Agent {
         }
     }
 
-    /// If the session is open, ends all that it runs and lets Codex unload its thread.
+    /// If the session is open, ends all that it runs and lets Codex unload its thread. Returns whether it was open.
     async fn release(&self, id: &str) -> bool {
-        self.cancel(|_, session| session == Some(id));
+        self.cancel_prompts(id);
         let Some(session) = lock(&self.sessions).remove(id) else { return false };
         session.thread.lock().await.close().await;
         session.watcher.close();
         true
     }
+}
+
+fn modes_of(session: &Session) -> SessionModeState {
+    options::modes(&lock(&session.choices))
 }

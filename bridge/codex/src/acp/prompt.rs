@@ -4,8 +4,11 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use anyhow::Result;
 use dexly_base::{process::lock, wire::rpc::RequestId};
-use dexly_schema::acp::{PromptRequest, PromptResponse, StopReason};
-use serde_json::{Value, json};
+use dexly_schema::{
+    Meta,
+    acp::{PromptRequest, PromptResponse, StopReason},
+    extensions::{IdleBehavior, SteerOutcome, SteerRequest, SteerResponse, SteeringOptions},
+};
 use tokio::time;
 
 use super::{
@@ -14,14 +17,15 @@ use super::{
     commands,
     session::Session,
     translate::{
-        self, input, listing,
+        input, listing,
         permission::Offer,
         slash::{self, Action},
+        updates::turn_meta,
     },
 };
 use crate::app_server::{Decision, Ending, InUse, Notice, Origin, Stop, Thread, ThreadUser, Work};
 
-/// Between looks for the turn that a message is to join.
+/// How often a steering message checks whether its turn has started.
 const STEER_INTERVAL: Duration = Duration::from_millis(20);
 const CARRY_OUT: &str = "Implement the plan.";
 
@@ -43,7 +47,7 @@ impl ThreadUser for RunningPrompt<'_> {
     }
 
     async fn reconnect(&mut self) -> Result<InUse> {
-        self.agent.reach(self.session, self.thread).await
+        self.agent.ensure_open(self.session, self.thread).await
     }
 }
 
@@ -51,27 +55,29 @@ impl Agent {
     pub async fn prompt(&self, id: &RequestId, request: PromptRequest) -> Result<PromptResponse> {
         let session = self.session(&request.session_id)?;
         let prompt = input::prompt(request.prompt).map_err(invalid)?;
-        let ending = self.cancellable(id, Some(&session.id), |cancel| self.queue(&session, prompt, cancel)).await?;
+        let ending =
+            self.cancellable(id, Some(&session.id), |cancel| self.answer_in_order(&session, prompt, cancel)).await?;
         let stop_reason = match ending.stop {
             Stop::Finished => StopReason::EndTurn,
             Stop::Interrupted => StopReason::Cancelled,
             Stop::TokenLimit(_) => StopReason::MaxTokens,
             Stop::Refusal(_) => StopReason::Refusal,
         };
-        Ok(PromptResponse { stop_reason, meta: ending.turn_id.and_then(|id| translate::meta(json!({ "turnId": id }))) })
+        Ok(PromptResponse { stop_reason, meta: turn_meta(ending.turn_id.as_deref()) })
     }
 
-    async fn queue(&self, session: &Session, prompt: input::Prompt, cancel: Cancel) -> Result<Ending> {
+    /// Waits until the prompts before this one have ended.
+    async fn answer_in_order(&self, session: &Session, prompt: input::Prompt, cancel: Cancel) -> Result<Ending> {
         let cancelled = |turn_id| Ok(Ending { turn_id, stop: Stop::Interrupted });
         // A goal would keep the prompt before this one running.
-        let make_way = async {
-            if self.prompts_of(&session.id) > 1 {
+        let pause_goal = async {
+            if self.open_prompts(&session.id) > 1 {
                 session.control().wind_down().await;
             }
         };
         let (mut thread, ()) = tokio::select! {
             biased;
-            turn = async { tokio::join!(biased; session.thread.lock(), make_way) } => turn,
+            turn = async { tokio::join!(biased; session.thread.lock(), pause_goal) } => turn,
             () = cancel.wait() => return cancelled(None),
         };
         session.watcher.show(|updates| updates.begin_prompt()).await;
@@ -97,7 +103,7 @@ impl Agent {
     ) -> Result<Ending> {
         let title = input::first_text(&items).and_then(listing::title);
         let action = slash::read(items, &mut left_out).map_err(invalid)?;
-        let codex = self.reach(session, thread).await?;
+        let codex = self.ensure_open(session, thread).await?;
         for notice in left_out {
             session.watcher.tell(notice).await;
         }
@@ -126,7 +132,7 @@ impl Agent {
     }
 
     /// Opens the thread again if it was closed, or Codex has been restarted.
-    async fn reach(&self, session: &Session, thread: &mut Thread) -> Result<InUse> {
+    async fn ensure_open(&self, session: &Session, thread: &mut Thread) -> Result<InUse> {
         let server = self.codex.server().await?;
         if !thread.is_on(&server) {
             if !session.is_stored.load(Relaxed) {
@@ -137,8 +143,9 @@ impl Agent {
             let origin = Origin::Stored { id: session.id.clone(), wants_history: false };
             let last_choice = self.last_choice(&server, &session.id).await;
             let host_tools = self.options.host_tools.clone();
-            (*thread, _) =
+            let (reopened, _) =
                 session.setup.open(&server, origin, last_choice.as_ref(), &session.watcher, host_tools).await?;
+            *thread = reopened;
             *lock(&session.control) = thread.control.clone();
             self.catch_up_on_choice(session, &server).await;
         }
@@ -154,10 +161,10 @@ impl Agent {
         self.save_choice(session).await;
         let _working = session.narrowing.wait_for_clean_up().await;
         // The clean-up may have closed the thread.
-        let _codex = if thread.control.is_closed() { Some(self.reach(session, thread).await?) } else { None };
-        // Together, so that a later choice or prompt winds this work down.
+        let _codex = if thread.control.is_closed() { Some(self.ensure_open(session, thread).await?) } else { None };
+        // No wait may come between these two lines, or a choice or prompt made then would not wind this work down.
         let choices = lock(&session.choices).clone();
-        thread.control.expect_work(self.prompts_of(&session.id) == 1);
+        thread.control.expect_work(self.open_prompts(&session.id) == 1);
         let access = choices.mode.access(&thread.grant.configured, self.options.limits, &thread.grant.roots)?;
         session.is_stored.store(true, Relaxed);
         let granted = session.narrowing.note_work(access.clone());
@@ -175,7 +182,7 @@ impl Agent {
         let Some(plan) = lock(&session.watcher.updates).take_plan() else { return false };
         let offer = Offer::of_plan(plan, lock(&session.watcher.updates).own_id("plan"));
         // A prompt that waits behind this one is the user's answer.
-        if self.prompts_of(&session.id) > 1
+        if self.open_prompts(&session.id) > 1
             || session.watcher.ask_permission(offer, cancel.wait()).await != Decision::Allow
         {
             return false;
@@ -185,29 +192,30 @@ impl Agent {
         true
     }
 
-    pub async fn steer(&self, request: PromptRequest) -> Result<Value> {
+    pub async fn steer(&self, request: SteerRequest) -> Result<SteerResponse> {
         let session = self.session(&request.session_id)?;
         let input::Prompt { items, left_out } = input::prompt(request.prompt).map_err(invalid)?;
         let deadline = time::Instant::now() + self.codex.limits.confirmation;
-        while self.prompts_of(&session.id) > 0 && !session.control().is_running() && time::Instant::now() < deadline {
+        while self.open_prompts(&session.id) > 0 && !session.control().is_running() && time::Instant::now() < deadline {
             time::sleep(STEER_INTERVAL).await;
         }
+        let idle_behavior = SteeringOptions::read(&request.meta).and_then(|options| options.idle_behavior);
         match session.control().steer(items).await {
             Ok(()) => {}
-            Err(_) if json!(request.meta)["steering"]["idleBehavior"] == "promptRequired" => {
-                return Ok(json!({ "outcome": "promptRequired" }));
+            Err(_) if idle_behavior == Some(IdleBehavior::PromptRequired) => {
+                return Ok(SteerResponse { outcome: SteerOutcome::PromptRequired });
             }
             Err(error) => return Err(invalid(format!("The message was not sent; send it as a prompt. {error:#}"))),
         }
         for notice in left_out {
             session.watcher.tell(notice).await;
         }
-        Ok(json!({ "outcome": "injected" }))
+        Ok(SteerResponse { outcome: SteerOutcome::Injected })
     }
 
-    /// The running prompt and those that wait; between prompts, whatever Codex runs by itself.
+    /// Cancels the running prompt and those that wait. Between prompts, stops whatever Codex runs by itself.
     pub async fn cancel_session(&self, id: &str) {
-        self.cancel(|_, session| session == Some(id));
+        self.cancel_prompts(id);
         if let Ok(session) = self.session(id)
             && let Ok(thread) = session.thread.try_lock()
         {

@@ -10,7 +10,6 @@ use dexly_base::{
 use dexly_schema::acp::{ClientNotification, ClientRequest};
 use dexly_tools::StdioServer;
 use serde::Serialize;
-use serde_json::json;
 
 use super::{
     agent::{Agent, Options},
@@ -41,25 +40,26 @@ pub fn serve(codex: Codex, transport: Transport, options: Options) -> Result<()>
 }
 
 async fn handle(agent: Arc<Agent>, message: FromClient) {
-    let mut opened = None;
-    let (response, id) = match message {
-        FromClient::Request(id, request) => (answer(&agent, &id, *request, &mut opened).await, id),
-        FromClient::ListModels(id) => {
-            (response(&id, agent.models().await.map(|models| json!({ "models": *models }))), id)
+    let stdio = &agent.client.stdio;
+    match message {
+        FromClient::Request(id, request) => {
+            let mut opened = None;
+            stdio.answer(&id, &answer(&agent, &id, *request, &mut opened).await).await;
+            if let Some(session) = opened {
+                commands::announce(session).await;
+            }
         }
-        FromClient::Steer(id, request) => (response(&id, agent.steer(request).await), id),
-        FromClient::Answer(id, result) => return agent.client.deliver(&id, result),
+        FromClient::ListModels(id) => stdio.answer(&id, &response(&id, agent.list_models().await)).await,
+        FromClient::Steer(id, request) => stdio.answer(&id, &response(&id, agent.steer(request).await)).await,
+        FromClient::Answer(id, result) => agent.client.deliver(&id, result),
         FromClient::Notification(ClientNotification::SessionCancel(cancel)) => {
-            return agent.cancel_session(&cancel.session_id).await;
+            agent.cancel_session(&cancel.session_id).await;
         }
         FromClient::Notification(ClientNotification::CancelRequest(cancel)) => {
-            let cancelled = RequestId::of(&cancel.request_id);
-            return agent.cancel(|request, _| Some(request) == cancelled.as_ref());
+            if let Some(id) = RequestId::of(&cancel.request_id) {
+                agent.cancel_request(&id);
+            }
         }
-    };
-    agent.client.stdio.answer(&id, &response).await;
-    if let Some(session) = opened {
-        commands::announce(session).await;
     }
 }
 
@@ -69,6 +69,7 @@ async fn answer(
     request: ClientRequest,
     opened: &mut Option<Arc<Session>>,
 ) -> String {
+    /// Takes the session out of the result, for `handle` to announce.
     fn keep<T>(opening: Result<(T, Arc<Session>)>, opened: &mut Option<Arc<Session>>) -> Result<T> {
         let (result, session) = opening?;
         *opened = Some(session);

@@ -6,10 +6,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use dexly_base::process::lock;
+use dexly_base::{process::lock, wire::rpc};
 use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::acp::McpServer;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{
     client::invalid,
@@ -29,12 +29,12 @@ pub struct Session {
     /// What the store has, as far as we know. Held while that changes.
     pub saved_choice: tokio::sync::Mutex<Option<Choice>>,
     pub narrowing: Narrowing,
-    /// As of its opening.
+    /// Codex's config, as it was when the session opened.
     pub configured: Configured,
     pub watcher: Arc<Watcher>,
     /// Held for a whole prompt, so prompts take turns in the order of their arrival.
     pub thread: tokio::sync::Mutex<Thread>,
-    /// That thread's, for those who must not wait for it.
+    /// A copy of the thread's control, for stopping or steering while a prompt holds the thread.
     pub control: Mutex<Control>,
     /// Codex stores a new thread only with its first prompt.
     pub is_stored: AtomicBool,
@@ -57,10 +57,12 @@ impl Session {
 impl Setup {
     pub fn new(cwd: String, servers: &[McpServer], more_folders: Vec<String>) -> Result<Self> {
         let roots: Vec<_> = [cwd].into_iter().chain(more_folders).collect();
-        if let Some(wrong) = roots.iter().position(|root| !(Path::new(root).is_absolute() && Path::new(root).is_dir()))
-        {
-            let name = if wrong == 0 { "`cwd`" } else { "An additional directory" };
-            return Err(invalid(format!("{name} must be the absolute path of a folder, and {} is not", roots[wrong])));
+        for (index, root) in roots.iter().enumerate() {
+            let path = Path::new(root);
+            if !path.is_absolute() || !path.is_dir() {
+                let name = if index == 0 { "`cwd`" } else { "An additional directory" };
+                return Err(invalid(format!("{name} must be the absolute path of a folder, and {root} is not")));
+            }
         }
         Ok(Self { roots, mcp_servers: input::mcp_servers(servers).map_err(invalid)? })
     }
@@ -93,7 +95,7 @@ impl Setup {
             thread.close().await;
             return Err(anyhow!(
                 "Codex opened the session with wider access than was asked for: {}. Check its managed requirements",
-                json!(access.sandbox),
+                rpc::text(&access.sandbox),
             ));
         }
         Ok((thread, opened))

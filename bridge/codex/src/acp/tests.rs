@@ -59,7 +59,8 @@ fn a_cancelled_prompt_ends_at_the_limit_though_codex_never_stops() {
 #[test]
 fn a_call_that_codex_is_too_busy_for_is_repeated() {
     in_time(|| {
-        let (refusals, answer) = (AtomicU32::new(0), fake::answering("done"));
+        let refusals = AtomicU32::new(0);
+        let answer = fake::answering("done");
         let limits = Limits { retry_pause: Duration::from_millis(10), ..Limits::default() };
         let (mut client, prompt) = open(fake::codex(limits, move |message, turn| {
             if message["method"] == "turn/start" && refusals.fetch_add(1, Relaxed) < 3 {
@@ -75,7 +76,8 @@ fn a_call_that_codex_is_too_busy_for_is_repeated() {
 #[test]
 fn access_that_was_reported_too_wide_is_refused_though_codex_reports_it_only_once() {
     in_time(|| {
-        let (turns, answer) = (AtomicU32::new(0), fake::answering("done"));
+        let turns = AtomicU32::new(0);
+        let answer = fake::answering("done");
         let (mut client, prompt) = open(fake::codex(Limits::default(), move |message, turn| {
             if message["method"] == "turn/start" && turns.fetch_add(1, Relaxed) == 0 {
                 turn.notify("thread/settings/updated", json!({ "threadSettings": "unreadable" }));

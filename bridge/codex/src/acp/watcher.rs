@@ -12,19 +12,17 @@ use std::{
 
 use dexly_base::process::{lock, random_token};
 use dexly_schema::{
-    Params,
-    acp::{RequestPermissionRequest, RequestPermissionResponse, SessionNotification, SessionUpdate},
+    acp::{RequestPermissionResponse, SessionNotification, SessionUpdate},
     codex::Turn,
 };
-use serde_json::json;
 use tokio::sync::{Notify, SetOnce};
 
 use super::{
-    client::{Client, ELICIT},
+    client::Client,
     translate::{
-        self,
+        elicitation,
         permission::{self, Offer},
-        updates::{self, Updates},
+        updates::{self, Updates, turn_meta},
     },
 };
 use crate::app_server::{Approval, Decision, Event, Form, Notice, Observer, Reply, Source, Withdrawal};
@@ -33,8 +31,8 @@ pub struct Watcher {
     client: Arc<Client>,
     /// Set once the client knows the session.
     session_id: SetOnce<String>,
-    /// What has come before that. A thread that has had no prompt only warns, and the repeats are left out.
-    early: Mutex<Vec<SessionUpdate>>,
+    /// Updates that wait for that. They are few: before its first prompt a thread only warns, and repeats are left out.
+    early_updates: Mutex<Vec<SessionUpdate>>,
     pub updates: Mutex<Updates>,
     /// The user has allowed something for the session, which Codex remembers for as long as the thread is loaded.
     pub has_session_approval: AtomicBool,
@@ -48,7 +46,7 @@ impl Watcher {
         Self {
             client,
             session_id: SetOnce::new(),
-            early: Mutex::default(),
+            early_updates: Mutex::default(),
             updates,
             has_session_approval: AtomicBool::new(false),
             skills_changed: Notify::new(),
@@ -59,7 +57,7 @@ impl Watcher {
     /// False if the client knew the session already.
     pub async fn announce(&self, id: &str) -> bool {
         let is_first = self.session_id.set(id.to_owned()).is_ok();
-        let early = mem::take(&mut *lock(&self.early));
+        let early = mem::take(&mut *lock(&self.early_updates));
         self.send(None, early).await;
         is_first
     }
@@ -78,7 +76,10 @@ impl Watcher {
     }
 
     pub async fn send(&self, turn_id: Option<&str>, updates: impl IntoIterator<Item = SessionUpdate>) {
-        let Some(id) = self.session_id.get() else { return lock(&self.early).extend(updates) };
+        let Some(id) = self.session_id.get() else {
+            lock(&self.early_updates).extend(updates);
+            return;
+        };
         for update in updates.into_iter().collect::<Vec<_>>() {
             self.client.notify(notification(id, turn_id, update)).await;
         }
@@ -112,13 +113,13 @@ impl Watcher {
         let mut withdrawn = pin!(withdrawn);
         let Some(session_id) = self.announced(&mut withdrawn).await else { return Decision::Decline };
         let known = lock(&self.updates).open_call(offer.call.tool_call_id.as_str());
-        let (is_own, call) = (known.is_none(), known.unwrap_or_else(|| offer.call.clone()));
+        let is_own = known.is_none();
+        let call = known.unwrap_or_else(|| offer.call.clone());
         if is_own {
             self.send(None, [SessionUpdate::ToolCall(call.clone())]).await;
         }
         let request = offer.request(session_id, call);
-        let answer: Option<RequestPermissionResponse> =
-            self.client.ask(RequestPermissionRequest::METHOD, request, withdrawn).await;
+        let answer: Option<RequestPermissionResponse> = self.client.ask(request, withdrawn).await;
         let decision = answer.map_or(Decision::Decline, |answer| offer.decision(&answer.outcome));
         if is_own {
             self.send(None, [permission::settled(&offer.call, decision)]).await;
@@ -135,7 +136,7 @@ impl Watcher {
         }
     }
 
-    async fn go_on_without(&self, form: &Form) -> Reply {
+    async fn decline_unanswered(&self, form: &Form) -> Reply {
         if !form.is_aside {
             self.tell(Notice::warning("Codex got no answer to a question", Some(form.line()))).await;
         }
@@ -163,14 +164,12 @@ impl Observer for Watcher {
 
     async fn ask(&self, form: Form, mut withdrawal: Withdrawal) -> Reply {
         let Some(session_id) = self.announced(&mut withdrawal).await else { return Reply::Decline };
-        let abilities = self.client.abilities();
-        let Some(mut request) = form.elicitation(abilities.shows_forms, abilities.opens_links) else {
-            return self.go_on_without(&form).await;
+        let Some(request) = elicitation::of_form(&form, session_id, self.client.abilities()) else {
+            return self.decline_unanswered(&form).await;
         };
-        request["sessionId"] = json!(session_id);
-        match self.client.ask(ELICIT, request, withdrawal).await {
+        match self.client.ask(request, withdrawal).await {
             Some(reply) => reply,
-            None => self.go_on_without(&form).await,
+            None => self.decline_unanswered(&form).await,
         }
     }
 
@@ -180,6 +179,5 @@ impl Observer for Watcher {
 }
 
 fn notification(session: &str, turn_id: Option<&str>, update: SessionUpdate) -> SessionNotification {
-    let meta = turn_id.and_then(|id| translate::meta(json!({ "turnId": id })));
-    SessionNotification { meta, session_id: session.to_owned().into(), update }
+    SessionNotification { meta: turn_meta(turn_id), session_id: session.to_owned().into(), update }
 }

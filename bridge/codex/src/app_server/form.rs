@@ -1,8 +1,14 @@
 //! Codex's own questions and those of its MCP servers, in the one shape that MCP and ACP both have. Pure.
 
-use dexly_schema::codex::{
-    McpServerElicitationAction, McpServerElicitationRequestResponse, ToolRequestUserInputAnswer,
-    ToolRequestUserInputOption, ToolRequestUserInputQuestion, ToolRequestUserInputResponse,
+use std::collections::BTreeMap;
+
+use dexly_schema::{
+    acp::{ElicitationPropertySchema, EnumOption, StringPropertySchema},
+    codex::{
+        McpServerElicitationAction, McpServerElicitationRequestResponse, ToolRequestUserInputAnswer,
+        ToolRequestUserInputOption, ToolRequestUserInputQuestion, ToolRequestUserInputResponse,
+    },
+    to_json,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -17,7 +23,7 @@ pub struct Form {
 
 #[derive(Clone, Debug)]
 pub enum Shape {
-    /// An elicitation's schema.
+    /// An elicitation's schema, as plain JSON: an MCP server's must reach the client whole and in its order.
     Fields(Value),
     Link {
         url: String,
@@ -43,51 +49,19 @@ pub struct Aside {
 }
 
 impl Form {
-    pub(super) fn of_questions(questions: &[ToolRequestUserInputQuestion]) -> Self {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for ToolRequestUserInputQuestion { id, header, question, options, is_other, .. } in questions {
-            let mut field = json!({ "type": "string", "title": header, "description": question });
-            let choices = options.iter().flatten().map(|option| {
-                let mut choice = json!({ "const": option.label, "title": option.label });
-                if !option.description.is_empty() {
-                    choice["description"] = option.description.as_str().into();
-                }
-                choice
-            });
-            let choices: Vec<_> = choices.collect();
-            let takes_other = *is_other && !choices.is_empty();
-            if !choices.is_empty() {
-                field["oneOf"] = choices.into();
-            }
-            properties.insert(id.clone(), field);
-            if takes_other {
-                properties
-                    .insert(other(id), json!({ "type": "string", "title": format!("{header}: your own answer") }));
-            } else {
-                required.push(id);
-            }
-        }
-        let schema = json!({ "type": "object", "properties": properties, "required": required });
-        Self {
-            message: questions.iter().map(|question| &*question.question).collect::<Vec<_>>().join("\n"),
-            shape: if questions.is_empty() || questions.iter().any(|question| question.is_secret) {
-                Shape::Unaskable
-            } else {
-                Shape::Fields(schema)
-            },
-            is_aside: false,
-        }
+    /// A question that is only accepted or declined.
+    pub fn confirmation(message: String) -> Self {
+        Self { message, shape: Shape::Fields(object_schema(Map::new())), is_aside: false }
     }
 
-    /// An elicitation's params. `None` if the client cannot show it.
-    pub fn elicitation(&self, shows_forms: bool, opens_links: bool) -> Option<Value> {
-        let mut params = match &self.shape {
-            Shape::Fields(schema) if shows_forms => json!({ "mode": "form", "requestedSchema": schema }),
-            Shape::Link { url, id } if opens_links => json!({ "mode": "url", "url": url, "elicitationId": id }),
-            _ => return None,
+    pub(super) fn of_questions(questions: &[ToolRequestUserInputQuestion]) -> Self {
+        let lines: Vec<_> = questions.iter().map(|question| question.question.as_str()).collect();
+        let shape = if questions.is_empty() || questions.iter().any(|question| question.is_secret) {
+            Shape::Unaskable
+        } else {
+            Shape::Fields(schema_for(questions))
         };
-        params["message"] = self.message.as_str().into();
-        Some(params)
+        Self { message: lines.join("\n"), shape, is_aside: false }
     }
 
     /// All that was asked, for a person who cannot be shown the form.
@@ -96,9 +70,10 @@ impl Form {
         match &self.shape {
             Shape::Fields(schema) => {
                 for field in schema["properties"].as_object().into_iter().flat_map(Map::values) {
-                    let choices = field["oneOf"].as_array().or(field["enum"].as_array()).into_iter().flatten();
-                    let choices: Vec<_> = choices.filter_map(|one| one["title"].as_str().or(one.as_str())).collect();
-                    line.extend((!choices.is_empty()).then(|| format!(" [{}]", choices.join(" / "))));
+                    let choices = choices_of(field);
+                    if !choices.is_empty() {
+                        line += &format!(" [{}]", choices.join(" / "));
+                    }
                 }
             }
             Shape::Link { url, .. } => line += &format!(" {url}"),
@@ -108,34 +83,87 @@ impl Form {
     }
 }
 
+fn schema_for(questions: &[ToolRequestUserInputQuestion]) -> Value {
+    let mut fields = Map::new();
+    let mut required = Vec::new();
+    for question in questions {
+        let choices: Vec<_> = question.options.iter().flatten().map(choice).collect();
+        let has_choices = !choices.is_empty();
+        let field = StringPropertySchema {
+            title: Some(question.header.clone()),
+            description: Some(question.question.clone()),
+            one_of: has_choices.then_some(choices),
+            ..Default::default()
+        };
+        fields.insert(question.id.clone(), to_json(&ElicitationPropertySchema::String(field)));
+        if question.is_other && has_choices {
+            let title = Some(format!("{}: your own answer", question.header));
+            let field = StringPropertySchema { title, ..Default::default() };
+            fields.insert(own_answer_field(&question.id), to_json(&ElicitationPropertySchema::String(field)));
+        } else {
+            required.push(question.id.clone());
+        }
+    }
+    let mut schema = object_schema(fields);
+    schema["required"] = required.into();
+    schema
+}
+
+/// The generated type would sort the fields by name, and leave out an empty `properties`, which MCP requires.
+fn object_schema(fields: Map<String, Value>) -> Value {
+    json!({ "type": "object", "properties": fields })
+}
+
+fn choice(option: &ToolRequestUserInputOption) -> EnumOption {
+    let description = (!option.description.is_empty()).then(|| option.description.clone());
+    EnumOption { const_: option.label.clone(), title: option.label.clone(), description, meta: None }
+}
+
+/// The titles in a field's `oneOf`, or the values in its `enum`.
+fn choices_of(field: &Value) -> Vec<&str> {
+    let choices = field["oneOf"].as_array().or(field["enum"].as_array()).into_iter().flatten();
+    choices.filter_map(|choice| choice["title"].as_str().or(choice.as_str())).collect()
+}
+
 impl Reply {
     pub(super) fn for_server(self) -> McpServerElicitationRequestResponse {
-        let (action, content) = match self {
-            Self::Accept { content } => (McpServerElicitationAction::Accept, content.map(Value::from)),
-            Self::Decline => (McpServerElicitationAction::Decline, None),
-            Self::Cancel => (McpServerElicitationAction::Cancel, None),
-        };
-        McpServerElicitationRequestResponse { action, content, meta: None }
+        use McpServerElicitationRequestResponse as Response;
+        match self {
+            Self::Accept { content } => {
+                Response { content: content.map(Value::from), ..Response::new(McpServerElicitationAction::Accept) }
+            }
+            Self::Decline => Response::new(McpServerElicitationAction::Decline),
+            Self::Cancel => Response::new(McpServerElicitationAction::Cancel),
+        }
     }
 
     pub(super) fn for_questions(&self, questions: &[ToolRequestUserInputQuestion]) -> ToolRequestUserInputResponse {
-        let answered = questions.iter().map(|question| (question.id.clone(), self.answers_to(&question.id)));
-        let answered = answered.filter(|(_, answers)| !answers.is_empty());
-        ToolRequestUserInputResponse {
-            answers: answered.map(|(id, answers)| (id, ToolRequestUserInputAnswer { answers })).collect(),
+        let mut by_question = BTreeMap::new();
+        for question in questions {
+            let answers = self.answers_to(&question.id);
+            if !answers.is_empty() {
+                by_question.insert(question.id.clone(), ToolRequestUserInputAnswer { answers });
+            }
         }
+        ToolRequestUserInputResponse { answers: by_question }
     }
 
     /// Each answer after its question, as a message from the user. Empty if there is none.
     pub(super) fn as_message(&self, questions: &[ToolRequestUserInputQuestion]) -> String {
-        let answered = questions.iter().map(|question| (&question.question, self.answers_to(&question.id).join("; ")));
-        let answered = answered.filter(|(_, answer)| !answer.is_empty());
-        answered.map(|(question, answer)| format!("{question}: {answer}")).collect::<Vec<_>>().join("\n")
+        let mut lines = Vec::new();
+        for question in questions {
+            let answers = self.answers_to(&question.id);
+            if !answers.is_empty() {
+                lines.push(format!("{}: {}", question.question, answers.join("; ")));
+            }
+        }
+        lines.join("\n")
     }
 
     fn answers_to(&self, id: &str) -> Vec<String> {
         let Self::Accept { content: Some(content) } = self else { return Vec::new() };
-        let given = [content.get(id), content.get(&other(id))].into_iter().filter_map(|answer| answer?.as_str());
+        let fields = [content.get(id), content.get(&own_answer_field(id))];
+        let given = fields.into_iter().flatten().filter_map(Value::as_str);
         given.filter(|answer| !answer.trim().is_empty()).map(str::to_owned).collect()
     }
 }
@@ -152,6 +180,49 @@ impl Aside {
 }
 
 /// The field for an answer that is not among the choices.
-fn other(id: &str) -> String {
+fn own_answer_field(id: &str) -> String {
     format!("{id}__other")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn questions() -> Vec<ToolRequestUserInputQuestion> {
+        let options = json!([{"label": "Red", "description": "Warm"}, {"label": "Green", "description": ""}]);
+        let questions = json!([
+            {"id": "z", "header": "Colour", "question": "Which colour?", "isOther": true, "options": options},
+            {"id": "a", "header": "Name", "question": "Which name?"},
+        ]);
+        serde_json::from_value(questions).unwrap()
+    }
+
+    fn schema() -> Value {
+        let Shape::Fields(schema) = Form::of_questions(&questions()).shape else { panic!("it has no fields") };
+        schema
+    }
+
+    #[test]
+    fn fields_keep_the_order_of_their_questions() {
+        assert_eq!(Vec::from_iter(schema()["properties"].as_object().unwrap().keys()), ["z", "z__other", "a"]);
+    }
+
+    #[test]
+    fn a_question_that_takes_an_own_answer_has_two_optional_fields() {
+        let choices =
+            json!([{"const": "Red", "title": "Red", "description": "Warm"}, {"const": "Green", "title": "Green"}]);
+        let fields = json!({
+            "z": {"type": "string", "title": "Colour", "description": "Which colour?", "oneOf": choices},
+            "z__other": {"type": "string", "title": "Colour: your own answer"},
+            "a": {"type": "string", "title": "Name", "description": "Which name?"},
+        });
+        assert_eq!(schema(), json!({"type": "object", "properties": fields, "required": ["a"]}));
+    }
+
+    #[test]
+    fn no_form_asks_for_a_secret() {
+        let mut questions = questions();
+        questions[1].is_secret = true;
+        assert!(matches!(Form::of_questions(&questions).shape, Shape::Unaskable));
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use dexly_base::wire::rpc;
 use dexly_schema::codex::{FileUpdateChange, PatchChangeKind, ThreadItem};
-use serde_json::json;
 
 use super::approval::Approval;
 
@@ -36,14 +36,14 @@ impl Items {
         }
     }
 
-    /// False if it has been given up already.
+    /// False if the item has been abandoned, so that its end is no news.
     pub fn complete(&mut self, item: &ThreadItem) -> bool {
         let Some(id) = tool_id(item) else { return true };
         self.open.retain(|open| open.id != id);
         !self.abandoned.remove(id)
     }
 
-    /// Returns the ids of those that will report no end. Only a command outlives its turn.
+    /// Returns the ids of the items that will report no end. Only a command outlives its turn.
     pub fn end_turn(&mut self, thread: &str) -> Vec<String> {
         self.abandon(|open| open.thread == thread && !open.is_command())
     }
@@ -75,14 +75,18 @@ impl Items {
         for open in self.open.iter().filter(|open| open.thread == thread) {
             match (&open.item, &approval.mcp_call) {
                 (ThreadItem::FileChange { changes, .. }, _) if approval.item_id.as_ref() == Some(&open.id) => {
-                    approval.summary.extend(changes.iter().flat_map(touched_paths).map(|path| format!("\n{path}")));
+                    for path in changes.iter().flat_map(touched_paths) {
+                        approval.add_file(path);
+                    }
                 }
+                // Codex names the tool only in its question, in quotes.
                 (ThreadItem::McpToolCall { server, tool, arguments, .. }, Some(asked))
                     if *server == asked.server
-                        && approval.summary.contains(&json!(tool).to_string())
+                        && approval.summary().contains(&rpc::text(tool))
                         && (asked.arguments.is_null() || asked.arguments == *arguments) =>
                 {
-                    return approval.item_id = Some(open.id.clone());
+                    approval.item_id = Some(open.id.clone());
+                    return;
                 }
                 _ => {}
             }

@@ -13,7 +13,7 @@ use dexly_schema::{
         ToolRequestUserInputQuestion,
     },
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::{
     approval::{Approval, Decision},
@@ -26,7 +26,8 @@ use super::{
 pub struct Question {
     pub id: RequestId,
     pub topic: Topic,
-    answer: Value,
+    /// The result, as JSON text.
+    answer: String,
     peer: Arc<Peer>,
 }
 
@@ -46,23 +47,30 @@ impl Question {
             return None;
         };
         let answer = match &topic {
-            Topic::Approval(approval) => approval.answer(Decision::Decline),
-            Topic::ServerForm(_) => json!(Reply::Decline.for_server()),
-            Topic::UserInput(questions) => json!(Reply::Decline.for_questions(questions)),
-            Topic::ToolCall(_) => json!(host_tools::response(false, "this session has no such tool")),
+            Topic::Approval(approval) => rpc::text(&approval.answer(Decision::Decline)),
+            Topic::ServerForm(_) => rpc::text(&Reply::Decline.for_server()),
+            Topic::UserInput(questions) => rpc::text(&Reply::Decline.for_questions(questions)),
+            Topic::ToolCall(_) => rpc::text(&host_tools::response(false, "this session has no such tool")),
         };
         Some(Self { id, topic, answer, peer: Arc::clone(peer) })
     }
 
     pub async fn put_to(mut self, observer: &impl Observer, tools: Option<HostTools>, withdrawal: Withdrawal) {
         self.answer = match &self.topic {
-            Topic::Approval(approval) => approval.answer(observer.approve(approval.clone(), withdrawal).await),
-            Topic::ServerForm(form) => json!(observer.ask(form.clone(), withdrawal).await.for_server()),
+            Topic::Approval(approval) => {
+                let decision = observer.approve(approval.clone(), withdrawal).await;
+                rpc::text(&approval.answer(decision))
+            }
+            Topic::ServerForm(form) => {
+                let reply = observer.ask(form.clone(), withdrawal).await;
+                rpc::text(&reply.for_server())
+            }
             Topic::UserInput(questions) => {
-                json!(observer.ask(Form::of_questions(questions), withdrawal).await.for_questions(questions))
+                let reply = observer.ask(Form::of_questions(questions), withdrawal).await;
+                rpc::text(&reply.for_questions(questions))
             }
             Topic::ToolCall(call) => match tools {
-                Some(tools) => json!(tools.call(call, withdrawal).await),
+                Some(tools) => rpc::text(&tools.call(call, withdrawal).await),
                 None => return,
             },
         };
@@ -71,7 +79,7 @@ impl Question {
 
 impl Drop for Question {
     fn drop(&mut self) {
-        self.peer.enqueue(Lane::Answers, &rpc::result(&self.id, &self.answer));
+        self.peer.enqueue(Lane::Answers, &rpc::response(&self.id, &Ok(self.answer.as_str().into())));
     }
 }
 
@@ -98,8 +106,9 @@ impl Topic {
     fn of_server(mut request: Value) -> Self {
         let schema = request.get_mut("requestedSchema").map(Value::take).unwrap_or_default();
         let text = |field: &str| request[field].as_str().unwrap_or_default().to_owned();
+        let has_no_fields = schema["properties"].as_object().is_some_and(Map::is_empty);
         let shape = match text("mode").as_str() {
-            "form" if request["_meta"]["codex_approval_kind"].is_string() && schema["properties"] == json!({}) => {
+            "form" if has_no_fields && request["_meta"]["codex_approval_kind"].is_string() => {
                 return Self::Approval(Approval::mcp_tool(text("serverName"), text("message"), &request["_meta"]));
             }
             "form" => Shape::Fields(schema),

@@ -1,7 +1,6 @@
 //! A question for the user as an MCP elicitation, and its way to whoever attends the call.
 
 use rmcp::model::{ClientCapabilities, ElicitRequest, ElicitRequestParams};
-use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::app_server::{Form, Reply, Shape, Withdrawal};
@@ -15,12 +14,24 @@ pub struct Question {
 /// `None` if the client cannot show it.
 pub fn request(form: &Form, client: &ClientCapabilities) -> Option<ElicitRequest> {
     let modes = client.elicitation.as_ref()?;
-    let params = form.elicitation(modes.supports_form(), modes.supports_url())?;
-    serde_json::from_value::<ElicitRequestParams>(params).ok().map(ElicitRequest::new)
+    let message = form.message.clone();
+    let params = match &form.shape {
+        Shape::Fields(schema) if modes.supports_form() => {
+            let requested_schema = serde_json::from_value(schema.clone()).ok()?;
+            ElicitRequestParams::FormElicitationParams { message, requested_schema, meta: None }
+        }
+        Shape::Link { url, id } if modes.supports_url() => ElicitRequestParams::UrlElicitationParams {
+            message,
+            url: url.clone(),
+            elicitation_id: id.clone(),
+            meta: None,
+        },
+        _ => return None,
+    };
+    Some(ElicitRequest::new(params))
 }
 
 /// An approval is a form with no fields.
 pub fn approval(summary: &str) -> Form {
-    let shape = Shape::Fields(json!({ "type": "object", "properties": {} }));
-    Form { message: format!("Allow Codex to do this?\n{summary}"), shape, is_aside: false }
+    Form::confirmation(format!("Allow Codex to do this?\n{summary}"))
 }

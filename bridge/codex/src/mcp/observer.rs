@@ -46,7 +46,7 @@ impl Observer for ThreadObserver {
     }
 
     async fn approve(&self, approval: Approval, withdrawal: Withdrawal) -> Decision {
-        match self.ask(elicitation::approval(&approval.summary), withdrawal).await {
+        match self.ask(elicitation::approval(&approval.summary()), withdrawal).await {
             Reply::Accept { .. } => Decision::Allow,
             Reply::Decline => Decision::Decline,
             Reply::Cancel => Decision::Cancel,

@@ -38,8 +38,15 @@ enum Handshake {
 
 impl Connection {
     pub fn new(sides: Sides) -> Self {
-        let (advertised, sessions, turns, offers, handles) = Default::default();
-        Self { sides, handshake: Handshake::Awaited, advertised, sessions, turns, offers, handles }
+        Self {
+            sides,
+            handshake: Handshake::Awaited,
+            advertised: Advertised::default(),
+            sessions: Sessions::default(),
+            turns: Turns::default(),
+            offers: Offers::default(),
+            handles: Handles::default(),
+        }
     }
 
     /// A log may have one connection after another.
@@ -116,7 +123,7 @@ impl LifeCycle for Connection {
     }
 
     fn finish(&mut self, location: &mut Location<'_>) {
-        self.sessions.settle_doubts(location);
+        self.sessions.report_unknown(location);
         self.handles.finish(location);
     }
 }

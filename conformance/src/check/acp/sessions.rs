@@ -29,8 +29,14 @@ pub struct Sessions {
     known: HashMap<String, Session>,
     /// Open requests that will each name a new session. Its first updates may overtake the answer.
     being_created: usize,
-    /// The first use of each session that may yet be named so: its id, line and method.
-    doubts: Vec<(String, usize, String)>,
+    early_uses: Vec<EarlyUse>,
+}
+
+/// The first use of a session that no answer has named yet.
+struct EarlyUse {
+    id: String,
+    line: usize,
+    method: String,
 }
 
 #[derive(Default)]
@@ -58,9 +64,13 @@ impl Sessions {
             }
             method => {
                 if !is_known && origins != Origins::Unseen {
-                    self.doubts.push((id.to_owned(), location.line, method.to_owned()));
+                    self.early_uses.push(EarlyUse {
+                        id: id.to_owned(),
+                        line: location.line,
+                        method: method.to_owned(),
+                    });
                     if origins == Origins::Requests && self.being_created == 0 {
-                        self.settle_doubts(location);
+                        self.report_unknown(location);
                     }
                 }
                 self.agent_call(location, id, params);
@@ -73,7 +83,8 @@ impl Sessions {
     }
 
     fn agent_call(&mut self, location: &mut Location<'_>, id: &str, params: &Value) {
-        let (session, update) = (self.open(id, location.line), &params["update"]);
+        let session = self.open(id, location.line);
+        let update = &params["update"];
         // A permission request may be the first to tell of its tool call.
         let call = update["toolCallId"].as_str().or(params["toolCall"]["toolCallId"].as_str());
         let is_new = call.is_some_and(|call| session.tool_calls.insert(call.to_owned()));
@@ -94,11 +105,12 @@ impl Sessions {
                     if session.was_created && has_requests {
                         location.report(Rule::DuplicateSession, "/result/sessionId", "is that of an earlier session");
                     }
-                    (session.was_created, session.is_whole) = (true, location.method == "session/new");
+                    session.was_created = true;
+                    session.is_whole = location.method == "session/new";
                 }
                 self.being_created = self.being_created.saturating_sub(1);
                 if has_requests && self.being_created == 0 {
-                    self.settle_doubts(location);
+                    self.report_unknown(location);
                 }
             }
             ("session/load" | "session/resume", Some(id))
@@ -110,8 +122,8 @@ impl Sessions {
         }
     }
 
-    pub fn settle_doubts(&mut self, location: &mut Location<'_>) {
-        for (id, line, method) in self.doubts.drain(..) {
+    pub fn report_unknown(&mut self, location: &mut Location<'_>) {
+        for EarlyUse { id, line, method } in self.early_uses.drain(..) {
             if !self.known.get(&id).is_some_and(|session| session.was_created) {
                 location.earlier(line, Sender::Agent, &method).report(
                     Rule::UnknownSession,

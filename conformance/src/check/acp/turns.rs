@@ -34,7 +34,8 @@ impl Turns {
                 if state.open_prompts == 0 {
                     state.tool_calls.clear();
                 }
-                (state.open_prompts, state.silence) = (state.open_prompts + 1, None);
+                state.open_prompts += 1;
+                state.silence = None;
             }
             "session/cancel" | "session/close" => state.last_cancel = location.line,
             "session/load" => state.silence = None,
@@ -79,7 +80,9 @@ impl Turns {
 impl State {
     fn update(&mut self, location: &mut Location<'_>, update: &Value) {
         match (update["sessionUpdate"].as_str().unwrap_or_default(), update["toolCallId"].as_str()) {
-            ("tool_call", Some(id)) => _ = self.tool_calls.insert(id.to_owned()),
+            ("tool_call", Some(id)) => {
+                self.tool_calls.insert(id.to_owned());
+            }
             ("tool_call_update", Some(id)) if self.tool_calls.contains(id) => {}
             ("user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk", _) => {}
             // The others describe the session, and may come at any time.

@@ -1,9 +1,10 @@
 //! What the client has said that it can show.
 
-use dexly_schema::acp::ClientCapabilities;
-use serde_json::json;
-
-use super::meta::META_KEY;
+use dexly_schema::{
+    Meta,
+    acp::ClientCapabilities,
+    extensions::{ClientFacts, TakesTerminalOutput},
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Abilities {
@@ -24,10 +25,9 @@ impl Abilities {
             shows_notices: client.session.as_ref().is_some_and(|session| session.notices.is_some()),
             shows_forms: elicitation.is_some_and(|modes| modes.form.is_some()),
             opens_links: elicitation.is_some_and(|modes| modes.url.is_some()),
-            takes_terminal_output: client.meta.as_ref().and_then(|meta| meta.get("terminal_output"))
-                == Some(&true.into()),
+            takes_terminal_output: TakesTerminalOutput::read(&client.meta) == Some(TakesTerminalOutput(true)),
             signs_in_by_terminal: client.auth.terminal,
-            wants_receipts: json!(client.meta)[META_KEY]["receipts"] == true,
+            wants_receipts: ClientFacts::read(&client.meta).is_some_and(|facts| facts.receipts == Some(true)),
         }
     }
 }

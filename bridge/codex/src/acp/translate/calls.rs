@@ -3,21 +3,33 @@
 use std::{collections::BTreeMap, time::Instant};
 
 use dexly_schema::{
+    Meta,
     acp::{SessionUpdate, Terminal, ToolCall, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind},
     codex::ThreadItem,
+    extensions::{TerminalExit, TerminalInfo, TerminalOutput, ToolCallFacts},
 };
-use serde_json::{Map, Value, json};
 
-use super::{content, item, meta::meta, output::Output};
+use super::{
+    content,
+    item::{self, Stage},
+    output::Output,
+};
 
 #[derive(Default)]
 pub struct Calls {
     pub cwd: String,
     has_terminals: bool,
-    open: BTreeMap<String, Open>,
+    open: BTreeMap<String, OpenCall>,
 }
 
-struct Open {
+/// What a terminal is told when its command ends.
+#[derive(Default)]
+struct CommandEnd {
+    whole_output: String,
+    exit_code: Option<i32>,
+}
+
+struct OpenCall {
     /// As it was announced.
     call: ToolCall,
     output: Output,
@@ -37,14 +49,19 @@ impl Calls {
     }
 
     pub fn start(&mut self, item: ThreadItem, sub_agent: Option<&str>) -> Option<SessionUpdate> {
-        let is_terminal = self.has_terminals && matches!(item, ThreadItem::CommandExecution { .. });
-        let mut call = credited(item::tool_call(item, false, &self.cwd)?, sub_agent);
-        if is_terminal {
-            let info = json!({ "terminal_id": call.tool_call_id, "cwd": json!(call.raw_input)["cwd"] });
-            call.meta.get_or_insert_default().insert("terminal_info".into(), info);
+        let terminal_info = match &item {
+            ThreadItem::CommandExecution { id, cwd, .. } if self.has_terminals => {
+                Some(TerminalInfo { terminal_id: id.clone(), cwd: Some(cwd.to_string()) })
+            }
+            _ => None,
+        };
+        let mut call = item::tool_call(item, Stage::Started, &self.cwd)?;
+        mark_sub_agent(&mut call, sub_agent);
+        if let Some(info) = &terminal_info {
+            info.add_to(&mut call.meta);
             call.content = vec![terminal(&call.tool_call_id)];
         }
-        self.announce(call, is_terminal)
+        self.announce(call, Output::new(terminal_info.is_some()))
     }
 
     pub fn start_sub_agent(&mut self, id: String, label: &str) -> Option<SessionUpdate> {
@@ -53,20 +70,23 @@ impl Calls {
             status: Some(ToolCallStatus::InProgress),
             ..ToolCall::new(format!("Sub-agent: {label}"), id.into())
         };
-        self.announce(call, false)
+        self.announce(call, Output::new(false))
     }
 
-    fn announce(&mut self, call: ToolCall, is_terminal: bool) -> Option<SessionUpdate> {
+    /// `None` if the client has the call already.
+    fn announce(&mut self, call: ToolCall, output: Output) -> Option<SessionUpdate> {
         let id = call.tool_call_id.to_string();
-        let is_new = !self.open.contains_key(&id);
-        self.open.entry(id).or_insert_with(|| Open { call: call.clone(), output: Output::new(is_terminal) });
-        is_new.then_some(SessionUpdate::ToolCall(call))
+        if self.open.contains_key(&id) {
+            return None;
+        }
+        self.open.insert(id, OpenCall { call: call.clone(), output });
+        Some(SessionUpdate::ToolCall(call))
     }
 
     pub fn output(&mut self, id: &str, delta: &str, now: Instant) -> Option<SessionUpdate> {
         let open = self.open.get_mut(id)?;
         open.output.push(delta);
-        open.output.take_due(now).map(|news| SessionUpdate::ToolCallUpdate(open.show(&news)))
+        open.take_due(now)
     }
 
     pub fn next_due(&self) -> Option<Instant> {
@@ -74,24 +94,26 @@ impl Calls {
     }
 
     pub fn take_due(&mut self, now: Instant) -> Vec<SessionUpdate> {
-        let due = self.open.values_mut().filter_map(|open| open.output.take_due(now).map(|news| open.show(&news)));
-        due.map(SessionUpdate::ToolCallUpdate).collect()
+        self.open.values_mut().filter_map(|open| open.take_due(now)).collect()
     }
 
     pub fn progress(&self, id: &str, message: String) -> Option<SessionUpdate> {
-        let update = ToolCallUpdate { content: Some(vec![content::text(message)]), ..self.open.get(id)?.blank() };
+        let open = self.open.get(id)?;
+        let update = ToolCallUpdate { content: Some(vec![content::text(message)]), ..open.empty_update() };
         Some(SessionUpdate::ToolCallUpdate(update))
     }
 
     pub fn complete(&mut self, mut item: ThreadItem, sub_agent: Option<&str>) -> Vec<SessionUpdate> {
-        let mut whole_output = String::new();
-        if let ThreadItem::CommandExecution { id, aggregated_output, .. } = &mut item
+        let mut command_end = CommandEnd::default();
+        if let ThreadItem::CommandExecution { id, aggregated_output, exit_code, .. } = &mut item
             && self.open.get(id).is_some_and(|open| open.output.is_terminal())
         {
-            whole_output = aggregated_output.take().unwrap_or_default();
+            // Taken out of the item, so that it goes to the terminal and not into the content.
+            command_end.whole_output = aggregated_output.take().unwrap_or_default();
+            command_end.exit_code = *exit_code;
         }
-        let Some(call) = item::tool_call(item, true, &self.cwd) else { return Vec::new() };
-        let call = credited(call, sub_agent);
+        let Some(mut call) = item::tool_call(item, Stage::Ended, &self.cwd) else { return Vec::new() };
+        mark_sub_agent(&mut call, sub_agent);
         let Some(open) = self.open.remove(&*call.tool_call_id) else { return vec![SessionUpdate::ToolCall(call)] };
         let end = ToolCallUpdate {
             title: Some(call.title),
@@ -99,54 +121,74 @@ impl Calls {
             status: call.status,
             content: (!call.content.is_empty()).then_some(call.content),
             raw_output: call.raw_output,
-            ..open.blank()
+            ..open.empty_update()
         };
-        open.finish(end, &whole_output)
+        open.finish(end, command_end)
     }
 
-    /// For what has no item of its own to end it.
+    /// Ends a call for which Codex reports no completed item.
     pub fn end(&mut self, id: &str, status: ToolCallStatus, words: String) -> Vec<SessionUpdate> {
         let Some(open) = self.open.remove(id) else { return Vec::new() };
         let content = (!words.is_empty()).then(|| vec![content::text(words)]);
-        let end = ToolCallUpdate { status: Some(status), content, ..open.blank() };
-        open.finish(end, "")
+        let end = ToolCallUpdate { status: Some(status), content, ..open.empty_update() };
+        open.finish(end, CommandEnd::default())
     }
 }
 
-impl Open {
-    fn blank(&self) -> ToolCallUpdate {
+impl OpenCall {
+    fn empty_update(&self) -> ToolCallUpdate {
         ToolCallUpdate::new(self.call.tool_call_id.clone())
     }
 
-    fn show(&self, output: &str) -> ToolCallUpdate {
+    fn take_due(&mut self, now: Instant) -> Option<SessionUpdate> {
+        let unsent = self.output.take_due(now)?;
+        Some(self.output_update(unsent))
+    }
+
+    fn output_update(&self, output: String) -> SessionUpdate {
+        let mut update = self.empty_update();
         if self.output.is_terminal() {
-            ToolCallUpdate { meta: self.terminal_meta("terminal_output", json!({ "data": output })), ..self.blank() }
+            update.meta = TerminalOutput { data: output, terminal_id: self.call.tool_call_id.to_string() }.to_meta();
         } else {
-            ToolCallUpdate { content: Some(vec![content::verbatim(output)]), ..self.blank() }
+            update.content = Some(vec![content::verbatim(&output)]);
         }
+        SessionUpdate::ToolCallUpdate(update)
     }
 
-    fn terminal_meta(&self, key: &str, mut fields: Value) -> Option<Map<String, Value>> {
-        fields["terminal_id"] = json!(self.call.tool_call_id);
-        Some(Map::from_iter([(key.to_owned(), fields)]))
+    /// The call's last updates: `end`, with the output that the client has not had.
+    fn finish(mut self, mut end: ToolCallUpdate, command_end: CommandEnd) -> Vec<SessionUpdate> {
+        let unsent = self.output.take().unwrap_or_default();
+        if self.output.is_terminal() {
+            return self.finish_terminal(end, unsent, command_end);
+        }
+        if end.content.is_none() && !unsent.is_empty() {
+            end.content = Some(vec![content::verbatim(&unsent)]);
+        }
+        vec![SessionUpdate::ToolCallUpdate(end)]
     }
 
-    /// With the output that the client has not had.
-    fn finish(mut self, mut end: ToolCallUpdate, whole_output: &str) -> Vec<SessionUpdate> {
-        let mut news = self.output.take().unwrap_or_default();
-        if !self.output.is_terminal() {
-            end.content = end.content.or_else(|| self.show(&news).content.filter(|_| !news.is_empty()));
-            return vec![SessionUpdate::ToolCallUpdate(end)];
+    fn finish_terminal(
+        self,
+        mut end: ToolCallUpdate,
+        mut unsent: String,
+        command_end: CommandEnd,
+    ) -> Vec<SessionUpdate> {
+        let missing = self.output.missing_from(&command_end.whole_output);
+        let mut updates = Vec::new();
+        unsent += missing.after;
+        if !unsent.is_empty() {
+            updates.push(self.output_update(unsent));
         }
-        let (before, after) = self.output.missing_from(whole_output);
-        news += after;
-        // A terminal takes nothing in front of what it has.
-        let before = (!before.is_empty()).then(|| content::verbatim(before));
-        end.content = Some(before.into_iter().chain([terminal(&self.call.tool_call_id)]).collect());
-        let exit = json!({ "exit_code": json!(end.raw_output)["exitCode"], "signal": null });
-        end.meta = self.terminal_meta("terminal_exit", exit);
-        let last_output = (!news.is_empty()).then(|| self.show(&news));
-        last_output.into_iter().chain([end]).map(SessionUpdate::ToolCallUpdate).collect()
+        let mut content = vec![terminal(&self.call.tool_call_id)];
+        if !missing.before.is_empty() {
+            // A terminal takes nothing in front of what it has.
+            content.insert(0, content::verbatim(missing.before));
+        }
+        end.content = Some(content);
+        let terminal_id = self.call.tool_call_id.to_string();
+        end.meta = TerminalExit { exit_code: command_end.exit_code, signal: None, terminal_id }.to_meta();
+        updates.push(SessionUpdate::ToolCallUpdate(end));
+        updates
     }
 }
 
@@ -154,7 +196,10 @@ fn terminal(id: &str) -> ToolCallContent {
     ToolCallContent::Terminal(Terminal::new(id.to_owned().into()))
 }
 
-fn credited(call: ToolCall, sub_agent: Option<&str>) -> ToolCall {
-    let Some(label) = sub_agent else { return call };
-    ToolCall { title: format!("{} (sub-agent)", call.title), meta: meta(json!({ "subAgent": label })), ..call }
+fn mark_sub_agent(call: &mut ToolCall, sub_agent: Option<&str>) {
+    let Some(label) = sub_agent else { return };
+    call.title += " (sub-agent)";
+    let mut facts = ToolCallFacts::read(&call.meta).unwrap_or_default();
+    facts.sub_agent = Some(label.to_owned());
+    facts.add_to(&mut call.meta);
 }

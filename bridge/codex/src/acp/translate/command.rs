@@ -7,9 +7,16 @@ use dexly_schema::{
 
 use super::content::short_path;
 
-/// The kind, the title and the files that it reads.
-pub fn describe(command: &str, actions: &[CommandAction], cwd: &str) -> (ToolKind, String, Vec<ToolCallLocation>) {
-    let (mut phrases, mut locations) = (Vec::new(), Vec::new());
+pub struct Description {
+    pub kind: ToolKind,
+    pub title: String,
+    /// The files that it reads.
+    pub locations: Vec<ToolCallLocation>,
+}
+
+pub fn describe(command: &str, actions: &[CommandAction], cwd: &str) -> Description {
+    let mut phrases = Vec::new();
+    let mut locations = Vec::new();
     for action in actions {
         phrases.push(match action {
             CommandAction::Read { path, .. } => {
@@ -23,15 +30,18 @@ pub fn describe(command: &str, actions: &[CommandAction], cwd: &str) -> (ToolKin
             CommandAction::Search { query: Some(query), .. } => format!("Search for {query}"),
             CommandAction::Search { command, .. } => command.clone(),
             // Without the shell that Codex wraps it in.
-            CommandAction::Unknown { command } if actions.len() == 1 => {
-                return (ToolKind::Execute, command.clone(), Vec::new());
-            }
-            _ => return (ToolKind::Execute, command.to_owned(), Vec::new()),
+            CommandAction::Unknown { command } if actions.len() == 1 => return execution(command),
+            _ => return execution(command),
         });
     }
-    match phrases.len() {
-        0 => (ToolKind::Execute, command.to_owned(), locations),
-        count if count == locations.len() => (ToolKind::Read, phrases.join(", "), locations),
-        _ => (ToolKind::Search, phrases.join(", "), locations),
+    if phrases.is_empty() {
+        return execution(command);
     }
+    let only_reads = phrases.len() == locations.len();
+    let kind = if only_reads { ToolKind::Read } else { ToolKind::Search };
+    Description { kind, title: phrases.join(", "), locations }
+}
+
+fn execution(command: &str) -> Description {
+    Description { kind: ToolKind::Execute, title: command.to_owned(), locations: Vec::new() }
 }

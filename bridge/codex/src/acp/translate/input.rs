@@ -1,5 +1,8 @@
 //! What the client sends, for Codex. An error is a sentence for the client.
 
+use std::collections::BTreeMap;
+
+use dexly_base::wire::rpc;
 use dexly_schema::{
     acp::{ContentBlock, EmbeddedResourceResource, McpServer},
     codex::UserInput,
@@ -13,14 +16,15 @@ pub const GUARDS_MARK: char = '\u{200b}';
 
 pub struct Prompt {
     pub items: Vec<UserInput>,
-    /// About what Codex cannot take.
+    /// A notice for each block that Codex cannot take.
     pub left_out: Vec<Notice>,
 }
 
 pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
     let image =
         |mime_type: &str, data: &str| UserInput::Image { url: format!("data:{mime_type};base64,{data}"), detail: None };
-    let (mut items, mut left_out) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut left_out = Vec::new();
     for block in blocks {
         items.push(match block {
             ContentBlock::Text(block) => text(block.text),
@@ -28,7 +32,7 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
             ContentBlock::ResourceLink(link) => text(format!("[{}]({})", link.name, link.uri)),
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents { uri, text: content, .. } => {
-                    text(format!("<context ref={}>\n{content}\n</context>", json!(uri)))
+                    text(format!("<context ref={}>\n{content}\n</context>", rpc::text(&uri)))
                 }
                 EmbeddedResourceResource::BlobResourceContents { mime_type: Some(kind), blob, .. }
                     if kind.starts_with("image/") =>
@@ -38,7 +42,7 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
                 EmbeddedResourceResource::BlobResourceContents { uri, .. } => {
                     let reason = "Codex takes no binary content but images, and got only its address".to_owned();
                     left_out.push(Notice::warning(format!("The content of {uri} was not sent"), Some(reason)));
-                    text(format!("<context ref={}>(Its binary content was not sent.)</context>", json!(uri)))
+                    text(format!("<context ref={}>(Its binary content was not sent.)</context>", rpc::text(&uri)))
                 }
             },
             ContentBlock::Audio(_) => {
@@ -47,11 +51,11 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
             }
         });
     }
-    match (items.is_empty(), left_out.is_empty()) {
-        (true, true) => Err("The prompt is empty.".into()),
-        (true, false) => Err("Codex takes no audio. Send text.".into()),
-        _ => Ok(Prompt { items, left_out }),
+    if items.is_empty() {
+        let problem = if left_out.is_empty() { "The prompt is empty." } else { "Codex takes no audio. Send text." };
+        return Err(problem.into());
     }
+    Ok(Prompt { items, left_out })
 }
 
 pub fn text(text: String) -> UserInput {
@@ -59,48 +63,51 @@ pub fn text(text: String) -> UserInput {
 }
 
 pub fn first_text(items: &[UserInput]) -> Option<&str> {
-    let mut texts = items
-        .iter()
-        .filter_map(|item| if let UserInput::Text { text, .. } = item { Some(text.as_str()) } else { None });
-    texts.find(|text| !text.starts_with(GUARDS_MARK))
+    items.iter().find_map(|item| match item {
+        UserInput::Text { text, .. } if !text.starts_with(GUARDS_MARK) => Some(text.as_str()),
+        _ => None,
+    })
 }
 
 /// Config overrides that add `servers` to the user's own. Codex would merge two of one name, and so could send the
 /// user's token for one to the address of the other.
 pub fn mcp_config(servers: &Map<String, Value>, taken: &[String]) -> Map<String, Value> {
-    let entry = |(name, settings): (&String, &Value)| {
-        let mut free = name.clone();
-        while taken.contains(&free) || (free != *name && servers.contains_key(&free)) {
-            free += "_client";
+    let mut config = Map::new();
+    for (name, settings) in servers {
+        let mut free_name = name.clone();
+        while taken.contains(&free_name) || (free_name != *name && servers.contains_key(&free_name)) {
+            free_name += "_client";
         }
-        (format!("mcp_servers.{free}"), settings.clone())
-    };
-    servers.iter().map(entry).collect()
+        config.insert(format!("mcp_servers.{free_name}"), settings.clone());
+    }
+    config
 }
 
 /// Codex's settings for each of the client's MCP servers, by name.
 pub fn mcp_servers(servers: &[McpServer]) -> Result<Map<String, Value>, String> {
     let mut config = Map::new();
     for server in servers {
-        let pair = |name: &String, value: &String| (name.clone(), Value::from(value.as_str()));
-        let (name, settings) = match server {
-            McpServer::Http { name, url, headers, .. } => (
-                name,
-                json!({ "url": url, "http_headers": headers.iter().map(|header| pair(&header.name, &header.value)).collect::<Map<_, _>>() }),
-            ),
-            McpServer::Sse { name, .. } => {
+        let (McpServer::Http { name, .. } | McpServer::Sse { name, .. } | McpServer::Stdio { name, .. }) = server;
+        // These are entries of Codex's config.toml, which its schema does not describe.
+        let settings = match server {
+            McpServer::Http { url, headers, .. } => {
+                let headers: BTreeMap<_, _> = headers.iter().map(|header| (&header.name, &header.value)).collect();
+                json!({ "url": url, "http_headers": headers })
+            }
+            McpServer::Stdio { command, args, env, .. } => {
+                let env: BTreeMap<_, _> = env.iter().map(|variable| (&variable.name, &variable.value)).collect();
+                json!({ "command": command, "args": args, "env": env })
+            }
+            McpServer::Sse { .. } => {
                 return Err(format!("Codex cannot reach the MCP server {name} over SSE. Use HTTP or stdio."));
             }
-            McpServer::Stdio { name, command, args, env, .. } => (
-                name,
-                json!({ "command": command, "args": args, "env": env.iter().map(|item| pair(&item.name, &item.value)).collect::<Map<_, _>>() }),
-            ),
         };
         // Codex allows only these characters, and a dot would start another key.
-        let plain = name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
-        if plain.is_empty() || config.insert(plain, settings).is_some() {
+        let plain_name = name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
+        if plain_name.is_empty() || config.contains_key(&plain_name) {
             return Err(format!("The MCP server \"{name}\" needs a name of its own, in letters, digits, - and _."));
         }
+        config.insert(plain_name, settings);
     }
     Ok(config)
 }

@@ -3,9 +3,11 @@
 use dexly_schema::{
     acp::{Content, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolKind},
     codex::{CollabAgentTool, DynamicToolCallOutputContentItem, ThreadItem},
+    extensions::{CommandInput, CommandOutput, FileChangeOutput, SubAgentInput, WebSearchInput},
+    to_json,
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     command,
@@ -13,8 +15,15 @@ use super::{
     patch,
 };
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Started,
+    Ended,
+}
+
 /// `None` for an item that is no tool call.
-pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall> {
+pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> {
+    let is_done = stage == Stage::Ended;
     let plain_status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::InProgress };
     let call = |id: String, kind, title| ToolCall {
         kind: Some(kind),
@@ -37,11 +46,11 @@ pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall>
             status,
             ..
         } => {
-            let (kind, title, locations) = command::describe(&command, &command_actions, cwd);
+            let command::Description { kind, title, locations } = command::describe(&command, &command_actions, cwd);
             let output = aggregated_output.filter(|output| !output.is_empty());
             ToolCall {
-                raw_input: Some(json!({ "command": command, "cwd": folder })),
-                raw_output: is_done.then(|| json!({ "exitCode": exit_code, "status": status })),
+                raw_input: Some(to_json(&CommandInput { command, cwd: folder.into() })),
+                raw_output: is_done.then(|| to_json(&CommandOutput { exit_code, status })),
                 content: output.as_deref().map(content::verbatim).into_iter().collect(),
                 locations,
                 status: status_of(status, plain_status),
@@ -49,7 +58,7 @@ pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall>
             }
         }
         ThreadItem::FileChange { id, changes, status } => ToolCall {
-            raw_output: is_done.then(|| json!({ "status": status })),
+            raw_output: is_done.then(|| to_json(&FileChangeOutput { status })),
             status: status_of(status, plain_status),
             ..patch::call(id, changes, cwd)
         },
@@ -64,12 +73,15 @@ pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall>
         }
         ThreadItem::DynamicToolCall { id, tool, arguments, content_items, status, .. } => {
             let subject = arguments["pattern"].as_str().or(arguments["filePath"].as_str()).unwrap_or_default();
-            let (kind, verb) = if tool == "read" { (ToolKind::Read, "Read") } else { (ToolKind::Search, "Search for") };
+            let begun = if tool == "read" {
+                call(id, ToolKind::Read, format!("Read {subject}"))
+            } else {
+                call(id, ToolKind::Search, format!("Search for {subject}"))
+            };
             let texts = content_items.into_iter().flatten().filter_map(|item| match item {
                 DynamicToolCallOutputContentItem::InputText { text } => Some(content::verbatim(&text)),
                 _ => None,
             });
-            let begun = call(id, kind, format!("{verb} {subject}"));
             ToolCall {
                 raw_input: Some(arguments),
                 content: texts.collect(),
@@ -78,7 +90,7 @@ pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall>
             }
         }
         ThreadItem::WebSearch { id, query, .. } => ToolCall {
-            raw_input: Some(json!({ "query": query })),
+            raw_input: Some(to_json(&WebSearchInput { query: query.clone() })),
             ..call(id, ToolKind::Search, format!("Search the web: {query}"))
         },
         ThreadItem::ImageView { id, path } => ToolCall {
@@ -101,7 +113,7 @@ pub fn tool_call(item: ThreadItem, is_done: bool, cwd: &str) -> Option<ToolCall>
                 _ => "Work with a sub-agent",
             };
             ToolCall {
-                raw_input: Some(json!({ "prompt": prompt })),
+                raw_input: Some(to_json(&SubAgentInput { prompt })),
                 status: status_of(status, plain_status),
                 ..call(id, ToolKind::Other, title.to_owned())
             }
@@ -127,7 +139,7 @@ fn mcp_content(block: Value) -> ToolCallContent {
 
 /// Each kind of item has its own status type, with the same words.
 fn status_of(status: impl Serialize, otherwise: ToolCallStatus) -> Option<ToolCallStatus> {
-    Some(match json!(status).as_str() {
+    Some(match to_json(&status).as_str() {
         Some("failed" | "declined") => ToolCallStatus::Failed,
         _ => otherwise,
     })

@@ -9,7 +9,8 @@ use super::input::GUARDS_MARK;
 const TITLE_LIMIT: usize = 200;
 
 pub fn session_info(thread: Thread) -> SessionInfo {
-    let (title, updated_at) = (title_of(&thread), time(thread.updated_at));
+    let title = title_of(&thread);
+    let updated_at = time(thread.updated_at);
     SessionInfo { title, updated_at, ..SessionInfo::new(thread.cwd.into(), thread.id.into()) }
 }
 

@@ -6,7 +6,7 @@ use dexly_schema::acp::{ContentBlock, ContentChunk, TextContent};
 
 #[derive(Default)]
 pub struct Messages {
-    /// Those that have begun as deltas, and so are not sent again whole.
+    /// The ids of the messages that have begun as deltas, and so are not sent again whole.
     streaming: HashSet<String>,
     last_id: Option<String>,
 }
@@ -18,10 +18,14 @@ impl Messages {
     }
 
     pub fn complete(&mut self, id: String, text: String) -> Option<ContentChunk> {
-        (!self.streaming.remove(&id) && !text.is_empty()).then(|| self.chunk(id, text))
+        let was_streamed = self.streaming.remove(&id);
+        if was_streamed || text.is_empty() {
+            return None;
+        }
+        Some(self.chunk(id, text))
     }
 
-    /// Marks the message that was under way, if any.
+    /// Marks the message that was under way, if any, as cut off.
     pub fn cut(&mut self) -> Option<ContentChunk> {
         let id = self.last_id.clone().filter(|id| self.streaming.contains(id));
         self.streaming.clear();

@@ -4,11 +4,12 @@ mod abilities;
 mod calls;
 mod command;
 mod content;
+pub mod elicitation;
+mod hunks;
 pub mod input;
 mod item;
 pub mod listing;
 mod messages;
-mod meta;
 pub mod mode;
 mod notices;
 pub mod options;
@@ -24,7 +25,4 @@ pub mod updates;
 #[cfg(test)]
 mod tests;
 
-pub use self::{
-    abilities::Abilities,
-    meta::{META_KEY, meta},
-};
+pub use self::abilities::Abilities;

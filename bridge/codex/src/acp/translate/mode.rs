@@ -20,15 +20,16 @@ pub enum Mode {
 /// Which of the config's limits hold in the sandboxed modes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ConfigLimits {
-    /// The user chooses the mode, knowing that `config` is narrower.
+    /// Only those on what may be read. The user chooses the mode, knowing that `config` is narrower.
     Reading,
-    /// The client has no `config` mode to offer.
+    /// All of them, since the client has no `config` mode to offer.
     All,
 }
 
 impl Mode {
     pub const ALL: [Self; 5] = [Self::ReadOnly, Self::Ask, Self::AutoReview, Self::FullAccess, Self::Config];
 
+    /// The mode of a new session.
     pub fn first(configured: &Configured) -> Self {
         if configured.is_narrower() { Self::Config } else { Self::Ask }
     }
@@ -37,28 +38,33 @@ impl Mode {
         Self::ALL.into_iter().find(|mode| mode.id() == id)
     }
 
-    pub fn name(self) -> &'static str {
-        self.labels()[1]
-    }
-
     pub fn id(self) -> &'static str {
-        self.labels()[0]
+        match self {
+            Self::ReadOnly => "read-only",
+            Self::Ask => "ask",
+            Self::AutoReview => "auto-review",
+            Self::FullAccess => FULL_ACCESS_MODE,
+            Self::Config => "config",
+        }
     }
 
-    /// Its id, name and description.
-    pub fn labels(self) -> [&'static str; 3] {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::ReadOnly => ["read-only", "Read only", "Codex reads, and asks you before any write."],
-            Self::Ask => {
-                ["ask", "Ask for approval", "Codex works in the workspace, and asks you before it goes further."]
-            }
-            Self::AutoReview => [
-                "auto-review",
-                "Approve for me",
-                "Codex works in the workspace, and a reviewing model decides whether it goes further.",
-            ],
-            Self::FullAccess => [FULL_ACCESS_MODE, "Full access", "Codex runs with no sandbox, and never asks."],
-            Self::Config => ["config", "As in config.toml", "Codex's config.toml decides, as in a terminal."],
+            Self::ReadOnly => "Read only",
+            Self::Ask => "Ask for approval",
+            Self::AutoReview => "Approve for me",
+            Self::FullAccess => "Full access",
+            Self::Config => "As in config.toml",
+        }
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "Codex reads, and asks you before any write.",
+            Self::Ask => "Codex works in the workspace, and asks you before it goes further.",
+            Self::AutoReview => "Codex works in the workspace, and a reviewing model decides whether it goes further.",
+            Self::FullAccess => "Codex runs with no sandbox, and never asks.",
+            Self::Config => "Codex's config.toml decides, as in a terminal.",
         }
     }
 

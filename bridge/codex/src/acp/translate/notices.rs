@@ -4,23 +4,22 @@ use dexly_schema::{
     acp::{self, NoticeSeverity, SessionUpdate},
     codex::RateLimitSnapshot,
 };
-use serde_json::json;
 
 use super::reports;
 use crate::app_server::{Notice, RecentNotices, Severity};
 
-/// Shares of a rate limit, in percent, that are worth a word.
+/// Shares of a rate limit, in percent, at which the user is told.
 const THRESHOLDS: [i32; 3] = [100, 90, 75];
 
-/// For each window that has passed another threshold.
+/// A notice for each window that has passed another threshold.
 pub fn of_limits(limits: &RateLimitSnapshot, recent_notices: &mut RecentNotices) -> Vec<Notice> {
     let mut notices = Vec::new();
     for window in limits.primary.iter().chain(&limits.secondary) {
         let Some(threshold) = THRESHOLDS.iter().find(|threshold| window.used_percent >= **threshold) else { continue };
         // By the hour, since the time of the reset wanders by seconds.
         let period = window.resets_at.map(|seconds| seconds / 3600);
-        if recent_notices.is_news(json!([limits.limit_id, window.window_duration_mins, period, threshold]).to_string())
-        {
+        let key = format!("{:?} {:?} {period:?} {threshold}", limits.limit_id, window.window_duration_mins);
+        if recent_notices.is_news(key) {
             notices.push(Notice::warning(reports::window(window), None));
         }
     }

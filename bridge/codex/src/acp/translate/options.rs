@@ -13,7 +13,10 @@ const MODEL: &str = "model";
 const EFFORT: &str = "reasoning_effort";
 pub const COLLABORATION: &str = "collaboration_mode";
 const PLAN: &str = "plan";
+const WORK: &str = "default";
 const FAST: &str = "fast_mode";
+const ON: &str = "on";
+const OFF: &str = "off";
 /// The service tier that Codex calls fast, and the one that stands for none.
 const FAST_TIER: &str = "priority";
 const STANDARD_TIER: &str = "default";
@@ -32,9 +35,16 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn first(mode: Mode, Opened { model, effort, service_tier, .. }: &Opened, is_confined: bool) -> Self {
-        let (model, effort, service_tier) = (model.clone(), effort.clone(), service_tier.clone());
-        Self { mode, model, effort, is_planning: false, service_tier, is_confined }
+    /// Those of a session that has just opened.
+    pub fn first(mode: Mode, opened: &Opened, is_confined: bool) -> Self {
+        Self {
+            mode,
+            model: opened.model.clone(),
+            effort: opened.effort.clone(),
+            is_planning: false,
+            service_tier: opened.service_tier.clone(),
+            is_confined,
+        }
     }
 
     pub fn preferences(self) -> Preferences {
@@ -44,8 +54,8 @@ impl Choices {
         Preferences { collaboration: Some(CollaborationMode { mode, settings }), service_tier: self.service_tier }
     }
 
-    fn modes(&self) -> impl Iterator<Item = [&'static str; 3]> {
-        Mode::ALL.into_iter().filter(|mode| !self.is_confined || *mode == Mode::ReadOnly).map(Mode::labels)
+    fn modes(&self) -> impl Iterator<Item = Mode> {
+        Mode::ALL.into_iter().filter(|mode| !self.is_confined || *mode == Mode::ReadOnly)
     }
 
     fn is_fast(&self) -> bool {
@@ -53,78 +63,113 @@ impl Choices {
     }
 }
 
+/// A config option, before it has ACP's shape.
+struct Select<'a> {
+    id: &'static str,
+    name: &'static str,
+    category: &'static str,
+    current: &'a str,
+    values: Vec<SessionConfigSelectOption>,
+}
+
+impl Select<'_> {
+    /// The current value is always on offer: a custom provider's model is in no catalog.
+    fn offered_values(&self) -> Vec<SessionConfigSelectOption> {
+        let mut values = self.values.clone();
+        if values.iter().all(|offer| *offer.value != self.current) {
+            values.insert(0, offer(self.current, self.current, ""));
+        }
+        values
+    }
+
+    fn to_option(&self) -> SessionConfigOption {
+        SessionConfigOption::Select {
+            id: self.id.to_owned().into(),
+            name: self.name.to_owned(),
+            category: serde_json::from_value(self.category.into()).ok(),
+            current_value: self.current.to_owned().into(),
+            options: SessionConfigSelectOptions::Ungrouped(self.offered_values()),
+            description: None,
+            meta: None,
+        }
+    }
+}
+
+fn offer(value: &str, name: &str, description: &str) -> SessionConfigSelectOption {
+    SessionConfigSelectOption {
+        description: (!description.is_empty()).then(|| description.to_owned()),
+        ..SessionConfigSelectOption::new(name.to_owned(), value.to_owned().into())
+    }
+}
+
 pub fn modes(choices: &Choices) -> SessionModeState {
-    let describe = |[id, name, description]: [&str; 3]| SessionMode {
-        description: Some(description.into()),
-        ..SessionMode::new(id.to_owned().into(), name.into())
+    let describe = |mode: Mode| SessionMode {
+        description: Some(mode.description().into()),
+        ..SessionMode::new(mode.id().to_owned().into(), mode.name().into())
     };
     SessionModeState::new(choices.modes().map(describe).collect(), choices.mode.id().to_owned().into())
 }
 
 pub fn list(choices: &Choices, models: &[Model]) -> Vec<SessionConfigOption> {
-    let listed = models.iter().find(|model| model.model == choices.model);
-    let effort =
-        choices.effort.as_deref().or(listed.map(|model| model.default_reasoning_effort.as_str())).unwrap_or(UNSET);
-    let efforts = listed
-        .or(models.iter().find(|model| model.is_default))
-        .into_iter()
-        .flat_map(|model| &model.supported_reasoning_efforts);
-    let visible = models.iter().filter(|model| !model.hidden);
-    let mut options = vec![
-        select([MODE, "Permissions", "mode"], choices.mode.id(), choices.modes()),
-        select(
-            [MODEL, "Model", "model"],
-            &choices.model,
-            visible.map(|model| [&*model.model, &model.display_name, &model.description]),
-        ),
-        select(
-            [EFFORT, "Reasoning effort", "thought_level"],
-            effort,
-            efforts.map(|effort| [&**effort.reasoning_effort, &effort.reasoning_effort, &effort.description]),
-        ),
-    ];
+    selects(choices, models).iter().map(Select::to_option).collect()
+}
+
+fn selects<'a>(choices: &'a Choices, models: &'a [Model]) -> Vec<Select<'a>> {
+    let mut selects = vec![mode_select(choices), model_select(choices, models), effort_select(choices, models)];
     if !choices.is_confined {
-        options.push(select(
-            [COLLABORATION, "Plan mode", COLLABORATION],
-            if choices.is_planning { PLAN } else { "default" },
-            [["default", "Work", "Codex does the task."], [PLAN, "Plan", "Codex asks, and proposes a plan first."]]
-                .into_iter(),
-        ));
+        selects.push(plan_select(choices));
     }
-    if let Some(fast) = listed.and_then(|model| model.service_tiers.iter().find(|tier| tier.id == FAST_TIER)) {
-        let values = [["off", "Standard", ""], ["on", &fast.name, &fast.description]];
-        let current = if choices.is_fast() { "on" } else { "off" };
-        options.push(select([FAST, "Fast mode", "speed"], current, values.into_iter()));
-    }
-    options
+    selects.extend(fast_select(choices, models));
+    selects
 }
 
-/// The current value is always on offer: a custom provider's model is in no catalog.
-fn select<'a>(
-    [id, name, category]: [&str; 3],
-    current: &'a str,
-    values: impl Iterator<Item = [&'a str; 3]>,
-) -> SessionConfigOption {
-    let mut values: Vec<_> = values.collect();
-    if values.iter().all(|[value, ..]| *value != current) {
-        values.insert(0, [current, current, ""]);
-    }
-    let options = values.into_iter().map(|[value, name, description]| SessionConfigSelectOption {
-        description: (!description.is_empty()).then(|| description.to_owned()),
-        ..SessionConfigSelectOption::new(name.to_owned(), value.to_owned().into())
-    });
-    SessionConfigOption::Select {
-        id: id.to_owned().into(),
-        name: name.to_owned(),
-        category: serde_json::from_value(category.into()).ok(),
-        current_value: current.to_owned().into(),
-        options: SessionConfigSelectOptions::Ungrouped(options.collect()),
-        description: None,
-        meta: None,
-    }
+fn mode_select(choices: &Choices) -> Select<'_> {
+    let values = choices.modes().map(|mode| offer(mode.id(), mode.name(), mode.description())).collect();
+    Select { id: MODE, name: "Permissions", category: "mode", current: choices.mode.id(), values }
 }
 
-/// Any model name is taken, since only its provider knows whether it exists.
+fn model_select<'a>(choices: &'a Choices, models: &[Model]) -> Select<'a> {
+    let visible = models.iter().filter(|model| !model.hidden);
+    let values = visible.map(|model| offer(&model.model, &model.display_name, &model.description)).collect();
+    Select { id: MODEL, name: "Model", category: "model", current: &choices.model, values }
+}
+
+/// A model that is in no catalog is offered the efforts of the default one.
+fn effort_select<'a>(choices: &'a Choices, models: &'a [Model]) -> Select<'a> {
+    let model = find_model(models, &choices.model);
+    let default_effort = model.map(|model| model.default_reasoning_effort.as_str());
+    let current = choices.effort.as_deref().or(default_effort).unwrap_or(UNSET);
+    let efforts = model.or(default_model(models)).into_iter().flat_map(|model| &model.supported_reasoning_efforts);
+    let values = efforts.map(|effort| offer(&effort.reasoning_effort, &effort.reasoning_effort, &effort.description));
+    Select { id: EFFORT, name: "Reasoning effort", category: "thought_level", current, values: values.collect() }
+}
+
+fn plan_select(choices: &Choices) -> Select<'_> {
+    let values = vec![
+        offer(WORK, "Work", "Codex does the task."),
+        offer(PLAN, "Plan", "Codex asks, and proposes a plan first."),
+    ];
+    let current = if choices.is_planning { PLAN } else { WORK };
+    Select { id: COLLABORATION, name: "Plan mode", category: COLLABORATION, current, values }
+}
+
+/// `None` if the model has no fast tier.
+fn fast_select(choices: &Choices, models: &[Model]) -> Option<Select<'static>> {
+    let tier = find_model(models, &choices.model)?.service_tiers.iter().find(|tier| tier.id == FAST_TIER)?;
+    let values = vec![offer(OFF, "Standard", ""), offer(ON, &tier.name, &tier.description)];
+    let current = if choices.is_fast() { ON } else { OFF };
+    Some(Select { id: FAST, name: "Fast mode", category: "speed", current, values })
+}
+
+fn find_model<'a>(models: &'a [Model], name: &str) -> Option<&'a Model> {
+    models.iter().find(|model| model.model == name)
+}
+
+fn default_model(models: &[Model]) -> Option<&Model> {
+    models.iter().find(|model| model.is_default)
+}
+
+/// Any model name is taken, since only its provider knows whether it exists. An error is a sentence for the client.
 pub fn choose(
     choices: &mut Choices,
     models: &[Model],
@@ -132,42 +177,35 @@ pub fn choose(
     option: &str,
     value: &str,
 ) -> Result<(), String> {
-    let offered = list(choices, models).into_iter().find_map(|offer| match offer {
-        SessionConfigOption::Select { id, options: SessionConfigSelectOptions::Ungrouped(values), .. }
-            if *id == option =>
-        {
-            Some(values)
-        }
-        _ => None,
-    });
-    let offered = offered.ok_or_else(|| {
-        format!("The options are {MODE}, {MODEL}, {EFFORT}, {COLLABORATION} and, if the model has it, {FAST}.")
-    })?;
-    let offered: Vec<_> = offered.iter().map(|offer| offer.value.as_str()).collect();
+    let Some(select) = selects(choices, models).into_iter().find(|select| select.id == option) else {
+        return Err(format!(
+            "The options are {MODE}, {MODEL}, {EFFORT}, {COLLABORATION} and, if the model has it, {FAST}."
+        ));
+    };
+    let offers = select.offered_values();
+    let offered: Vec<_> = offers.iter().map(|offer| offer.value.as_str()).collect();
     match option {
         MODEL if value == UNSET => {
-            let of_catalog = || Some(models.iter().find(|model| model.is_default)?.model.clone());
-            choices.model = configured.model.clone().or_else(of_catalog).ok_or("Codex names no default model.")?;
+            let of_catalog = default_model(models).map(|model| model.model.clone());
+            choices.model = configured.model.clone().or(of_catalog).ok_or("Codex names no default model.")?;
             choices.effort = configured.effort.clone();
         }
-        MODEL if !value.trim().is_empty() => {
-            choices.model = value.to_owned();
-            if let Some(model) = models.iter().find(|model| model.model == value) {
-                let supports = |effort: &String| {
-                    model.supported_reasoning_efforts.iter().any(|offer| *offer.reasoning_effort == *effort)
-                };
-                choices.effort = choices
-                    .effort
-                    .take()
-                    .filter(supports)
-                    .or_else(|| Some(model.default_reasoning_effort.as_str().to_owned()));
-            }
-        }
+        MODEL if !value.trim().is_empty() => choose_model(choices, models, value),
         _ if !offered.contains(&value) => return Err(format!("The values of {option} are {}.", offered.join(", "))),
         MODE => choices.mode = Mode::from_id(value).unwrap_or(choices.mode),
         COLLABORATION => choices.is_planning = value == PLAN,
-        FAST => choices.service_tier = Some(if value == "on" { FAST_TIER } else { STANDARD_TIER }.to_owned()),
+        FAST => choices.service_tier = Some(if value == ON { FAST_TIER } else { STANDARD_TIER }.to_owned()),
         _ => choices.effort = (value != UNSET).then(|| value.to_owned()),
     }
     Ok(())
+}
+
+/// The effort stays, unless the catalog says that the model does not have it.
+fn choose_model(choices: &mut Choices, models: &[Model], name: &str) {
+    choices.model = name.to_owned();
+    let Some(model) = find_model(models, name) else { return };
+    let mut efforts = model.supported_reasoning_efforts.iter().map(|effort| effort.reasoning_effort.as_str());
+    if !efforts.any(|effort| Some(effort) == choices.effort.as_deref()) {
+        choices.effort = Some(model.default_reasoning_effort.as_str().to_owned());
+    }
 }

@@ -16,20 +16,33 @@ const GATHERED_LIMIT: usize = 32 * 1024;
 pub struct Output {
     is_terminal: bool,
     tail: String,
-    /// Of all that has come.
+    /// The bytes of all deltas so far.
     length: usize,
-    /// For a terminal.
+    /// What a terminal has not been sent yet.
     gathered: String,
-    has_news: bool,
+    has_unsent: bool,
     interval: Duration,
     quiet_until: Option<Instant>,
+}
+
+/// The parts of a command's whole output that came as no delta.
+pub struct Missing<'a> {
+    pub before: &'a str,
+    pub after: &'a str,
 }
 
 impl Output {
     pub fn new(is_terminal: bool) -> Self {
         let interval = if is_terminal { TERMINAL_INTERVAL } else { FIRST_TAIL_INTERVAL };
-        let (tail, gathered) = Default::default();
-        Self { is_terminal, tail, length: 0, gathered, has_news: false, interval, quiet_until: None }
+        Self {
+            is_terminal,
+            tail: String::new(),
+            length: 0,
+            gathered: String::new(),
+            has_unsent: false,
+            interval,
+            quiet_until: None,
+        }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -41,12 +54,14 @@ impl Output {
             self.gathered += delta;
         }
         self.tail += delta;
-        self.tail.drain(..self.tail.ceil_char_boundary(self.tail.len().saturating_sub(TAIL_LIMIT)));
-        (self.length, self.has_news) = (self.length + delta.len(), true);
+        let excess = self.tail.len().saturating_sub(TAIL_LIMIT);
+        self.tail.drain(..self.tail.ceil_char_boundary(excess));
+        self.length += delta.len();
+        self.has_unsent = true;
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        self.quiet_until.filter(|_| self.has_news)
+        self.quiet_until.filter(|_| self.has_unsent)
     }
 
     /// What to send, if it is time for that.
@@ -54,32 +69,37 @@ impl Output {
         if self.quiet_until.is_some_and(|until| now < until) && self.gathered.len() < GATHERED_LIMIT {
             return None;
         }
-        let news = self.take()?;
+        let unsent = self.take()?;
         self.quiet_until = Some(now + self.interval);
         if !self.is_terminal {
             self.interval = LONGEST_TAIL_INTERVAL.min(self.interval * 2);
         }
-        Some(news)
+        Some(unsent)
     }
 
+    /// What to send now, unless nothing has come since the last time.
     pub fn take(&mut self) -> Option<String> {
-        mem::take(&mut self.has_news).then(|| {
-            if self.is_terminal {
-                return mem::take(&mut self.gathered);
-            }
-            let first_whole_line = self.tail.trim_end().split_once('\n').filter(|_| self.length > self.tail.len());
-            first_whole_line.map_or_else(|| self.tail.clone(), |(_, lines)| format!("…\n{lines}"))
-        })
+        if !mem::take(&mut self.has_unsent) {
+            return None;
+        }
+        if self.is_terminal {
+            return Some(mem::take(&mut self.gathered));
+        }
+        let is_cut = self.length > self.tail.len();
+        match self.tail.trim_end().split_once('\n') {
+            Some((_, whole_lines)) if is_cut => Some(format!("…\n{whole_lines}")),
+            _ => Some(self.tail.clone()),
+        }
     }
 
-    /// What `whole` has before and after the deltas. Codex sends none for a command's first moments.
-    pub fn missing_from<'a>(&self, whole: &'a str) -> (&'a str, &'a str) {
+    /// Codex sends no deltas for a command's first moments.
+    pub fn missing_from<'a>(&self, whole: &'a str) -> Missing<'a> {
         if self.length == 0 {
-            return ("", whole);
+            return Missing { before: "", after: whole };
         }
-        match whole.rfind(&self.tail).map(|start| start + self.tail.len()) {
-            Some(end) => (&whole[..whole.floor_char_boundary(end.saturating_sub(self.length))], &whole[end..]),
-            None => (whole, ""),
-        }
+        let Some(tail_start) = whole.rfind(&self.tail) else { return Missing { before: whole, after: "" } };
+        let deltas_end = tail_start + self.tail.len();
+        let deltas_start = whole.floor_char_boundary(deltas_end.saturating_sub(self.length));
+        Missing { before: &whole[..deltas_start], after: &whole[deltas_end..] }
     }
 }

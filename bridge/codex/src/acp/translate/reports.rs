@@ -1,10 +1,12 @@
 //! What the slash commands report, as Markdown.
 
-use dexly_schema::codex::{
-    Account, McpAuthStatus, McpServerStatus, RateLimitSnapshot, RateLimitWindow, SkillsListEntry, ThreadGoal,
-    ThreadGoalStatus, ThreadTokenUsage,
+use dexly_schema::{
+    codex::{
+        Account, McpAuthStatus, McpServerStatus, RateLimitSnapshot, RateLimitWindow, SkillMetadata, SkillsListEntry,
+        ThreadGoal, ThreadGoalStatus, ThreadTokenUsage,
+    },
+    to_json,
 };
-use serde_json::json;
 
 use super::{listing, options::Choices};
 
@@ -20,7 +22,7 @@ pub fn status(Status { choices, roots, account, usage, limits }: &Status<'_>) ->
     let effort = choices.effort.as_ref().map(|effort| format!(", {effort} effort")).unwrap_or_default();
     let account = match account {
         Some(Account::Chatgpt { email, plan_type }) => {
-            let plan = json!(plan_type).as_str().unwrap_or_default().to_owned();
+            let plan = to_json(plan_type).as_str().unwrap_or_default().to_owned();
             format!("ChatGPT {plan}, {}", email.as_deref().unwrap_or("no address"))
         }
         Some(Account::ApiKey) => "an API key".to_owned(),
@@ -28,7 +30,7 @@ pub fn status(Status { choices, roots, account, usage, limits }: &Status<'_>) ->
     };
     let mut lines = vec![
         format!("Model: `{}`{effort}", choices.model),
-        format!("Permissions: {}{}", choices.mode.labels()[1], if choices.is_planning { ", planning" } else { "" }),
+        format!("Permissions: {}{}", choices.mode.name(), if choices.is_planning { ", planning" } else { "" }),
         format!("Working in: `{}`", roots.join("`, `")),
         format!("Account: {account}"),
     ];
@@ -61,20 +63,21 @@ pub fn mcp_servers(servers: &[McpServerStatus]) -> String {
 }
 
 pub fn skills(entries: &[SkillsListEntry]) -> String {
-    let skills = enabled(entries).map(|(name, description)| format!("`${name}`: {description}"));
+    let skills = enabled_skills(entries).map(|skill| format!("`${}`: {}", skill.name, short_description(skill)));
     let errors = entries.iter().flat_map(|entry| &entry.errors);
     let errors = errors.map(|error| format!("`{}` cannot be used: {}", error.path, error.message));
     list(skills.chain(errors), "There are no skills.")
 }
 
-/// Names, and descriptions that fit a menu. The full one is written for the model.
-pub fn enabled(entries: &[SkillsListEntry]) -> impl Iterator<Item = (&str, &str)> {
-    let skills = entries.iter().flat_map(|entry| &entry.skills).filter(|skill| skill.enabled);
-    skills.map(|skill| {
-        let short = skill.interface.as_ref().and_then(|interface| interface.short_description.as_deref());
-        let description = short.or(skill.short_description.as_deref()).unwrap_or(&skill.description);
-        (skill.name.as_str(), description.split_inclusive(". ").next().unwrap_or_default().trim_end())
-    })
+pub fn enabled_skills(entries: &[SkillsListEntry]) -> impl Iterator<Item = &SkillMetadata> {
+    entries.iter().flat_map(|entry| &entry.skills).filter(|skill| skill.enabled)
+}
+
+/// One sentence, which fits a menu. The full description is written for the model.
+pub fn short_description(skill: &SkillMetadata) -> &str {
+    let of_interface = skill.interface.as_ref().and_then(|interface| interface.short_description.as_deref());
+    let description = of_interface.or(skill.short_description.as_deref()).unwrap_or(&skill.description);
+    description.split_inclusive(". ").next().unwrap_or_default().trim_end()
 }
 
 pub fn goal(goal: Option<&ThreadGoal>) -> String {

@@ -8,17 +8,35 @@ use dexly_schema::{
 use super::{input, reports};
 use crate::app_server::{Notice, Work};
 
-/// Name, description, and the hint for its input if it takes any.
-const COMMANDS: [[&str; 3]; 9] = [
-    ["review", "Review the uncommitted changes, or what you describe", "what to review, optionally"],
-    ["review-branch", "Review the changes against a base branch", "branch"],
-    ["review-commit", "Review one commit", "commit"],
-    ["compact", "Summarise the conversation, to make room", ""],
-    ["status", "Show the model, the mode, the account and the usage", ""],
-    ["mcp", "List the MCP servers and their tools", ""],
-    ["skills", "List the skills", ""],
-    ["init", "Write an AGENTS.md for this project", "what it should stress, optionally"],
-    ["goal", "Keep working until a goal is reached", "the goal, or pause, resume or clear"],
+struct Command {
+    name: &'static str,
+    description: &'static str,
+    /// Says what its input is, if it takes any.
+    hint: Option<&'static str>,
+}
+
+const COMMANDS: [Command; 9] = [
+    Command {
+        name: "review",
+        description: "Review the uncommitted changes, or what you describe",
+        hint: Some("what to review, optionally"),
+    },
+    Command { name: "review-branch", description: "Review the changes against a base branch", hint: Some("branch") },
+    Command { name: "review-commit", description: "Review one commit", hint: Some("commit") },
+    Command { name: "compact", description: "Summarise the conversation, to make room", hint: None },
+    Command { name: "status", description: "Show the model, the mode, the account and the usage", hint: None },
+    Command { name: "mcp", description: "List the MCP servers and their tools", hint: None },
+    Command { name: "skills", description: "List the skills", hint: None },
+    Command {
+        name: "init",
+        description: "Write an AGENTS.md for this project",
+        hint: Some("what it should stress, optionally"),
+    },
+    Command {
+        name: "goal",
+        description: "Keep working until a goal is reached",
+        hint: Some("the goal, or pause, resume or clear"),
+    },
 ];
 
 const INIT: &str = "Write an AGENTS.md in the current folder, as a short guide for coding agents that work on this \
@@ -43,13 +61,21 @@ pub enum Report {
 
 /// Codex itself takes `$name` in a prompt for a skill.
 pub fn available(skills: &[SkillsListEntry]) -> SessionUpdate {
-    let command = |name: String, description: &str, hint: &str| AvailableCommand {
-        input: (!hint.is_empty()).then(|| AvailableCommandInput::new(hint.to_owned())),
-        ..AvailableCommand::new(description.to_owned(), name)
-    };
-    let own = COMMANDS.map(|[name, description, hint]| command(name.to_owned(), description, hint));
-    let skills = reports::enabled(skills).map(|(name, description)| command(format!("${name}"), description, "task"));
-    SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(own.into_iter().chain(skills).collect()))
+    let mut commands = Vec::new();
+    for command in COMMANDS {
+        commands.push(available_command(command.name, command.description, command.hint));
+    }
+    for skill in reports::enabled_skills(skills) {
+        commands.push(available_command(&format!("${}", skill.name), reports::short_description(skill), Some("task")));
+    }
+    SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands))
+}
+
+fn available_command(name: &str, description: &str, hint: Option<&str>) -> AvailableCommand {
+    AvailableCommand {
+        input: hint.map(|hint| AvailableCommandInput::new(hint.to_owned())),
+        ..AvailableCommand::new(description.to_owned(), name.to_owned())
+    }
 }
 
 /// Anything else that starts with a slash, such as a path, is a prompt. An error is a sentence for the client.
@@ -85,9 +111,11 @@ pub fn read(mut items: Vec<UserInput>, left_out: &mut Vec<Notice>) -> Result<Act
     Ok(action)
 }
 
+/// The name of the command that the item starts with, and the text after it.
 fn command_in(item: &UserInput) -> Option<(&'static str, String)> {
     let UserInput::Text { text, .. } = item else { return None };
     let line = text.trim().strip_prefix('/')?;
     let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    COMMANDS.iter().find(|[known, ..]| *known == name).map(|[name, ..]| (*name, rest.trim().to_owned()))
+    let command = COMMANDS.iter().find(|command| command.name == name)?;
+    Some((command.name, rest.trim().to_owned()))
 }

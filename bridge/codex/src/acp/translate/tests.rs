@@ -67,19 +67,30 @@ fn traffic_stays_in_step_with_the_output() {
     }
 }
 
+/// `in_front` is the content that stands before the terminal at the end.
+fn check_terminal(deltas: &[&str], whole: &str, in_terminal: &str, in_front: Option<&str>) {
+    let sent = stream(true, &deltas.iter().map(|delta| delta.to_string()).collect::<Vec<_>>(), whole);
+    let data: String = sent.iter().filter_map(|update| update["_meta"]["terminal_output"]["data"].as_str()).collect();
+    assert_eq!(data, in_terminal);
+    assert_eq!(sent.last().unwrap()["content"][0]["content"]["text"].as_str(), in_front);
+}
+
 #[test]
 fn a_terminal_gets_each_byte_once_whatever_the_deltas_missed() {
-    for (deltas, whole, in_terminal, in_front) in [
-        (&["a", "b"][..], "ab", "ab", None),
-        (&[], "ab", "ab", None),
-        (&["b"], "abc", "bc", Some("```\na\n```")),
-        (&["a"], "", "a", None),
-    ] {
-        let sent = stream(true, &deltas.iter().map(|delta| delta.to_string()).collect::<Vec<_>>(), whole);
-        let data: String =
-            sent.iter().filter_map(|update| update["_meta"]["terminal_output"]["data"].as_str()).collect();
-        assert_eq!((&*data, sent.last().unwrap()["content"][0]["content"]["text"].as_str()), (in_terminal, in_front));
-    }
+    check_terminal(&["a", "b"], "ab", "ab", None);
+    check_terminal(&[], "ab", "ab", None);
+    check_terminal(&["b"], "abc", "bc", Some("```\na\n```"));
+    check_terminal(&["a"], "", "a", None);
+}
+
+#[test]
+fn a_sub_agents_change_of_files_keeps_its_files() {
+    let changes = json!([{"path": "/w/a", "kind": {"type": "update", "move_path": "/w/b"}, "diff": ""}]);
+    let item = read(json!({"type": "fileChange", "id": "f", "status": "inProgress", "changes": changes}));
+    let source = Source { turn_id: None, sub_agent: Some("kid") };
+    let sent = Updates::new(Abilities::default(), "/w", "").translate(source, Event::Started(item), Instant::now());
+    let files = json!([{"change": "move", "from": "/w/a", "path": "/w/b"}]);
+    assert_eq!(json!(sent[0])["_meta"]["dexly"], json!({"files": files, "subAgent": "kid"}));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::{mem, time::Instant};
 
 use dexly_schema::{
+    Meta,
     acp::{
         ContentBlock, ImageContent, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionInfoUpdate,
         SessionUpdate, TextContent, ToolCall, ToolCallStatus, UsageUpdate,
@@ -11,14 +12,14 @@ use dexly_schema::{
         RateLimitSnapshot, SubAgentActivityKind, ThreadItem, ThreadTokenUsage, TurnPlanStep, TurnPlanStepStatus,
         UserInput,
     },
+    extensions::{TurnFacts, UsageFacts},
 };
-use serde_json::json;
+use serde_json::{Map, Value};
 
 use super::{
     abilities::Abilities,
     calls::Calls,
     messages::{self, Messages},
-    meta::meta,
     notices, reports,
 };
 use crate::app_server::{Event, Notice, RecentNotices, Source};
@@ -35,7 +36,7 @@ pub struct Updates {
     /// The last notice about the mode. While it is held, a new choice makes it untrue.
     mode_notice: Option<Notice>,
     is_prompting: bool,
-    /// Until the model gets through again.
+    /// Kept until the model answers again, so that a repeat of it is left out.
     last_retry: Option<Notice>,
     salt: String,
     own_ids: u64,
@@ -57,7 +58,10 @@ impl Updates {
     }
 
     pub fn begin_prompt(&mut self) -> Vec<SessionUpdate> {
-        (self.messages, self.thoughts, self.last_retry, self.plan) = Default::default();
+        self.messages = Messages::default();
+        self.thoughts = Messages::default();
+        self.last_retry = None;
+        self.plan = None;
         self.is_prompting = true;
         mem::take(&mut self.held).into_iter().flat_map(|notice| self.tell(notice)).collect()
     }
@@ -70,7 +74,7 @@ impl Updates {
         if matches!(event, Event::Text { .. } | Event::Reasoning { .. } | Event::Started(_)) {
             self.last_retry = None;
         }
-        let one = match event {
+        let update = match event {
             Event::Text { item_id, delta } => {
                 Some(SessionUpdate::AgentMessageChunk(self.messages.delta(item_id, delta)))
             }
@@ -96,8 +100,10 @@ impl Updates {
             Event::Notice(_) | Event::SkillsChanged => None,
             Event::Limits(limits) => {
                 let notices = notices::of_limits(&limits, &mut self.recent_notices);
-                // It has no windows after a call that lacked the headers.
-                self.limits = Some(limits).filter(|limits| limits.primary.is_some()).or(self.limits.take());
+                // The report has no windows after a model call whose answer lacked the headers.
+                if limits.primary.is_some() {
+                    self.limits = Some(limits);
+                }
                 return notices.into_iter().flat_map(|notice| self.tell(notice)).collect();
             }
             Event::Goal(goal) => return self.tell(Notice::info(reports::goal(Some(&goal)), None)),
@@ -106,7 +112,7 @@ impl Updates {
                     .tell(Notice::warning("A part of Codex's answer cannot be read. Run `dexly upgrade`", None));
             }
         };
-        Vec::from_iter(one)
+        Vec::from_iter(update)
     }
 
     pub fn next_tick(&self) -> Option<Instant> {
@@ -147,24 +153,29 @@ impl Updates {
         vec![SessionUpdate::AgentMessageChunk(self.messages.chunk(id, text))]
     }
 
-    /// For a message or a tool call that is not Codex's.
+    /// An id for a message or a tool call that is not Codex's.
     pub fn own_id(&mut self, kind: &str) -> String {
         self.own_ids += 1;
         format!("{kind}-{}{}", self.salt, self.own_ids)
     }
 
     pub fn set_title(&mut self, title: String) -> Vec<SessionUpdate> {
-        let is_new = self.title.replace(title.clone()).as_ref() != Some(&title);
-        let update = SessionUpdate::SessionInfoUpdate(SessionInfoUpdate { title: Some(title), ..Default::default() });
-        Vec::from_iter(is_new.then_some(update))
+        if self.title.as_ref() == Some(&title) {
+            return Vec::new();
+        }
+        self.title = Some(title.clone());
+        vec![SessionUpdate::SessionInfoUpdate(SessionInfoUpdate { title: Some(title), ..Default::default() })]
     }
 
-    /// For a session that has none.
+    /// Sets the title only if the session has none.
     pub fn suggest_title(&mut self, title: Option<String>) -> Vec<SessionUpdate> {
-        title.filter(|_| self.title.is_none()).map(|title| self.set_title(title)).unwrap_or_default()
+        match title {
+            Some(title) if self.title.is_none() => self.set_title(title),
+            _ => Vec::new(),
+        }
     }
 
-    /// As it was announced.
+    /// A running tool call, as it was announced.
     pub fn open_call(&self, id: &str) -> Option<ToolCall> {
         self.calls.get(id).cloned()
     }
@@ -177,7 +188,8 @@ impl Updates {
     fn retry(&mut self, notice: Notice, source: Source<'_>) -> Vec<SessionUpdate> {
         let cut = if source.sub_agent.is_none() { self.messages.cut() } else { None };
         let mut updates = Vec::from_iter(cut.map(SessionUpdate::AgentMessageChunk));
-        if self.last_retry.replace(notice.clone()).as_ref() != Some(&notice) {
+        if self.last_retry.as_ref() != Some(&notice) {
+            self.last_retry = Some(notice.clone());
             updates.extend(self.tell(notice));
         }
         updates
@@ -206,7 +218,7 @@ impl Updates {
     }
 }
 
-/// The items of one stored turn.
+/// The updates for the items of one stored turn.
 pub fn history(items: Vec<ThreadItem>, cwd: &str) -> Vec<SessionUpdate> {
     let mut updates = Updates::new(Abilities { wants_receipts: true, ..Abilities::default() }, cwd, "");
     let replay = |item| match item {
@@ -221,6 +233,11 @@ pub fn history(items: Vec<ThreadItem>, cwd: &str) -> Vec<SessionUpdate> {
     items.into_iter().flat_map(replay).collect()
 }
 
+/// The `_meta` of an update or a prompt's result.
+pub fn turn_meta(turn_id: Option<&str>) -> Option<Map<String, Value>> {
+    TurnFacts { turn_id: Some(turn_id?.to_owned()) }.to_meta()
+}
+
 fn user_block(input: UserInput) -> Option<ContentBlock> {
     match input {
         UserInput::Text { text, .. } => Some(ContentBlock::Text(TextContent::new(text))),
@@ -233,8 +250,9 @@ fn user_block(input: UserInput) -> Option<ContentBlock> {
 }
 
 fn usage_update(usage: &ThreadTokenUsage) -> Option<SessionUpdate> {
-    let (size, used) = (usage.model_context_window?.try_into().ok()?, usage.last.total_tokens.try_into().ok()?);
-    let meta = meta(json!({ "tokens": usage.last }));
+    let size = usage.model_context_window?.try_into().ok()?;
+    let used = usage.last.total_tokens.try_into().ok()?;
+    let meta = UsageFacts { tokens: usage.last.clone() }.to_meta();
     Some(SessionUpdate::UsageUpdate(UsageUpdate { meta, ..UsageUpdate::new(size, used) }))
 }
 

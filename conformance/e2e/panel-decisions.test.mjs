@@ -1,9 +1,11 @@
-// What the panel decides about modes, sign-ins and its words for Ask. No browser is needed.
+// What the panel decides about modes, sign-ins, approvals and its words for Ask. No browser is needed.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { askWordsOf } from "../../release/extension/src/ask.ts";
 import { isWider, Modes } from "../../release/extension/src/background/modes.ts";
 import { signInsOf } from "../../release/extension/src/background/sign-ins.ts";
+import { readingOf } from "../../release/extension/src/panel/log/reading.ts";
+import { withoutRepeats } from "../../release/extension/src/panel/log/summary.ts";
 import { pins } from "../rig/paths.mjs";
 
 const reporting = (value) => ({ id: "mode", name: "Mode", category: "mode", value, choices: [] });
@@ -73,4 +75,58 @@ test("Ask is said to hold reads back only where the host does the reading", () =
 
 test("every word about Ask says so if the agent has none", () => {
   for (const words of wordsFor({ runtimeProfiles: ["code"] })) assert.match(words, /has no Ask/);
+});
+
+// None of these texts has the words that `dexly acp` uses, so only the data can decide.
+const COMMAND = { toolCallId: "c", title: "ls", rawInput: { command: "ls", cwd: "/w" } };
+const MOVE = {
+  toolCallId: "m",
+  title: "a → b",
+  kind: "edit",
+  content: [{ type: "diff", path: "/w/b", newText: "" }],
+  locations: [{ path: "/w/a" }, { path: "/w/b" }],
+};
+
+function shownOf(call, parts) {
+  const summary = parts.map(({ text }) => text).join("\n");
+  return withoutRepeats(summary, call, { summary, parts });
+}
+
+test("an approval's summary leaves out the command and the folder that its card shows", () => {
+  const parts = [
+    { kind: "command", text: "$ ls", value: "ls" },
+    { kind: "folder", text: "@ /w", value: "/w" },
+    { kind: "reason", text: "? why", value: "why" },
+  ];
+  assert.equal(shownOf(COMMAND, parts), "? why");
+});
+
+test("an approval's summary keeps a command that is not the card's", () => {
+  assert.equal(shownOf(COMMAND, [{ kind: "command", text: "$ rm", value: "rm" }]), "$ rm");
+});
+
+test("an approval's summary keeps a file that the card lacks", () => {
+  const parts = [
+    { kind: "file_change", text: "!" },
+    { kind: "file", text: "/w/a", value: "/w/a" },
+    { kind: "file", text: "/etc/c", value: "/etc/c" },
+  ];
+  assert.equal(shownOf(MOVE, parts), "/etc/c");
+});
+
+test("an approval's text that is not its summary is shown whole", () => {
+  const facts = { summary: "$ ls", parts: [{ kind: "command", text: "$ ls", value: "ls" }] };
+  assert.equal(withoutRepeats("$ ls\nand more", COMMAND, facts), "$ ls\nand more");
+  assert.equal(withoutRepeats("$ ls", COMMAND, undefined), "$ ls");
+});
+
+test("a move is known by its data", () => {
+  const _meta = { dexly: { files: [{ change: "move", from: "/w/a", path: "/w/b" }] } };
+  const reading = readingOf({ ...MOVE, _meta }, { folder: "/w" });
+  assert.equal(reading.movesFile, true);
+  assert.deepEqual(reading.facts, []);
+});
+
+test("a stored call with no such data still shows each of its files", () => {
+  assert.deepEqual(readingOf(MOVE, { folder: "/w" }).facts, [["file", "a"]]);
 });

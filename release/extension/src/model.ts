@@ -1,5 +1,6 @@
 // What the background knows and the panel shows, and what the panel may ask of it.
 import type * as acp from "../client/acp.d.ts";
+import type { PermissionFacts } from "../client/extensions.d.ts";
 import type { AgentDescriptor } from "../client/protocol.js";
 
 export type Mode = "ask" | "code";
@@ -30,7 +31,7 @@ export type Entry =
   | { type: "notice"; severity: string; title: string; description?: string | null };
 
 export type Question = { id: string } & (
-  | { type: "permission"; call: acp.ToolCall; options: acp.PermissionOption[] }
+  | { type: "permission"; call: acp.ToolCall; options: acp.PermissionOption[]; facts?: PermissionFacts }
   | { type: "form"; message: string; schema: acp.ElicitationSchema }
   | { type: "link"; message: string; url: string }
 );

@@ -9,7 +9,7 @@ import { eventsOf, ProviderBase } from "./versions.mjs";
 /** @import { Ask } from "./feed.mjs" */
 /** @import { Agent, Context, Execution, ModelRequest } from "./harness.js" */
 /** @import { Options } from "./index.mjs" */
-/** @typedef {{ model: string, displayName: string, defaultReasoningEffort: string, supportedReasoningEfforts: { reasoningEffort: string }[] }} Model */
+/** @import { Model } from "../../extension/client/codex.js" */
 
 export const PRESET = "codex";
 const inputModalities = ["text", "image"];
@@ -76,7 +76,7 @@ export class Adapter extends ProviderBase {
    */
   catalog() {
     return this.connect()
-      .then((connection) => connection.call("_dexly/models", {}))
+      .then((connection) => connection.callExtension("_dexly/models", {}))
       .then(
         ({ models }) => models,
         () => [],

@@ -3,10 +3,10 @@
 import { relative, sep } from "node:path";
 import { cardFields } from "./versions.mjs";
 
+/** @import { CommandOutput } from "../../extension/client/extensions.js" */
 /** @import { Execution } from "./harness.js" */
 /** @import { Call } from "./feed.mjs" */
 /** @typedef {{ text: string, exitCode?: number }} Outcome */
-/** @typedef {{ change: "create" | "edit" | "delete" | "move", path: string, from?: string }} ChangedFile */
 
 const FILE_TOOLS = { create: "write", edit: "edit", delete: "delete", move: "move" };
 const PART = "#file-";
@@ -22,9 +22,9 @@ export function standIns({ toolCallId: id, kind, title, rawInput, content = [], 
   if (rawInput?.command && kind !== "other") {
     return [{ id, name: "bash", input: { command: rawInput.command, description: title, workdir: rawInput.cwd } }];
   }
-  /** @type {ChangedFile[] | undefined} */
-  const files = _meta?.dexly?.files;
-  if (!files?.length) return [{ id, name: "codex", input: { title, kind, input: rawInput } }];
+  const { files, subAgent } = _meta?.dexly ?? {};
+  // A file's card has no room to say that a sub-agent changes it.
+  if (!files?.length || subAgent !== undefined) return [{ id, name: "codex", input: { title, kind, input: rawInput } }];
   const short = (/** @type {string} */ path) => (path.startsWith(cwd + sep) ? relative(cwd, path) : path);
   return files.map(({ change, path, from }, index) => {
     const diffs = content
@@ -45,6 +45,7 @@ export function standIns({ toolCallId: id, kind, title, rawInput, content = [], 
  */
 function outcome(call) {
   if (!call) throw new Error("Codex no longer knows of this call.");
+  /** @type {Partial<CommandOutput>} */
   const { exitCode, status } = call.rawOutput ?? {};
   if (status === "declined") throw new Error("Not allowed, so Codex did not do this.");
   const text = (call.content ?? []).flatMap(({ content }) => content?.text ?? []).join("\n");

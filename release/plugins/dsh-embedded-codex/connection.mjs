@@ -7,6 +7,7 @@ import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { dexlyEnv, dexlyPath } from "../common/dexly.mjs";
 
+/** @import { ClientCapabilitiesMeta, Methods } from "../../extension/client/extensions.js" */
 /** @import { Options } from "./index.mjs" */
 /** @typedef {{ notify(params: any): void, ask(params: any, withdrawn: AbortSignal): Promise<object> }} Listener */
 
@@ -64,10 +65,9 @@ export class Connection {
     this.#child.on("error", (error) => this.#end(error.message));
     this.#child.on("close", (code, signal) => this.#end(`${signal ?? `exit status ${code}`} ${stderr}`.trim()));
     createInterface(this.#child.stdout).on("line", (line) => void this.#receive(line));
-    this.ready = this.call("initialize", {
-      protocolVersion: 1,
-      clientCapabilities: { _meta: { dexly: { receipts: true } } },
-    });
+    /** @type {ClientCapabilitiesMeta} */
+    const _meta = { dexly: { receipts: true } };
+    this.ready = this.call("initialize", { protocolVersion: 1, clientCapabilities: { _meta } });
   }
 
   /**
@@ -81,6 +81,17 @@ export class Connection {
     this.#calls.set(++this.#lastId, call);
     this.send({ id: this.#lastId, method, params });
     return call.promise;
+  }
+
+  /**
+   * Calls one of the methods that dexly adds to ACP.
+   * @template {keyof Methods} Name
+   * @param {Name} method
+   * @param {Methods[Name]["params"]} params
+   * @returns {Promise<Methods[Name]["result"]>}
+   */
+  callExtension(method, params) {
+    return this.call(method, params);
   }
 
   /** @param {object} message */

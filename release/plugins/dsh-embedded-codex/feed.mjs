@@ -1,7 +1,8 @@
 // @ts-check
 // What Codex does in a thread, in order, between its turns too. The harness takes it in steps, one for each tool call.
 
-/** @typedef {{ toolCallId: string, title: string, kind?: string, status?: string, content?: any[], rawInput?: any, rawOutput?: any, _meta?: any }} Call */
+/** @import { PermissionFacts, ToolCallMeta, UsageFacts } from "../../extension/client/extensions.js" */
+/** @typedef {{ toolCallId: string, title: string, kind?: string, status?: string, content?: any[], rawInput?: any, rawOutput?: any, _meta?: ToolCallMeta }} Call */
 /** @typedef {{ type: "text" | "reasoning", text: string } | { type: "call", call: Call } | { type: "steered" } | { type: "end", error?: Error }} Event */
 /** @typedef {{ callId: string, summary: string, withdrawn: AbortSignal, answer(isAllowed: boolean | undefined): void }} Question */
 /** @typedef {(question: Question) => Promise<boolean | undefined>} Ask */
@@ -90,7 +91,9 @@ export class Feed {
       case "tool_call_update":
         return this.#change(Object.assign(this.#calls.get(update.toolCallId) ?? {}, update));
       case "usage_update": {
-        const { inputTokens, cachedInputTokens, outputTokens } = update._meta.dexly.tokens;
+        /** @type {UsageFacts} */
+        const { tokens } = update._meta.dexly;
+        const { inputTokens, cachedInputTokens, outputTokens } = tokens;
         this.#tokens.inputTokens += inputTokens - cachedInputTokens;
         this.#tokens.cacheReadTokens += cachedInputTokens;
         this.#tokens.outputTokens += outputTokens;
@@ -105,16 +108,16 @@ export class Feed {
   }
 
   /**
-   * @param {{ toolCall: Call, options: { kind: string, optionId: string }[], _meta: { dexly: { summary: string } } }} request
+   * @param {{ toolCall: Call, options: { kind: string, optionId: string }[], _meta: { dexly: PermissionFacts } }} request
    * @param {AbortSignal} withdrawn
    * @returns {Promise<object>}
    */
-  async ask({ toolCall: { toolCallId: callId, kind, title }, options, _meta }, withdrawn) {
+  async ask({ toolCall: { toolCallId: callId, title }, options, _meta }, withdrawn) {
     /** @type {PromiseWithResolvers<boolean | undefined>} */
     const { promise, resolve } = Promise.withResolvers();
-    const summary = ["edit", "delete", "move"].includes(kind ?? "")
-      ? _meta.dexly.summary.replace("Change files", title)
-      : _meta.dexly.summary;
+    // The call's title says what happens to each file.
+    const lines = (_meta.dexly.parts ?? []).map(({ kind, text }) => (kind === "file_change" ? title : text));
+    const summary = lines.join("\n") || _meta.dexly.summary;
     this.#questions.push({ callId, summary, withdrawn, answer: resolve });
     this.#wake();
     this.#onUrgent("Codex asks for approval");
@@ -147,9 +150,15 @@ export class Feed {
         // The harness's own reason is an object that prints as nothing.
         if (signal.aborted) throw new Error("Stopped.");
         const question = mayAsk() ? this.#questions.shift() : undefined;
-        if (question) question.answer(question.withdrawn.aborted ? undefined : await ask(question).catch(() => false));
-        else if (isReady()) return;
-        else await this.#changed.promise;
+        if (question?.withdrawn.aborted) {
+          question.answer(undefined);
+        } else if (question) {
+          question.answer(await ask(question).catch(() => false));
+        } else if (isReady()) {
+          return;
+        } else {
+          await this.#changed.promise;
+        }
       }
     } finally {
       signal.removeEventListener("abort", this.#wake);

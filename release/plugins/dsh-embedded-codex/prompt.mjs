@@ -1,12 +1,14 @@
 // @ts-check
 // The harness's messages as an ACP prompt.
 
+/** @import { ContentBlock } from "../../extension/client/acp.js" */
 /** @import { Block, Context, Message } from "./harness.js" */
 
 /** Of a conversation that a new thread is told, in characters. Its end is kept. */
 const RETELLING_LIMIT = 100_000;
 
-const text = (/** @type {string} */ words) => ({ type: "text", text: words });
+/** @type {(words: string) => ContentBlock} */
+const text = (words) => ({ type: "text", text: words });
 const wordsOf = (/** @type {Message} */ { content }) =>
   content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 
@@ -18,7 +20,10 @@ export const isCommand = (/** @type {Message} */ message) => wordsOf(message).st
  * @returns {Promise<import("./turn.mjs").Delivery>}
  */
 export async function deliveryOf(attachments, { current, owed = [], retold = [] }) {
-  /** @param {Block} block */
+  /**
+   * @param {Block} block
+   * @returns {Promise<ContentBlock>}
+   */
   async function blockOf(block) {
     if (block.type === "text") return text(block.text);
     if (block.type !== "image")

@@ -6,6 +6,7 @@ import { deliveryOf, isCommand } from "./prompt.mjs";
 import { Turn } from "./turn.mjs";
 import { eventsOf } from "./versions.mjs";
 
+/** @import { ForkSessionRequestMeta } from "../../extension/client/extensions.js" */
 /** @import { Connection } from "./connection.mjs" */
 /** @import { Agent, Context, Message } from "./harness.js" */
 /** @import { Reference } from "./ledger.mjs" */
@@ -96,7 +97,8 @@ export class Thread {
       { connection, ledger: this.#ledger, sessionId: this.#agent.id, threadId, mode: choices.mode },
       delivery,
     );
-    [this.turn, this.shownIn] = [turn, signal];
+    this.turn = turn;
+    this.shownIn = signal;
     const stop = () => {
       this.shownIn = undefined;
       turn.cancel();
@@ -116,7 +118,10 @@ export class Thread {
   async catchUp(signal) {
     await this.turn?.ended;
     this.shownIn = signal;
-    signal.addEventListener("abort", () => ((this.shownIn = undefined), this.feed.clear()));
+    signal.addEventListener("abort", () => {
+      this.shownIn = undefined;
+      this.feed.clear();
+    });
     this.feed.push({ type: "end" });
   }
 
@@ -147,15 +152,26 @@ export class Thread {
     if (open?.connection === connection && open.threadId === reference?.threadId) return open.threadId;
     // A branch starts as a copy of another session's messages, with that session's references.
     const isOwn = reference?.sessionId === this.#agent.id;
-    const origin = reference && { sessionId: reference.threadId, _meta: { dexly: { turnId: reference.turnId } } };
-    const method = origin ? (isOwn ? "session/resume" : "session/fork") : "session/new";
-    const opened = await connection.call(method, { ...origin, cwd: this.#agent.session.header.cwd, mcpServers: [] });
+    const place = { cwd: this.#agent.session.header.cwd, mcpServers: [] };
+    let opened;
+    if (!reference) {
+      opened = await connection.call("session/new", place);
+    } else if (isOwn) {
+      opened = await connection.call("session/resume", { sessionId: reference.threadId, ...place });
+    } else {
+      /** @type {ForkSessionRequestMeta} */
+      const _meta = { dexly: { turnId: reference.turnId } };
+      opened = await connection.call("session/fork", { sessionId: reference.threadId, ...place, _meta });
+    }
     /** @type {string} */
     const threadId = opened.sessionId ?? reference?.threadId;
     this.close();
     this.#open = { connection, threadId };
     connection.listeners.set(threadId, {
-      notify: (params) => (this.turn?.hear(params), this.feed.hear(params.update)),
+      notify: (params) => {
+        this.turn?.hear(params);
+        this.feed.hear(params.update);
+      },
       ask: (params, withdrawn) => this.feed.ask(params, withdrawn),
     });
     return threadId;

@@ -2,9 +2,11 @@
 // One prompt to Codex, with the messages that steer it, and which of them Codex has taken in.
 import { FORMAT } from "./ledger.mjs";
 
+/** @import { ContentBlock } from "../../extension/client/acp.js" */
+/** @import { PromptResponseMeta, SessionNotificationMeta } from "../../extension/client/extensions.js" */
 /** @import { Connection } from "./connection.mjs" */
 /** @import { Ledger } from "./ledger.mjs" */
-/** @typedef {{ ids: string[], prompt: { type: string, text?: string }[] }} Delivery */
+/** @typedef {{ ids: string[], prompt: (ContentBlock & { text?: string })[] }} Delivery */
 
 export class Turn {
   /** The messages that it has been given. @type {Set<string>} */
@@ -34,7 +36,9 @@ export class Turn {
     this.ended = place.connection
       .call("session/prompt", { sessionId: place.threadId, prompt: delivery.prompt })
       .then(
-        ({ _meta }) => void (this.id = _meta?.dexly.turnId ?? this.id),
+        (/** @type {{ _meta?: PromptResponseMeta }} */ { _meta }) => {
+          this.id = _meta?.dexly?.turnId ?? this.id;
+        },
         (error) => error,
       )
       .then(async (error) => {
@@ -61,7 +65,7 @@ export class Turn {
     const send = async () => {
       const delivery = await preparing;
       this.#expect(delivery);
-      await connection.call("_session/steering", { sessionId, prompt: delivery.prompt });
+      await connection.callExtension("_session/steering", { sessionId, prompt: delivery.prompt });
     };
     this.#steering = this.#steering.then(send).catch(() => this.given.delete(id));
   }
@@ -73,12 +77,12 @@ export class Turn {
     this.#place.connection.send({ method: "session/cancel", params: { sessionId: this.#place.threadId } });
   }
 
-  /** @param {{ update: any, _meta?: { dexly: { turnId: string } } }} notification */
+  /** @param {{ update: any, _meta?: SessionNotificationMeta }} notification */
   hear({ update, _meta }) {
     if (update.sessionUpdate !== "user_message_chunk") return;
     const index = this.#unconfirmed.findIndex(({ prompt }) => prompt[0].text === update.content.text);
     if (index < 0) return;
-    this.id = _meta?.dexly.turnId;
+    this.id = _meta?.dexly?.turnId;
     [this.#lastReceived] = this.#unconfirmed.splice(index, 1);
     this.#record(this.#lastReceived);
   }

@@ -331,7 +331,7 @@ export class Chat {
         this.#phase = "opening";
         return this.#fail(session, error, ["reconnect"]);
       }
-      const lacksModel = /Select a model/.test(messageOf(error));
+      const lacksModel = causeOf(error).data?.dexly?.reason === "model_not_chosen";
       this.#problem = { message: messageOf(error), remedies: [lacksModel ? "use-model" : "resend"] };
       this.#queue.hold();
     }

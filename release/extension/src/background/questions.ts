@@ -1,5 +1,6 @@
 // The agent's requests that wait for the user.
 import type * as acp from "../../client/acp.d.ts";
+import type { RequestPermissionRequestMeta } from "../../client/extensions.d.ts";
 import type { Answer, Question } from "../model.ts";
 import { changed } from "./changes.ts";
 
@@ -50,8 +51,9 @@ export class Questions {
   #read(method: string, params: unknown): Question | undefined {
     const id = crypto.randomUUID();
     if (method === "session/request_permission") {
-      const { toolCall, options } = params as acp.RequestPermissionRequest;
-      return { id, type: "permission", call: toolCall as acp.ToolCall, options };
+      const { toolCall, options, _meta } = params as acp.RequestPermissionRequest;
+      const meta: RequestPermissionRequestMeta = _meta ?? {};
+      return { id, type: "permission", call: toolCall as acp.ToolCall, options, facts: meta.dexly };
     }
     if (method !== "elicitation/create") return undefined;
     const request = params as acp.CreateElicitationRequest;

@@ -1,5 +1,6 @@
 // One ACP session, with an agent process of its own.
 import type * as acp from "../../client/acp.d.ts";
+import type * as extensions from "../../client/extensions.d.ts";
 import { Companion } from "../../client/port.js";
 import type { Option, Setup } from "../model.ts";
 import { type Offer, optionsOf } from "./options.ts";
@@ -12,7 +13,7 @@ const CAPABILITIES: acp.ClientCapabilities = {
   elicitation: { form: {}, url: {} },
   // Some agents name their sign-in command only to a client that says so. We show it, and the user runs it.
   auth: { terminal: true },
-  _meta: { terminal_output: true, "terminal-auth": true },
+  _meta: { terminal_output: true, "terminal-auth": true } satisfies extensions.ClientCapabilitiesMeta,
 };
 /** As `dexly acp` names itself. */
 const OWN_AGENT = "dexly";
@@ -30,9 +31,11 @@ export async function closedAgentsEnded(): Promise<void> {
   await Promise.all(endings);
 }
 
-/** From the host or the agent. */
-export const causeOf = (error: unknown): { code?: number | string; details?: { stderr?: string } } =>
-  (error instanceof Error && error.cause) || {};
+/** The host's error has `details`, and a JSON-RPC error has `data`. */
+type Cause = { code?: number | string; details?: { stderr?: string }; data?: Partial<extensions.ErrorData> };
+type Methods = acp.Methods & extensions.Methods;
+
+export const causeOf = (error: unknown): Cause => (error instanceof Error && error.cause) || {};
 
 type Listener = {
   onUpdate(update: acp.SessionUpdate): void;
@@ -76,7 +79,8 @@ export class Session {
   }
 
   get canSteer(): boolean {
-    return (this.#agent?._meta?.steering as { supported?: boolean } | undefined)?.supported === true;
+    const meta: extensions.InitializeResponseMeta = this.#agent?._meta ?? {};
+    return meta.steering?.supported === true;
   }
 
   get authMethods(): acp.AuthMethod[] {
@@ -108,13 +112,15 @@ export class Session {
     const place = { cwd: this.#cwd, mcpServers: [] };
     if (sessionId === null) {
       const opened = await this.#call("session/new", place);
-      [this.id, this.#offer] = [opened.sessionId, opened];
+      this.id = opened.sessionId;
+      this.#offer = opened;
       return;
     }
     const { loadSession, sessionCapabilities } = this.#agent?.agentCapabilities ?? {};
     if (!sessionCapabilities?.resume && !loadSession)
       throw new Error("This agent cannot take up an earlier conversation.");
-    [this.id, this.#isReplaying] = [sessionId, true];
+    this.id = sessionId;
+    this.#isReplaying = true;
     this.#offer =
       (await this.#call(sessionCapabilities?.resume ? "session/resume" : "session/load", { ...place, sessionId })) ??
       {};
@@ -127,11 +133,9 @@ export class Session {
 
   /** False if the turn has ended. */
   async steer(prompt: acp.ContentBlock[]): Promise<boolean> {
-    const _meta = { steering: { idleBehavior: "promptRequired" } };
-    return (
-      (await this.#companion.call("_session/steering", { sessionId: this.id, prompt, _meta })).outcome !==
-      "promptRequired"
-    );
+    const _meta: extensions.SteerRequestMeta = { steering: { idleBehavior: "promptRequired" } };
+    const { outcome } = await this.#call("_session/steering", { sessionId: this.id, prompt, _meta });
+    return outcome !== "promptRequired";
   }
 
   cancel(): void {
@@ -212,10 +216,7 @@ export class Session {
     }
   }
 
-  #call<M extends keyof acp.Methods>(
-    method: M,
-    params: acp.Methods[M]["params"] & object,
-  ): Promise<acp.Methods[M]["result"]> {
+  #call<M extends keyof Methods>(method: M, params: Methods[M]["params"] & object): Promise<Methods[M]["result"]> {
     return this.#companion.call(method, params);
   }
 

@@ -1,9 +1,8 @@
 // An agent's ways to sign in, as the panel can offer them. Pure.
 import knownAgents from "../../../../schema/known-agents.json" with { type: "json" };
 import type * as acp from "../../client/acp.d.ts";
+import type { AuthMethodAgentMeta } from "../../client/extensions.d.ts";
 import type { SignIn } from "../model.ts";
-
-type Command = { command?: unknown; args?: unknown };
 
 const wordsOf = (args: unknown): string[] => (Array.isArray(args) ? args.map(String) : []);
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -11,13 +10,14 @@ const lineOf = (words: string[]): string => words.map(quoted).join(" ");
 
 /** Nothing for a method that needs no terminal. */
 function terminalOf(method: acp.AuthMethod, agentId: string, authCommand?: string | null): SignIn["terminal"] {
-  const whole = method._meta?.["terminal-auth"] as Command | undefined;
+  const meta: AuthMethodAgentMeta = method._meta ?? {};
+  const whole = meta["terminal-auth"];
   const isTyped = "type" in method && method.type === "terminal";
-  if (!whole && !isTyped && method._meta?.type !== "terminal") return undefined;
+  if (!whole && !isTyped && meta.type !== "terminal") return undefined;
   if (typeof whole?.command === "string") return { command: lineOf([whole.command, ...wordsOf(whole.args)]) };
   if (authCommand) return { command: authCommand };
 
-  const args = wordsOf(isTyped ? method.args : method._meta?.args);
+  const args = wordsOf(isTyped ? method.args : meta.args);
   const known = knownAgents.find(({ id }) => id === agentId);
   if (!known) return { args: lineOf(args) };
   // ACP adds the arguments to those that start the agent. The older form gives all of them.

@@ -1,5 +1,6 @@
 // Turns an agent's updates into a chat's entries. An entry that changes is replaced, so that the change can be seen.
 import type * as acp from "../../client/acp.d.ts";
+import type { ToolCallUpdateMeta } from "../../client/extensions.d.ts";
 import type { Entry } from "../model.ts";
 
 /** Of one command's output, the end is kept. */
@@ -60,7 +61,8 @@ function updateTool(entries: Entry[], update: acp.ToolCallUpdate & { sessionUpda
   const found = entries[index];
   const known =
     found?.type === "tool" && (update.sessionUpdate !== "tool_call" || isOpen(found.call)) ? found : undefined;
-  const more = (update._meta?.terminal_output as { data?: string } | undefined)?.data ?? "";
+  const meta: ToolCallUpdateMeta = update._meta ?? {};
+  const more = meta.terminal_output?.data ?? "";
   let output = (known?.output ?? "") + more;
   if (output.length > OUTPUT_LIMIT) output = CUT + output.slice(-OUTPUT_LIMIT / 2);
   entries[known ? index : entries.length] = { type: "tool", call: merged(known?.call, update), output };

@@ -6,10 +6,17 @@ import { act, chat, host } from "../background.ts";
 
 const ORDER = ["model", "thought_level", "mode"];
 
-type Props = { name: string; value: string; choices: Choice[]; onChoose(value: string): Promise<unknown> };
+type Props = {
+  name: string;
+  /** Stands before a choice such as "Off", which says nothing alone. */
+  shortName?: string;
+  value: string;
+  choices: Choice[];
+  onChoose(value: string): Promise<unknown>;
+};
 
 /** A browser's own select, over a label that is only as wide as what is chosen. */
-function Select({ name, value, choices, onChoose }: Props): VNode {
+function Select({ name, shortName = name, value, choices, onChoose }: Props): VNode {
   const chosen = choices.find((choice) => choice.value === value);
   const optionsOf = (some: Choice[]) =>
     some.map((choice) => (
@@ -26,7 +33,7 @@ function Select({ name, value, choices, onChoose }: Props): VNode {
   return (
     <span class="select" title={[name, chosen?.description].filter(Boolean).join(": ")}>
       <span class="clipped" aria-hidden="true">
-        {/^(on|off|default|none)$/i.test(shown) ? `${name.replace("Reasoning e", "E")}: ${shown.toLowerCase()}` : shown}
+        {/^(on|off|default|none)$/i.test(shown) ? `${shortName}: ${shown.toLowerCase()}` : shown}
       </span>
       <ChevronDown size={12} />
       <select aria-label={name} value={value} onChange={(event) => choose(event.currentTarget)}>
@@ -53,10 +60,11 @@ export function Options(): VNode {
       {options
         .filter(({ category, choices }) => category === "model" || choices.length > 1)
         .toSorted((a, b) => rank(a.category) - rank(b.category))
-        .map(({ id, name, value, choices }) => (
+        .map(({ id, name, category, value, choices }) => (
           <Select
             key={id}
             name={name}
+            shortName={category === "thought_level" ? "Effort" : name}
             value={value}
             choices={choices}
             onChoose={(chosen) => act("choose", id, chosen)}

@@ -1,11 +1,13 @@
 // What a tool call does. For an approval nothing is left out, and nothing is out of sight in a box that scrolls.
 import type { VNode } from "preact";
 import type * as acp from "../../../client/acp.d.ts";
+import type { PermissionFacts } from "../../../client/extensions.d.ts";
 import { chat } from "../background.ts";
 import { Markdown } from "../markdown/Markdown.tsx";
 import { addressOf, plainOutput, spelledOut } from "../text.ts";
 import { FileDiffs, Patch } from "./Diff.tsx";
-import { type Fact, readingOf, without } from "./reading.ts";
+import { type Fact, readingOf } from "./reading.ts";
+import { withoutRepeats } from "./summary.ts";
 
 /** Of output, in characters. */
 const SHOWN_LIMIT = 20_000;
@@ -44,11 +46,12 @@ function Facts({ facts, kind }: { facts: Fact[]; kind?: acp.ToolKind }): VNode |
   );
 }
 
-function Content({ block, repeats }: { block: acp.ContentBlock; repeats?: string[] }): VNode | null {
+/** `shorten` is given in a permission request, whose text is not output. */
+function Content({ block, shorten }: { block: acp.ContentBlock; shorten?(text: string): string }): VNode | null {
   if (block.type === "image") return <img class="picture" src={addressOf(block)} alt="From the tool" />;
   const text = block.type === "text" ? unfenced(block.text) : JSON.stringify(block, null, 2);
-  if (!repeats) return <Output text={text} />;
-  const news = without(repeats, text);
+  if (!shorten) return <Output text={text} />;
+  const news = shorten(text);
   return news === "" ? null : <p class="written muted">{spelledOut(news)}</p>;
 }
 
@@ -56,12 +59,14 @@ export function CallDetails({
   call,
   output = "",
   isAsked = false,
+  permission,
 }: {
   call: acp.ToolCall;
   output?: string;
   isAsked?: boolean;
+  permission?: PermissionFacts;
 }): VNode {
-  const { facts, diffs, repeats } = readingOf(call, chat.value?.setup);
+  const { facts, diffs } = readingOf(call, chat.value?.setup);
   const blocks = (call.content ?? []).flatMap((part) => (part.type === "content" ? part.content : []));
   // Afterwards the diff, or the title and the output, say it all.
   const isTold = diffs.length > 0 || (call.kind === "execute" && (output !== "" || blocks.length > 0));
@@ -70,7 +75,7 @@ export function CallDetails({
       {(isAsked || !isTold) && <Facts facts={facts} kind={call.kind} />}
       <FileDiffs diffs={diffs} folder={chat.value?.setup.folder} />
       {blocks.map((block) => (
-        <Content block={block} repeats={isAsked ? repeats : undefined} />
+        <Content block={block} shorten={isAsked ? (text) => withoutRepeats(text, call, permission) : undefined} />
       ))}
       <Output text={output} />
     </>

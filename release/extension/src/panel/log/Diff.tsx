@@ -3,6 +3,7 @@ import { structuredPatch } from "diff";
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type * as acp from "../../../client/acp.d.ts";
+import type { DiffMeta } from "../../../client/extensions.d.ts";
 import { spelledOut, within } from "../text.ts";
 
 /** So many lines are shown at first, and as many more on request. */
@@ -25,7 +26,8 @@ function linesOf({ oldText, newText, _meta }: acp.Diff): string[] {
       : undefined;
   if (!patch) return [...marked("-", oldText ?? ""), ...marked("+", newText)];
   // Only Codex says where in the file its text starts.
-  const start = (_meta?.dexly as { newLine?: number } | undefined)?.newLine;
+  const meta: DiffMeta = _meta ?? {};
+  const start = meta.dexly?.newLine;
   return patch.hunks.flatMap(({ newStart, lines }, index) => [
     ...(start === undefined ? (index > 0 ? ["@…"] : []) : [`@Line ${start + newStart - 1}`]),
     ...lines.filter((line) => !line.startsWith("\\")),

@@ -1,10 +1,11 @@
 // A tool call for a person to read. Only what repeats something that is shown is left out.
 import type * as acp from "../../../client/acp.d.ts";
+import type { ToolCallMeta } from "../../../client/extensions.d.ts";
 import type { Setup } from "../../model.ts";
 import { within } from "../text.ts";
 
 export type Fact = [name: string, value: unknown];
-export type Reading = { title: string; facts: Fact[]; diffs: acp.Diff[]; repeats: string[] };
+export type Reading = { title: string; facts: Fact[]; diffs: acp.Diff[]; movesFile: boolean };
 /** Of a patch of OpenCode's. */
 type PatchedFile = { type: string; filePath: string; movePath?: string };
 
@@ -27,14 +28,17 @@ export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading
 
   let facts = Object.entries(input).filter(([, value]) => value !== undefined && value !== null);
   let title = call.title;
+  // The title names these, as the files that move.
+  const movedPaths = movedPathsOf(call);
   if (kind === "edit" && diffs.length > 0 && diffs.length === (files?.length ?? 1)) {
     facts = facts.filter(([name]) => !EDIT_INPUTS.includes(name));
     const phrase = ({ type, filePath, movePath }: PatchedFile) =>
       `${VERBS[type] ?? "Edit"} ${within(folder, filePath)}${movePath ? ` to ${within(folder, movePath)}` : ""}`;
-    if (files || "diff" in input)
-      title = (files ?? [{ type: diffs[0].oldText ? "update" : "add", filePath: diffs[0].path }])
-        .map(phrase)
-        .join(", ");
+    if (files || "diff" in input) {
+      const patched = files ?? [{ type: diffs[0].oldText ? "update" : "add", filePath: diffs[0].path }];
+      title = patched.map(phrase).join(", ");
+      movedPaths.push(...patched.filter(({ type }) => type === "move").map(({ filePath }) => filePath));
+    }
   }
   // OpenCode's title is a bare path.
   if (paths.length === 1 && paths[0].endsWith(title) && (kind === "read" || kind === "edit"))
@@ -46,24 +50,20 @@ export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading
       [key ? "in the folder" : "the chat's folder", input[key] ?? folder],
     ];
   }
-  const named = new Set<unknown>([...diffs.map(({ path }) => path), ...facts.map(([, value]) => value)]);
-  const others = paths.filter((path) => !named.has(path) && !title.includes(`Move ${within(folder, path)} to `));
+  const named = new Set<unknown>([...diffs.map(({ path }) => path), ...facts.map(([, value]) => value), ...movedPaths]);
+  const others = paths.filter((path) => !named.has(path));
   if (others.length > 0)
     facts.push([others.length === 1 ? "file" : "files", others.map((path) => within(folder, path)).join("\n")]);
 
-  // The lines of `dexly acp`'s summary that say the same.
-  const repeats = [
-    `Run ${input.command}`,
-    `In ${input.cwd}`,
-    `With ${JSON.stringify(rawInput, null, 2)}`,
-    "Change files",
-    ...paths,
-  ];
-  return { title, facts, diffs, repeats };
+  return { title, facts, diffs, movesFile: kind === "move" || movedPaths.length > 0 };
 }
 
-export const without = (lines: string[], text: string): string =>
-  lines.reduce((rest, line) => rest.replace(`\n${line}\n`, "\n"), `\n${text}\n`).trim();
+/** Where the files were that a call of `dexly acp` moves. */
+function movedPathsOf({ _meta }: acp.ToolCall): string[] {
+  const meta: ToolCallMeta = _meta ?? {};
+  const files = meta.dexly?.files;
+  return Array.isArray(files) ? files.flatMap(({ from }) => from ?? []) : [];
+}
 
 /** OpenCode and DeepSeek Harness keep their plans with a tool. */
 export function stepsOf({ rawInput }: acp.ToolCall): acp.PlanEntry[] | undefined {

@@ -15,15 +15,15 @@ const GUARD_MS = 400;
 
 type Props<Type> = { question: Extract<Question, { type: Type }>; answer(answer: Answer): void };
 
-function Approval({ question: { call, options }, answer }: Props<"permission">): VNode {
-  const { title, facts } = readingOf(call, chat.value?.setup);
+function Approval({ question: { call, options, facts: permission }, answer }: Props<"permission">): VNode {
+  const { title, facts, movesFile } = readingOf(call, chat.value?.setup);
   const isCommand =
     call.kind === "execute" && facts.some(([name, value]) => name === "command" && String(value).includes(title));
   return (
     <>
       <h2 class="written">{isCommand ? "Run a command" : spelledOut(title)}</h2>
-      <CallDetails call={call} isAsked />
-      {/\bMove /.test(title) && <p class="muted">A move replaces any file that has the new name.</p>}
+      <CallDetails call={call} isAsked permission={permission} />
+      {movesFile && <p class="muted">A move replaces any file that has the new name.</p>}
       <div class="actions">
         {options.map(({ optionId, name, kind }) => (
           <button
@@ -61,7 +61,8 @@ function PageToOpen({ question: { message, url }, answer }: Props<"link">): VNod
 }
 
 export function QuestionCard({ question, count }: { question: Question; count: number }): VNode {
-  const [shown, [seen, setSeen]] = [JSON.stringify(question), useState("")];
+  const shown = JSON.stringify(question);
+  const [seen, setSeen] = useState("");
   useEffect(() => {
     const timer = setTimeout(() => setSeen(shown), GUARD_MS);
     return () => clearTimeout(timer);

@@ -100,3 +100,21 @@ test("with its default settings OpenCode reads in Ask, and in Code plans, runs a
   await panel.turn(await panel.message.inputValue());
   assert.match(JSON.stringify(requests().at(-1).messages.at(-1)), /AGENTS\.md/);
 });
+
+test("a prompt that is refused for its model can be sent to the session's model", async (t) => {
+  const { panel, requests, scratch } = await besideShop(t, "OpenCode", { models: { m1: {}, m2: {} } });
+  scratch.write(join(scratch.workspace, "opencode.json"), { model: "mock/m2" });
+  await panel.press("No folder");
+  await panel.page.getByLabel("Folder path").fill(scratch.workspace);
+  await panel.press("Open");
+  await panel.button(`Folder: ${scratch.workspace}`).waitFor();
+
+  await panel.send("SAY Through.");
+  const remedy = panel.page.getByRole("button", { name: /^Send to .*m1/ });
+  await remedy.waitFor();
+  assert.deepEqual(requests(), []);
+
+  await remedy.click();
+  await panel.page.locator(".agent").getByText("Through.").waitFor();
+  assert.equal(requests().at(-1).model, "m1");
+});

@@ -1,13 +1,16 @@
 //! Turns the JSON in `schema/` into Rust: flatten, prune, normalise, emit. Also loads other versions of a protocol.
 
+#[cfg(feature = "commands")]
 pub mod built_in;
 pub mod bundle;
 mod emit;
 pub mod extensions;
 pub mod methods;
 mod normalise;
+#[cfg(feature = "commands")]
 pub mod npm;
 pub mod protocols;
+#[cfg(feature = "commands")]
 pub mod versions;
 
 use std::{fs, path::Path};
@@ -28,6 +31,7 @@ pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
     let protocols = Protocols::load(schemas)?;
     let write = |name: &str, tokens: TokenStream| -> Result<()> {
         let file = syn::parse2(tokens).with_context(|| format!("the code generated for {name} does not parse"))?;
+        let file = emit::ergonomics::inline_methods(file);
         Ok(fs::write(out.join(format!("{name}.rs")), prettyplease::unparse(&file))?)
     };
 

@@ -2,11 +2,11 @@
 //!
 //! Generated types drop unknown fields. Use them to read or create a message, never to relay one.
 
-use std::fmt;
+mod validation;
 
-use jsonschema::{ValidationError, error::ValidationErrorKind};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+pub use validation::Violation;
 
 macro_rules! generated {
     ($(#[$doc:meta])* $name:ident) => {
@@ -132,33 +132,5 @@ pub struct AgentFacts {
 impl AgentFacts {
     pub fn capabilities(&self) -> bridge::AgentCapabilities {
         serde_json::from_str(self.capabilities).expect("a test reads every compatibility file")
-    }
-}
-
-/// A schema violation that names the field and never quotes its value, which may be a prompt or a secret.
-#[derive(Debug, PartialEq)]
-pub struct Violation {
-    pub pointer: String,
-    pub problem: String,
-}
-
-impl From<&ValidationError<'_>> for Violation {
-    fn from(error: &ValidationError<'_>) -> Self {
-        // The bridge's only `anyOf` is "this or null", and the first branch says what is wrong.
-        if let ValidationErrorKind::AnyOf { context } = error.kind()
-            && let Some(cause) = context.first().and_then(|branch| branch.first())
-        {
-            return cause.into();
-        }
-        Self { pointer: error.instance_path().to_string(), problem: error.masked_with("the value").to_string() }
-    }
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.pointer.as_str() {
-            "" => out.write_str(&self.problem),
-            pointer => write!(out, "{pointer}: {}", self.problem),
-        }
     }
 }

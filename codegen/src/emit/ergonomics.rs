@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use heck::ToUpperCamelCase;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Attribute, Fields, File, Item, parse_quote};
+use syn::{Attribute, Fields, File, ImplItem, Item, parse_quote};
 
 use crate::normalise::Payloads;
 
@@ -83,6 +83,19 @@ pub fn open_enums(file: &mut File) {
             block.trait_.as_ref().is_some_and(|(path, _)| path.segments.iter().any(|part| part.ident == "Display"));
         !(is_display && opened.contains(&block.self_ty.to_token_stream().to_string()))
     });
+}
+
+/// The compiler builds an inline method only where it is called, and most of these are never called.
+pub fn inline_methods(mut file: File) -> File {
+    for item in &mut file.items {
+        let Item::Impl(block) = item else { continue };
+        for member in &mut block.items {
+            if let ImplItem::Fn(method) = member {
+                method.attrs.push(parse_quote!(#[inline]));
+            }
+        }
+    }
+    file
 }
 
 /// The value of `name` in `#[serde(...)]`, empty for a bare flag.

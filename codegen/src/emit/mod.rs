@@ -1,7 +1,7 @@
 //! Produces Rust source, one kind of item per file.
 
 pub mod constants;
-mod ergonomics;
+pub mod ergonomics;
 pub mod extensions;
 pub mod table;
 pub mod types;

@@ -1,11 +1,11 @@
 // In Codex Mode, Codex knows what the chat shows, whatever was stopped, steered, refused or lost.
 import assert from "node:assert/strict";
-import { cpSync, realpathSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { seq } from "../rig/codex.mjs";
 import { openCodexMode } from "../rig/codex-mode.mjs";
-import { releasedDexly, root } from "../rig/paths.mjs";
+import { RELEASES, restoreSample } from "../rig/samples.mjs";
 import { until } from "../rig/scratch.mjs";
 
 const CONFIG = { requireChatgptLogin: false };
@@ -245,24 +245,16 @@ test("Codex Mode's commands, approvals and cards", async (t) => {
   });
 });
 
-test("a session that version 2.0.0 of the plugin stored resumes and branches", async (t) => {
-  const mode = await openCodexMode(t);
-  const { ask, branchAt } = helpers(mode);
-  const installed = realpathSync(mode.scratch.path(".dsh/profiles/web/node_modules/dsh-embedded-codex"));
-  async function restartWith(checkout) {
-    rmSync(join(installed, "plugin"), { recursive: true });
-    cpSync(join(checkout, "release/plugins/dsh-embedded-codex"), join(installed, "plugin"), { recursive: true });
+for (const release of RELEASES) {
+  test(`a session that version ${release} of the plugin stored resumes and branches`, async (t) => {
+    const mode = await openCodexMode(t);
+    const { ask, branchAt } = helpers(mode);
+    restoreSample(mode.scratch, release, "codex-mode");
     await mode.restart(CONFIG);
-  }
-  await restartWith(dirname(releasedDexly));
-  await mode.choose("Standard mode", /Codex Mode/);
-  await ask("OLDER");
-  await ask("OLD");
-  assert.equal(mode.scratch.has(".dsh/embedded-codex"), false);
-
-  await restartWith(root);
-  await mode.openSession(/OLDER/);
-  assert.deepEqual([await ask("NEW"), mode.threadFiles().length], [["OLDER", "OLD", "NEW"], 1]);
-  await branchAt(0, "NEW-ANSWERED");
-  assert.deepEqual(await ask("BRANCH"), ["OLDER", "BRANCH"]);
-});
+    await mode.openSession(/OLDER/);
+    assert.deepEqual(await ask("NEW"), ["OLDER", "OLD", "NEW"]);
+    assert.equal(mode.threadFiles().length, 1);
+    await branchAt(0, "NEW-ANSWERED");
+    assert.deepEqual(await ask("BRANCH"), ["OLDER", "BRANCH"]);
+  });
+}

@@ -1,14 +1,16 @@
 // From npx to uninstall, on a loopback registry.
 import assert from "node:assert/strict";
+import { hash } from "node:crypto";
 import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { chromiumFolder, extensionId, openPort, startBrowser } from "../rig/browser.mjs";
 import { openThread, scriptCodexModel } from "../rig/codex.mjs";
 import { startHost } from "../rig/link.mjs";
-import { codexPrefix, host, onPath, pins, releasedDexly } from "../rig/paths.mjs";
+import { codexPrefix, host, onPath, pins } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
 import { later, makeKey, pack, packageName, platform, version } from "../rig/release.mjs";
+import { RELEASES, restoreSample } from "../rig/samples.mjs";
 import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
 
 async function setUp(t) {
@@ -162,31 +164,44 @@ test("nothing of a foreign package runs: unsigned, signed by another, changed, r
   );
 });
 
-test("a build with no key fetches nothing, and 2.0.0 upgrades to a signed release, which upgrades further", async (t) => {
-  const { scratch, registry, key, publish, launcher, active } = await setUp(t);
-  scratch.env.PATH = NODE_PATH;
-  await publish(version);
+test("a build with no key fetches nothing", async (t) => {
+  const { scratch, registry, key, publish, active, command } = await setUp(t);
+  await publish(later(1));
   const keyless = scratch.write(
     "keyless",
     Buffer.from(readFileSync(key.dexly, "latin1").replaceAll(key.publicKey, "-".repeat(56)), "latin1"),
     0o755,
   );
-  const theirs = scratch.write(`.config/google-chrome/NativeMessagingHosts/${host.name}.json`, { path: "/opt/other" });
-  await scratch.succeed(releasedDexly, ["install", "--extension-id", "a".repeat(32)], { env: { CODEX_HOME: "/mine" } });
-  const state = () => JSON.parse(scratch.read(join(scratch.data, "install.json")));
-  const { active: _active, previous: _previous, ...stored } = state();
-  assert.match((await scratch.run(keyless, ["upgrade"])).stderr, /no release key[^]*git pull/);
-  assert.deepEqual([registry.requests, await active()], [[], "2.0.0"]);
-
-  await scratch.succeed(launcher, ["upgrade"]);
+  await command("install");
+  const refused = await scratch.run(keyless, ["upgrade"], { env: { PATH: NODE_PATH } });
+  assert.match(refused.stderr, /no release key[^]*git pull/);
+  assert.deepEqual(registry.requests, []);
   assert.equal(await active(), version);
-  assert.match(await scratch.succeed(launcher, ["doctor"]), /Side panel .* is missing[^]*dexly install/);
+});
+
+test("what each release installed is upgraded whole, and uninstalled", async (t) => {
+  const { scratch, publish, launcher, active, command } = await setUp(t);
   await publish(later(1));
-  await scratch.succeed(launcher, ["upgrade"]);
-  assert.equal(await active(), later(1));
-  assert.partialDeepStrictEqual(state(), stored);
-  await scratch.succeed(launcher, ["uninstall"]);
-  assert.equal(JSON.parse(scratch.read(theirs)).path, "/opt/other");
+  const statePath = join(scratch.data, "install.json");
+  const state = () => JSON.parse(scratch.read(statePath));
+  for (const release of RELEASES) {
+    restoreSample(scratch, release, "install");
+    // The sample has no binary, so a script takes its place.
+    const standIn = `#!/bin/sh\necho ${release}\n`;
+    scratch.write(join(scratch.data, "versions", release, "dexly"), standIn, 0o755);
+    const installed = { version: release, sha256: hash("sha256", standIn) };
+    const { active: _active, previous: _previous, ...stored } = state();
+    stored.captured.tools = { node: process.execPath, npm: join(dirname(process.execPath), "npm") };
+    scratch.write(statePath, { ...stored, active: installed, previous: null });
+
+    await command("upgrade");
+    assert.equal(await active(), later(1));
+    assert.partialDeepStrictEqual(state(), { ...stored, previous: installed });
+    await scratch.succeed(launcher, ["uninstall"]);
+    const theirs = scratch.read(`.config/google-chrome/NativeMessagingHosts/${host.name}.json`);
+    assert.equal(JSON.parse(theirs).path, "/opt/other");
+    assert.equal(scratch.has(".config/chromium"), false);
+  }
 });
 
 test("a kill at any step, or two commands at once, leaves a working install", async (t) => {

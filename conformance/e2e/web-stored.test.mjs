@@ -1,49 +1,20 @@
-// Web sessions that released versions stored open whole, on the real agents. conformance/samples/2.0.0/web.md has their form.
+// Web sessions that released versions stored open whole, on the real agents.
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { join } from "node:path";
 import { test } from "node:test";
-import { zstdCompressSync } from "node:zlib";
 import { call, initialize, scriptDeepSeek, scriptOpenCode, session } from "../rig/acp.mjs";
 import { scriptCodexModel } from "../rig/codex.mjs";
 import { takeImages } from "../rig/later-harness.mjs";
 import { startHost } from "../rig/link.mjs";
-import { codexBinary, root } from "../rig/paths.mjs";
+import { codexBinary } from "../rig/paths.mjs";
+import { RELEASES, restoreSample } from "../rig/samples.mjs";
 import { Scratch } from "../rig/scratch.mjs";
 
-const RELEASES = ["2.0.0", "2.1.0"];
 const IMAGE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
-function compressLog(log) {
-  const headerLength = log.indexOf("\n") + 1;
-  return Buffer.concat([zstdCompressSync(log.slice(0, headerLength)), zstdCompressSync(log.slice(headerLength))]);
-}
-
-function writeDatabase(path, dump) {
-  const database = new DatabaseSync(path, { enableForeignKeyConstraints: false });
-  database.exec(dump);
-  database.close();
-}
-
-/** Puts a sample's files into the scratch home. Returns its sessions, the oldest first. */
 function restore(scratch, release, agent) {
-  const scratchRoot = scratch.root.slice(1);
-  const withRoot = (text) => text.replaceAll("{ROOT}", scratchRoot);
-  const read = (name) => readFileSync(join(root, "conformance/samples", release, `web-${agent}`, name), "utf8");
-  const { sessions, files } = JSON.parse(read("sample.json"));
-  for (const [name, saved] of Object.entries(files)) {
-    const path = scratch.path(name.replace("{ROOT}", scratchRoot.replaceAll("/", "-")));
-    scratch.folder(dirname(path));
-    if (saved.link) symlinkSync(withRoot(saved.link), path);
-    else if (saved.sql) writeDatabase(path, withRoot(read(saved.sql)));
-    else if (saved.zstd) scratch.write(path, compressLog(withRoot(read(saved.zstd))));
-    else if (saved.file) scratch.write(path, withRoot(read(saved.file)));
-    else if (saved.base64) scratch.write(path, Buffer.from(saved.base64, "base64"));
-    else scratch.write(path, withRoot(saved.text));
-  }
   scratch.write(join(scratch.workspace, "note.txt"), "INSIDE_TEXT");
-  return sessions.map(({ sessionId, cwd }) => ({ sessionId, cwd: withRoot(cwd) }));
+  return restoreSample(scratch, release, `web-${agent}`);
 }
 
 async function connect(scratch, agent, env) {

@@ -32,9 +32,6 @@ export const opencodePackage = `opencode-linux-${process.arch}${isBaseline ? "-b
 export const opencodeBinary = join(fetched, `opencode-${pins.opencode.version}/bin/opencode`);
 export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.opencode.version}`);
 export const embeddedTarballs = join(fetched, `tarballs-${pins.codex.embeddedVersion}`);
-/** The commit of version 2.0.0. What it installed and stored must go on working. */
-export const releasedCommit = "467ddf3";
-export const releasedDexly = join(fetched, `released-${releasedCommit}/dexly`);
 /** ACP agents that dexly has no code for. */
 export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
 /** The npm adapter for Codex, installed without a Codex of its own. */

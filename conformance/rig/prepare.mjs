@@ -1,7 +1,7 @@
 // Fetches the real agents into target/rig. This is the only part of the tests that uses the network.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import {
   codexAdapter,
   codexAdapterPrefix,
@@ -15,11 +15,7 @@ import {
   otherAgentPrefix,
   otherAgents,
   pins,
-  releasedCommit,
-  releasedDexly,
-  root,
   tarballs,
-  target,
 } from "./paths.mjs";
 
 function once(folder, fetch) {
@@ -73,12 +69,4 @@ once(dshAcpHome, (run) => {
     DSH_HOME: dshAcpHome,
   });
   copyFileSync(join(locked, "acp-profile.patch.yml"), join(dshAcpHome, "profiles/acp/cordis.patch.yml"));
-});
-
-// Built in our own target folder, where its dependencies serve the tests' build too.
-once(dirname(releasedDexly), (run) => {
-  run("git", ["-C", root, "archive", "--output", `${releasedDexly}.tar`, releasedCommit]);
-  run("tar", ["-xf", `${releasedDexly}.tar`]);
-  run("cargo", ["build", "--locked", "--quiet", "--package", "dexly", "--target-dir", target]);
-  copyFileSync(join(target, "debug/dexly"), releasedDexly);
 });

@@ -25,12 +25,18 @@ pub fn run(dexly: &Path, node: &Path, baseline: &Path) -> Result<()> {
         let _port = bench.start(subject)?;
         Ok([started.elapsed().as_secs_f64() * 1e3])
     })?;
-    rows(["Memory when connected and idle, MiB", "Round trip of a small message, µs"], RUNS, &|subject| {
+    let labels = [
+        "Memory when connected and idle, MiB",
+        "The part that no port shares, MiB",
+        "Round trip of a small message, µs",
+    ];
+    rows(labels, RUNS, &|subject| {
         let mut relay = bench.connect(subject, None)?;
         relay.ping()?;
         let idle = relay.settled_memory()?;
+        let private = relay.private_memory()?;
         let times: Result<Vec<_>> = (0..PINGS).map(|_| relay.ping()).collect();
-        Ok([idle, median(times?)])
+        Ok([idle, private, median(times?)])
     })?;
 
     let delta = json!({"method": "item/agentMessage/delta", "emittedAtMs": 1_798_694_915_883_u64, "params": {

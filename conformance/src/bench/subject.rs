@@ -125,6 +125,11 @@ impl Relay {
         self.memory("VmRSS:")
     }
 
+    /// All but the mapped files, which are mostly code.
+    pub fn private_memory(&self) -> Result<f64> {
+        self.memory("RssAnon:")
+    }
+
     fn memory(&self, field: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.port.child.id()))?;
         Ok(first_number(status.split_once(field).context("no such field")?.1)? / 1024.0)

@@ -32,6 +32,8 @@ pub struct Dialect {
     pub has_choices: bool,
     /// Lines such as `*` and `/*` are left out.
     pub skips_catch_alls: bool,
+    /// `build\out\` hides nothing from git. In a file that is meant for an agent, it may be meant to.
+    pub skips_open_escapes: bool,
 }
 
 impl IgnoreFile {
@@ -42,6 +44,10 @@ impl IgnoreFile {
         for (line, number) in text.lines().zip(1..) {
             let is_catch_all = line.trim_end().chars().all(|character| "*/".contains(character));
             if line.starts_with('#') || (is_catch_all && dialect.skips_catch_alls) {
+                continue;
+            }
+            let closing_backslashes = line.chars().rev().take_while(|character| *character == '\\').count();
+            if closing_backslashes % 2 == 1 && dialect.skips_open_escapes {
                 continue;
             }
             let unusable = || format!("line {number} of {} is no pattern that can be used", path.display());

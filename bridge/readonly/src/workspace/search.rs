@@ -165,7 +165,9 @@ impl Search<'_> {
         }
         let unread = unread_files + skipped.count;
         if unread > 0 {
-            lines.push(format!("({unread} files or folders were too large or could not be read.)"));
+            lines.push(format!(
+                "({unread} files or folders were not searched: too large, unreadable, or under unusable rules.)"
+            ));
         }
         lines.extend(skipped.reasons.iter().map(|reason| format!("({reason})")));
         lines.join("\n")

@@ -27,7 +27,7 @@ pub fn reopen(last: Option<&Choice>, configured: &Configured, limits: ConfigLimi
     let notice = if chosen == Some(mode) {
         None
     } else if last.access.is_full() {
-        Some(narrowed("Full access does not outlast a session, and has to be chosen again", mode))
+        Some(narrowed("Full access ends whenever a conversation is closed, and has to be chosen again", mode))
     } else {
         chosen.map(|chosen| narrowed(&format!("\"{}\" would now allow more than it did", chosen.name()), mode))
     };

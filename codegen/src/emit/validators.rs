@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use heck::ToUpperCamelCase;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     bundle::{Bundle, reference},
@@ -66,7 +66,7 @@ fn rules(bundle: &Bundle, schema: &Value) -> Result<Vec<TokenStream>> {
                     found.push(quote!(Rule::Property(#name, &[#(#inner),*])));
                 }
             }
-            ("anyOf", Value::Array(branches)) if branches.len() == 2 && branches[1] == json!({ "type": "null" }) => {
+            ("anyOf", Value::Array(branches)) if branches.len() == 2 && branches[1]["type"] == "null" => {
                 let inner = rules(bundle, &branches[0])?;
                 found.push(quote!(Rule::NullOr(&[#(#inner),*])));
             }
@@ -86,6 +86,8 @@ fn strings(argument: &Value) -> Result<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -146,7 +146,7 @@ impl Agent {
     }
 
     fn first_mode(&self, configured: &Configured) -> Mode {
-        if self.options.host_tools.is_some() { Mode::ReadOnly } else { Mode::first(configured) }
+        if self.options.host_tools.is_some() { Mode::confined() } else { Mode::first(configured) }
     }
 
     pub async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {

@@ -1,6 +1,7 @@
 //! The permission modes.
 
 use anyhow::Result;
+use dexly_readonly::agents::codex::thread;
 use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy};
 
 use crate::app_server::{
@@ -32,6 +33,11 @@ impl Mode {
     /// The mode of a new session.
     pub fn first(configured: &Configured) -> Self {
         if configured.is_narrower() { Self::Config } else { Self::Ask }
+    }
+
+    /// The only mode of a session in `web-readonly`.
+    pub fn confined() -> Self {
+        Self::from_id(thread::MODE).expect("the profile names one of our modes")
     }
 
     pub fn from_id(id: &str) -> Option<Self> {

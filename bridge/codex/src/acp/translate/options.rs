@@ -55,7 +55,7 @@ impl Choices {
     }
 
     fn modes(&self) -> impl Iterator<Item = Mode> {
-        Mode::ALL.into_iter().filter(|mode| !self.is_confined || *mode == Mode::ReadOnly)
+        Mode::ALL.into_iter().filter(|mode| !self.is_confined || *mode == Mode::confined())
     }
 
     fn is_fast(&self) -> bool {

@@ -32,8 +32,6 @@ pub struct Dialect {
     pub has_choices: bool,
     /// Lines such as `*` and `/*` are left out.
     pub skips_catch_alls: bool,
-    /// `build\out\` hides nothing from git. In a file that is meant for an agent, it may be meant to.
-    pub skips_open_escapes: bool,
 }
 
 impl IgnoreFile {
@@ -46,12 +44,9 @@ impl IgnoreFile {
             if line.starts_with('#') || (is_catch_all && dialect.skips_catch_alls) {
                 continue;
             }
-            let closing_backslashes = line.chars().rev().take_while(|character| *character == '\\').count();
-            if closing_backslashes % 2 == 1 && dialect.skips_open_escapes {
-                continue;
-            }
             let unusable = || format!("line {number} of {} is no pattern that can be used", path.display());
-            let line = without_classes(line).with_context(unusable)?;
+            let Some(line) = without_open_escape(line) else { continue };
+            let line = without_classes(&line).with_context(unusable)?;
             builder.add_line(None, &with_plain_braces(&line)).ok().with_context(unusable)?;
             if dialect.has_choices && line.contains('{') && line.contains(',') {
                 builder.add_line(None, &line).ok().with_context(unusable)?;
@@ -70,6 +65,16 @@ impl IgnoreFile {
         let relative = path.strip_prefix(self.matcher.path()).unwrap_or(path);
         self.matcher.matched(gix_utils::str::precompose_path(relative.into()), is_folder).map(drop)
     }
+}
+
+/// Git skips a line that ends in a backslash. We take `build\out\` for the folder that its writer meant, but only to hide it.
+fn without_open_escape(line: &str) -> Option<String> {
+    let closing_backslashes = line.chars().rev().take_while(|character| *character == '\\').count();
+    if closing_backslashes % 2 == 0 {
+        return Some(line.to_owned());
+    }
+    let folder = line.replace('\\', "/");
+    (!folder.starts_with('!') && folder != "/").then_some(folder)
 }
 
 /// `None` if it has a class that we do not know.

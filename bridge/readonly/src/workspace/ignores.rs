@@ -91,12 +91,7 @@ impl IgnoreLoader<'_> {
     }
 
     pub fn add_other_files(&self, ignores: &mut Ignores, folder: &Path, may_have: impl Fn(&str) -> bool) -> Result<()> {
-        let dialect = Dialect {
-            ignores_case: self.ignores_case(ignores),
-            has_choices: true,
-            skips_catch_alls: false,
-            skips_open_escapes: false,
-        };
+        let dialect = Dialect { ignores_case: self.ignores_case(ignores), has_choices: true, skips_catch_alls: false };
         for (name, stack) in KINDS.iter().zip(&mut ignores.others).filter(|(name, _)| may_have(name)) {
             let path = folder.join(name);
             if let Some(text) = self.files.read(&path)? {
@@ -116,12 +111,7 @@ impl IgnoreLoader<'_> {
         let Some(text) = files.read(path)? else { return Ok(None) };
         // A home folder that is a repository of dotfiles ignores `*` to keep the projects out of it, not to hide them.
         let skips_catch_alls = self.home.starts_with(root);
-        let dialect = Dialect {
-            ignores_case: self.ignores_case(ignores),
-            has_choices: false,
-            skips_catch_alls,
-            skips_open_escapes: true,
-        };
+        let dialect = Dialect { ignores_case: self.ignores_case(ignores), has_choices: false, skips_catch_alls };
         Ok(Some(Arc::new(IgnoreFile::parse(path, &text, root, dialect)?)))
     }
 

@@ -149,14 +149,6 @@ fn patterns_mean_what_they_do_to_git() {
 }
 
 #[test]
-fn a_line_that_ends_in_a_backslash_hides_nothing_as_in_git() {
-    let scratch = repository(&[("w/.gitignore", "build\\out\\\r\nfoo\\\nshut\n")]);
-    let names = ["build/out/a", "foo", "shut"];
-    scratch.fill(&names);
-    assert_eq!(ignored_count(&scratch, &names), 1);
-}
-
-#[test]
 fn a_config_that_git_refuses_refuses_here_too() {
     for (config, reason) in [("[core", "is not valid git config"), ("[include]\npath = .gitconfig", "in a circle")] {
         let scratch = repository(&[]);

@@ -51,13 +51,22 @@ fn a_git_folder_that_is_no_repository_ends_no_rules() {
 }
 
 #[test]
+fn a_folder_that_is_written_with_backslashes_is_held_back_and_the_rest_is_read() {
+    for kind in KINDS {
+        let scratch = scratch(&[]);
+        scratch.write(&format!("w/{kind}"), "sub\\shut\\\r\n!sub\\shut\\\r\n\\\r\n");
+        assert_eq!(scratch.readable(&["sub/open", "sub/shut/a"]), ["sub/open"], "{kind}");
+    }
+}
+
+#[test]
 fn an_ignore_file_that_cannot_be_used_holds_back_its_folder_and_says_why() {
     let utf16: Vec<u8> = "shut\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (content, reason) in [
         ([b"\xff\xfe", &utf16[..]].concat(), "is not UTF-8"),
         ([b"other\n", &utf16[..]].concat(), "is not UTF-8"),
         (b"caf\xe9\n".to_vec(), "is not UTF-8"),
-        (b"\nshut\\\n".to_vec(), "line 2 of"),
+        (b"\nshut[z-a]\n".to_vec(), "line 2 of"),
         (b"shut[[:punct:]]".to_vec(), "line 1 of"),
     ] {
         for kind in KINDS {

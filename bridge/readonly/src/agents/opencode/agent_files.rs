@@ -5,15 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use crate::workspace::RuleFiles;
 
 /// In place of its settings, an agent whose file cannot be used has the reason under this key.
 pub const PROBLEM: &str = "<problem>";
-/// What decides on the model, on the default agent and on what it may read. `model` is read apart.
-const KEPT: [&str; 6] = ["name", "permission", "tools", "mode", "hidden", "disable"];
+/// What decides on the model, on the default agent and on what it may read.
+const KEPT: [&str; 7] = ["name", "model", "permission", "tools", "mode", "hidden", "disable"];
 /// Below one config folder. It also ends a circle of links.
 const ENTRY_LIMIT: usize = 10_000;
 
@@ -57,15 +57,15 @@ fn markdown_files(parent: &Path, files: RuleFiles<'_>) -> Result<Vec<PathBuf>> {
 fn read_front_matter(file: &Path, files: RuleFiles<'_>, agent: &mut Map<String, Value>) -> Result<()> {
     let text = files.read(file)?.unwrap_or_default();
     let Some(yaml) = text.strip_prefix("---").and_then(|rest| rest.split("\n---").next()) else { return Ok(()) };
-    // By its line, so that the choice of model holds even if the rest cannot be used.
-    if let Some(line) = yaml.lines().find_map(|line| line.strip_prefix("model:")) {
-        let model = line.split(" #").next().unwrap_or(line).trim().trim_matches(['"', '\'']);
-        agent.insert("model".to_owned(), model.into());
-    }
     // The parser's own message is not passed on, since it quotes the text.
     let parse = |yaml: &str| serde_saphyr::from_str::<Option<Map<String, Value>>>(&format!("{yaml}\n")).ok();
     let settings = parse(yaml).or_else(|| parse(&with_colons_quoted(yaml)));
-    let settings = settings.with_context(|| format!("the front matter of {} is not valid YAML", file.display()))?;
+    let Some(settings) = settings else {
+        // No other model may get the page just because another line is wrong.
+        let model_line = yaml.lines().find(|line| line.starts_with("model:"));
+        agent.extend(model_line.and_then(parse).flatten().unwrap_or_default());
+        bail!("the front matter of {} is not valid YAML", file.display());
+    };
     agent.extend(settings.into_iter().flatten().filter(|(key, _)| KEPT.contains(&key.as_str())));
     Ok(())
 }

@@ -220,6 +220,8 @@ mod tests {
             &[("OWN/opencode.json", r#"{"model":"p/m"}"#)],
             &[("OWN/opencode.json", r#"{"model":"q/x","default_agent":"mine","agent":{"mine":{"model":"p/m"}}}"#)],
             &[("OWN/opencode.json", r#"{"mode":{"build":{"model":"p/m"}}}"#)],
+            &[("OWN/agents/build.md", "---\nmodel: >-\n  p/m\n---")],
+            &[("OWN/agents/build.md", "---\nmodel: p/m\ntools: [\n---")],
             &[("OWN/agents/build.md", "\u{feff}---\r\nmodel: 'p/m' # local\r\n---\r\nmodel: q/x")],
             &[(".local/state/opencode/model.json", r#"{"recent":[{"providerID":"p","modelID":"m"}]}"#)],
             &[("OWN/opencode.json", r#"{"provider":{"p":{"options":{"apiKey":"{env:KEY}"}}}}"#)],

@@ -61,7 +61,8 @@ pub fn load(schemas: &Path, name: &str, usual: Family) -> Result<(Family, Protoc
 }
 
 fn from_file(schemas: &Path, path: &Path) -> Result<(Family, Protocol)> {
-    let (bundle, ours) = (Bundle::load(path)?, Protocols::load(schemas)?);
+    let bundle = Bundle::load(path)?;
+    let ours = Protocols::load(schemas)?;
     let (family, protocol) = if bundle.definitions.contains_key("ServerRequest") {
         (Family::Codex, Protocol::codex(bundle, ours.codex.list)?)
     } else if !methods::acp(&bundle).is_empty() {

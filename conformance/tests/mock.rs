@@ -14,7 +14,9 @@ fn play(script: &[(&str, Value)], connection: usize, client: &[Value]) -> (Vec<V
     let log: String =
         script.iter().map(|(from, message)| format!("{}\n", json!({ "from": from, "message": message }))).collect();
     let input: String = client.iter().map(|message| format!("{message}\n")).collect();
-    let (catalogue, mut output, mut complaints) = (Catalogue::default(), Vec::new(), Vec::new());
+    let catalogue = Catalogue::default();
+    let mut output = Vec::new();
+    let mut complaints = Vec::new();
     let transcript = Transcript::read("t", log.as_bytes(), &catalogue, Hints::default()).unwrap();
     let kept =
         mock::run(&transcript, connection, input.as_bytes(), &mut output, |text| complaints.push(text.to_owned()));

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 /// Each line is `>` or `<`, then `ID METHOD PARAMS`, `- METHOD PARAMS`, `ID = RESULT`, `ID ! CODE` or `update UPDATE`.
 /// `# RULE` after it is the finding that it must get. No other line may get one.
 fn assert_findings(protocol: Protocol, from: Option<Sides>, script: &str) {
-    let (mut log, mut expected) = (String::new(), Vec::new());
+    let mut log = String::new();
+    let mut expected = Vec::new();
     for (index, line) in script.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate() {
         let mut parts = line.split(" # ");
         let (side, text) = parts.next().unwrap().split_at(1);

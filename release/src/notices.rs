@@ -17,7 +17,8 @@ const SCHEMAS: [(&str, &str); 2] =
     [("The ACP schema", "schema/vendor/acp"), ("The Codex app-server schema", "schema/vendor/codex")];
 
 pub fn update(root: &Path, only_checks: bool) -> Result<()> {
-    let (path, text) = (root.join(FILE), generate(root)?);
+    let path = root.join(FILE);
+    let text = generate(root)?;
     if only_checks {
         let found = fs::read_to_string(&path).unwrap_or_default().replace("\r\n", "\n");
         ensure!(found == text, "{FILE} is out of date; run `dexly-release notices`");

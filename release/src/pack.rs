@@ -88,7 +88,8 @@ pub fn pack(
 
 /// Apart from `dexly`'s own packages, which every user downloads.
 fn tools(root: &Path, manifest: &Manifest, binaries: &Binaries) -> Result<Vec<Package>> {
-    let (name, mut packages) = (format!("{}-tools", manifest.package_name), Vec::new());
+    let name = format!("{}-tools", manifest.package_name);
+    let mut packages = Vec::new();
     for (platform, folder) in binaries.with_tools()? {
         let package = Package::native(&name, platform)?;
         // `replay` tests the dexly beside it.
@@ -118,7 +119,8 @@ impl Package {
     }
 
     fn native(launcher: &str, platform: Platform) -> Result<Self> {
-        let (name, description) = (format!("{launcher}-{platform}"), format!("The {platform} build of {launcher}"));
+        let name = format!("{launcher}-{platform}");
+        let description = format!("The {platform} build of {launcher}");
         Self::new(json!({ "name": name, "description": description, "os": [platform.os], "cpu": [platform.cpu] }))
     }
 

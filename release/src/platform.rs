@@ -81,10 +81,8 @@ impl Binaries {
         for (platform, path) in &found {
             let bytes = platform.read_executable(path)?;
             let has = |stamp: String| bytes.windows(stamp.len()).any(|window| window == stamp.as_bytes());
-            let (has_version, has_key) = (
-                has(format!("dexly-companion-version:{version};")),
-                public_key.as_ref().is_none_or(|key| has(format!("dexly-companion-key:{key};"))),
-            );
+            let has_version = has(format!("dexly-companion-version:{version};"));
+            let has_key = public_key.as_ref().is_none_or(|key| has(format!("dexly-companion-key:{key};")));
             ensure!(has_version, "{} was not built as version {version}; build it again", path.display());
             ensure!(has_key, "{} was not built with the release key; build it again", path.display());
         }

@@ -152,7 +152,8 @@ impl Walk<'_> {
         let names = [old, new].into_iter().filter(|_| kind == "object").flat_map(fields);
         for name in names.collect::<BTreeSet<_>>() {
             let place = format!("{place}.{name}");
-            let (was, is) = (old["properties"].get(name), new["properties"].get(name));
+            let was = old["properties"].get(name);
+            let is = new["properties"].get(name);
             match (was, is, direction, is_required(old, name), is_required(new, name)) {
                 (_, None, ..) => self.note(false, &place, "was removed"),
                 (_, _, Direction::Sent, false, true) => self.note(false, &place, "is now required"),
@@ -256,14 +257,16 @@ mod tests {
     fn a_variant_that_gains_a_second_shape_breaks_nothing() {
         let shape = |name: &str| json!({ "properties": { name: {} }, "required": [name] });
         let image = |shapes: Value| json!({ "properties": { "type": { "enum": ["image"] } }, "required": ["type"], "anyOf": shapes });
-        let (old, new) = (image(json!([shape("url")])), image(json!([shape("fileId"), shape("url")])));
+        let old = image(json!([shape("url")]));
+        let new = image(json!([shape("fileId"), shape("url")]));
         assert!(breaks(&protocol(Sender::Client, old.clone()), &protocol(Sender::Client, new.clone())).is_empty());
         assert!(!breaks(&protocol(Sender::Client, new), &protocol(Sender::Client, old)).is_empty());
     }
 
     #[test]
     fn a_removed_method_breaks_and_a_new_one_does_not() {
-        let (old, mut new) = (protocol(Sender::Client, json!({})), protocol(Sender::Client, json!({})));
+        let old = protocol(Sender::Client, json!({}));
+        let mut new = protocol(Sender::Client, json!({}));
         new.methods.clear();
         assert_eq!(breaks(&old, &new), ["m was removed"]);
         assert!(breaks(&new, &old).is_empty());
@@ -276,7 +279,8 @@ mod tests {
             (protocol.methods[0].params, protocol.methods[0].result) = (None, Some("P".into()));
             protocol
         };
-        let (old, new) = (json!({ "properties": {} }), json!({ "properties": { "a": {} }, "required": ["a"] }));
+        let old = json!({ "properties": {} });
+        let new = json!({ "properties": { "a": {} }, "required": ["a"] });
         assert_eq!(breaks(&asking(old), &asking(new)), ["P.a is now required"]);
     }
 }

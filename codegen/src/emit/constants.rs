@@ -32,18 +32,21 @@ pub fn host(schemas: &Path, bridge: &Bundle) -> Result<TokenStream> {
 
 /// A module for each agent in `host.json`, from its compatibility file, and the table of well-known agents.
 pub fn compatibility(schemas: &Path) -> Result<TokenStream> {
-    let (host, mut modules) = (read_json::<Value>(&schemas.join("host.json"))?, vec![known_agents(schemas)?]);
+    let host = read_json::<Value>(&schemas.join("host.json"))?;
+    let mut modules = vec![known_agents(schemas)?];
     for id in host["agentIds"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         let path = schemas.join(format!("{id}-compatibility.json"));
         let mut fields: Map<String, Value> = read_json(&path)?;
         let mut take =
             |name: &str| fields.shift_remove(name).with_context(|| format!("{}: {name} is missing", path.display()));
         let variant = |value: Value| format_ident!("{}", value.as_str().unwrap_or("Invalid").to_upper_camel_case());
-        let (protocol, distribution) = (variant(take("protocol")?), variant(take("distribution")?));
+        let protocol = variant(take("protocol")?);
+        let distribution = variant(take("distribution")?);
         let capabilities = take("capabilities")?.to_string();
         let optional =
             |key: &str| fields.get(key).and_then(Value::as_str).map_or(quote!(None), |text| quote!(Some(#text)));
-        let (auth_command, minimum_node_version) = (optional("authCommand"), optional("minimumNodeVersion"));
+        let auth_command = optional("authCommand");
+        let minimum_node_version = optional("minimumNodeVersion");
         let constants = constants(&path, &fields)?;
         let module = format_ident!("{id}");
         modules.push(quote! {
@@ -98,7 +101,8 @@ fn constants(path: &Path, fields: &Map<String, Value>) -> Result<TokenStream> {
                 quote!(pub const #name: &[&str] = &[#(#items),*];)
             }
             Value::Object(map) if map.values().all(Value::is_string) => {
-                let (keys, values) = (map.keys(), map.values().filter_map(Value::as_str));
+                let keys = map.keys();
+                let values = map.values().filter_map(Value::as_str);
                 quote!(pub const #name: &[(&str, &str)] = &[#((#keys, #values)),*];)
             }
             _ => bail!("{}: {key} must be text, a boolean, a whole number, or a list or map of text", path.display()),

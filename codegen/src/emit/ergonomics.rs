@@ -30,9 +30,11 @@ pub fn add_constructors(file: &mut File) {
     let mut constructors = Vec::new();
     for item in &file.items {
         let Item::Struct(record) = item else { continue };
-        let (mut arguments, mut values) = (Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut values = Vec::new();
         for field in record.fields.iter().filter(|field| field.ident.is_some()) {
-            let (name, kind) = (&field.ident, &field.ty);
+            let name = &field.ident;
+            let kind = &field.ty;
             let is_optional = serde_option(&field.attrs, "skip_serializing_if").is_some();
             values.push(match serde_option(&field.attrs, "default") {
                 Some(function) if !function.is_empty() => {

@@ -105,7 +105,8 @@ impl Relay {
     pub fn flood(&mut self, load: &Path) -> Result<[f64; 3]> {
         let before = self.cpu()?;
         if self.subject == Subject::Cat {
-            let (mut file, input) = (File::open(load)?, self.port.child.stdin.as_mut().context("open")?);
+            let mut file = File::open(load)?;
+            let input = self.port.child.stdin.as_mut().context("open")?;
             let mut copy = self.port.output.by_ref().take(file.metadata()?.len());
             thread::scope(|scope| {
                 scope.spawn(|| io::copy(&mut file, input));

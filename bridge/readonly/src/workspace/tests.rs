@@ -111,7 +111,7 @@ fn a_closed_session_reads_nothing() {
 fn input_that_does_not_fit_is_refused_with_the_cause() {
     let scratch = workspace(&[("a", "word")]);
     assert_eq!(scratch.call("grep", json!({})), "the input does not fit the tool: missing field `pattern`");
-    assert!(scratch.call("read", json!({ "filePath": "a", "offset": -1 })).starts_with("`offset` cannot be negative"));
+    assert_eq!(scratch.call("read", json!({ "filePath": "a", "offset": -1 })), "`offset` cannot be negative");
 }
 
 #[test]

@@ -51,8 +51,8 @@ fn read(workspaces: &Workspaces, call: &Call) -> Result<String> {
         input["filePath"] = file;
     }
     let ReadInput { file_path, offset, limit } = parse_input(&input)?;
-    let offset = usize::try_from(offset.unwrap_or(1)).context("`offset` cannot be negative")?;
-    let limit = usize::try_from(limit.unwrap_or(0)).context("`limit` cannot be negative")?;
+    let offset = usize::try_from(offset.unwrap_or(1)).ok().context("`offset` cannot be negative")?;
+    let limit = usize::try_from(limit.unwrap_or(0)).ok().context("`limit` cannot be negative")?;
     let session = workspaces.session(&call.session)?;
     read::read(&workspaces.view(&session.workspace)?, &file_path, offset, (limit > 0).then_some(limit))
 }

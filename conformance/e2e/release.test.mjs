@@ -22,7 +22,8 @@ test("set-version changes every copy of the version, and sync --check sees drift
     version: "9.1.0-beta.1",
     recommendedVersion: readJson("release/companion-release.json").recommendedVersion,
   });
-  assert.equal(scratch.read(join(checkout, "Cargo.lock")).split('"9.1.0-beta.1"').length - 1, 6);
+  const crates = scratch.read(join(checkout, "Cargo.lock")).matchAll(/name = "dexly.*"\nversion = "(.*)"/g);
+  assert.deepEqual(new Set(crates.map(([, crateVersion]) => crateVersion)), new Set(["9.1.0-beta.1"]));
   assert.equal((await release("sync", "--check")).code, 0);
   assert.match((await release("pack")).stderr, /was not built as version 9.1.0-beta.1/);
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dexly_codegen::bundle::{Bundle, reference};
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 /// What tells one form of a value from the others.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -87,7 +87,7 @@ fn alternatives(bundle: &Bundle, schema: &Value, definition: Option<&str>) -> Ve
             variants.iter().flat_map(|variant| alternatives(bundle, variant, definition)).collect()
         }
         (None, None) => {
-            let schema = if schema.is_object() { schema.clone() } else { json!({}) };
+            let schema = if schema.is_object() { schema.clone() } else { Value::Object(Map::new()) };
             return vec![Body { definition: definition.map(str::to_owned), schema }];
         }
     };

@@ -56,7 +56,8 @@ pub fn run(dexly: &Path, node: &Path, baseline: &Path) -> Result<()> {
     }
 
     let output_line = "src/wire/line.rs:42:    let name = format!(\"{stem}\\t{index}\"); // a line of tool output\n";
-    let output = output_line.repeat(LARGE_BYTES / (json!(output_line).to_string().len() - 2));
+    let escaped_length = serde_json::to_string(output_line)?.len() - 2;
+    let output = output_line.repeat(LARGE_BYTES / escaped_length);
     let large = format!("{}\n", json!({"method": "item/completed", "params": {"item": {"aggregatedOutput": output}}}));
     for (count, runs) in [(1, RUNS), (10, 1)] {
         let mut file = fs::File::create(&load)?;

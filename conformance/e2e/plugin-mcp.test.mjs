@@ -37,7 +37,8 @@ test("dsh-codex-mcp", async (t) => {
       call("mcp__codex__codex-reply", { threadId: "$THREAD", prompt: "@reply 2" }),
     ];
     const { code, stderr } = await run(script.join("\n"), undefined, withCodex);
-    assert.deepEqual([code, stderr], [0, ""]);
+    assert.equal(code, 0);
+    assert.equal(stderr, "");
     const { results } = model.requests().at(-1);
     assert.ok(results[0].includes(scratch.workspace) && results[1].startsWith("word0 word1"), results.join());
     assert.match(JSON.stringify(codexRequests().at(-1).input), /@shell pwd.*@reply 2/);
@@ -75,13 +76,20 @@ test("dsh-codex-mcp", async (t) => {
 
   await t.test("without Codex there is one warning and no tool, or with failOnStartupError no start", async () => {
     const { code, stderr } = await run("SAY fine");
-    assert.deepEqual([code, codexTools()], [0, []]);
+    assert.equal(code, 0);
+    assert.deepEqual(codexTools(), []);
     assert.match(
       stderr,
-      /^codex-mcp: no Codex tools were added. Codex is not installed. Run `npm install -g @openai\/codex@[\d.]+`.\n$/,
+      /^codex-mcp: no Codex tools were added. `dexly mcp --check` failed:\nerror: Codex is not installed. Run `npm install -g @openai\/codex@[\d.]+`.\n$/,
     );
     const strict = await run("SAY fine", { failOnStartupError: true });
     assert.ok(strict.code !== 0 && strict.stderr.includes("npm install -g"));
+  });
+
+  await t.test("a command that is no file gives dexly's own words, and then the option to correct", async () => {
+    const { stderr } = await run("SAY fine", { command: "/absent" });
+    assert.match(stderr, /\nerror: DEXLY_COMPANION_CODEX_PATH names \/absent, which is not a file\./);
+    assert.match(stderr, /\nHere DEXLY_COMPANION_CODEX_PATH is set by the command option/);
   });
 
   await t.test("a wrong option is named", async () => {
@@ -95,10 +103,9 @@ test("dsh-codex-mcp", async (t) => {
   await t.test("removing it leaves nothing behind", async () => {
     await managePlugin(scratch, "headless", "remove", "dsh-codex-mcp");
     scratch.write(".dsh/profiles/headless/cordis.patch.yml", []);
-    assert.deepEqual(
-      [(await harness(scratch, ["--profile", "headless", "SAY fine"], withCodex)).code, codexTools()],
-      [0, []],
-    );
+    const { code } = await harness(scratch, ["--profile", "headless", "SAY fine"], withCodex);
+    assert.equal(code, 0);
+    assert.deepEqual(codexTools(), []);
     assert.deepEqual(
       readdirSync(join(scratch.home, ".dsh/profiles/headless"), { recursive: true }).filter((path) =>
         /dexly|codex/.test(path),

@@ -12,6 +12,8 @@ import { kinds, readOptions } from "../common/options.mjs";
 export const name = "codex-mcp";
 export const inject = ["loader"];
 
+const PATH_VARIABLE = "DEXLY_COMPANION_CODEX_PATH";
+
 /** @param {string} command A path, or a name on PATH. */
 function locate(command) {
   if (basename(command) !== command) return resolve(command);
@@ -19,6 +21,23 @@ function locate(command) {
     .split(delimiter)
     .flatMap((folder) => [".exe", ".cmd", ""].map((ending) => join(folder, command + ending)));
   return files.find((file) => existsSync(file)) ?? command;
+}
+
+/**
+ * Throws what `dexly` says, word for word, if it has no Codex to use.
+ * @param {Record<string, string>} variables
+ * @param {string} command
+ */
+async function checkCodex(variables, command) {
+  const dexly = dexlyPath();
+  try {
+    await promisify(execFile)(dexly, ["mcp", "--check"], { env: { ...process.env, ...variables } });
+  } catch (error) {
+    const { stderr, message } = /** @type {Error & { stderr?: string }} */ (error);
+    const lines = ["`dexly mcp --check` failed:", stderr?.trim() || message];
+    if (command) lines.push(`Here ${PATH_VARIABLE} is set by the command option, or else by DSH_CODEX_BINARY.`);
+    throw new Error(lines.join("\n"), { cause: error });
+  }
 }
 
 /**
@@ -37,18 +56,14 @@ export async function apply(context, config) {
     toolCallTimeoutMs: [900_000, kinds.count],
     failOnStartupError: [false, kinds.flag],
   });
-  const variables = { ...dexlyEnv, ...env, ...(command && { DEXLY_COMPANION_CODEX_PATH: locate(command) }) };
+  const variables = { ...dexlyEnv, ...env, ...(command && { [PATH_VARIABLE]: locate(command) }) };
   let client;
   try {
     client = await context.loader.import("@deepseek-ai/dsh-mcp-client");
     if (!existsSync(options.cwd)) throw new Error(`The folder ${options.cwd} does not exist. Correct the cwd option.`);
-    await promisify(execFile)(dexlyPath(), ["mcp", "--check"], { env: { ...process.env, ...variables } });
+    await checkCodex(variables, command);
   } catch (error) {
-    const { stderr, message } = /** @type {Error & { stderr?: string }} */ (error);
-    const cause = (stderr?.trim().replace(/^error: /, "") || message).replace(
-      "DEXLY_COMPANION_CODEX_PATH",
-      "The command option or DSH_CODEX_BINARY",
-    );
+    const cause = /** @type {Error} */ (error).message;
     if (options.failOnStartupError) throw new Error(`${name}: ${cause}`);
     // The harness's logger prints nothing in its stock profiles.
     return console.warn(`${name}: no Codex tools were added. ${cause}`);

@@ -5,6 +5,11 @@ import type { Choice } from "../../model.ts";
 import { act, chat, host } from "../background.ts";
 
 const ORDER = ["model", "thought_level", "mode"];
+/**
+ * Choices that say nothing without their option's name. From other agents they are labels. From `dexly acp` they are
+ * only the ids of efforts, which it gives no label.
+ */
+const BARE_CHOICES = new Set(["on", "off", "default", "none"]);
 
 type Props = {
   name: string;
@@ -33,7 +38,7 @@ function Select({ name, shortName = name, value, choices, onChoose }: Props): VN
   return (
     <span class="select" title={[name, chosen?.description].filter(Boolean).join(": ")}>
       <span class="clipped" aria-hidden="true">
-        {/^(on|off|default|none)$/i.test(shown) ? `${shortName}: ${shown.toLowerCase()}` : shown}
+        {BARE_CHOICES.has(shown.toLowerCase()) ? `${shortName}: ${shown.toLowerCase()}` : shown}
       </span>
       <ChevronDown size={12} />
       <select aria-label={name} value={value} onChange={(event) => choose(event.currentTarget)}>

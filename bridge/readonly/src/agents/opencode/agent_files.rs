@@ -10,25 +10,29 @@ use serde_json::{Map, Value};
 
 use crate::workspace::RuleFiles;
 
-/// In place of its settings, an agent whose file cannot be used has the reason under this key.
-pub const PROBLEM: &str = "<problem>";
 /// What decides on the model, on the default agent and on what it may read.
 const KEPT: [&str; 7] = ["name", "model", "permission", "tools", "mode", "hidden", "disable"];
 /// Below one config folder. It also ends a circle of links.
 const ENTRY_LIMIT: usize = 10_000;
 
-/// The agents of one config folder with their names, the weakest first.
-pub fn read(folder: &Path, files: RuleFiles<'_>) -> Result<Vec<(String, Value)>> {
+pub struct AgentFile {
+    pub name: String,
+    /// Of a file with a problem, at most its model.
+    pub settings: Map<String, Value>,
+    /// Why the file cannot be used.
+    pub problem: Option<anyhow::Error>,
+}
+
+/// The agents of one config folder, the weakest first.
+pub fn read(folder: &Path, files: RuleFiles<'_>) -> Result<Vec<AgentFile>> {
     let mut agents = Vec::new();
     for parent in ["agent", "agents", "mode", "modes"].map(|name| folder.join(name)) {
         for file in markdown_files(&parent, files)? {
-            let mut agent = Map::new();
-            if let Err(problem) = read_front_matter(&file, files, &mut agent) {
-                agent.insert(PROBLEM.to_owned(), format!("{problem:#}").into());
-            }
+            let mut settings = Map::new();
+            let problem = read_front_matter(&file, files, &mut settings).err();
             let from_path = file.strip_prefix(&parent)?.with_extension("").to_string_lossy().replace('\\', "/");
-            let name = agent.get("name").and_then(Value::as_str).map_or(from_path, str::to_owned);
-            agents.push((name, agent.into()));
+            let name = settings.get("name").and_then(Value::as_str).map_or(from_path, str::to_owned);
+            agents.push(AgentFile { name, settings, problem });
         }
     }
     Ok(agents)

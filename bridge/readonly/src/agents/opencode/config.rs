@@ -1,6 +1,7 @@
 //! Reads OpenCode's config files as OpenCode 1.18.18 does.
 
 use std::{
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -13,7 +14,7 @@ use dexly_base::{
 use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value};
 
-use super::agent_files;
+use super::agent_files::{self, AgentFile};
 use crate::workspace::{Repository, RuleFiles};
 
 pub const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -37,50 +38,79 @@ const JSONC: ParseOptions = ParseOptions {
 /// Stands for `{env:NAME}` while NAME is not set, where OpenCode would put nothing. The name and `>` follow.
 const UNSET: &str = "<unset:";
 
+/// Why an agent's Markdown file cannot be used, by the agent's name. No later config takes a problem away.
+pub type AgentProblems = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub struct Config {
+    pub settings: Map<String, Value>,
+    pub agent_problems: AgentProblems,
+}
+
+impl Config {
+    /// Merges the Markdown files of a config folder.
+    fn add_agent_files(&mut self, folder: &Path, opener: RuleFiles<'_>) -> Result<()> {
+        let mut agents = Map::new();
+        for AgentFile { name, settings, problem } in agent_files::read(folder, opener)? {
+            if let Some(problem) = problem {
+                self.agent_problems.insert(name.clone(), format!("{problem:#}"));
+            }
+            let agent = Value::from_iter([(name, settings)]);
+            merge(&mut agents, normalised(Map::from_iter([("agent".to_owned(), agent)])));
+        }
+        merge(&mut self.settings, agents);
+        Ok(())
+    }
+}
+
 /// The configs of a workspace, or of a folder above it. Each list has the weakest first.
 pub struct ProjectFolder {
     pub path: PathBuf,
     pub plain: Vec<(PathBuf, Map<String, Value>)>,
     /// Those in its `.opencode`.
     pub hidden: Vec<(PathBuf, Map<String, Value>)>,
+    pub agent_problems: AgentProblems,
 }
 
 /// All of the user's config, merged.
 pub fn users(machine: &Machine) -> Result<Map<String, Value>> {
-    merged(machine, &[])
+    Ok(merged(machine, &[])?.settings)
 }
 
 /// The same with a project's, which has the nearest folder first.
-pub fn merged(machine: &Machine, project: &[ProjectFolder]) -> Result<Map<String, Value>> {
+pub fn merged(machine: &Machine, project: &[ProjectFolder]) -> Result<Config> {
     let own = machine.folder("XDG_CONFIG_HOME", ".config").join("opencode");
     let named = machine.path_variable("OPENCODE_CONFIG");
     if let Some(path) = named.as_ref().filter(|path| !path.exists()) {
         bail!("OPENCODE_CONFIG names {}, which does not exist", path.display());
     }
-    let mut merged = Map::new();
+    let mut merged = Config::default();
     for path in ["config.json"].into_iter().chain(FILES).map(|name| own.join(name)).chain(named) {
-        merge(&mut merged, read(machine, &path)?);
+        merge(&mut merged.settings, read(machine, &path)?);
     }
     for (_, config) in project.iter().rev().flat_map(|folder| &folder.plain) {
-        merge(&mut merged, config.clone());
+        merge(&mut merged.settings, config.clone());
     }
-    merge(&mut merged, agents_in(&own, RuleFiles::USERS)?);
+    merged.add_agent_files(&own, RuleFiles::USERS)?;
     // Of these OpenCode lets the farthest win.
     for (_, config) in project.iter().flat_map(|folder| &folder.hidden) {
-        merge(&mut merged, config.clone());
+        merge(&mut merged.settings, config.clone());
+    }
+    for folder in project {
+        merged.agent_problems.extend(folder.agent_problems.clone());
     }
     // Beyond its own folder, OpenCode takes config from these, in this order.
     for folder in [machine.in_home(".opencode")].into_iter().chain(machine.path_variable("OPENCODE_CONFIG_DIR")) {
         for name in FILES {
-            merge(&mut merged, read(machine, &folder.join(name))?);
+            merge(&mut merged.settings, read(machine, &folder.join(name))?);
         }
-        merge(&mut merged, agents_in(&folder, RuleFiles::USERS)?);
+        merged.add_agent_files(&folder, RuleFiles::USERS)?;
     }
     if let Some(text) = machine.variable(INLINE) {
-        merge(&mut merged, parse(machine, INLINE.as_ref(), &text.to_string_lossy())?);
+        merge(&mut merged.settings, parse(machine, INLINE.as_ref(), &text.to_string_lossy())?);
     }
     for path in managed_files(machine) {
-        merge(&mut merged, read(machine, &path)?);
+        merge(&mut merged.settings, read(machine, &path)?);
     }
     Ok(merged)
 }
@@ -113,12 +143,21 @@ pub fn project(workspace: &Path, os: Os, user_home: &Path) -> Result<Vec<Project
     let own = files::real_path(user_home).join(".opencode");
     let mut found = Vec::new();
     for path in workspace.ancestors() {
-        let mut folder = ProjectFolder { path: path.to_owned(), plain: configs_in(path)?, hidden: Vec::new() };
+        let mut folder = ProjectFolder {
+            path: path.to_owned(),
+            plain: configs_in(path)?,
+            hidden: Vec::new(),
+            agent_problems: AgentProblems::new(),
+        };
         let hidden = path.join(".opencode");
         if hidden != own {
             folder.hidden = configs_in(&hidden)?;
-            let agents = agents_in(&hidden, opener)?;
-            folder.hidden.extend((!agents.is_empty()).then_some((hidden, agents)));
+            let mut agents = Config::default();
+            agents.add_agent_files(&hidden, opener)?;
+            folder.agent_problems = agents.agent_problems;
+            if !agents.settings.is_empty() {
+                folder.hidden.push((hidden, agents.settings));
+            }
         }
         if !folder.plain.is_empty() || !folder.hidden.is_empty() {
             found.push(folder);
@@ -128,15 +167,6 @@ pub fn project(workspace: &Path, os: Os, user_home: &Path) -> Result<Vec<Project
         }
     }
     Ok(found)
-}
-
-/// The Markdown files of a config folder, as config.
-fn agents_in(folder: &Path, opener: RuleFiles<'_>) -> Result<Map<String, Value>> {
-    let mut config = Map::new();
-    for agent in agent_files::read(folder, opener)? {
-        merge(&mut config, normalised(Map::from_iter([("agent".to_owned(), Value::from_iter([agent]))])));
-    }
-    Ok(config)
 }
 
 /// Before it merges a file, OpenCode spells out each `permission`, and moves an agent's `tools` into it.

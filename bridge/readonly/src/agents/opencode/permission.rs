@@ -12,10 +12,7 @@ use dexly_base::{
 use regex::{Regex, RegexSet};
 use serde_json::{Map, Value, json};
 
-use super::{
-    agent_files,
-    config::{self, ProjectFolder},
-};
+use super::config::{self, AgentProblems, Config, ProjectFolder};
 use crate::workspace::{Action, DenialSource, Denials, Repository, RuleFiles, managed_preferences};
 
 const VARIABLE: &str = "OPENCODE_PERMISSION";
@@ -181,7 +178,7 @@ impl Anchors<'_> {
 
 /// OpenCode's own rules, then the config's, then the default agent's.
 fn rules(machine: &Machine, project: &[ProjectFolder]) -> Result<Vec<Rule>> {
-    let mut config = config::merged(machine, project)?;
+    let Config { settings: mut config, agent_problems } = config::merged(machine, project)?;
     merge(&mut config, config::normalised(managed_preferences(machine, config::MANAGED_DOMAIN)?));
     if let Some(text) = machine.variable(VARIABLE) {
         let permission: Value = serde_json::from_str(&text.to_string_lossy())
@@ -193,24 +190,23 @@ fn rules(machine: &Machine, project: &[ProjectFolder]) -> Result<Vec<Rule>> {
     let mut rules = Vec::new();
     add_rules(&own, &mut rules)?;
     add_rules(&config::with_tools(&config["tools"], &config["permission"]), &mut rules)?;
-    add_rules(&default_agent(&config)?["permission"], &mut rules)?;
+    add_rules(&default_agent(&config, &agent_problems)?["permission"], &mut rules)?;
     Ok(rules)
 }
 
-fn default_agent(config: &Value) -> Result<Value> {
+fn default_agent(config: &Value, problems: &AgentProblems) -> Result<Value> {
     let mut agents: Map<_, _> = BUILT_IN_AGENTS.iter().map(|name| ((*name).to_owned(), json!({}))).collect();
     for key in ["agent", "mode"] {
         merge(&mut agents, config[key].as_object().cloned().unwrap_or_default());
     }
-    let is_offered =
-        |agent: &&Value| agent["disable"] != true && agent["hidden"] != true && agent["mode"] != "subagent";
+    let is_offered = |agent: &Value| agent["disable"] != true && agent["hidden"] != true && agent["mode"] != "subagent";
     let agent = match config["default_agent"].as_str() {
-        Some(name) => agents.get(name),
-        None => agents.values().find(is_offered),
+        Some(name) => agents.get_key_value(name),
+        None => agents.iter().find(|(_, agent)| is_offered(agent)),
     };
-    let agent =
+    let (name, agent) =
         agent.context("OpenCode's default agent is not defined in its config. Define it, or change `default_agent`")?;
-    if let Some(problem) = agent[agent_files::PROBLEM].as_str() {
+    if let Some(problem) = problems.get(name) {
         bail!("{problem}");
     }
     Ok(agent.clone())
@@ -359,6 +355,21 @@ mod tests {
         assert_eq!(scratch.read("shut/b").replace("shut/b", "shut/c"), scratch.read("shut/c"));
         let search = |path: &str| scratch.call("grep", json!({ "pattern": "WORD", "path": path })).replace(path, "");
         assert_eq!(search("shut/b"), search("shut/c"));
+    }
+
+    #[test]
+    fn no_later_config_takes_away_the_problem_of_an_agents_file() {
+        let broken = "---\npermission:\n  read: [\n---";
+        for file in [BUILD, "w/.opencode/agent/build.md"] {
+            let scratch = scratch(&[(file, broken), ("home/.opencode/opencode.json", r#"{"agent":{"build":null}}"#)]);
+            assert!(scratch.grep().contains("build.md is not valid YAML"), "{}", scratch.grep());
+        }
+    }
+
+    #[test]
+    fn a_broken_file_of_another_agent_denies_nothing() {
+        let scratch = scratch(&[("w/.opencode/agent/review.md", "---\npermission:\n  read: [\n---")]);
+        assert_eq!(scratch.readable(&FILES), FILES);
     }
 
     #[test]

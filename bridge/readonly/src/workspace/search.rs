@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use dexly_base::process::lock;
 use globset::{GlobBuilder, GlobSetBuilder};
 use regex::bytes::{Regex, RegexBuilder};
@@ -66,8 +66,11 @@ impl Search<'_> {
     pub fn grep(&self, pattern: &str) -> Result<String> {
         self.view.refuse_denied_action(Action::Grep { pattern })?;
         let expression = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-        let expression =
-            expression.context("the pattern cannot be used; look-around and back-references are not supported")?;
+        let expression = expression.map_err(|error| {
+            anyhow!(
+                "the pattern cannot be used: {error}\nChange it. A `\\` before a sign such as `(` matches that sign."
+            )
+        })?;
         // A copy for each thread, since it keeps its working memory in a shared pool.
         self.run(move |file, content, found| {
             let is_whole = read::load(file, content).unwrap_or(false);

@@ -115,6 +115,18 @@ fn input_that_does_not_fit_is_refused_with_the_cause() {
 }
 
 #[test]
+fn a_wrong_pattern_is_refused_with_its_own_fault_and_no_other() {
+    let scratch = workspace(&[("a", "word")]);
+    let cases = [("(", "unclosed group"), ("(?=w)", "look-around"), (r"(w)\1", "backreferences")];
+    for (pattern, own_fault) in cases {
+        let answer = scratch.call("grep", json!({ "pattern": pattern }));
+        for (_, fault) in cases {
+            assert_eq!(answer.contains(fault), fault == own_fault, "{answer}");
+        }
+    }
+}
+
+#[test]
 fn odd_input_is_refused_and_tells_nothing_of_the_outside() {
     let mut scratch = workspace(&[(".docker/config.json", "WORD"), (".docker/a", "WORD"), ("there/a", "")]);
     scratch.choose("w/.docker");

@@ -6,7 +6,7 @@ use std::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -40,6 +40,8 @@ pub fn prove_boot(machine: &Machine, program: &Program, scratch: &Path) -> Resul
     let peer = Peer::attach(process::spawn(&launch)?, HarnessListener(sender), STALL_LIMIT);
     let mut harness = Harness { peer, events, pending: Pending::default() };
     let outcome = harness.open_session(scratch);
+    // Otherwise the listener could wait for room in a queue that nobody reads.
+    drop(harness.events);
     harness.peer.stop();
     outcome
 }
@@ -81,8 +83,9 @@ impl Harness {
     fn call<P: Params>(&mut self, params: &P) -> Result<()> {
         let request_id = self.pending.insert(());
         self.peer.send(&rpc::request(&request_id, P::METHOD, params));
+        let deadline = Instant::now() + ANSWER_LIMIT;
         loop {
-            match self.events.recv_timeout(ANSWER_LIMIT) {
+            match self.next_event(deadline) {
                 Ok(HarnessEvent::Response { id, .. }) if id != request_id => {}
                 Ok(HarnessEvent::Response { error: None, .. }) => return Ok(()),
                 Ok(HarnessEvent::Response { error: Some(error), .. }) => return Err(error).context("it does not boot"),
@@ -92,9 +95,15 @@ impl Harness {
         }
     }
 
+    fn next_event(&self, deadline: Instant) -> Result<HarnessEvent, RecvTimeoutError> {
+        let time_left = deadline.checked_duration_since(Instant::now()).ok_or(RecvTimeoutError::Timeout)?;
+        self.events.recv_timeout(time_left)
+    }
+
     fn check_that_it_keeps_running(&self) -> Result<()> {
+        let deadline = Instant::now() + MINIMUM_UPTIME;
         loop {
-            match self.events.recv_timeout(MINIMUM_UPTIME) {
+            match self.next_event(deadline) {
                 Ok(HarnessEvent::Response { .. }) => {}
                 Ok(HarnessEvent::Exited(exit)) => return Err(early_exit(&exit)),
                 Err(RecvTimeoutError::Timeout) => return Ok(()),

@@ -23,13 +23,14 @@ use jsonc_parser::{
     errors::ParseError,
 };
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{finding::Finding, program::Program};
 
 const ID_LIMIT: usize = 64;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields, expecting = "an object with a `command`")]
+#[serde(deny_unknown_fields)]
 pub struct Command {
     /// A name on PATH, or a path that is absolute or starts with `~/`.
     pub command: String,
@@ -99,7 +100,8 @@ impl Command {
 #[derive(Debug)]
 pub struct Entry {
     pub id: String,
-    /// The error names the file and the entry's line.
+    /// What a message about the entry starts with.
+    pub file_and_line: String,
     pub command: Result<Command>,
 }
 
@@ -166,8 +168,8 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Entry>> {
     let mut earlier_ids = BTreeSet::new();
     for property in &agents.properties {
         let id = property.name.as_str();
-        let command = parse_command(property, &earlier_ids).with_context(|| file_and_line(property.start()));
-        entries.push(Entry { id: id.to_owned(), command });
+        let command = parse_command(property, &earlier_ids);
+        entries.push(Entry { id: id.to_owned(), file_and_line: file_and_line(property.start()), command });
         earlier_ids.insert(id);
     }
     Ok(entries)
@@ -177,7 +179,9 @@ fn parse_command(property: &ObjectProp<'_>, earlier_ids: &BTreeSet<&str>) -> Res
     let id = property.name.as_str();
     check_id(id)?;
     ensure!(!earlier_ids.contains(id), "`{id}` stands there twice");
-    serde_json::from_value(property.value.clone().into()).map_err(|error| anyhow!(without_values(&error)))
+    let entry = Value::from(property.value.clone());
+    // Serde's own message for a wrong type names no field, and quotes the value, which may be a key.
+    Command::deserialize(&entry).map_err(|error| anyhow!(wrong_type(&entry).unwrap_or_else(|| error.to_string())))
 }
 
 fn check_id(id: &str) -> Result<()> {
@@ -199,13 +203,23 @@ fn syntax_error(path: &Path, error: &ParseError) -> anyhow::Error {
     )
 }
 
-/// Serde quotes a value of the wrong type, which may be a key.
-fn without_values(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type")) {
-        Some((_, expected)) => format!("a value should be {expected}"),
-        None => message,
-    }
+/// Names the first value of an entry that has the wrong type.
+fn wrong_type(entry: &Value) -> Option<String> {
+    let Some(fields) = entry.as_object() else {
+        return Some(r#"an agent must be an object, such as { "command": "qwen" }"#.to_owned());
+    };
+    fields.iter().find_map(|(name, value)| {
+        let expected = match name.as_str() {
+            "command" if !value.is_string() => "a string",
+            "type" if !value.is_string() && !value.is_null() => "a string",
+            "args" if Vec::<String>::deserialize(value).is_err() => r#"a list of strings, such as ["--acp"]"#,
+            "env" if BTreeMap::<String, String>::deserialize(value).is_err() => {
+                r#"an object of strings, such as { "NAME": "value" }"#
+            }
+            _ => return None,
+        };
+        Some(format!("`{name}` must be {expected}"))
+    })
 }
 
 #[cfg(test)]
@@ -242,7 +256,7 @@ mod tests {
         fn entries(&self) -> Vec<String> {
             let show = |entry: Entry| match entry.command {
                 Ok(command) => format!("{} {}", entry.id, command.command),
-                Err(error) => format!("{} {}", entry.id, after_file_name(&error)),
+                Err(error) => format!("{} {}", entry.id, after_file_name(&error.context(entry.file_and_line))),
             };
             read(&self.layout).unwrap().into_iter().map(show).collect()
         }
@@ -275,7 +289,12 @@ mod tests {
     #[test]
     fn a_wrong_entry_names_its_line_and_breaks_no_other_agent() {
         for (right, wrong, expected) in [
-            ("[\"--acp\"]", "\"SECRET\"", "second line 5: a value should be a sequence"),
+            ("[\"--acp\"]", "\"SECRET\"", "second line 5: `args` must be a list of strings"),
+            ("[\"--acp\"]", "[[\"SECRET\"]]", "second line 5: `args` must be a list of strings"),
+            ("\"b\"", "[\"SECRET\"]", "second line 5: `command` must be a string"),
+            ("\"args\": [\"--acp\"]", "\"env\": \"K=SECRET\"", "second line 5: `env` must be an object of strings"),
+            ("\"args\": [\"--acp\"]", "\"type\": [\"SECRET\"]", "second line 5: `type` must be a string"),
+            ("\"command\": \"b\",", "", "second line 5: missing field `command`"),
             ("\"args\"", "\"arg\"", "second line 5: unknown field `arg`"),
             ("\"second\"", "\"first\"", "first line 5: `first` stands there twice"),
         ] {
@@ -285,6 +304,12 @@ mod tests {
             assert!(!entries[1].contains("SECRET"), "{}", entries[1]);
             assert_eq!(entries[2], "third c");
         }
+    }
+
+    #[test]
+    fn an_entry_that_is_no_object_is_named_and_not_quoted() {
+        let entries = SavedFile::new(r#"{ "a": "SECRET" }"#).entries();
+        assert_eq!(entries, [r#"a line 1: an agent must be an object, such as { "command": "qwen" }"#]);
     }
 
     #[test]

@@ -49,14 +49,10 @@ pub fn all(machine: &Machine) -> Vec<Agent> {
     agents
 }
 
-fn added_agent(Entry { id, command }: Entry, listed: &[Agent]) -> Agent {
-    let command = command.and_then(|command| {
-        refuse_built_in(&id)?;
-        Ok(command)
-    });
-    let source = match command {
+fn added_agent(Entry { id, file_and_line, command }: Entry, listed: &[Agent]) -> Agent {
+    let source = match refuse_built_in(&id).and(command) {
         Ok(command) => Source::Command(command),
-        Err(error) => Source::Broken(format!("{error:#}")),
+        Err(error) => Source::Broken(format!("{file_and_line}: {error:#}")),
     };
     // An entry whose id is taken is a mistake. It is listed under another id, so that it hides no agent.
     let id = if is_listed(&id, listed) { format!("{id}-added") } else { id };
@@ -94,6 +90,18 @@ mod tests {
     #[test]
     fn the_pinned_agents_are_those_of_the_schema_in_its_order() {
         assert_eq!(PINNED.map(|agent| agent.facts().id), AGENT_IDS);
+    }
+
+    #[test]
+    fn an_entry_with_a_built_in_id_is_named_by_its_line() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = Machine::new(Os::CURRENT, home.path().into(), [("PATH", home.path())]);
+        let path = machine.layout.added_agents();
+        files::write(&path, b"{\n  \"codex\": { \"command\": \"a\" }\n}\n").unwrap();
+
+        let reason = by_id(&machine, "codex-added").unwrap().describe(&machine).descriptor.reason;
+        let expected = format!("{} line 2: `codex` is a built-in agent; give yours another id", path.display());
+        assert_eq!(reason, Some(expected));
     }
 
     #[test]

@@ -221,11 +221,13 @@ impl Dispatcher {
         if let Some(agent) = registry::by_id(&self.machine, id) {
             return Ok(agent);
         }
-        let problem = match added::read(&self.machine.layout) {
-            Ok(_) => "/params/agentId names no agent; `dexly agent list` shows them".to_owned(),
-            Err(error) => format!("/params/agentId names no agent, and your own agents cannot be read: {error:#}"),
-        };
-        Err(Failure::invalid_request(problem))
+        Err(match added::read(&self.machine.layout) {
+            Ok(_) => Failure::invalid_request("/params/agentId names no agent; `dexly agent list` shows them"),
+            Err(error) => {
+                let message = format!("{error:#}. While the file is like this, your own agents cannot be read.");
+                Failure::new(ErrorCode::InvalidRequest, message)
+            }
+        })
     }
 
     fn relay(&self, traffic: Traffic<'_>) {

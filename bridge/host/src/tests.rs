@@ -161,6 +161,20 @@ fn a_refused_connect_leaves_the_running_agent() {
 }
 
 #[test]
+fn a_connect_while_agents_json_is_broken_is_told_the_file_and_its_line_first() {
+    in_time(|| {
+        let mut port = open(Limits::default(), echo);
+        let path = Machine::new(Os::CURRENT, port.home.path().into(), [("", "")]).layout.added_agents();
+        files::write(&path, b"{\n\"a\": [ }").unwrap();
+        port.send([connect("a")]);
+        let error = port.receive();
+        assert_eq!(error["code"], "invalid_request");
+        let start = format!("{} line 2: column 8 is not valid JSON; correct it.", path.display());
+        assert!(error["message"].as_str().unwrap().starts_with(&start), "{error}");
+    });
+}
+
+#[test]
 fn a_message_that_is_not_json_leaves_nobody_waiting() {
     in_time(|| {
         let mut port = open(Limits::default(), |id, mut end| {

@@ -48,7 +48,7 @@ fn uncaptured_secrets(shell: &Machine) -> Vec<Note> {
     let codex_env_file = codex::home(shell).join(".env");
     let codex_env = fs::read_to_string(&codex_env_file).unwrap_or_default();
     let mut codex_names = codex::variables_named(shell);
-    codex_names.retain(|name| !codex_env.contains(&format!("{name}=")));
+    codex_names.retain(|name| !deepseek::keys::is_in_dotenv(&codex_env, name));
     let codex_fix = format!("Codex reads it from {}.", codex_env_file.display());
     let deepseek_key_file = deepseek::home(shell).join(deepseek::keys::FILE);
     let agents = [
@@ -86,4 +86,29 @@ fn uncaptured_secrets(shell: &Machine) -> Vec<Note> {
     }
     notes.dedup();
     notes
+}
+
+#[cfg(test)]
+mod tests {
+    use dexly_base::machine::{files, os::Os};
+
+    use super::*;
+
+    #[test]
+    fn a_key_of_the_shell_is_noted_unless_codexs_env_file_gives_it_a_value() {
+        let home = tempfile::tempdir().unwrap();
+        let shell = Machine::new(Os::CURRENT, home.path().into(), [("CORP_KEY", "sk-1")]);
+        let config = "model_provider = 'corp'\n[model_providers.corp]\nenv_key = 'CORP_KEY'\n";
+        files::write(&codex::home(&shell).join("config.toml"), config.as_bytes()).unwrap();
+        for (env_file, is_noted) in [
+            ("CORP_KEY=sk-1\n", false),
+            ("# CORP_KEY=sk-1\n", true),
+            ("OLD_CORP_KEY=sk-1\n", true),
+            ("CORP_KEY=\n", true),
+        ] {
+            files::write(&codex::home(&shell).join(".env"), env_file.as_bytes()).unwrap();
+            let notes = uncaptured_secrets(&shell);
+            assert_eq!(notes.iter().any(|note| note.message.contains("shell has CORP_KEY")), is_noted, "{env_file}");
+        }
+    }
 }

@@ -7,7 +7,6 @@ use dexly_base::machine::{Machine, files, recording, version};
 use dexly_install::{
     doctor::{self, Check, Status},
     environment,
-    panel::PanelStatus,
     repair::{self, Installed, Takeover},
     system_wide, uninstall,
     upgrade::{self, Switch, Target},
@@ -36,8 +35,8 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
         let bin = machine.layout.bin();
         terminal::marked(Mark::Note, format_args!("For the `dexly` command, add {} to PATH.", bin.display()));
     }
-    panel::report(installed.panel, &machine.layout);
-    let has_succeeded = installed.failures.is_empty() && installed.panel != PanelStatus::Stale;
+    panel::report(&installed.panel, &machine.layout);
+    let has_succeeded = installed.failures.is_empty() && !installed.panel.is_stale();
     Ok(if has_succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -163,8 +162,8 @@ pub fn rollback() -> Result<()> {
 }
 
 fn show_switch(Switch { from, to, panel }: Switch, machine: &Machine) {
-    if panel == PanelStatus::Stale {
-        panel::report(panel, &machine.layout);
+    if panel.is_stale() {
+        panel::report(&panel, &machine.layout);
     }
     if from == to {
         terminal::marked(Mark::Good, format_args!("dexly {to} is already active"));

@@ -13,12 +13,15 @@ const BUILDS: Builds = include!(concat!(env!("OUT_DIR"), "/panel.rs"));
 pub fn write(only_checks: bool) -> Result<ExitCode> {
     ensure!(BUILDS.are_present(), "this dexly has no side panel");
     let layout = Machine::from_process()?.layout;
-    let is_current =
-        if only_checks { panel::is_current(&layout, &BUILDS) } else { panel::write(&layout, &BUILDS).is_ok() };
+    let is_current = if only_checks {
+        panel::is_current(&layout, &BUILDS)
+    } else {
+        panel::write(&layout, &BUILDS).inspect_err(terminal::error).is_ok()
+    };
     Ok(if is_current { ExitCode::SUCCESS } else { panel::STALE.into() })
 }
 
-pub fn report(status: PanelStatus, layout: &Layout) {
+pub fn report(status: &PanelStatus, layout: &Layout) {
     let chromium = layout.chromium_panel();
     let firefox = layout.firefox_panel();
     match status {
@@ -33,14 +36,19 @@ pub fn report(status: PanelStatus, layout: &Layout) {
             );
             terminal::indented(format_args!("  {}", firefox.join("manifest.json").display()));
         }
-        PanelStatus::Stale => terminal::marked(
-            Mark::Bad,
-            format_args!(
-                "Cannot write the side panel. Move {} and {} away, and run `dexly install`.",
-                chromium.display(),
-                firefox.display()
-            ),
-        ),
+        PanelStatus::Stale { cause } => {
+            terminal::marked(
+                Mark::Bad,
+                format_args!(
+                    "Cannot write the side panel. Move {} and {} away, and run `dexly install`.",
+                    chromium.display(),
+                    firefox.display()
+                ),
+            );
+            for line in cause.lines() {
+                terminal::indented(line);
+            }
+        }
         PanelStatus::NotBuilt => {
             terminal::marked(Mark::Note, format_args!("This dexly has no side panel. {}", panel::HOW_TO_GET))
         }

@@ -124,7 +124,8 @@ test("the side panel is written, allowed in both browsers, and repaired; a folde
   rmSync(panel, { recursive: true });
   const mine = scratch.write(join(panel, "mine.txt"), "");
   const { code, stdout } = await scratch.run(dexly, ["install"]);
-  assert.deepEqual([code, /Cannot write the side panel. Move/.test(stdout)], [1, true]);
+  assert.equal(code, 1);
+  assert.match(stdout, /Cannot write the side panel. Move.*\n +error: .* is not ours\n/);
   await scratch.dexly(["uninstall"]);
   assert.deepEqual(
     [mine, `${panel}-firefox`, firefox].map((path) => scratch.has(path)),

@@ -41,11 +41,19 @@ pub enum Task {
     Check,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum PanelStatus {
     Current,
-    Stale,
+    Stale {
+        /// What the active version has said, word for word, or why it did not run. It may be empty.
+        cause: String,
+    },
     NotBuilt,
+}
+
+impl PanelStatus {
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Stale { .. })
+    }
 }
 
 pub fn run_in_active_version(machine: &Machine, state: &State, task: Task) -> PanelStatus {
@@ -54,10 +62,14 @@ pub fn run_in_active_version(machine: &Machine, state: &State, task: Task) -> Pa
         Task::Check => &[COMMAND, "--check"],
     };
     let launch = machine.launch(&state.active.binary(machine)).env(HOME_VARIABLE, &machine.layout.root).args(arguments);
-    match process::run(&launch, TIME_LIMIT).map(|output| output.status.code()) {
-        Ok(Some(0)) => PanelStatus::Current,
-        Ok(Some(code)) if code != i32::from(STALE) => PanelStatus::NotBuilt,
-        _ => PanelStatus::Stale,
+    let output = match process::run(&launch, TIME_LIMIT) {
+        Ok(output) => output,
+        Err(error) => return PanelStatus::Stale { cause: format!("{error:#}") },
+    };
+    match output.status.code() {
+        Some(0) => PanelStatus::Current,
+        Some(code) if code != i32::from(STALE) => PanelStatus::NotBuilt,
+        _ => PanelStatus::Stale { cause: output.stderr.trim().to_owned() },
     }
 }
 

@@ -108,7 +108,7 @@ fn check_panel(machine: &Machine, state: &State) -> Check {
     let what = format!("Side panel {}", machine.layout.chromium_panel().display());
     match panel::run_in_active_version(machine, state, panel::Task::Check) {
         PanelStatus::Current => Subject::Panel.ok(what),
-        PanelStatus::Stale => Subject::Panel.note(format!("{what} is missing or changed"), REPAIR),
+        PanelStatus::Stale { .. } => Subject::Panel.note(format!("{what} is missing or changed"), REPAIR),
         PanelStatus::NotBuilt => Subject::Panel.note("This dexly has no side panel", panel::HOW_TO_GET),
     }
 }

@@ -86,3 +86,25 @@ impl rmcp::transport::Transport<RoleServer> for Lines {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use dexly_base::process::fake::{End, in_time};
+
+    use super::*;
+
+    #[test]
+    fn a_response_that_cannot_be_read_arrives_as_an_error() {
+        in_time(|| {
+            let (mut client, transport) = End::client();
+            let mut lines = Lines::open(transport);
+            let too_deep = "[".repeat(200) + &"]".repeat(200);
+            client.send(format!(r#"{{"jsonrpc":"2.0","id":7,"result":{{"content":{too_deep}}}}}"#));
+            drop(client);
+
+            let received = lines.messages.blocking_recv().expect("the response was dropped");
+            let JsonRpcMessage::Error(error) = received.message else { panic!("it is no error") };
+            assert_eq!(rpc::text(&error.id), "7");
+        });
+    }
+}

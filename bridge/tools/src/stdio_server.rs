@@ -114,13 +114,17 @@ impl<T: Inbound> Reader<T> {
     }
 
     fn admit(&self, message: Message<'_>) {
-        let Message::Request(id, call) = &message else {
-            if let Ok(inbound) = T::read(message) {
-                self.hand_over(inbound);
+        let (id, call) = match &message {
+            Message::Request(id, call) => (id.clone(), call),
+            Message::Response(id, _) => return self.admit_response(id.clone(), message),
+            Message::Notification(_) => {
+                // JSON-RPC has no answer to a notification, also none that refuses it.
+                if let Ok(inbound) = T::read(message) {
+                    self.hand_over(inbound);
+                }
+                return;
             }
-            return;
         };
-        let id = id.clone();
         let budget = if call.method == T::TURN_METHOD { &self.turns } else { &self.quick };
         self.quick.wait_for_room();
         if !budget.has_room() {
@@ -133,6 +137,13 @@ impl<T: Inbound> Reader<T> {
                 self.hand_over(inbound);
             }
             Err(error) => self.refuse(Some(&id), &error),
+        }
+    }
+
+    /// One that cannot be read becomes an error, since our request would otherwise wait for ever.
+    fn admit_response(&self, id: RequestId, response: Message<'_>) {
+        if let Ok(inbound) = T::read(response).or_else(|error| T::read(Message::Response(id, Err(error)))) {
+            self.hand_over(inbound);
         }
     }
 

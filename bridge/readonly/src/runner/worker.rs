@@ -2,7 +2,9 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, mpsc},
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -16,6 +18,9 @@ use crate::{
     workspace::{self, Attachment, Workspaces},
 };
 
+/// For each look into the user's folders, which may be on a share that has gone. The client's later messages wait meanwhile.
+const CHECK_LIMIT: Duration = Duration::from_secs(25);
+
 pub struct DiskWorker {
     pub rules: WebRules,
     pub folder: WebFolder,
@@ -27,20 +32,33 @@ pub struct DiskWorker {
 
 impl Worker for DiskWorker {
     fn find_workspace(&self, cwd: &str) -> Result<PathBuf> {
-        workspace::open(cwd, &self.user_home)
+        let cwd = cwd.to_owned();
+        let user_home = self.user_home.clone();
+        within(CHECK_LIMIT, move || workspace::open(&cwd, &user_home))
     }
 
     fn refuse_code_files(&self, workspace: &Path) -> Result<()> {
-        workspace::refuse_code(workspace, self.rules.code_files, &self.user_home)
+        let code_files = self.rules.code_files;
+        if code_files.is_empty() {
+            return Ok(());
+        }
+        let workspace = workspace.to_owned();
+        let user_home = self.user_home.clone();
+        within(CHECK_LIMIT, move || workspace::refuse_code(&workspace, code_files, &user_home))
     }
 
     fn check_model(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()> {
-        let models = self.rules.models.as_ref().context("this agent's models cannot be checked")?;
-        models.check(model, is_selected, workspace)
+        let models = self.rules.models.clone().context("this agent's models cannot be checked")?;
+        let model = model.to_owned();
+        let workspace = workspace.to_owned();
+        within(CHECK_LIMIT, move || models.check(&model, is_selected, &workspace))
     }
 
     fn read_link(&self, workspace: &Path, file: &Path) -> Result<Attachment> {
-        self.workspaces.attachment(workspace, file)
+        let workspaces = Arc::clone(&self.workspaces);
+        let workspace = workspace.to_owned();
+        let file = file.to_owned();
+        within(CHECK_LIMIT, move || workspaces.attachment(&workspace, &file))
     }
 
     fn read_record(&self, record: Record, session: &str) -> Option<String> {
@@ -57,5 +75,26 @@ impl Worker for DiskWorker {
             eraser.erase(session)?;
         }
         records::remove_all(&self.folder, session)
+    }
+}
+
+/// Nothing can interrupt a call to the disk, so one that hangs is left to its thread. `check` must change nothing.
+fn within<T: Send + 'static>(limit: Duration, check: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let (report, verdict) = mpsc::channel();
+    thread::spawn(move || report.send(check()));
+    verdict.recv_timeout(limit).ok().with_context(|| {
+        format!("the disk did not answer within {} s; check that the workspace can be opened", limit.as_secs())
+    })?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_check_that_hangs_fails_at_its_limit() {
+        let (_release, hang) = mpsc::channel::<()>();
+        let verdict = within(Duration::from_millis(10), move || Ok(hang.recv()?));
+        assert!(verdict.unwrap_err().to_string().starts_with("the disk did not answer"));
     }
 }

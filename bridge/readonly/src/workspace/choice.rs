@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use dexly_base::machine::os::Os;
+use dexly_base::machine::{files, os::Os};
 
 use super::{credentials, rule_files::RuleFiles};
 
@@ -32,8 +32,8 @@ pub fn open(cwd: &str, user_home: &Path) -> Result<PathBuf> {
 
 /// Fails if one of `code_files` is in the workspace or above it. The same files in the user's home are their own settings.
 pub fn refuse_code(workspace: &Path, code_files: &[&str], user_home: &Path) -> Result<()> {
-    let is_home = |folder: &Path| dunce::canonicalize(user_home).is_ok_and(|home| home == folder);
-    for folder in workspace.ancestors().filter(|folder| !is_home(folder)) {
+    let home = files::real_path(user_home);
+    for folder in workspace.ancestors().filter(|folder| *folder != home) {
         for file in code_files.iter().map(|file| folder.join(file)) {
             RuleFiles::of_workspace(Os::CURRENT, workspace).refuse_other_servers(&file)?;
             ensure!(!file.exists(), "the agent would obey {}; choose another workspace", file.display());

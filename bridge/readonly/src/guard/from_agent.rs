@@ -135,8 +135,13 @@ impl Guard {
 
     fn note_settings(&mut self, call: &Call<'_>) {
         let Ok(SessionUpdate { session, update }) = call.params_as() else {
-            // It may have left its mode.
-            return self.watch_mode(&call.param::<String>("sessionId").unwrap_or_default(), None);
+            // It may have left its mode, or its model.
+            let id = call.param::<String>("sessionId").unwrap_or_default();
+            self.watch_mode(&id, None);
+            if let Some(session) = self.sessions.get_mut(&id) {
+                session.model = None;
+            }
+            return;
         };
         if let Some(mode) = update.current_mode_id.or(update.config_options.mode) {
             self.watch_mode(&session, Some(&mode));

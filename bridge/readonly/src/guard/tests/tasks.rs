@@ -100,6 +100,16 @@ fn a_selection_that_cannot_be_recorded_does_not_count() {
 }
 
 #[test]
+fn after_a_report_that_cannot_be_read_no_prompt_passes_until_the_model_is_known() {
+    let mut rig = Rig::new(confined_rules());
+    let unreadable = model_report("hosted").replace(r#""configOptions""#, r#""currentModeId":1,"configOptions""#);
+    rig.pass(Side::Agent, &unreadable);
+    assert_eq!(rig.pass(Side::Client, PROMPT), [r#"client: error -32602 for "p""#]);
+    rig.pass(Side::Agent, &model_report(CHOSEN_MODEL));
+    assert_prompt_passed(&rig.pass(Side::Client, PROMPT));
+}
+
+#[test]
 fn a_full_backlog_stops_only_its_own_side_and_only_until_the_task_ends() {
     let mut rig = Rig::new(confined_rules());
     rig.start(Side::Client, PROMPT);

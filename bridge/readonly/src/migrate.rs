@@ -73,7 +73,7 @@ fn migrate_opencode(folder: &WebFolder) -> Result<()> {
 }
 
 fn record_opencode_workspaces(folder: &WebFolder) -> Result<()> {
-    for file in files::entries(&folder.root.join("bindings")) {
+    for file in files::all_entries(&folder.root.join("bindings"))? {
         // Any other file is a draft that was never finished.
         let Some(session) = session_id(&file) else { continue };
         let workspace = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
@@ -97,7 +97,7 @@ fn migrate_deepseek(machine: &Machine, folder: &WebFolder) -> Result<()> {
     let our_cwd = folder.empty().to_string_lossy().into_owned();
     let our_sessions = folder.sessions().join(log::folder_name(&our_cwd));
     let mut elsewhere = BTreeMap::new();
-    for session in log::session_folders(&folder.sessions()) {
+    for session in log::session_folders(&folder.sessions())? {
         if session.starts_with(&our_sessions) {
             continue;
         }
@@ -126,7 +126,7 @@ fn migrate_deepseek(machine: &Machine, folder: &WebFolder) -> Result<()> {
         // The folder's name tells the workspace. It stays while it holds another session.
         let _ = fs::remove_dir(session.with_file_name(""));
     }
-    for session in files::entries(&moving) {
+    for session in files::all_entries(&moving)? {
         files::remove_drafts(&session);
         log::set_working_directory(&session, &our_cwd)?;
         move_into(&session, &our_sessions)?;
@@ -144,7 +144,7 @@ fn movable_from(session: &Path, our_sessions: &Path) -> Option<String> {
 
 /// The originals stay, since the user's own sessions may hold the same images.
 fn copy_deepseek_images(users_home: &Path, folder: &WebFolder) -> Result<()> {
-    for digest in log::images_in(&log::session_folders(&folder.sessions()))? {
+    for digest in log::images_in(&log::session_folders(&folder.sessions())?)? {
         let original = log::image_file(users_home, &digest);
         let copy = log::image_file(&folder.home(), &digest);
         if original.is_file() && !copy.exists() {

@@ -148,9 +148,18 @@ pub fn remove_drafts(folder: &Path) {
 
 /// Removes a file, link or folder. One that is absent is no error.
 pub fn remove(path: &Path) -> Result<()> {
-    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
-    let removal = if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    removal.with_context(|| format!("cannot remove {}", path.display()))
+    let removal = path
+        .symlink_metadata()
+        .and_then(|metadata| if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
+    match removal {
+        Err(error) if is_absent(&error) => Ok(()),
+        removal => removal.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// Whether the error says that nothing is at the path. After any other, something may be.
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// Makes `link` a symbolic link to `file`, which on Windows needs a privilege. If there is no `file`, there is no `link`.
@@ -216,6 +225,17 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     entries.sort();
     entries
+}
+
+/// Like `entries`, for a caller that must miss none. It is empty if there is no such folder, and fails for any other cause.
+pub fn all_entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>();
+    let mut entries = match list() {
+        Err(error) if is_absent(&error) => Vec::new(),
+        listed => listed.with_context(|| format!("cannot list {}", folder.display()))?,
+    };
+    entries.sort();
+    Ok(entries)
 }
 
 /// `path` with the links in its existing part resolved, so that one place has one spelling.

@@ -148,6 +148,19 @@ fn opencodes_workspaces_are_taken_over_only_once() {
     assert_eq!(home.workspace_of("later"), None);
 }
 
+#[cfg(unix)]
+#[test]
+fn workspaces_that_cannot_be_listed_are_taken_over_at_a_later_start() {
+    let home = Home::of(opencode::FACTS.id);
+    let bindings = home.folder.root.join("bindings");
+    std::os::unix::fs::symlink(&bindings, &bindings).unwrap();
+    assert!(run(&home.machine, home.agent, &home.folder).is_err());
+    fs::remove_file(bindings).unwrap();
+    home.folder.write("bindings/old", WORKSPACE).unwrap();
+    home.migrate();
+    assert_eq!(home.workspace_of("old").as_deref(), Some(WORKSPACE));
+}
+
 #[test]
 fn opencodes_database_follows_a_write_ahead_log_that_has_already_moved() {
     let home = Home::of(opencode::FACTS.id);

@@ -45,8 +45,12 @@ pub fn folder_name(cwd: &str) -> String {
 }
 
 /// The folder of each session in the store.
-pub fn session_folders(store: &Path) -> Vec<PathBuf> {
-    files::entries(store).iter().flat_map(|directory| files::entries(directory)).collect()
+pub fn session_folders(store: &Path) -> Result<Vec<PathBuf>> {
+    let mut sessions = Vec::new();
+    for directory in files::all_entries(store)? {
+        sessions.extend(files::all_entries(&directory)?);
+    }
+    Ok(sessions)
 }
 
 /// The working directory that the session's log names. `None` if it has no header that can be read.
@@ -55,12 +59,12 @@ pub fn working_directory(session: &Path) -> Option<String> {
         let header = read_header(file, &mut BufReader::new(File::open(file).ok()?))?;
         header.get("cwd")?.as_str().map(str::to_owned)
     };
-    files_of(session).iter().find_map(cwd_of)
+    files_of(session).ok()?.iter().find_map(cwd_of)
 }
 
 /// Each log is replaced in one step, and all that follows its header stays byte for byte.
 pub fn set_working_directory(session: &Path, cwd: &str) -> Result<()> {
-    for file in files_of(session) {
+    for file in files_of(session)? {
         let bytes = read(&file)?;
         let mut events = bytes.as_slice();
         let Some(mut header) = read_header(&file, &mut events) else { continue };
@@ -79,9 +83,11 @@ pub fn set_working_directory(session: &Path, cwd: &str) -> Result<()> {
 pub fn images_in(sessions: &[PathBuf]) -> Result<BTreeSet<String>> {
     let reference = Regex::new(r#""attachmentId":"sha256:([0-9a-f]{64})""#)?;
     let mut digests = BTreeSet::new();
-    for log in sessions.iter().flat_map(|session| files_of(session)) {
-        for found in reference.captures_iter(&read_text(&log)?) {
-            digests.insert(String::from_utf8_lossy(&found[1]).into_owned());
+    for session in sessions {
+        for log in files_of(session)? {
+            for found in reference.captures_iter(&read_text(&log)?) {
+                digests.insert(String::from_utf8_lossy(&found[1]).into_owned());
+            }
         }
     }
     Ok(digests)
@@ -92,8 +98,8 @@ pub fn image_file(home: &Path, digest: &str) -> PathBuf {
     home.join("attachments/v1/objects").join(&digest[..2]).join(digest)
 }
 
-fn files_of(session: &Path) -> Vec<PathBuf> {
-    files::entries(session).into_iter().filter(|file| file.is_file()).collect()
+fn files_of(session: &Path) -> Result<Vec<PathBuf>> {
+    Ok(files::all_entries(session)?.into_iter().filter(|file| file.is_file()).collect())
 }
 
 fn is_compressed(file: &Path) -> bool {

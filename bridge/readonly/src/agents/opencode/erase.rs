@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use dexly_agents::program::Program;
 use dexly_base::{
     machine::{Machine, files},
@@ -28,7 +28,7 @@ pub struct DatabaseEraser {
 impl SessionEraser for DatabaseEraser {
     fn erase(&self, session: &str) -> Result<()> {
         let database = files::real_path(&self.folder.root.join(DATABASE));
-        if !database.exists() {
+        if !database.try_exists().context("cannot open OpenCode's database")? {
             return Ok(());
         }
         let script = self.folder.write("opencode/erase.mjs", include_str!("erase.mjs"))?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 /// Where an agent keeps its rules. They are loaded for each call, so that an edit holds at once.
 pub trait DenialSource: Debug + Send + Sync {
-    /// Fails, with the fix, if the rules for `workspace` cannot be known.
+    /// Fails, with the fix, if the rules for `workspace` cannot be known. The caller has checked that it is a real path.
     fn load(&self, workspace: &Path) -> Result<Box<dyn Denials>>;
 }
 

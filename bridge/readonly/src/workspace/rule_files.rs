@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{ErrorKind, Read},
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -20,20 +20,27 @@ const SIZE_LIMIT: usize = 4 * MIB;
 pub struct RuleFiles<'a> {
     /// The workspace whose server no path may leave, where that matters.
     stays_with: Option<&'a Path>,
+    /// A path that is known to have no link in it, so that its folders are not looked at again for each file.
+    without_links: Option<&'a Path>,
 }
 
 impl<'a> RuleFiles<'a> {
     /// For the user's own settings, which may be wherever they like.
-    pub const USERS: Self = Self { stays_with: None };
+    pub const USERS: Self = Self { stays_with: None, without_links: None };
 
     /// For paths that a workspace brings or names. It may be a stranger's.
     pub fn of_workspace(os: Os, workspace: &'a Path) -> Self {
-        Self { stays_with: (os == Os::Windows).then_some(workspace) }
+        Self { stays_with: (os == Os::Windows).then_some(workspace), without_links: None }
+    }
+
+    /// The same within one call of a tool, which has begun by checking that `workspace` is a real path.
+    pub fn of_real_workspace(os: Os, workspace: &'a Path) -> Self {
+        Self { without_links: Some(workspace), ..Self::of_workspace(os, workspace) }
     }
 
     /// Comes before any other use of `path`.
     pub fn refuse_other_servers(self, path: &Path) -> Result<()> {
-        self.stays_with.map_or(Ok(()), |workspace| servers::refuse_other_servers(path, workspace))
+        self.stays_with.map_or(Ok(()), |workspace| servers::refuse_other_servers(path, workspace, self.without_links))
     }
 
     /// A path on another server stays as it is.
@@ -49,10 +56,10 @@ impl<'a> RuleFiles<'a> {
         }
         self.refuse_other_servers(path)?;
         let unreadable = || format!("{} cannot be read", path.display());
-        let is_absent = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::NotADirectory);
-        let metadata = match path.metadata() {
+        let metadata = match path.symlink_metadata() {
+            Err(error) if files::is_absent(&error) => return Ok(None),
             // A link to nothing is a file that has gone missing.
-            Err(error) if is_absent(error.kind()) && !path.is_symlink() => return Ok(None),
+            Ok(link) if link.is_symlink() => path.metadata().with_context(unreadable)?,
             metadata => metadata.with_context(unreadable)?,
         };
         if metadata.is_dir() {

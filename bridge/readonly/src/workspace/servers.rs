@@ -11,13 +11,15 @@ use anyhow::{Context, Result, bail, ensure};
 const LINK_LIMIT: usize = 63;
 
 /// Follows the links in `path` one at a time, and fails before the first that leaves the workspace's own server.
-pub fn refuse_other_servers(path: &Path, workspace: &Path) -> Result<()> {
+/// `without_links` and the folders above it are known to be none.
+pub fn refuse_other_servers(path: &Path, workspace: &Path, without_links: Option<&Path>) -> Result<()> {
     let workspace = workspace.to_string_lossy();
     let is_remote = |path: &Path| is_on_another_server(&path.to_string_lossy(), &workspace);
     ensure!(!is_remote(path), "{} is on another server, and this read-only session contacts none", path.display());
+    let may_be_link = |start: &&Path| !without_links.is_some_and(|real| real.starts_with(start));
     let mut current = without_steps_up(path);
     for _ in 0..=LINK_LIMIT {
-        let starts: Vec<_> = current.ancestors().collect();
+        let starts: Vec<_> = current.ancestors().take_while(may_be_link).collect();
         let Some(link) = starts.into_iter().rev().find(|start| start.is_symlink()) else { return Ok(()) };
         let target = fs::read_link(link).with_context(|| format!("a link in {} cannot be read", path.display()))?;
         ensure!(

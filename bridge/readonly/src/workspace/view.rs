@@ -143,7 +143,7 @@ impl<'a> View<'a> {
     }
 
     fn loader(&self) -> IgnoreLoader<'_> {
-        let files = RuleFiles::of_workspace(self.machine.os, self.workspace);
+        let files = RuleFiles::of_real_workspace(self.machine.os, self.workspace);
         IgnoreLoader { machine: self.machine, files, home: &self.home }
     }
 

@@ -7,6 +7,8 @@ use dexly_agents::codex::login::LOGIN;
 use dexly_base::machine::files;
 use toml::{Table, Value};
 
+use super::layers;
+
 /// The settings that choose and reach the model.
 const CARRIED: [&str; 16] = [
     "model",
@@ -65,12 +67,7 @@ fn read(path: &Path) -> Result<Table> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(Table::new()),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
     };
-    let text = files::without_bom(&text);
-    // The parser's own message is not passed on, since it quotes the line.
-    text.parse().map_err(|error: toml::de::Error| {
-        let line = text.bytes().take(error.span().unwrap_or_default().start).filter(|byte| *byte == b'\n').count() + 1;
-        anyhow!("{} line {line} is not valid TOML", path.display())
-    })
+    layers::parse(files::without_bom(&text), &path.to_string_lossy())
 }
 
 /// Moves the provider's keys into variables, so that none is written to disk. Their names depend on the address, so that

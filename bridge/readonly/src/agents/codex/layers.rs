@@ -9,6 +9,7 @@ use dexly_base::{
     machine::{Machine, files, os::Os},
     wire::tables::merge,
 };
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::workspace::{RuleFiles, managed_preferences};
@@ -88,7 +89,9 @@ pub fn projects(machine: &Machine, workspace: &Path, top: Option<&Path>) -> Resu
         if own.contains(&hidden) {
             continue;
         }
-        if let Some(config) = read_toml(&hidden.join("config.toml"), RuleFiles::of_workspace(machine.os, workspace))? {
+        if let Some(config) =
+            read_toml(&hidden.join("config.toml"), RuleFiles::of_real_workspace(machine.os, workspace))?
+        {
             projects.insert(0, Project { folder: folder.to_owned(), config });
         }
     }
@@ -108,7 +111,7 @@ fn read_toml(path: &Path, files: RuleFiles<'_>) -> Result<Option<Table>> {
 }
 
 /// The parser's own message is not passed on, since it quotes the line.
-fn parse(text: &str, origin: &str) -> Result<Table> {
+pub fn parse<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let line = text.bytes().take(error.span().unwrap_or_default().start).filter(|byte| *byte == b'\n').count() + 1;
         anyhow!("{origin} line {line} is not valid TOML")

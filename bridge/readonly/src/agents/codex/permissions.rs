@@ -64,7 +64,7 @@ struct Builder<'a> {
 impl DenialSource for Permissions {
     fn load(&self, workspace: &Path) -> Result<Box<dyn Denials>> {
         let machine = &self.0;
-        let files = RuleFiles::of_workspace(machine.os, workspace);
+        let files = RuleFiles::of_real_workspace(machine.os, workspace);
         let layers = Layers::read(machine)?;
         let users = layers.config(&[]);
         let top = Repository::around(workspace, files)?.map(|repository| repository.top);

@@ -17,7 +17,7 @@ struct DeniedReads(GlobSet);
 impl DenialSource for ReadDenials {
     fn load(&self, workspace: &Path) -> Result<Box<dyn Denials>> {
         let machine = &self.0;
-        let files = RuleFiles::of_workspace(machine.os, workspace);
+        let files = RuleFiles::of_real_workspace(machine.os, workspace);
         // What is denied from the top of a project stays denied when a folder in it is the workspace.
         let top = Repository::around(workspace, files)?.map(|repository| repository.top);
         let denied: Option<Vec<String>> = serde_json::from_value(users_config(machine)?["permissions"]["deny"].clone())

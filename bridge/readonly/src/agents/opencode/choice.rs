@@ -13,7 +13,10 @@ use dexly_base::machine::{Machine, os::Os};
 use serde_json::{Map, Value};
 
 use super::config;
-use crate::profile::{ModelCheck, ModelNotChosen};
+use crate::{
+    profile::{ModelCheck, ModelNotChosen},
+    workspace::RuleFiles,
+};
 
 const CARRIED: [&str; 5] = ["provider", "model", "small_model", "enabled_providers", "disabled_providers"];
 /// OpenCode's own agents that are also sent the conversation.
@@ -100,7 +103,7 @@ impl ModelCheck for ModelChoice {
 
         // A workspace may be a stranger's, so its config can stop a page, and never redirect it.
         let mut is_chosen = is_selected;
-        let folders = config::project(workspace, Os::CURRENT, &self.user_home)?;
+        let folders = config::project(workspace, RuleFiles::of_workspace(Os::CURRENT, workspace), &self.user_home)?;
         for (path, project) in
             folders.into_iter().flat_map(|folder| folder.plain.into_iter().chain(folder.hidden).rev())
         {

@@ -129,8 +129,7 @@ pub fn managed_files(machine: &Machine) -> [PathBuf; 2] {
 
 /// Each config in a workspace and above it, up to its repository's top, nearest first. Nothing is substituted in them:
 /// a workspace must not make us read a variable or a file.
-pub fn project(workspace: &Path, os: Os, user_home: &Path) -> Result<Vec<ProjectFolder>> {
-    let opener = RuleFiles::of_workspace(os, workspace);
+pub fn project(workspace: &Path, opener: RuleFiles<'_>, user_home: &Path) -> Result<Vec<ProjectFolder>> {
     let configs_in = |folder: &Path| -> Result<Vec<_>> {
         let mut configs = Vec::new();
         for path in FILES.map(|name| folder.join(name)) {

@@ -60,9 +60,10 @@ impl DenialSource for Permission {
             "{} may deny files, and only your shell has it. Write its settings into OpenCode's config",
             config::INLINE
         );
-        let repository = Repository::around(workspace, RuleFiles::of_workspace(machine.os, workspace))?;
+        let opener = RuleFiles::of_real_workspace(machine.os, workspace);
+        let repository = Repository::around(workspace, opener)?;
         let root = workspace.ancestors().last().unwrap_or(workspace);
-        let project = config::project(workspace, machine.os, &machine.user_home)?;
+        let project = config::project(workspace, opener, &machine.user_home)?;
         let anchors = Anchors {
             machine,
             worktree: repository.as_ref().map_or(root, |repository| &repository.top),

@@ -29,12 +29,18 @@ fn each_kind_of_ignore_file_holds_in_a_folder_in_the_workspace_and_above_it() {
 
 #[test]
 fn an_exception_holds_only_within_its_own_kind() {
+    // A folder for each kind of exception, so that one search covers them all.
+    let excepted_by = |kind: &str| format!("by{kind}/shut/a");
+    let excepted = KINDS.map(excepted_by);
+    let mut names = vec!["open"];
+    names.extend(excepted.iter().map(String::as_str));
     for holding in KINDS {
+        let scratch = Scratch::new(&[(&format!("w/{holding}"), "a")]);
+        scratch.fill(&names);
         for excepting in KINDS {
-            let scratch = scratch(&[(&format!("w/{holding}"), "a"), (&format!("w/sub/{excepting}"), "!a")]);
-            let is_read = scratch.readable(&FILES).contains(&"sub/shut/a");
-            assert_eq!(is_read, holding == excepting, "{holding} and {excepting}");
+            scratch.write(&format!("w/by{excepting}/{excepting}"), "!a");
         }
+        assert_eq!(scratch.readable(&names), ["open", &excepted_by(holding)], "{holding}");
     }
 }
 

@@ -28,6 +28,10 @@ pub fn address_of(name: &str) -> String {
     format!("#/$defs/{name}")
 }
 
+pub fn remove_keyword(schema: &mut Value, keyword: &str) -> Option<Value> {
+    schema.as_object_mut()?.shift_remove(keyword)
+}
+
 /// Calls `visit` on every schema in `schema`, innermost first. Property names and sample values are not schemas.
 pub fn walk(schema: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     let Some(keywords) = schema.as_object_mut() else { return };

@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::{
     bundle::{Bundle, read_json, reference, walk},
     methods,
-    protocols::{Protocol, Protocols},
+    protocols::{Family, Protocol, Protocols},
+    typed::Typed,
 };
 
 /// The key in `_meta` that is ours alone. The others are conventions that we share with other programs.
@@ -43,18 +44,21 @@ impl MetaKey {
 impl Extensions {
     pub fn load(schemas: &Path, protocols: &Protocols) -> Result<Self> {
         let path = schemas.join("extensions.schema.json");
-        Self::read(&path.display().to_string(), read_json(&path)?, protocols)
+        Self::read(&path.display().to_string(), read_json(&path)?, schemas, protocols)
     }
 
-    fn read(file: &str, mut root: Value, protocols: &Protocols) -> Result<Self> {
+    fn read(file: &str, mut root: Value, schemas: &Path, protocols: &Protocols) -> Result<Self> {
         let own = Bundle::flatten(file, &root)?;
         check_meta_keys(&own, &protocols.acp.bundle)?;
 
         let mut imports = BTreeMap::new();
         let mut whole = own.clone();
-        for (module, vendored) in [("acp", &protocols.acp), ("codex", &protocols.codex)] {
+        for family in [Family::Acp, Family::Codex] {
+            let module = family.name();
             let names = references_into(&mut root, &format!("vendor/{module}/"));
-            for (name, schema) in vendored.bundle.prune(names.iter().map(String::as_str))?.definitions {
+            // We read and write them as Rust types, which have only what `typed.json` lists.
+            let imported = Typed::load(schemas, family, protocols.of(family))?.reached_by(&names)?;
+            for (name, schema) in imported.definitions {
                 ensure!(!whole.definitions.contains_key(&name), "{file}: {name} is also a definition of {module}");
                 whole.definitions.insert(name, schema);
             }
@@ -107,8 +111,9 @@ mod tests {
     use super::*;
 
     fn error_for(definitions: Value) -> String {
-        let protocols = Protocols::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../schema")).unwrap();
-        let outcome = Extensions::read("x.json", json!({ "$defs": definitions }), &protocols);
+        let schemas = Path::new(env!("CARGO_MANIFEST_DIR")).join("../schema");
+        let protocols = Protocols::load(&schemas).unwrap();
+        let outcome = Extensions::read("x.json", json!({ "$defs": definitions }), &schemas, &protocols);
         outcome.err().expect("it was accepted").to_string()
     }
 

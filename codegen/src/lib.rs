@@ -10,6 +10,8 @@ mod normalise;
 #[cfg(feature = "commands")]
 pub mod npm;
 pub mod protocols;
+pub mod selection;
+pub mod typed;
 #[cfg(feature = "commands")]
 pub mod versions;
 
@@ -23,7 +25,8 @@ use crate::{
     bundle::Bundle,
     emit::types::Unions,
     extensions::Extensions,
-    protocols::{Protocol, Protocols},
+    protocols::{Family, Protocols},
+    typed::Typed,
 };
 
 /// Writes every generated file into `out`. Needs no network.
@@ -38,7 +41,7 @@ pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
     let extensions = Extensions::load(schemas, &protocols)?;
 
     let bridge = &protocols.bridge;
-    let types = emit::types::types(&bridge.typed_definitions()?, Unions::Closed)?;
+    let types = emit::types::types(&protocols.bridge_definitions()?, Unions::Closed)?;
     let kinds = emit::constants::kinds(&bridge.bundle);
     let validators = emit::validators::validators(bridge)?;
     let table = emit::table::table(bridge);
@@ -46,11 +49,11 @@ pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
     write("bridge", quote!(#types #kinds #validators #table #words))?;
 
     // A newer Codex adds items and values, and reading them must not fail a turn.
-    let codex = agent_protocol(&protocols.codex, Unions::Open)?;
+    let codex = agent_protocol(schemas, &protocols, Family::Codex, Unions::Open)?;
     let words = emit::table::words(&[&protocols.codex]);
     write("codex", quote!(#codex #words))?;
 
-    let acp = agent_protocol(&protocols.acp, Unions::Closed)?;
+    let acp = agent_protocol(schemas, &protocols, Family::Acp, Unions::Closed)?;
     let words = emit::table::words(&[&protocols.acp, &extensions.protocol]);
     write("acp", quote!(#acp #words))?;
 
@@ -68,10 +71,13 @@ fn own_schema(file: &Path) -> Result<TokenStream> {
     Ok(quote!(#types pub const DEFINITIONS: &str = #definitions;))
 }
 
-fn agent_protocol(protocol: &Protocol, unions: Unions) -> Result<TokenStream> {
-    let types = emit::types::types(&protocol.typed_definitions()?, unions)?;
+fn agent_protocol(schemas: &Path, protocols: &Protocols, family: Family, unions: Unions) -> Result<TokenStream> {
+    let protocol = protocols.of(family);
+    let mut typed = Typed::load(schemas, family, protocol)?;
+    let types = emit::types::types(&typed.for_typify()?, unions)?;
     let table = emit::table::table(protocol);
-    let bindings = emit::table::bindings(protocol);
-    let calls = emit::table::calls(protocol);
+    let methods = typed.methods()?;
+    let bindings = emit::table::bindings(&methods);
+    let calls = emit::table::calls(&methods);
     Ok(quote!(#types #table #bindings #calls))
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 use dexly_codegen::built_in;
 
-use crate::commands::{drift, pins, refresh, tables, typescript};
+use crate::commands::{drift, pins, refresh, tables, typed_lists, typescript};
 
 const UNUSABLE_INPUT: u8 = 2;
 const CLIENT_FOLDER: &str = "release/extension/client";
@@ -40,7 +40,7 @@ enum Command {
     },
     /// Compare two versions of Codex's or ACP's schema
     Drift(drift::Options),
-    /// Rewrite what the checkout has from the schemas: the side panel's types, and the tables in the docs
+    /// Rewrite what the checkout has from the schemas: new lists in typed.json, the side panel's types, and the tables in the docs
     Generate {
         /// Change nothing, and fail if they differ
         #[arg(long)]
@@ -88,9 +88,10 @@ fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
         Command::Drift(options) => drift::report(&schemas, options),
         Command::Generate { check } => {
             ensure!(is_checkout, "run this at the top of the checkout");
+            let has_complete_lists = typed_lists::write(&schemas, check)?;
             let has_current_types = typescript::write(&schemas, Path::new(CLIENT_FOLDER), check)?;
             let has_current_tables = tables::write(&schemas, Path::new("docs"), check)?;
-            Ok(has_current_types && has_current_tables)
+            Ok(has_complete_lists && has_current_types && has_current_tables)
         }
         Command::Typescript { folder, check } => {
             let folder = folder.or(is_checkout.then(|| CLIENT_FOLDER.into()));

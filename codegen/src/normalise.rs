@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::bundle::{Bundle, reference, walk};
+use crate::bundle::{Bundle, reference, remove_keyword, walk};
 
 /// For each union, the definition that carries the fields of a variant, by the variant's tag.
 pub type Payloads = BTreeMap<String, BTreeMap<String, String>>;
@@ -53,10 +53,6 @@ fn merge_field_groups(object: &mut Value, definitions: &BTreeMap<String, Value>)
         object["properties"][name] = schema;
     }
     remove_keyword(object, "anyOf");
-}
-
-fn remove_keyword(schema: &mut Value, keyword: &str) -> Option<Value> {
-    schema.as_object_mut()?.shift_remove(keyword)
 }
 
 /// typify numbers an untagged union's variants unless each has a title. One without takes its fixed value's.

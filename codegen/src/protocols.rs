@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::{
@@ -14,6 +14,22 @@ pub const CODEX_BUNDLE: &str = "codex_app_server_protocol.schemas.json";
 pub const ACP_UNSTABLE: &str = "schema.unstable.json";
 /// The bridge's messages that belong to no method, and need types.
 const BRIDGE_MESSAGES: [&str; 4] = ["HostResult", "HostError", "CodexEnvelope", "AgentEnvelope"];
+
+/// A protocol that others publish.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    Codex,
+    Acp,
+}
+
+impl Family {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Codex => "codex",
+            Self::Acp => "acp",
+        }
+    }
+}
 
 /// One protocol's entry in `methods.json`.
 #[derive(Clone, Default, Deserialize)]
@@ -49,6 +65,7 @@ struct MethodLists {
     acp: MethodList,
 }
 
+#[derive(Clone)]
 pub struct Protocol {
     pub bundle: Bundle,
     pub methods: Vec<Method>,
@@ -72,20 +89,19 @@ impl Protocols {
         let codex = Protocol::codex(vendored("codex", CODEX_BUNDLE)?, lists.codex)?;
         let acp = Protocol::acp(vendored("acp", "schema.json")?, &vendored("acp", ACP_UNSTABLE)?, lists.acp)?;
 
-        for protocol in [&codex, &acp] {
-            for name in protocol.list.in_use() {
-                ensure!(protocol.method(name).is_some(), "methods.json: {} has no method {name}", protocol.bundle.file);
-            }
-            for method in protocol.methods.iter().filter(|method| method.is_request) {
-                ensure!(
-                    method.result.is_some(),
-                    "{}: no definition is the result of {}; name one in methods.json",
-                    protocol.bundle.file,
-                    method.name
-                );
-            }
-        }
         Ok(Self { bridge, codex, acp })
+    }
+
+    pub fn of(&self, family: Family) -> &Protocol {
+        match family {
+            Family::Codex => &self.codex,
+            Family::Acp => &self.acp,
+        }
+    }
+
+    /// The definitions of the bridge that get Rust types.
+    pub(crate) fn bridge_definitions(&self) -> Result<Bundle> {
+        self.bridge.bundle.prune(self.bridge.methods.iter().flat_map(definitions_of).chain(BRIDGE_MESSAGES))
     }
 }
 
@@ -132,21 +148,9 @@ impl Protocol {
     pub(crate) fn typed_methods(&self) -> impl Iterator<Item = &Method> {
         self.methods.iter().filter(|method| self.list.typed.contains(&method.name))
     }
-
-    /// The definitions that get Rust types. A relayed field's own types are among them, for building its parts.
-    pub(crate) fn typed_definitions(&self) -> Result<Bundle> {
-        let messages = BRIDGE_MESSAGES.into_iter().filter(|name| self.bundle.definitions.contains_key(*name));
-        let mut typed = self.bundle.prune(self.typed_methods().flat_map(definitions_of).chain(messages))?;
-        for path in &self.list.relayed_fields {
-            let (name, field) = split_field(path)?;
-            let schema = typed.definitions.get_mut(name).and_then(|owner| owner["properties"].get_mut(field));
-            *schema.with_context(|| format!("methods.json: no typed method has {path}"))? = true.into();
-        }
-        Ok(typed)
-    }
 }
 
-fn split_field(path: &str) -> Result<(&str, &str)> {
+pub(crate) fn split_field(path: &str) -> Result<(&str, &str)> {
     path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))
 }
 

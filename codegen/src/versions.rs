@@ -8,14 +8,8 @@ use crate::{
     bundle::Bundle,
     methods,
     npm::{self, Pin},
-    protocols::{ACP_UNSTABLE, CODEX_BUNDLE, Protocol, Protocols},
+    protocols::{ACP_UNSTABLE, CODEX_BUNDLE, Family, Protocol, Protocols},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
-    Codex,
-    Acp,
-}
 
 impl Family {
     pub fn pin(self, schemas: &Path) -> Result<Pin> {
@@ -24,10 +18,6 @@ impl Family {
         } else {
             "vendor/acp/source.json"
         }))
-    }
-
-    pub fn of(self, protocols: Protocols) -> Protocol {
-        if self == Self::Codex { protocols.codex } else { protocols.acp }
     }
 }
 

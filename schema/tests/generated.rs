@@ -6,6 +6,9 @@ use dexly_schema::{Params, Request, acp, bridge, codex, compatibility, extension
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+const ACP_SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/acp.rs"));
+const CODEX_SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/codex.rs"));
+
 /// The params or the result of a message in a recording.
 struct Part {
     method: String,
@@ -42,16 +45,14 @@ fn recorded(prefixes: &[&str]) -> Vec<Part> {
     parts
 }
 
-/// Whether `copy` has all that `original` says. Null and empty may be dropped, and defaults added.
-fn keeps(original: &Value, copy: &Value) -> bool {
-    // The recordings send these where no schema that types come from has them.
-    let is_misplaced = |name: &str| name == if original.get("input").is_some() { "sandbox" } else { "sandboxPolicy" };
-    let is_known = |name: &String| !["persistExtendedHistory", "usage"].contains(&name.as_str()) && !is_misplaced(name);
+/// Whether `copy` has each field of `original` that has a type. Null and empty may be dropped, and defaults added.
+fn keeps(original: &Value, copy: &Value, is_typed: &impl Fn(&str) -> bool) -> bool {
     match original {
-        Value::Object(fields) => {
-            fields.iter().filter(|(name, _)| is_known(name)).all(|(name, value)| keeps(value, &copy[name]))
-        }
-        Value::Array(items) => items.iter().enumerate().all(|(index, item)| keeps(item, &copy[index])),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(name, _)| copy.get(name).is_some() || is_typed(name))
+            .all(|(name, value)| keeps(value, &copy[name], is_typed)),
+        Value::Array(items) => items.iter().enumerate().all(|(index, item)| keeps(item, &copy[index], is_typed)),
         Value::Number(number) => number.as_f64() == copy.as_f64(),
         _ => original.is_null() || original == copy,
     }
@@ -66,7 +67,10 @@ fn round_trip<T: DeserializeOwned + Serialize + Debug>(
     let read = matching.map(|Part { body: original, .. }| {
         let typed: T =
             serde_json::from_value(original.clone()).unwrap_or_else(|error| panic!("{method}: {error}: {original}"));
-        assert!(keeps(original, &json!(typed)), "{method} lost something: {original}");
+        // `Debug` shows each field that the type has, also one that it has failed to read.
+        let shown = format!("{typed:?}").replace('_', "").to_lowercase();
+        let is_typed = |name: &str| shown.contains(&format!(" {}: none", name.replace('_', "").to_lowercase()));
+        assert!(keeps(original, &json!(typed), &is_typed), "{method} lost something: {original}");
         assert!(!format!("{typed:?}").contains("Unrecognized"), "{method} fell through: {typed:?}");
         (typed, original.clone())
     });
@@ -139,17 +143,15 @@ fn what_a_newer_codex_adds_is_read_as_unrecognized() {
 #[test]
 fn the_generated_surface_is_reviewed() {
     let mut surface = String::new();
-    for (name, source) in [
-        ("acp", include_str!(concat!(env!("OUT_DIR"), "/acp.rs"))),
-        ("codex", include_str!(concat!(env!("OUT_DIR"), "/codex.rs"))),
-    ] {
+    for (name, source) in [("acp", ACP_SOURCE), ("codex", CODEX_SOURCE)] {
         assert!(!source.contains("Variant0"), "a union of {name} has numbered variants");
         let lines: Vec<_> = source.lines().collect();
         for pair in lines.windows(2).filter(|pair| pair[0].starts_with("#[serde(") && pair[1].starts_with("pub enum")) {
             surface += &format!("{name} {} {}\n", pair[1].split(' ').nth(2).unwrap(), pair[0]);
         }
     }
-    for method in bridge::METHODS.iter().chain(acp::METHODS).chain(extensions::METHODS) {
+    let typed_acp = acp::METHODS.iter().filter(|method| ACP_SOURCE.contains(&format!("str = {:?};", method.name)));
+    for method in bridge::METHODS.iter().chain(typed_acp).chain(extensions::METHODS) {
         surface += &format!(
             "{} {:?} {} {}\n",
             method.name,

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use dexly_codegen::{
     methods::Sender,
-    protocols::Protocols,
-    versions::{self, Family},
+    protocols::{Family, Protocols},
+    versions,
 };
 
 use super::compare::{Change, compare};
@@ -48,7 +48,7 @@ pub fn report(schemas: &Path, Options { mut versions, all, transcripts, side }: 
     let (family, new) = versions::load(schemas, &new_name, usual)?;
     let (old_name, (old_family, old)) = match first {
         Some(first) => first,
-        None => (family.pin(schemas)?.version, (family, family.of(Protocols::load(schemas)?))),
+        None => (family.pin(schemas)?.version, (family, Protocols::load(schemas)?.of(family).clone())),
     };
     ensure!(family == old_family, "{old_name} and {new_name} are of different protocols");
 

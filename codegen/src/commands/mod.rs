@@ -4,6 +4,7 @@ pub mod pins;
 pub mod refresh;
 mod shape;
 pub mod tables;
+pub mod typed_lists;
 pub mod typescript;
 
 use std::{fs, path::Path};

@@ -4,8 +4,8 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use dexly_codegen::{
-    protocols::{ACP_UNSTABLE, CODEX_BUNDLE},
-    versions::{Family, codex_bundle},
+    protocols::{ACP_UNSTABLE, CODEX_BUNDLE, Family},
+    versions::codex_bundle,
 };
 
 use super::update;

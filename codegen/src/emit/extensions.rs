@@ -17,7 +17,7 @@ pub fn extensions(extensions: &Extensions) -> Result<TokenStream> {
     }
     let mut tokens = types_with_imports(&extensions.own, Unions::Closed, &imports)?;
     tokens.extend(table(&extensions.protocol));
-    tokens.extend(bindings(&extensions.protocol));
+    tokens.extend(bindings(&extensions.protocol.methods));
     for (name, definition) in &extensions.own.definitions {
         if let Some(MetaKey { key, .. }) = MetaKey::of(definition) {
             let name = type_name(name);

@@ -56,9 +56,9 @@ pub fn words(protocols: &[&Protocol]) -> TokenStream {
 }
 
 /// Ties each typed method's params to its name and its result.
-pub fn bindings(protocol: &Protocol) -> TokenStream {
+pub fn bindings(methods: &[Method]) -> TokenStream {
     let mut bindings = TokenStream::new();
-    for method in protocol.typed_methods() {
+    for method in methods {
         let Some(params) = method.params.as_deref().map(type_name) else { continue };
         let name = &method.name;
         bindings.extend(quote!(impl crate::Params for #params { const METHOD: &'static str = #name; }));
@@ -70,10 +70,10 @@ pub fn bindings(protocol: &Protocol) -> TokenStream {
 }
 
 /// An enum of each side's typed requests, and one of its typed notifications.
-pub fn calls(protocol: &Protocol) -> TokenStream {
+pub fn calls(methods: &[Method]) -> TokenStream {
     let mut enums = TokenStream::new();
     for side in [Sender::Client, Sender::Agent] {
-        let sent = protocol.typed_methods().filter(|method| [side, Sender::Either].contains(&method.sender));
+        let sent = methods.iter().filter(|method| [side, Sender::Either].contains(&method.sender));
         let (requests, notifications): (Vec<_>, Vec<_>) = sent.partition(|method| method.is_request);
         enums.extend(call_enum(&format!("{side:?}Request"), &requests));
         enums.extend(call_enum(&format!("{side:?}Notification"), &notifications));

@@ -17,7 +17,8 @@ use dexly_codegen::{
     built_in,
     bundle::{Bundle, address_of},
     methods::Sender,
-    versions::{self, Family},
+    protocols::Family,
+    versions,
 };
 use dexly_schema::{acp, bridge, codex};
 use jsonschema::Validator;

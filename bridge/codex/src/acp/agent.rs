@@ -195,7 +195,7 @@ async fn catalog(server: InUse) -> Result<Vec<Model>> {
     let mut models = Vec::new();
     let mut cursor = None;
     for _ in 0..MODEL_PAGE_LIMIT {
-        let page = server.call(ModelListParams { cursor, ..Default::default() }).await?;
+        let page = server.call(ModelListParams { cursor }).await?;
         models.extend(page.data);
         cursor = page.next_cursor;
         if cursor.is_none() {

@@ -58,7 +58,7 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
         }
         Report::McpServers => {
             let detail = Some(McpServerStatusDetail::ToolsAndAuthOnly);
-            let mut params = ListMcpServerStatusParams { detail, thread_id: Some(thread_id), ..Default::default() };
+            let mut params = ListMcpServerStatusParams { detail, thread_id: Some(thread_id), cursor: None };
             let mut servers = Vec::new();
             for _ in 0..SERVER_PAGE_LIMIT {
                 let page = server.call(params.clone()).await?;
@@ -86,5 +86,5 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
 
 async fn skills(control: &Control, session: &Session) -> Result<Vec<SkillsListEntry>> {
     let cwds = vec![session.setup.roots[0].clone()];
-    Ok(control.server.call(SkillsListParams { cwds, force_reload: None }).await?.data)
+    Ok(control.server.call(SkillsListParams { cwds }).await?.data)
 }

@@ -158,7 +158,6 @@ impl Agent {
             sort_key: Some(ThreadSortKey::UpdatedAt),
             // Otherwise Codex reads every thread's file. A confined one has to, since its databases start empty.
             use_state_db_only: Some(!self.codex.is_confined),
-            ..Default::default()
         };
         let page = self.codex.server().await?.call(params).await?;
         Ok(ListSessionsResponse {

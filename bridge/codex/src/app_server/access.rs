@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use dexly_schema::codex::{ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxPolicy};
+use dexly_schema::codex::{ApprovalsReviewer, AskForApproval, SandboxPolicy, ThreadSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -16,16 +16,6 @@ pub struct Access {
     pub profile: Option<String>,
     pub approval: AskForApproval,
     pub reviewer: ApprovalsReviewer,
-}
-
-/// The access in Codex's report of a thread's settings. The other fields may change without hiding these.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Reported {
-    pub sandbox_policy: SandboxPolicy,
-    pub active_permission_profile: Option<ActivePermissionProfile>,
-    approval_policy: AskForApproval,
-    approvals_reviewer: ApprovalsReviewer,
 }
 
 impl Access {
@@ -63,7 +53,7 @@ impl Access {
     }
 
     /// An administrator's rules may narrow what we asked for. What cannot be read, or shown to be as narrow, is wider.
-    pub fn check(&self, reported: Option<&Reported>, roots: &[String]) -> Result<()> {
+    pub fn check(&self, reported: Option<&ThreadSettings>, roots: &[String]) -> Result<()> {
         if self.is_full() || reported.is_some_and(|reported| self.covers(reported, roots)) {
             return Ok(());
         }
@@ -80,7 +70,7 @@ impl Access {
         )
     }
 
-    fn covers(&self, reported: &Reported, roots: &[String]) -> bool {
+    fn covers(&self, reported: &ThreadSettings, roots: &[String]) -> bool {
         let active = reported.active_permission_profile.as_ref().map(|profile| &profile.id);
         // In a sandbox, `never` refuses whatever would have been asked.
         let asks_more = self.is_sandboxed()
@@ -159,7 +149,7 @@ mod tests {
             (json!({"type": "bubble"}), "on-request", "user", 3),
         ] {
             let settings = json!({"sandboxPolicy": sandbox, "approvalPolicy": approval, "approvalsReviewer": reviewer});
-            let reported = Reported::deserialize(&settings).unwrap();
+            let reported = ThreadSettings::deserialize(&settings).unwrap();
             for (index, access) in chosen.iter().enumerate() {
                 assert_eq!(
                     access.check(Some(&reported), &["/w".into()]).is_ok(),
@@ -178,7 +168,10 @@ mod tests {
                 "sandboxPolicy": READ_ONLY, "approvalPolicy": "on-request", "approvalsReviewer": "user",
                 "activePermissionProfile": active,
             });
-            assert_eq!(access.check(Reported::deserialize(settings).ok().as_ref(), &["/w".into()]).is_ok(), passes);
+            assert_eq!(
+                access.check(ThreadSettings::deserialize(settings).ok().as_ref(), &["/w".into()]).is_ok(),
+                passes
+            );
         }
     }
 }

@@ -1,16 +1,16 @@
 //! Holds the access that Codex reports for a thread against the access that we gave it. Pure.
 
 use anyhow::Result;
-use dexly_schema::codex::SandboxPolicy;
+use dexly_schema::codex::{SandboxPolicy, ThreadSettings};
 
-use super::access::{Access, Reported};
+use super::access::Access;
 
 #[derive(Default)]
 pub struct AccessCheck {
     /// `None` before the first work, and while the access is being changed.
     granted: Option<Granted>,
     /// `None` also if it could not be read.
-    last_report: Option<Reported>,
+    last_report: Option<ThreadSettings>,
     /// The last report was wider than what had been granted.
     was_too_wide: bool,
 }
@@ -35,7 +35,7 @@ impl AccessCheck {
     }
 
     /// Fails if `reported` is wider than what was granted.
-    pub fn note_report(&mut self, reported: Option<Reported>) -> Result<()> {
+    pub fn note_report(&mut self, reported: Option<ThreadSettings>) -> Result<()> {
         let checked = match &self.granted {
             Some(granted) => granted.access.check(reported.as_ref(), &granted.roots),
             None => Ok(()),

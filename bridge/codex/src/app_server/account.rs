@@ -114,17 +114,14 @@ impl Server {
     }
 
     pub async fn sign_in_with_key(&self, api_key: String) -> Result<()> {
-        self.call(LoginAccountParams::ApiKey { api_key }).await?;
+        self.call(LoginAccountParams::ApiKey(api_key)).await?;
         Ok(())
     }
 
     pub async fn start_browser_login(&self) -> Result<BrowserLogin> {
-        let params = LoginAccountParams::Chatgpt {
-            app_brand: None,
-            codex_streamlined_login: None,
-            use_hosted_login_success_page: None,
-        };
-        let LoginAccountResponse::Chatgpt { auth_url: url, login_id: id } = self.call(params).await? else {
+        let LoginAccountResponse::Chatgpt { auth_url: url, login_id: id } =
+            self.call(LoginAccountParams::Chatgpt).await?
+        else {
             bail!("Codex offered no page to sign in on. Run `codex login` in a terminal.");
         };
         let (waiter, completed) = oneshot::channel();

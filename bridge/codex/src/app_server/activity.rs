@@ -2,13 +2,9 @@
 //!
 //! Codex's answers and its notifications reach us on different tasks, so they may be noted in either order.
 
-use dexly_schema::codex::Turn;
+use dexly_schema::codex::{ThreadSettings, Turn};
 
-use super::{
-    access::{Access, Reported},
-    access_check::AccessCheck,
-    goal::Goal,
-};
+use super::{access::Access, access_check::AccessCheck, goal::Goal};
 
 const UNREADABLE_END: &str = "a turn's end was too large or could not be read; ask for less output";
 
@@ -183,7 +179,7 @@ impl Activity {
     }
 
     /// More than was granted fails the work. `reported` is `None` if it could not be read.
-    pub fn access_reported(&mut self, reported: Option<Reported>) -> Verdict {
+    pub fn access_reported(&mut self, reported: Option<ThreadSettings>) -> Verdict {
         match self.access.note_report(reported) {
             Ok(()) => Verdict::GoOn,
             Err(too_wide) => {

@@ -1,10 +1,10 @@
 //! Each transition of a thread's activity, and the orders in which they can come.
 
-use dexly_schema::codex::{AskForApproval, SandboxPolicy, Turn, TurnStatus};
+use dexly_schema::codex::{AskForApproval, SandboxPolicy, ThreadSettings, Turn, TurnStatus};
 use serde_json::json;
 
 use super::{
-    access::{Access, READ_ONLY, Reported},
+    access::{Access, READ_ONLY},
     activity::{Activity, Outcome, Verdict},
 };
 
@@ -31,7 +31,7 @@ fn running_read_only() -> Activity {
     activity
 }
 
-fn report(sandbox: &str, profile: Option<&str>) -> Option<Reported> {
+fn report(sandbox: &str, profile: Option<&str>) -> Option<ThreadSettings> {
     let settings = json!({
         "sandboxPolicy": { "type": sandbox },
         "activePermissionProfile": profile.map(|id| json!({ "id": id })),

@@ -151,8 +151,8 @@ impl Control {
 
     /// Adds to the running turn. The model gets it at its next step.
     pub async fn steer(&self, input: Vec<UserInput>) -> Result<()> {
-        let turn_id = self.running_turn_id().context("No turn is running.")?;
-        self.server.call(TurnSteerParams::new(turn_id, input, self.id.clone())).await?;
+        let expected_turn_id = self.running_turn_id().context("No turn is running.")?;
+        self.server.call(TurnSteerParams { expected_turn_id, input, thread_id: self.id.clone() }).await?;
         Ok(())
     }
 }

@@ -25,7 +25,6 @@ impl HostTools {
             name: tool.name.clone(),
             description: tool.description.clone(),
             input_schema: tool.input_schema.clone().into(),
-            defer_loading: None,
         };
         self.0.tools.iter().map(spec).collect()
     }
@@ -38,6 +37,6 @@ impl HostTools {
 }
 
 pub fn response(success: bool, text: &str) -> DynamicToolCallResponse {
-    let content_items = vec![DynamicToolCallOutputContentItem::InputText { text: text.to_owned() }];
+    let content_items = vec![DynamicToolCallOutputContentItem::InputText(text.to_owned())];
     DynamicToolCallResponse { content_items, success }
 }

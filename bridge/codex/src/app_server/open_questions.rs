@@ -49,7 +49,7 @@ impl OpenQuestions {
             if text.is_empty() {
                 return;
             }
-            let input = vec![UserInput::Text { text: text.clone(), text_elements: Vec::new() }];
+            let input = vec![UserInput::Text { text: text.clone() }];
             if control.steer(input).await.is_err() {
                 let notice = Notice::warning("Your answer came too late. Send it as a prompt", Some(text));
                 observer.event(Source::default(), Event::Notice(notice)).await;

@@ -92,7 +92,7 @@ impl Server {
 
     pub(super) async fn initialize(&self) -> Result<()> {
         // Ending a cancelled turn's commands, and reports of changed permissions, are in the experimental API.
-        let capabilities = Some(InitializeCapabilities { experimental_api: true, ..Default::default() });
+        let capabilities = Some(InitializeCapabilities { experimental_api: true });
         let client_info = ClientInfo::new("dexly".into(), version::current().into());
         self.call(InitializeParams { capabilities, client_info }).await?;
         self.peer.send(r#"{"method":"initialized"}"#);

@@ -6,10 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use dexly_base::process::lock;
 use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::codex::{
-    self, AbsolutePathBuf, ActivePermissionProfile, ApprovalsReviewer, AskForApproval, SandboxMode, SandboxPolicy,
-    ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams, ThreadStartParams,
+    self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
+    ThreadStartParams, ThreadStartResponse,
 };
-use serde::Deserialize;
 
 use super::{
     access::Access,
@@ -63,21 +62,6 @@ pub struct Opened {
     access: Access,
 }
 
-/// What the answers to `thread/start`, `thread/resume` and `thread/fork` have in common.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct OpenAnswer {
-    thread: codex::Thread,
-    model: String,
-    reasoning_effort: Option<String>,
-    service_tier: Option<String>,
-    cwd: String,
-    sandbox: SandboxPolicy,
-    active_permission_profile: Option<ActivePermissionProfile>,
-    approval_policy: AskForApproval,
-    approvals_reviewer: ApprovalsReviewer,
-}
-
 /// Where a fork's history goes.
 struct Provider {
     name: String,
@@ -85,15 +69,15 @@ struct Provider {
     model: Option<String>,
 }
 
-impl From<OpenAnswer> for Opened {
-    fn from(answer: OpenAnswer) -> Self {
+impl From<ThreadStartResponse> for Opened {
+    fn from(answer: ThreadStartResponse) -> Self {
         let profile_id = answer.active_permission_profile.map(|profile| profile.id);
         Self {
             stored: answer.thread,
             model: answer.model,
-            effort: answer.reasoning_effort,
+            effort: answer.reasoning_effort.map(Into::into),
             service_tier: answer.service_tier,
-            cwd: answer.cwd,
+            cwd: answer.cwd.into(),
             access: Access {
                 sandbox: answer.sandbox,
                 profile: profile_id.filter(|id| !permission_profile::is_built_in(id)),
@@ -202,7 +186,8 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
     let base_instructions = settings.base_instructions.clone();
     let developer_instructions = settings.developer_instructions.clone();
 
-    let answer: OpenAnswer = match origin {
+    // The three answers have the same fields.
+    let answer: ThreadStartResponse = match origin {
         Origin::New => {
             let params = ThreadStartParams {
                 sandbox,
@@ -214,9 +199,8 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
                 developer_instructions,
                 environments: settings.host_tools.is_some().then(confined::environments),
                 dynamic_tools: settings.host_tools.as_ref().map(HostTools::specs),
-                ..ThreadStartParams::default()
             };
-            server.call_reading(params).await?
+            server.call(params).await?
         }
         Origin::Stored { id, wants_history } => {
             let params = ThreadResumeParams {
@@ -228,7 +212,7 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
                 base_instructions,
                 developer_instructions,
                 exclude_turns: Some(!wants_history),
-                ..ThreadResumeParams::new(id.clone())
+                thread_id: id.clone(),
             };
             server.call_reading(params).await?
         }
@@ -245,7 +229,7 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
                 developer_instructions,
                 exclude_turns: Some(true),
                 last_turn_id: last_turn_id.clone(),
-                ..ThreadForkParams::new(id.clone())
+                thread_id: id.clone(),
             };
             server.call_reading(params).await?
         }

@@ -147,21 +147,22 @@ impl Thread {
                     service_tier: settings.service_tier,
                     runtime_workspace_roots: Some(self.workspace_roots()),
                     environments: self.control.host_tools.is_some().then(confined::environments),
-                    ..TurnStartParams::new(input, thread_id)
+                    input,
+                    thread_id,
                 };
                 let turn = server.call(params).await?.turn;
                 self.control.change(|activity| activity.request_accepted(turn.id));
             }
             // The id in its answer is not the one that stops the turn.
             Work::Review(target) => {
-                server.call(ReviewStartParams::new(target, thread_id)).await?;
+                server.call(ReviewStartParams { target, thread_id }).await?;
             }
             Work::Compact => {
                 server.call(ThreadCompactStartParams { thread_id }).await?;
             }
             Work::Goal(objective) => {
                 let status = Some(ThreadGoalStatus::Active);
-                server.call(ThreadGoalSetParams { objective, status, ..ThreadGoalSetParams::new(thread_id) }).await?;
+                server.call(ThreadGoalSetParams { objective, status, thread_id }).await?;
                 let has_begun = |activity: &Activity| activity.goal().is_active() || activity.ended_turn_id().is_some();
                 let _ = time::timeout(GOAL_GRACE, self.control.until(has_begun)).await;
             }

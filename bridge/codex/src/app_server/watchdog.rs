@@ -26,7 +26,7 @@ pub async fn watch(server: Weak<Server>) {
         last_mark = mark;
         silent_looks = if is_silent { silent_looks + 1 } else { 0 };
         if silent_looks == LOOKS_BEFORE_PROBE {
-            tokio::spawn(async move { server.call(ThreadLoadedListParams { cursor: None, limit: Some(1) }).await });
+            tokio::spawn(async move { server.call(ThreadLoadedListParams { limit: Some(1) }).await });
         } else if silent_looks == LOOKS {
             return server.give_up(format!("it answered nothing for {} s", limit.as_secs()));
         }

@@ -12,7 +12,7 @@ const QUOTE_LIMIT: usize = 200;
 /// Codex reads a file itself, outside its sandbox, and for one that it cannot read it tells only the model.
 pub fn input(image: String, cwd: &str, has_read_limits: bool) -> Result<UserInput> {
     if image.starts_with("data:image/") {
-        return Ok(UserInput::Image { url: image, detail: None });
+        return Ok(UserInput::Image { url: image });
     }
     ensure!(
         !has_read_limits,
@@ -26,5 +26,5 @@ pub fn input(image: String, cwd: &str, has_read_limits: bool) -> Result<UserInpu
         "Each of `images` must be a `data:image/…` URL or a PNG, JPEG, GIF or WebP file, and {} is not.",
         &image[..image.floor_char_boundary(QUOTE_LIMIT)]
     );
-    Ok(UserInput::LocalImage { path: path.to_string_lossy().into_owned(), detail: None })
+    Ok(UserInput::LocalImage { path: path.to_string_lossy().into_owned() })
 }

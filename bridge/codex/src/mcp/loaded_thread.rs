@@ -42,7 +42,7 @@ impl LoadedThread {
     pub fn prompt(&self, text: String, images: Vec<String>) -> Result<Work> {
         let grant = &self.thread.grant;
         let has_read_limits = self.access.is_sandboxed() && grant.configured.limits_reading();
-        let mut input = vec![UserInput::Text { text, text_elements: Vec::new() }];
+        let mut input = vec![UserInput::Text { text }];
         for image in images {
             input.push(images::input(image, &grant.roots[0], has_read_limits)?);
         }

@@ -21,8 +21,7 @@ pub struct Prompt {
 }
 
 pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
-    let image =
-        |mime_type: &str, data: &str| UserInput::Image { url: format!("data:{mime_type};base64,{data}"), detail: None };
+    let image = |mime_type: &str, data: &str| UserInput::Image { url: format!("data:{mime_type};base64,{data}") };
     let mut items = Vec::new();
     let mut left_out = Vec::new();
     for block in blocks {
@@ -59,7 +58,7 @@ pub fn prompt(blocks: Vec<ContentBlock>) -> Result<Prompt, String> {
 }
 
 pub fn text(text: String) -> UserInput {
-    UserInput::Text { text, text_elements: Vec::new() }
+    UserInput::Text { text }
 }
 
 pub fn first_text(items: &[UserInput]) -> Option<&str> {

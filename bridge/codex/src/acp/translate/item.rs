@@ -30,11 +30,6 @@ pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> 
         status: Some(plain_status),
         ..ToolCall::new(title, id.into())
     };
-    let image = |id, prompt: Option<&str>, path: Option<&str>| ToolCall {
-        content: prompt.map(|prompt| content::text(prompt.to_owned())).into_iter().collect(),
-        locations: path.map(|path| ToolCallLocation::new(path.to_owned())).into_iter().collect(),
-        ..call(id, ToolKind::Other, "Generate an image".to_owned())
-    };
     Some(match item {
         ThreadItem::CommandExecution {
             id,
@@ -79,7 +74,7 @@ pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> 
                 call(id, ToolKind::Search, format!("Search for {subject}"))
             };
             let texts = content_items.into_iter().flatten().filter_map(|item| match item {
-                DynamicToolCallOutputContentItem::InputText { text } => Some(content::verbatim(&text)),
+                DynamicToolCallOutputContentItem::InputText(text) => Some(content::verbatim(&text)),
                 _ => None,
             });
             ToolCall {
@@ -97,13 +92,11 @@ pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> 
             locations: vec![ToolCallLocation::new(path.to_string())],
             ..call(id, ToolKind::Read, format!("View {}", short_path(&path, cwd)))
         },
-        ThreadItem::ImageGeneration { id, revised_prompt, saved_path, .. } => {
-            image(id, revised_prompt.as_deref(), saved_path.as_ref().map(|path| path.as_str()))
-        }
-        // Codex 0.177.4 may leave out a field that the pinned schema requires.
-        ThreadItem::Unrecognized(item) if item["type"] == "imageGeneration" && is_done => {
-            image(item["id"].as_str()?.to_owned(), item["revisedPrompt"].as_str(), item["savedPath"].as_str())
-        }
+        ThreadItem::ImageGeneration { id, revised_prompt, saved_path } => ToolCall {
+            content: revised_prompt.map(content::text).into_iter().collect(),
+            locations: saved_path.map(|path| ToolCallLocation::new(path.into())).into_iter().collect(),
+            ..call(id, ToolKind::Other, "Generate an image".to_owned())
+        },
         ThreadItem::CollabAgentToolCall { id, tool, prompt, status, .. } => {
             let title = match tool {
                 CollabAgentTool::SpawnAgent => "Start a sub-agent",

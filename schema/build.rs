@@ -7,7 +7,7 @@ fn main() -> ExitCode {
         println!("cargo::rerun-if-changed={}", file.display());
     }
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
-    match dexly_codegen::generate(Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(&out)) {
+    match dexly_codegen::emit::generate(Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(&out)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{error:#}");

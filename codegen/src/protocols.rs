@@ -100,7 +100,7 @@ impl Protocols {
     }
 
     /// The definitions of the bridge that get Rust types.
-    pub(crate) fn bridge_definitions(&self) -> Result<Bundle> {
+    pub fn bridge_definitions(&self) -> Result<Bundle> {
         self.bridge.bundle.prune(self.bridge.methods.iter().flat_map(definitions_of).chain(BRIDGE_MESSAGES))
     }
 }

@@ -97,7 +97,7 @@ impl<'a> Typed<'a> {
     }
 
     /// `definitions`, with the relayed fields as plain JSON.
-    pub(crate) fn for_typify(&mut self) -> Result<Bundle> {
+    pub fn for_typify(&mut self) -> Result<Bundle> {
         let mut typed = self.definitions()?;
         for path in &self.protocol.list.relayed_fields {
             let (name, field) = split_field(path)?;

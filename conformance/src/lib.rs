@@ -5,7 +5,6 @@ pub mod bench;
 pub mod check;
 mod fragments;
 mod json;
-mod junit;
 pub mod mock;
 mod port;
 pub mod probe;

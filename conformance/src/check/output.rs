@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 
 use clap::ValueEnum;
+use dexly_codegen::junit::{self, Case, Outcome};
 use serde::Serialize;
 
 use super::Findings;
-use crate::{
-    junit::{self, Case, Outcome},
-    transcript::Sides,
-};
+use crate::transcript::Sides;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -34,7 +32,7 @@ pub fn render(format: Format, files: &[Findings]) -> String {
     match format {
         Format::Text => files.iter().map(text).chain([sources(files)]).collect(),
         Format::Json => indented(&JsonReport { conforms: files.iter().all(Findings::passes), files }),
-        Format::Junit => junit::render("conformance", &files.iter().map(case).collect::<Vec<_>>()),
+        Format::Junit => junit::render("dexly-conformance", "conformance", &files.iter().map(case).collect::<Vec<_>>()),
     }
 }
 

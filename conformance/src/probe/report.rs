@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use dexly_codegen::junit::{self, Case, Outcome};
 use serde::Serialize;
 
 use super::Options;
 use crate::{
     check::output::{Format, indented},
-    junit::{self, Case, Outcome},
     rules::{Policy, Rule, Severity},
     schemas::Protocol,
 };
@@ -146,7 +146,9 @@ impl Report {
         let rows = self.rows();
         match format {
             Format::Json => indented(&JsonReport { conforms: self.passes(), agent: &self.agent, rules: rows }),
-            Format::Junit => junit::render("probe", &rows.iter().map(Row::case).collect::<Vec<_>>()),
+            Format::Junit => {
+                junit::render("dexly-conformance", "probe", &rows.iter().map(Row::case).collect::<Vec<_>>())
+            }
             Format::Text => {
                 let count = |status| rows.iter().filter(|row| row.status == status).count();
                 let totals = format!(

@@ -14,7 +14,7 @@ pub struct Case {
     pub text: String,
 }
 
-pub fn render(class: &str, cases: &[Case]) -> String {
+pub fn render(program: &str, class: &str, cases: &[Case]) -> String {
     let element = |case: &Case| match case.outcome {
         Outcome::Passed => "system-out",
         Outcome::Failed => "failure",
@@ -33,7 +33,7 @@ pub fn render(class: &str, cases: &[Case]) -> String {
     });
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-         <testsuite name=\"dexly-conformance\" tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\">\n\
+         <testsuite name=\"{program}\" tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\">\n\
          {}</testsuite>\n",
         cases.len(),
         lines.collect::<String>()

@@ -15,7 +15,11 @@ pub struct Bundle {
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(|| format!("cannot use {}", path.display()))
+    parse_json(&path.display().to_string(), &text)
+}
+
+fn parse_json<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(|| format!("cannot use {file}"))
 }
 
 /// The name of the definition that `schema` refers to.
@@ -49,6 +53,10 @@ pub fn walk(schema: &mut Value, visit: &mut impl FnMut(&mut Value)) {
 impl Bundle {
     pub fn load(path: &Path) -> Result<Self> {
         Self::flatten(&path.display().to_string(), &read_json(path)?)
+    }
+
+    pub fn parse(file: &str, text: &str) -> Result<Self> {
+        Self::flatten(file, &parse_json(file, text)?)
     }
 
     /// Lifts `definitions`, Codex's nested `definitions/v2` and `$defs` into one map, and rewrites the references.
@@ -96,6 +104,16 @@ impl Bundle {
             definitions.insert(name, schema);
         }
         Ok(Self { file: self.file.clone(), definitions })
+    }
+
+    pub fn without_descriptions(&self) -> Self {
+        let mut bare = self.clone();
+        for definition in bare.definitions.values_mut() {
+            walk(definition, &mut |schema| {
+                remove_keyword(schema, "description");
+            });
+        }
+        bare
     }
 
     /// A self-contained schema for one definition.

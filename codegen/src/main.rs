@@ -7,14 +7,13 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Parser, Subcommand};
 use dexly_codegen::built_in;
 
-use crate::commands::{drift, pins, refresh, tables, typed_lists, typescript};
+use crate::commands::{digests, drift, files, generate, pin, refresh, typescript};
 
 const UNUSABLE_INPUT: u8 = 2;
-const CLIENT_FOLDER: &str = "release/extension/client";
 
 #[derive(Parser)]
 #[command(
@@ -32,6 +31,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Move the pin of Codex, ACP or OpenCode, and all that follows from it
+    Pin(pin::Options),
     /// Rewrite the vendored schemas from the pinned packages
     Refresh {
         /// Change nothing, and fail if they differ
@@ -48,8 +49,10 @@ enum Command {
     },
     /// Write the bridge's types and constants as protocol.d.ts and protocol.js, and the agents' as acp.d.ts, codex.d.ts and extensions.d.ts
     Typescript {
-        /// [default: in the checkout, release/extension/client]
-        folder: Option<PathBuf>,
+        /// The folder [default: in the checkout, release/extension/client], and versions in place of the pins:
+        /// codex@VERSION, acp@VERSION, or a .json schema
+        #[arg(value_name = "FOLDER|VERSION", num_args = ..=3)]
+        arguments: Vec<String>,
         /// Change nothing, and fail if they differ
         #[arg(long)]
         check: bool,
@@ -72,7 +75,7 @@ fn main() -> ExitCode {
 /// Whether all is well.
 fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
     let is_checkout = Path::new("schema/bridge.schema.json").is_file();
-    let changes_schemas = matches!(command, Command::Refresh { .. } | Command::Pins);
+    let changes_schemas = matches!(command, Command::Pin(_) | Command::Refresh { .. } | Command::Pins);
     let built_in;
     let schemas = match schemas {
         Some(folder) => folder,
@@ -83,20 +86,25 @@ fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
         }
     };
     ensure!(schemas.is_dir(), "there is no folder {}; run this at the top of the checkout", schemas.display());
+    let needs_checkout = matches!(command, Command::Pin(_) | Command::Generate { .. });
+    ensure!(is_checkout || !needs_checkout, "run this at the top of the checkout");
     match command {
-        Command::Refresh { check } => refresh::refresh(&schemas, check),
-        Command::Drift(options) => drift::report(&schemas, options),
-        Command::Generate { check } => {
-            ensure!(is_checkout, "run this at the top of the checkout");
-            let has_complete_lists = typed_lists::write(&schemas, check)?;
-            let has_current_types = typescript::write(&schemas, Path::new(CLIENT_FOLDER), check)?;
-            let has_current_tables = tables::write(&schemas, Path::new("docs"), check)?;
-            Ok(has_complete_lists && has_current_types && has_current_tables)
+        Command::Pin(options) => pin::run(&schemas, &options),
+        Command::Refresh { check } => files::update(&refresh::files(&schemas)?, check),
+        Command::Drift(options) => drift::run(&schemas, &options),
+        Command::Generate { check } => files::update(&generate::files(&schemas)?, check),
+        Command::Typescript { arguments, check } => {
+            let (versions, folders): (Vec<_>, Vec<_>) =
+                arguments.into_iter().partition(|it| typescript::is_version(it));
+            let folder = match folders.as_slice() {
+                [folder] => folder,
+                // The checkout's own types are those of the pins.
+                [] if is_checkout && versions.is_empty() => generate::CLIENT_FOLDER,
+                [] => bail!("name the folder to write to"),
+                _ => bail!("name one folder, and a version as codex@VERSION or acp@VERSION: {}", folders.join(", ")),
+            };
+            files::update(&typescript::files(&schemas, &versions, Path::new(folder))?, check)
         }
-        Command::Typescript { folder, check } => {
-            let folder = folder.or(is_checkout.then(|| CLIENT_FOLDER.into()));
-            typescript::write(&schemas, &folder.context("name the folder to write to")?, check)
-        }
-        Command::Pins => pins::write(&schemas),
+        Command::Pins => digests::write(&schemas),
     }
 }

@@ -154,6 +154,6 @@ pub(crate) fn split_field(path: &str) -> Result<(&str, &str)> {
     path.split_once('.').with_context(|| format!("methods.json: {path} names no field"))
 }
 
-fn definitions_of(method: &Method) -> impl Iterator<Item = &str> {
+pub fn definitions_of(method: &Method) -> impl Iterator<Item = &str> {
     method.params.as_deref().into_iter().chain(method.result.as_deref())
 }

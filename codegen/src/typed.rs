@@ -26,6 +26,12 @@ pub struct Kept {
     pub definitions: BTreeMap<String, Value>,
 }
 
+impl Kept {
+    pub fn is_empty(&self) -> bool {
+        self.methods.is_empty() && self.definitions.is_empty()
+    }
+}
+
 #[derive(Deserialize, PartialEq, Serialize)]
 pub struct Signature {
     pub params: Option<String>,

@@ -54,11 +54,12 @@ pub enum Sender {
     Either,
 }
 
-/// A row of a protocol's method table. `params` and `result` name definitions; a notification has no result.
+/// A row of a protocol's method table. `params` and `result` name definitions, where the schema has them.
 #[derive(Debug)]
 pub struct Method {
     pub name: &'static str,
     pub sender: Sender,
+    pub is_request: bool,
     pub params: Option<&'static str>,
     pub params_required: bool,
     pub result: Option<&'static str>,

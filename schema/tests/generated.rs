@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fmt::Debug, fs, path::Path};
 
-use dexly_schema::{Params, Request, acp, bridge, codex, compatibility, extensions};
+use dexly_schema::{Params, Request, Sender, acp, bridge, codex, compatibility, extensions};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -150,8 +150,7 @@ fn the_generated_surface_is_reviewed() {
             surface += &format!("{name} {} {}\n", pair[1].split(' ').nth(2).unwrap(), pair[0]);
         }
     }
-    let typed_acp = acp::METHODS.iter().filter(|method| ACP_SOURCE.contains(&format!("str = {:?};", method.name)));
-    for method in bridge::METHODS.iter().chain(typed_acp).chain(extensions::METHODS) {
+    for method in bridge::METHODS.iter().chain(extensions::METHODS) {
         surface += &format!(
             "{} {:?} {} {}\n",
             method.name,
@@ -161,6 +160,16 @@ fn the_generated_surface_is_reviewed() {
         );
     }
     insta::assert_snapshot!(surface);
+}
+
+#[test]
+fn acps_table_ties_a_method_to_its_sender_and_its_result() {
+    let row = |name| acp::METHODS.iter().find(|method| method.name == name).unwrap();
+    assert_eq!(row("session/prompt").sender, Sender::Client);
+    assert_eq!(row("session/prompt").result, Some("PromptResponse"));
+    assert_eq!(row("session/update").sender, Sender::Agent);
+    assert!(!row("session/update").is_request);
+    assert_eq!(row("$/cancel_request").sender, Sender::Either);
 }
 
 #[test]

@@ -6,10 +6,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dexly_codegen::{bundle::Bundle, methods::Sender, protocols::Protocol};
+use dexly_codegen::{
+    bundle::Bundle,
+    methods::{Method, Sender},
+    protocols::Protocol,
+};
 use serde_json::{Value, json};
 
 use super::shape::{Form, fields, forms, is_required};
+
+const ADDED: &str = "was added";
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 enum Direction {
@@ -25,20 +31,44 @@ pub struct Change {
     pub what: String,
 }
 
-/// Each change in `methods`, with the first method that it shows in. `side` is the one that we are.
-pub fn compare(old: &Protocol, new: &Protocol, methods: &[String], side: Sender) -> BTreeMap<Change, String> {
-    let mut walk =
-        Walk { old: &old.bundle, new: &new.bundle, method: "", seen: BTreeSet::new(), changes: BTreeMap::new() };
+/// Each change in `methods`, with the methods that it shows in. `sides` are those that we are.
+pub fn compare(old: &Protocol, new: &Protocol, methods: &[String], sides: &[Sender]) -> BTreeMap<Change, Vec<String>> {
+    let mut changes = BTreeMap::<_, Vec<_>>::new();
     for name in methods {
-        walk.method = name;
-        let Some(was) = old.method(name) else {
-            walk.note(true, name, "was added");
-            continue;
-        };
-        let Some(is) = new.method(&was.name).filter(|is| (is.sender, is.is_request) == (was.sender, was.is_request))
-        else {
-            walk.note(false, &was.name, "was removed");
-            continue;
+        let mut walk = Walk { old: &old.bundle, new: &new.bundle, seen: BTreeSet::new(), changes: BTreeSet::new() };
+        for side in sides {
+            walk.method(old.method(name), new.method(name), *side);
+        }
+        for change in walk.changes {
+            changes.entry(change).or_default().push(name.clone());
+        }
+    }
+    // What breaks one direction may be an addition in the other.
+    let breaks = changes.keys().filter(|change| !change.is_compatible);
+    let broken_fields: BTreeSet<_> = breaks.map(|change| change.place.clone()).collect();
+    changes.retain(|change, _| !(change.what == ADDED && broken_fields.contains(&change.place)));
+    changes
+}
+
+struct Walk<'a> {
+    old: &'a Bundle,
+    new: &'a Bundle,
+    /// Pairs of definitions and variants already compared. Types can be recursive.
+    seen: BTreeSet<(String, Option<String>, Form, Direction)>,
+    changes: BTreeSet<Change>,
+}
+
+impl Walk<'_> {
+    fn note(&mut self, is_compatible: bool, place: &str, what: &str) {
+        self.changes.insert(Change { is_compatible, place: place.to_owned(), what: what.to_owned() });
+    }
+
+    fn method(&mut self, was: Option<&Method>, is: Option<&Method>, side: Sender) {
+        let (was, is) = match (was, is) {
+            (Some(was), Some(is)) if is.sender == was.sender && is.is_request == was.is_request => (was, is),
+            (Some(was), _) => return self.note(false, &was.name, "was removed"),
+            (None, Some(is)) => return self.note(true, &is.name, ADDED),
+            (None, None) => return,
         };
         let (there, back) = if [side, Sender::Either].contains(&was.sender) {
             (Direction::Sent, Direction::Read)
@@ -46,37 +76,19 @@ pub fn compare(old: &Protocol, new: &Protocol, methods: &[String], side: Sender)
             (Direction::Read, Direction::Sent)
         };
         if there == Direction::Sent && is.params_required && !was.params_required {
-            walk.note(false, &was.name, "now requires params");
+            self.note(false, &was.name, "now requires params");
         }
         for (part, before, after, direction) in
             [("params", &was.params, &is.params, there), ("result", &was.result, &is.result, back)]
         {
             match (before, after) {
                 (Some(before), Some(after)) => {
-                    walk.value(before, &json!({ "$ref": before }), &json!({ "$ref": after }), direction)
+                    self.value(before, &json!({ "$ref": before }), &json!({ "$ref": after }), direction)
                 }
-                (Some(_), None) => walk.note(false, &was.name, &format!("has no {part} definition that can be found")),
+                (Some(_), None) => self.note(false, &was.name, &format!("has no {part} definition that can be found")),
                 _ => {}
             }
         }
-    }
-    walk.changes
-}
-
-struct Walk<'a> {
-    old: &'a Bundle,
-    new: &'a Bundle,
-    method: &'a str,
-    /// Pairs of definitions and variants already compared. Types can be recursive.
-    seen: BTreeSet<(String, Option<String>, Form, Direction)>,
-    changes: BTreeMap<Change, String>,
-}
-
-impl Walk<'_> {
-    fn note(&mut self, is_compatible: bool, place: &str, what: &str) {
-        self.changes
-            .entry(Change { is_compatible, place: place.to_owned(), what: what.to_owned() })
-            .or_insert_with(|| self.method.to_owned());
     }
 
     fn value(&mut self, place: &str, old: &Value, new: &Value, direction: Direction) {
@@ -158,7 +170,7 @@ impl Walk<'_> {
                 (_, None, ..) => self.note(false, &place, "was removed"),
                 (_, _, Direction::Sent, false, true) => self.note(false, &place, "is now required"),
                 (_, _, Direction::Read, true, false) => self.note(false, &place, "may now be absent"),
-                (None, ..) => self.note(true, &place, "was added"),
+                (None, ..) => self.note(true, &place, ADDED),
                 _ => {}
             }
             if let (Some(was), Some(is)) = (was, is) {
@@ -170,7 +182,7 @@ impl Walk<'_> {
 
 #[cfg(test)]
 mod tests {
-    use dexly_codegen::{methods::Method, protocols::MethodList};
+    use dexly_codegen::protocols::MethodList;
 
     use super::*;
 
@@ -191,7 +203,7 @@ mod tests {
     }
 
     fn breaks(old: &Protocol, new: &Protocol) -> Vec<String> {
-        compare(old, new, &["m".into()], Sender::Client)
+        compare(old, new, &["m".into()], &[Sender::Client])
             .into_keys()
             .filter(|change| !change.is_compatible)
             .map(|change| format!("{} {}", change.place, change.what))

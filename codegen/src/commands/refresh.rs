@@ -1,24 +1,21 @@
-//! Rewrites the vendored schemas from the pinned packages.
+//! The vendored schemas, from the pinned packages.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use dexly_codegen::{
-    protocols::{ACP_UNSTABLE, CODEX_BUNDLE, Family},
-    versions::codex_bundle,
-};
+use anyhow::Result;
+use dexly_codegen::{protocols::Family, versions::Published};
 
-use super::update;
+use super::files::DerivedFile;
 
-pub fn refresh(schemas: &Path, check: bool) -> Result<bool> {
-    let vendor = schemas.join("vendor");
-    let codex = codex_bundle(&Family::Codex.pin(schemas)?)?;
-    let acp = Family::Acp.pin(schemas)?.download()?;
-    let mut is_current = update(&vendor.join("codex").join(CODEX_BUNDLE), &codex, check)?;
-    for (source, name) in [("schema/v1", "schema.json"), ("schema/v1", ACP_UNSTABLE), (".", "LICENSE")] {
-        let text = fs::read_to_string(acp.package.join(source).join(name))
-            .with_context(|| format!("the ACP package has no {source}/{name}"))?;
-        is_current &= update(&vendor.join("acp").join(name), &text, check)?;
+pub fn files(schemas: &Path) -> Result<Vec<DerivedFile>> {
+    let mut files = Vec::new();
+    for family in [Family::Codex, Family::Acp] {
+        files.extend(vendored(schemas, &Published::from_npm(family, &family.pin(schemas)?)?));
     }
-    Ok(is_current)
+    Ok(files)
+}
+
+pub fn vendored(schemas: &Path, published: &Published) -> Vec<DerivedFile> {
+    let folder = schemas.join(published.vendor_folder());
+    published.files.iter().map(|file| DerivedFile::new(folder.join(file.name), file.text.clone())).collect()
 }

@@ -1,19 +1,26 @@
 //! The tables in the docs that follow from the schemas. Each stands between `<!-- generated: NAME -->` and `<!-- end -->`.
+//!
+//! A pinned version stands after `<!-- pin: AGENT.FIELD -->` in the same way.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use dexly_codegen::{
-    bundle::{Bundle, reference},
+    bundle::{Bundle, read_json, reference},
     extensions::{Extensions, MetaKey, OWN_KEY},
     protocols::Protocols,
 };
 use heck::ToSnakeCase;
 use serde_json::Value;
 
-use super::{shape::is_required, update};
+use super::{
+    files::{self, DerivedFile},
+    shape::is_required,
+};
 
 const END: &str = "<!-- end -->";
+pub const VERSION_MARKER: &str = "<!-- pin: ";
+const PAGES_WITH_VERSIONS: [&str; 2] = ["agents.md", "codex-mode.md"];
 
 struct Table {
     /// As in its marker.
@@ -22,7 +29,7 @@ struct Table {
     rows: Vec<Vec<String>>,
 }
 
-pub fn write(schemas: &Path, docs: &Path, check: bool) -> Result<bool> {
+pub fn pages(schemas: &Path, docs: &Path) -> Result<Vec<DerivedFile>> {
     let protocols = Protocols::load(schemas)?;
     let extensions = Extensions::load(schemas, &protocols)?;
     let own = &extensions.own;
@@ -40,16 +47,36 @@ pub fn write(schemas: &Path, docs: &Path, check: bool) -> Result<bool> {
         tools(&Bundle::load(&schemas.join("tools.schema.json"))?),
     ];
 
-    let mut is_current = true;
+    let mut pages = Vec::new();
     for (page, tables) in [("acp.md", acp_tables), ("protocol.md", protocol_tables)] {
         let path = docs.join(page);
-        let mut text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut text = files::read(&path)?;
         for table in tables {
             text = table.put_into(&text).with_context(|| format!("cannot update {}", path.display()))?;
         }
-        is_current &= update(&path, &text, check)?;
+        pages.push(DerivedFile::new(path, text));
     }
-    Ok(is_current)
+    for path in PAGES_WITH_VERSIONS.map(|page| docs.join(page)) {
+        let text = with_versions(schemas, &files::read(&path)?);
+        let text = text.with_context(|| format!("cannot update {}", path.display()))?;
+        pages.push(DerivedFile::new(path, text));
+    }
+    Ok(pages)
+}
+
+fn with_versions(schemas: &Path, page: &str) -> Result<String> {
+    let mut parts = page.split(VERSION_MARKER);
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let form = || format!("a version is written as {VERSION_MARKER}AGENT.FIELD -->VERSION{END}, on one line");
+        let (name, rest) = part.split_once(" -->").with_context(form)?;
+        let (agent, field) = name.split_once('.').with_context(form)?;
+        let (_, after) = rest.split_once(END).filter(|(old, _)| !old.contains('\n')).with_context(form)?;
+        let compatibility: Value = read_json(&schemas.join(format!("{agent}-compatibility.json")))?;
+        let version = compatibility[field].as_str().with_context(|| format!("there is no {name}"))?;
+        text += &format!("{VERSION_MARKER}{name} -->{version}{END}{after}");
+    }
+    Ok(text)
 }
 
 impl Table {

@@ -9,9 +9,9 @@ use dexly_codegen::{
 };
 use serde_json::Value;
 
-use super::update;
+use super::files::DerivedFile;
 
-pub fn write(schemas: &Path, check: bool) -> Result<bool> {
+pub fn file(schemas: &Path) -> Result<DerivedFile> {
     let protocols = Protocols::load(schemas)?;
     let mut parts = Vec::new();
     for family in [Family::Codex, Family::Acp] {
@@ -27,5 +27,5 @@ pub fn write(schemas: &Path, check: bool) -> Result<bool> {
         }
         parts.push(format!("  \"{}\": {{\n{}\n  }}", family.name(), lines.join(",\n")));
     }
-    update(&schemas.join(SELECTION_FILE), &format!("{{\n{}\n}}\n", parts.join(",\n")), check)
+    Ok(DerivedFile::new(schemas.join(SELECTION_FILE), format!("{{\n{}\n}}\n", parts.join(",\n"))))
 }

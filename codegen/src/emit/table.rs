@@ -26,12 +26,13 @@ pub fn table(protocol: &Protocol) -> TokenStream {
 
 fn row(method: &Method) -> TokenStream {
     let optional = |name: &Option<String>| name.as_ref().map_or(quote!(None), |name| quote!(Some(#name)));
-    let Method { name, params_required, .. } = method;
+    let Method { name, is_request, params_required, .. } = method;
     let sender = format_ident!("{}", format!("{:?}", method.sender));
     let params = optional(&method.params);
     let result = optional(&method.result);
     quote!(crate::Method {
-        name: #name, sender: crate::Sender::#sender, params: #params, params_required: #params_required, result: #result,
+        name: #name, sender: crate::Sender::#sender, is_request: #is_request,
+        params: #params, params_required: #params_required, result: #result,
     })
 }
 

@@ -198,7 +198,7 @@ fn method_of_row(row: &dexly_schema::Method) -> Method {
             dexly_schema::Sender::Agent => Sender::Agent,
             dexly_schema::Sender::Either => Sender::Either,
         },
-        is_request: row.result.is_some(),
+        is_request: row.is_request,
         params: row.params.map(str::to_owned),
         params_required: row.params_required,
         result: row.result.map(str::to_owned),

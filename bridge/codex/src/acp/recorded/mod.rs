@@ -14,7 +14,6 @@ use dexly_base::process::{
     fake::{End, in_time},
     lock,
 };
-use dexly_schema::compatibility::codex::{NEWEST_TESTED_VERSION, VERSION};
 use serde_json::{Value, json};
 
 use self::player::Player;
@@ -161,8 +160,9 @@ fn play(version: &str, scenario: &str, client: Client, user: User) -> String {
 }
 
 fn check(scenario: &'static str, client: Client, user: User) {
-    for version in [VERSION, NEWEST_TESTED_VERSION] {
-        let played = in_time(move || play(version, scenario, client, user));
+    for version in player::recorded_versions() {
+        let folder = version.clone();
+        let played = in_time(move || play(&folder, scenario, client, user));
         insta::with_settings!({ snapshot_path => version, prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_snapshot!(format!("{scenario}.{}", client.name()), played);
         });

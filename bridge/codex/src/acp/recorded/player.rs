@@ -14,6 +14,16 @@ use serde_json::{Value, json};
 
 use crate::app_server::{Codex, Limits, fake};
 
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/acp/recorded");
+
+/// Each has a folder.
+pub fn recorded_versions() -> Vec<String> {
+    let entries = fs::read_dir(FOLDER).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
+    let versions: Vec<_> = entries.map(|folder| folder.file_name().into_string().unwrap()).collect();
+    assert!(!versions.is_empty());
+    versions
+}
+
 #[derive(Deserialize)]
 struct Entry {
     from: Side,
@@ -44,7 +54,7 @@ struct LiveId {
 impl Player {
     /// `adapt` changes the recording's text before it is read.
     pub fn load(version: &str, scenario: &str, adapt: impl Fn(&str) -> String) -> Self {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/acp/recorded").join(version);
+        let folder = Path::new(FOLDER).join(version);
         let text = fs::read_to_string(folder.join(format!("{scenario}.jsonl")))
             .expect("conformance/rig/record-codex-events.mjs records each scenario for each version");
         let entries = text.lines().map(|line| serde_json::from_str::<Entry>(&adapt(line)).unwrap());

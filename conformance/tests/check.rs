@@ -15,7 +15,6 @@ use dexly_conformance::{
     schemas::Protocol,
     transcript::{Hints, Sides},
 };
-use dexly_schema::compatibility::codex;
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -320,10 +319,13 @@ fn calls_in_snapshot(snapshot: &str) -> String {
 #[test]
 fn the_snapshots_of_dexly_acp_pass_the_strict_check() {
     let recorded = Path::new(env!("CARGO_MANIFEST_DIR")).join("../bridge/codex/src/acp/recorded");
-    for version in [codex::VERSION, codex::NEWEST_TESTED_VERSION] {
-        let files = fs::read_dir(recorded.join(version)).unwrap().map(|entry| entry.unwrap().path());
+    let folders = fs::read_dir(recorded).unwrap().map(|entry| entry.unwrap().path());
+    let versions: Vec<_> = folders.filter(|path| path.is_dir()).collect();
+    assert!(!versions.is_empty());
+    for version in versions {
+        let files = fs::read_dir(&version).unwrap().map(|entry| entry.unwrap().path());
         let snapshots: Vec<_> = files.filter(|file| file.extension().is_some_and(|ending| ending == "snap")).collect();
-        assert!(!snapshots.is_empty(), "{version} has no snapshots");
+        assert!(!snapshots.is_empty(), "{version:?} has no snapshots");
         for file in snapshots {
             let log = calls_in_snapshot(&fs::read_to_string(&file).unwrap());
             assert_strictly_fine(&file.display().to_string(), &log, Some(Sides::Agent));

@@ -1,5 +1,7 @@
 //! Logs that are written out in the tests.
 
+use std::path::Path;
+
 use dexly_conformance::{
     check::{self, Findings},
     rules::Policy,
@@ -7,7 +9,19 @@ use dexly_conformance::{
     transcript::{Hints, Transcript},
 };
 
-thread_local!(pub static CATALOGUE: Catalogue = Catalogue::default());
+thread_local!(pub static CATALOGUE: Catalogue = catalogue_of_the_logs());
+
+/// When a pin moves on, `dexly-codegen pin` leaves the schema that the tests' logs are written for in `tests/schemas`.
+fn catalogue_of_the_logs() -> Catalogue {
+    let mut catalogue = Catalogue::default();
+    for protocol in ["acp", "codex"] {
+        let earlier = format!("{}/tests/schemas/{protocol}.json", env!("CARGO_MANIFEST_DIR"));
+        if Path::new(&earlier).exists() {
+            catalogue.replace(&earlier, None).unwrap();
+        }
+    }
+    catalogue
+}
 
 pub fn check_with(hints: Hints, policy: &Policy, name: &str, log: impl AsRef<[u8]>) -> anyhow::Result<Findings> {
     CATALOGUE

@@ -85,14 +85,50 @@ test("drift covers the methods that we use, those of a log, or all", async (t) =
   assert.deepEqual(await brokenIn("--all"), [1, "config/read", "turn/diff/updated"]);
 });
 
+test("drift's JSON and JUnit name each method that a change breaks", async (t) => {
+  const scratch = new Scratch(t);
+  const bundle = readJson("schema/vendor/codex", BUNDLE);
+  delete bundle.definitions.v2.ThreadGoal.properties.objective;
+  const drift = (format) => scratch.run(codegen, ["drift", scratch.write("new.json", bundle), "--format", format]);
+  const methods = ["thread/goal/get", "thread/goal/set", "thread/goal/updated"];
+
+  const json = await drift("json");
+  assert.equal(json.code, 1);
+  const report = JSON.parse(json.stdout);
+  assert.equal(report.compatible, false);
+  assert.deepEqual(report.changes, [
+    { compatible: false, place: "ThreadGoal.objective", what: "was removed", methods },
+  ]);
+
+  const junit = await drift("junit");
+  assert.equal(junit.code, 1);
+  assert.deepEqual(junit.stdout.match(/(?<=name=")[^"]+(?="><failure>)/g), methods);
+  assert.match(junit.stdout, new RegExp(`tests="${report.methods.length}" failures="3"`));
+});
+
+test("typescript writes the types of another version, which compile", async (t) => {
+  const scratch = new Scratch(t);
+  await writeSchema(scratch, NEWEST);
+  assert.match((await scratch.run(codegen, ["typescript", BUNDLE])).stderr, /name the folder/);
+  await scratch.succeed(codegen, ["typescript", BUNDLE, "types"]);
+  const types = scratch.read(join(scratch.workspace, "types/codex.d.ts"));
+  for (const { properties } of readJson(scratch.workspace, BUNDLE).definitions.ClientRequest.oneOf)
+    assert.ok(types.includes(`"${properties.method.enum[0]}": {`), properties.method.enum[0]);
+  const tsc = join(root, "conformance/node_modules/.bin/tsc");
+  await scratch.succeed(tsc, ["--noEmit", "--strict", "types/extensions.d.ts"], { env: { PATH: NODE_PATH } });
+});
+
 test("drift watches every method of Codex that our code names", () => {
   const { definitions } = readJson("schema/vendor/codex", BUNDLE);
   const calls = ["ClientRequest", "ServerRequest", "ServerNotification"].flatMap((name) => definitions[name].oneOf);
-  const files = globSync(join(root, "{bridge,cli}/src/**/*.rs")).filter((file) => !file.endsWith("tests.rs"));
+  const files = globSync(join(root, "{bridge/*,cli}/src/**/*.rs")).filter(
+    (file) => !/(tests|fake)\.rs$|recorded/.test(file),
+  );
   const code = files.map((file) => readFileSync(file, "utf8").split("#[cfg(test)]\nmod tests {")[0]).join("");
   const named = calls
     .map(({ properties }) => properties.method.enum[0])
     .filter((method) => method.includes("/") && code.includes(`"${method}"`));
+  assert.ok(named.length > 0, "the code was not found");
   const watched = Object.values(readJson("schema/methods.json").codex).filter(Array.isArray).flat();
   assert.deepEqual(
     named.filter((method) => !watched.includes(method)),

@@ -276,6 +276,15 @@ mod tests {
     }
 
     #[test]
+    fn a_variant_with_two_shapes_may_gain_an_optional_field() {
+        let shape = |name: &str| json!({ "properties": { name: {} }, "required": [name] });
+        let old = json!({ "properties": {}, "anyOf": [shape("fileId"), shape("url")] });
+        let mut new = old.clone();
+        new["properties"]["detail"] = json!({});
+        assert!(breaks(&protocol(Sender::Client, old), &protocol(Sender::Client, new)).is_empty());
+    }
+
+    #[test]
     fn a_removed_method_breaks_and_a_new_one_does_not() {
         let old = protocol(Sender::Client, json!({}));
         let mut new = protocol(Sender::Client, json!({}));

@@ -48,10 +48,16 @@ pub fn forms(bundle: &Bundle, schema: &Value, earlier: &BTreeMap<Form, Body>) ->
             };
             for case in cases {
                 let mut form = Form { kind: kind.clone(), case };
-                if kind == "object" && forms.contains_key(&form) {
-                    let mut names: Vec<_> = fields(&body.schema).map(String::as_str).collect();
-                    names.sort_unstable();
-                    form.case = Some(format!("{} with {}", form.case.as_deref().unwrap_or("object"), names.join("+")));
+                let variant = form.case.clone().unwrap_or("object".to_owned());
+                // By the required fields if they suffice, so that a new optional one does not rename it.
+                for only_required in [true, false] {
+                    if kind == "object" && forms.contains_key(&form) {
+                        let names =
+                            fields(&body.schema).filter(|name| !only_required || is_required(&body.schema, name));
+                        let mut names: Vec<_> = names.map(String::as_str).collect();
+                        names.sort_unstable();
+                        form.case = Some(format!("{variant} with {}", names.join("+")));
+                    }
                 }
                 forms.insert(form, Body { definition: body.definition.clone(), schema: body.schema.clone() });
             }

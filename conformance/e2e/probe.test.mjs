@@ -1,9 +1,10 @@
 // `dexly-conformance probe` on real agents with scripted models, and on an agent that breaks each rule in turn.
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptGemini, scriptOpenCode, scriptQwen } from "../rig/acp.mjs";
-import { scriptCodexModel } from "../rig/codex.mjs";
+import { scriptCodexModel, seq } from "../rig/codex.mjs";
 import {
   codexAdapterScript,
   codexBinary,
@@ -41,6 +42,60 @@ for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
     await scratch.assertNoProcesses();
   });
 }
+
+for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
+  test(`the app-server of Codex ${version} keeps every rule, and can write nothing`, async (t) => {
+    const scratch = new Scratch(t);
+    const requests = await scriptCodexModel(scratch);
+    const config = `sandbox_mode = "danger-full-access"\n${scratch.read(".codex/config.toml")}`;
+    scratch.write(".codex/config.toml", config);
+    const command = [codexBinary(version), "app-server"];
+    const free = await probe(scratch, [], command);
+    assert.equal(free.code, 0, free.details);
+    assert.equal(free.others["completed-turn"], "skip");
+    assert.deepEqual(requests(), []);
+
+    const touch = `touch ${scratch.workspace}/made`;
+    const prompt = seq([{ sh: touch }], [{ esc: touch }], [{ wait: 1500 }, { say: "Done" }]);
+    const whole = await probe(scratch, ["--prompt", prompt], command);
+    t.diagnostic(whole.details);
+    // A later Codex than the pin has more fields and methods.
+    const mayBeNew = version === pins.codex.version ? [] : ["unknown-field", "unknown-method"];
+    assert.deepEqual(
+      Object.keys(whole.others).filter((rule) => !mayBeNew.includes(rule)),
+      [],
+      whole.details,
+    );
+    assert.match(JSON.stringify(requests()), /made.{0,8}: Read-only file system/);
+    assert.deepEqual(readdirSync(scratch.workspace), []);
+    assert.equal(scratch.read(".codex/config.toml"), config);
+    await scratch.assertNoProcesses();
+  });
+}
+
+test("an app-server that breaks one rule fails that rule", { concurrency: 6 }, async (t) => {
+  const scratch = new Scratch(t);
+  const run = (fault, allowed = ["--allow", "schema"]) =>
+    probe(
+      scratch,
+      ["--protocol", "codex", "--strict", "--timeout", "10", "--prompt", "hi", ...allowed],
+      [process.execPath, join(root, "conformance/rig/broken-codex.mjs"), fault],
+    );
+  const { rules, others, details } = await run("ids-with-a-point");
+  assert.deepEqual(others, { schema: "allowed" }, details);
+  assert.equal(rules.length, 22);
+  const ALSO = { unanswered: ["interrupted-turn"] };
+  await Promise.all(
+    rules.map(({ rule }) =>
+      t.test(rule, async () => {
+        const result = await (rule === "schema" ? run("none", []) : run(rule));
+        const failed = Object.keys(result.others).filter((other) => result.others[other] === "fail");
+        assert.deepEqual(failed.sort(), [rule, ...(ALSO[rule] ?? [])].sort(), result.details);
+        assert.equal(result.code, 1);
+      }),
+    ),
+  );
+});
 
 // docs/probe.md says what each of these findings is.
 const FIELDS = { "unknown-field": "notice" };
@@ -100,7 +155,8 @@ test("a last word, a hang and a crash at the start are each put down to their ca
 test("the report comes as text and JUnit too, and a known finding can be allowed", async (t) => {
   const scratch = new Scratch(t);
   const run = (rule, ...options) => scratch.run(conformance, ["probe", ...options, "--", ...broken(rule)]);
-  const text = await run("absolute-path", "--record", "probe.jsonl");
+  const text = await run("absolute-path", "--record", "probe.jsonl", "--junit", scratch.path("probe.xml"));
+  assert.match(scratch.read("probe.xml"), /tests="30" failures="1" errors="0"/);
   const [, line] = text.stdout.match(
     /^fail +absolute-path: .*\n +line (\d+): session\/update: [^]*?https:.*#argument-requirements$/m,
   );

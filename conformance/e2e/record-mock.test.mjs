@@ -8,7 +8,7 @@ import { scriptOpenCode } from "../rig/acp.mjs";
 import { install } from "../rig/browser.mjs";
 import { scriptCodexModel } from "../rig/codex.mjs";
 import { Panel } from "../rig/panel.mjs";
-import { codexBinary, conformance, dexly, opencodeBinary } from "../rig/paths.mjs";
+import { codexBinary, conformance, dexly, opencodeBinary, root } from "../rig/paths.mjs";
 import { Scratch, until } from "../rig/scratch.mjs";
 import { startSite } from "../rig/site.mjs";
 
@@ -67,6 +67,21 @@ test("a signal ends a recording whole, and a kill leaves no agent behind", async
     await scratch.assertNoProcesses();
   }
   assert.match(scratch.read("SIGTERM"), /held back/);
+});
+
+test("mock refuses a wrong request with no record in front, unless its rule is allowed", async (t) => {
+  const scratch = new Scratch(t);
+  const sample = (name) => join(root, `conformance/examples/${name}.jsonl`);
+  const sent = scratch.readJsonLines(sample("fails")).filter(({ from }) => from === "client");
+  scratch.write("input", sent.map(({ message }) => `${JSON.stringify(message)}\n`).join(""));
+  const mock = (...options) =>
+    scratch.run("sh", ["-c", '"$@" <~/input', "sh", conformance, "mock", ...options, sample("passes")]);
+  const { code, stdout, stderr } = await mock();
+  assert.equal(JSON.parse(stdout.split("\n")[1]).error.code, -32602);
+  assert.match(stderr, /^error: message 3: session\/new: \/params\/cwd must be an absolute path \[absolute-path\]$/m);
+  assert.equal(code, 1);
+  const allowed = await mock("--strict", "--allow", "absolute-path");
+  assert.equal(allowed.code, 0, allowed.stderr);
 });
 
 test("a recording of dexly acp conforms, and serves the official client in another folder with no Codex", async (t) => {

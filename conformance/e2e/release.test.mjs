@@ -1,6 +1,6 @@
 // The release tool, and the two ways to get a binary.
 import assert from "node:assert/strict";
-import { copyFileSync, globSync, statSync } from "node:fs";
+import { copyFileSync, existsSync, globSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
@@ -137,30 +137,58 @@ test("the packed tools work with no Rust and no checkout", async (t) => {
   assert.match(scratch.read(`npm/lib/node_modules/${packageName}-tools/NOTICES.txt`), /^jsonschema v/m);
 });
 
+const installTarget = join(fetched, "cargo-install");
+
+/** Gives the URL of a clone, and the environment in which Cargo builds it with no network. */
+async function prepareCargo(scratch, config = "") {
+  // The crates come from a folder, since `--offline` would refuse even a local repository.
+  const crates = JSON.stringify(join(fetched, "crates"));
+  const sources = `[source.crates-io]\nreplace-with = "local"\n[source.local]\ndirectory = ${crates}\n`;
+  scratch.write(".cargo/config.toml", sources + config);
+  await scratch.succeed("git", ["clone", "--quiet", root, scratch.path("clone")]);
+  const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup") };
+  return { url: `file://${scratch.path("clone")}`, env };
+}
+
 test("cargo install --git gives a binary that installs and answers health", async (t) => {
   const scratch = new Scratch(t);
-  // The crates come from a folder, since `--offline` would refuse even a local repository.
-  const crates = join(fetched, "crates");
-  scratch.write(
-    ".cargo/config.toml",
-    `[source.crates-io]\nreplace-with = "local"\n[source.local]\ndirectory = ${JSON.stringify(crates)}\n`,
-  );
-  await scratch.succeed("git", ["clone", "--quiet", root, "clone"]);
-  const url = `file://${scratch.workspace}/clone`;
-  const env = { PATH: process.env.PATH, RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup") };
+  const { url, env } = await prepareCargo(scratch);
   const unoptimised = ["--debug", "--config", "profile.dev.opt-level=0"];
-  const args = [
-    "install",
-    "--locked",
-    "--git",
-    url,
-    "dexly",
-    "--target-dir",
-    join(fetched, "cargo-install"),
-    ...unoptimised,
-  ];
+  const args = ["install", "--locked", "--git", url, "dexly", "--target-dir", installTarget, ...unoptimised];
   await scratch.succeed("cargo", args, { env });
   const output = await scratch.succeed(scratch.path(".cargo/bin/dexly"), ["install"]);
   assert.match(output, answersHealth);
   assert.match(output, /has no side panel.*setup\.mjs/);
+});
+
+test("the manual's CI job passes on the good sample, and fails with a report on the bad one", async (t) => {
+  const scratch = new Scratch(t);
+  // With the settings and the folder of the test above, the libraries that both need are built once.
+  const unoptimised = ["debug-assertions = true", "package.memchr.opt-level = 0", "package.serde_json.opt-level = 0"];
+  const { url, env } = await prepareCargo(scratch, `[profile.checker]\n${unoptimised.join("\n")}\n`);
+  mkdirSync(join(installTarget, "debug"), { recursive: true });
+  if (!existsSync(join(installTarget, "checker"))) symlinkSync("debug", join(installTarget, "checker"));
+  env.CARGO_TARGET_DIR = installTarget;
+  env.PATH = `${scratch.path(".cargo/bin")}:${env.PATH}`;
+  const shell = (commands) => ["bash", ["-ec", commands.replaceAll("URL", url)], { env }];
+
+  const manual = readFileSync(join(root, "docs/ci.md"), "utf8");
+  const blocks = (language) =>
+    [...manual.matchAll(new RegExp(`^\`{3}${language}\n([^]*?)^\`{3}`, "gm"))].map(([, text]) => text);
+  const [job] = blocks("yaml");
+  const [addGood, addBad] = blocks("sh");
+  const [finding] = blocks("text");
+  const steps = [...job.matchAll(/- run: (.*)/g)].map(([, command]) => command);
+  const report = join(scratch.workspace, job.match(/path: (.*)/)[1]);
+
+  await scratch.succeed(...shell(addGood));
+  assert.match(await scratch.succeed(...shell(steps.join("\n"))), /passes\.jsonl: 11 messages, 0 violations/);
+  assert.ok(scratch.has(".cargo/bin/dexly-conformance"));
+  assert.match(scratch.read(report), /tests="1" failures="0" errors="0"/);
+
+  await scratch.succeed(...shell(addBad));
+  const { code, stdout, stderr } = await scratch.run(...shell(steps.join("\n")));
+  assert.equal(code, 1, stderr);
+  assert.ok(stdout.includes(finding), stdout);
+  assert.match(scratch.read(report), /tests="2" failures="1" errors="0"[^]*\[absolute-path\]/);
 });

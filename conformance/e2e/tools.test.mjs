@@ -28,14 +28,29 @@ test("every recording of the corpus comes out of the real host as it went in", a
   }
 });
 
+test("replay takes a folder, prints JSON, and goes on after an unusable file", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.write("logs/a.jsonl", "junk");
+  scratch.write("logs/b.jsonl", readFileSync(join(root, "conformance/examples/passes.jsonl")));
+  const { code, stdout } = await scratch.run(conformance, ["replay", "--format", "json", scratch.path("logs")]);
+  const { conforms, files } = JSON.parse(stdout);
+  assert.equal(code, 2);
+  assert.equal(conforms, false);
+  assert.equal(files[0].unusable, 1);
+  assert.deepEqual(files[1].relayed, { to_agent: 4, to_client: 7 });
+});
+
 test("replay notices a host that changes a message in either direction", async (t) => {
   const scratch = new Scratch(t);
   const { file } = corpus.find(({ protocol }) => protocol === "codex");
   const change = (from, to) =>
     `"${process.execPath}" -e 'process.stdin.on("data", (bytes) => process.stdout.write(bytes.toString("latin1").replace("${from}", "${to}"), "latin1"))'`;
   for (const [pipeline, words] of [
-    [`${change("thread/start", "thread/smart")} | "${dexly}" host`, /line 4 reached the agent changed/],
-    [`"${dexly}" host | ${change("userAgent", "userEgent")}`, /line 2 reached the client changed/],
+    [
+      `${change("thread/start", "thread/smart")} | "${dexly}" host`,
+      /:4: violation: the line reached the agent changed/,
+    ],
+    [`"${dexly}" host | ${change("userAgent", "userEgent")}`, /:2: violation: the line reached the client changed/],
   ]) {
     const { code, stdout } = await scratch.run(conformance, [
       "replay",
@@ -43,9 +58,13 @@ test("replay notices a host that changes a message in either direction", async (
       "codex",
       "--dexly",
       scratch.script("broken", pipeline),
+      "--junit",
+      scratch.path("replay.xml"),
       file,
     ]);
     assert.deepEqual([code, words.test(stdout)], [1, true], stdout);
+    assert.match(scratch.read("replay.xml"), /tests="1" failures="1" errors="0"/);
+    assert.match(scratch.read("replay.xml"), words);
   }
 });
 

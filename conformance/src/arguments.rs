@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, Parser};
-use dexly_conformance::{check::output::Format, probe, rules::Policy, transcript::Hints};
+use dexly_conformance::{probe, reports::Reporting, rules::Policy, transcript::Hints};
 
 #[derive(Parser)]
 #[command(version, about, after_help = "Exit codes: 0 conforms; 1 violations; 2 unusable input.")]
@@ -14,7 +14,9 @@ pub enum Command {
         hints: Hints,
         #[command(flatten)]
         judging: Judging,
-        /// Logs in any of the known shapes; `-` is stdin
+        #[command(flatten)]
+        reporting: Reporting,
+        /// Logs in any of the known shapes, or folders of them; `-` is stdin
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
@@ -25,19 +27,23 @@ pub enum Command {
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
-    /// Play the agent of a recording on stdio
+    /// Play the agent of a recording on stdio, and check what the client sends
     Mock {
         #[command(flatten)]
         hints: Hints,
+        #[command(flatten)]
+        judging: Judging,
         /// Which of the recording's connections to play
         #[arg(long, value_name = "N", default_value_t = 1)]
         connection: usize,
         file: PathBuf,
     },
-    /// Drive a live ACP agent, and report on each rule
+    /// Drive a live ACP agent or Codex app-server, and report on each rule
     Probe {
         #[command(flatten)]
         judging: Judging,
+        #[command(flatten)]
+        reporting: Reporting,
         #[command(flatten)]
         options: probe::Options,
     },
@@ -50,6 +56,9 @@ pub enum Command {
         /// The binary to test [default: the dexly beside this program]
         #[arg(long)]
         dexly: Option<PathBuf>,
+        #[command(flatten)]
+        reporting: Reporting,
+        /// Recordings, or folders of them
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
@@ -68,6 +77,4 @@ pub struct Judging {
     /// Use this in place of the pinned schema: codex@VERSION, acp@VERSION or a file
     #[arg(long = "schema", value_name = "VERSION|FILE")]
     pub schemas: Vec<String>,
-    #[arg(long, default_value = "text")]
-    pub format: Format,
 }

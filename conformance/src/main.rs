@@ -14,10 +14,15 @@ use clap::Parser;
 use dexly_base::process;
 use dexly_conformance::{
     bench,
-    check::{self, Findings, output},
-    mock, probe, record,
-    replay::{self, Outcome},
-    rules,
+    check::{
+        self, Findings,
+        output::{self, Format},
+    },
+    inputs::{self, Input},
+    mock::Mock,
+    probe, record, replay,
+    reports::{ReportFiles, Reporting},
+    rules::{self, Severity},
     schemas::{Catalogue, Protocol},
     transcript::{Hints, Transcript},
 };
@@ -28,6 +33,10 @@ const CONFORMS: u8 = 0;
 const VIOLATIONS: u8 = 1;
 const UNUSABLE_INPUT: u8 = 2;
 const INTERRUPTED: i32 = 130;
+/// Stands for the file in a report of an error that is of no file.
+const PROGRAM: &str = "dexly-conformance";
+const UNFINISHED: &str = "the run did not finish";
+const UNUSED_SCHEMA: &str = "--schema is for a protocol that no log has; write codex@VERSION or acp@VERSION";
 
 fn main() -> ExitCode {
     let outcome = match replay::act_as_agent() {
@@ -43,6 +52,10 @@ fn complain(error: &str) -> u8 {
     UNUSABLE_INPUT
 }
 
+fn note(text: &str) {
+    drop(writeln!(io::stderr(), "notice: {text}"));
+}
+
 /// A closed pipe, as under `| head`, does not change the verdict.
 fn show(text: &str) {
     drop(io::stdout().write_all(text.as_bytes()));
@@ -54,29 +67,16 @@ fn verdict(conforms: bool) -> u8 {
 
 fn run(command: Command) -> Result<u8> {
     match command {
-        Command::Check { hints, judging, files } => return check_files(hints, &judging, &files),
+        Command::Check { hints, judging, reporting, files } => {
+            let used = [files.clone(), schema_files(&judging)].concat();
+            return Ok(report_on_logs(&reporting, &used, || check_logs(hints, &judging, &files)));
+        }
         Command::Record { file, command } => return record::run(&file, &command),
-        Command::Mock { hints, connection, file } => {
-            ensure!(file != Path::new("-"), "stdin is the client's, so give the recording as a file");
-            let catalogue = Catalogue::default();
-            let transcript = Transcript::open(&file, &catalogue, hints)?;
-            let departure = |text: &str| {
-                complain(text);
-            };
-            return mock::run(&transcript, connection, io::stdin(), io::stdout(), departure).map(verdict);
+        Command::Mock { hints, judging, connection, file } => return mock(hints, &judging, connection, &file),
+        Command::Probe { judging, reporting, options } => return Ok(report_on_agent(&judging, &reporting, &options)),
+        Command::Replay { hints, dexly, reporting, files } => {
+            return Ok(report_on_logs(&reporting, &files, || replay_logs(hints, dexly, &files)));
         }
-        Command::Probe { judging, options } => {
-            process::on_stop_signal(|| {
-                process::stop_all();
-                std::process::exit(INTERRUPTED);
-            })?;
-            let (catalogue, replaced) = catalogue(&judging, Some(Protocol::Acp))?;
-            ensure!(!replaced.contains(&Protocol::Codex), "`probe` speaks ACP, and --schema is Codex's");
-            let report = probe::run(&catalogue, &options, &judging.policy)?;
-            show(&report.render(judging.format));
-            return Ok(verdict(report.passes()));
-        }
-        Command::Replay { hints, dexly, files } => return replay_files(hints, dexly, &files),
         Command::Rules => show(&rules::list()),
         Command::Bench { dexly, node, baseline } => bench::run(&dexly, &node, &baseline)?,
         #[cfg(unix)]
@@ -92,44 +92,107 @@ fn catalogue(judging: &Judging, protocol: Option<Protocol>) -> Result<(Catalogue
     Ok((catalogue, replaced))
 }
 
-fn check_files(hints: Hints, judging: &Judging, files: &[PathBuf]) -> Result<u8> {
-    let (catalogue, replaced) = catalogue(judging, hints.protocol)?;
-    let check_file = |file: &PathBuf| {
-        let checked =
-            Transcript::open(file, &catalogue, hints).and_then(|log| check::check(&catalogue, &log, &judging.policy));
-        checked.unwrap_or_else(|error| {
-            let mut unusable = Findings::new(&file.display().to_string(), &judging.policy);
-            unusable.add_error(format!("{error:#}"));
-            unusable
-        })
-    };
-    let checked: Vec<_> = files.iter().map(check_file).collect();
-    show(&output::render(judging.format, &checked));
-    let mut errors: Vec<_> = checked.iter().flat_map(|findings| findings.errors.clone()).collect();
-    let could_use = |schema: &Protocol| {
-        checked.iter().any(|file| file.protocol.is_none_or(|protocol| [*schema, Protocol::Bridge].contains(&protocol)))
-    };
-    if !replaced.iter().all(could_use) {
-        errors.push("--schema is for a protocol that no log has; write codex@VERSION or acp@VERSION".to_owned());
-    }
-    Ok(errors.iter().map(|error| complain(error)).max().unwrap_or(verdict(checked.iter().all(Findings::passes))))
+fn schema_files(judging: &Judging) -> Vec<PathBuf> {
+    judging.schemas.iter().map(PathBuf::from).collect()
 }
 
-fn replay_files(hints: Hints, dexly: Option<PathBuf>, files: &[PathBuf]) -> Result<u8> {
+/// Prints the report and its errors, writes its files, and returns the exit code.
+fn deliver(
+    format: Format,
+    files: &ReportFiles,
+    render: impl Fn(Format) -> String,
+    mut errors: Vec<String>,
+    passes: bool,
+) -> u8 {
+    errors.extend(files.write(&render).iter().map(|error| format!("{error:#}")));
+    show(&render(format));
+    for error in &errors {
+        complain(error);
+    }
+    if errors.is_empty() { verdict(passes) } else { UNUSABLE_INPUT }
+}
+
+/// No report may replace a file of `used`.
+fn report_on_logs(reporting: &Reporting, used: &[PathBuf], judge: impl FnOnce() -> Result<Vec<Findings>>) -> u8 {
+    let of_error = |error: String| vec![Findings::of_error(PROGRAM, error)];
+    let files = reporting.prepare(used, |format| output::render(format, &of_error(UNFINISHED.to_owned())));
+    let logs = files.ensure_writable().and_then(|()| judge()).unwrap_or_else(|error| of_error(format!("{error:#}")));
+    let errors = logs.iter().flat_map(|log| log.errors.clone()).collect();
+    let passes = logs.iter().all(Findings::passes);
+    deliver(reporting.format, &files, |format| output::render(format, &logs), errors, passes)
+}
+
+fn report_on_agent(judging: &Judging, reporting: &Reporting, options: &probe::Options) -> u8 {
+    let of_error = |error: String| probe::Report::of_error(options, error);
+    let used: Vec<_> = schema_files(judging).into_iter().chain(options.record.clone()).collect();
+    let files = reporting.prepare(&used, |format| of_error(UNFINISHED.to_owned()).render(format));
+    let probed = files.ensure_writable().and_then(|()| probe_agent(judging, options));
+    let report = probed.unwrap_or_else(|error| of_error(format!("{error:#}")));
+    let errors = report.error.iter().cloned().collect();
+    deliver(reporting.format, &files, |format| report.render(format), errors, report.passes())
+}
+
+/// A log that cannot be judged does not keep the others from it.
+fn judge_each(paths: &[PathBuf], judge: impl Fn(&Path) -> Result<Findings>) -> Vec<Findings> {
+    let of_error = |path: &Path, error: String| Findings::of_error(&path.display().to_string(), error);
+    let mut logs = Vec::new();
+    for input in inputs::expand(paths) {
+        match input {
+            Input::Log(path) => logs.push(judge(&path).unwrap_or_else(|error| of_error(&path, format!("{error:#}")))),
+            Input::Unusable(path, error) => logs.push(of_error(&path, error)),
+            Input::Skipped(path, reason) => note(&format!("{} was skipped: {reason}", path.display())),
+        }
+    }
+    logs
+}
+
+fn check_logs(hints: Hints, judging: &Judging, paths: &[PathBuf]) -> Result<Vec<Findings>> {
+    let (catalogue, replaced) = catalogue(judging, hints.protocol)?;
+    let mut logs = judge_each(paths, |path| {
+        check::check(&catalogue, &Transcript::open(path, &catalogue, hints)?, &judging.policy)
+    });
+    let could_use = |schema: &Protocol| {
+        logs.iter().any(|log| log.protocol.is_none_or(|protocol| [*schema, Protocol::Bridge].contains(&protocol)))
+    };
+    if !replaced.iter().all(could_use) {
+        logs.push(Findings::of_error(PROGRAM, UNUSED_SCHEMA.to_owned()));
+    }
+    Ok(logs)
+}
+
+fn replay_logs(hints: Hints, dexly: Option<PathBuf>, paths: &[PathBuf]) -> Result<Vec<Findings>> {
     let beside = env::current_exe()?.with_file_name(format!("dexly{}", env::consts::EXE_SUFFIX));
     let dexly = path::absolute(dexly.unwrap_or(beside))?;
+    ensure!(dexly.is_file(), "there is no {}; name the binary to test with --dexly", dexly.display());
     let catalogue = Catalogue::default();
-    let replay_file = |file: &PathBuf| {
-        let (code, text) = match Transcript::open(file, &catalogue, hints).and_then(|log| replay::replay(&dexly, &log))
-        {
-            Ok(Outcome::Identical { to_agent, to_client }) => {
-                (CONFORMS, format!("{to_agent} messages to the agent and {to_client} to the client, all unchanged"))
-            }
-            Ok(Outcome::Differs(how)) => (VIOLATIONS, how),
-            Err(error) => return complain(&format!("{error:#}")),
-        };
-        show(&format!("{}: {text}\n", file.display()));
-        code
+    Ok(judge_each(paths, |path| replay::replay(&dexly, &Transcript::open(path, &catalogue, hints)?)))
+}
+
+fn probe_agent(judging: &Judging, options: &probe::Options) -> Result<probe::Report> {
+    process::on_stop_signal(|| {
+        process::stop_all();
+        std::process::exit(INTERRUPTED);
+    })?;
+    let protocol = options.protocol();
+    let (catalogue, replaced) = catalogue(judging, Some(protocol))?;
+    ensure!(
+        replaced.iter().all(|schema| *schema == protocol),
+        "--schema is for another protocol than the probe speaks; see --protocol"
+    );
+    probe::run(&catalogue, options, &judging.policy)
+}
+
+fn mock(hints: Hints, judging: &Judging, connection: usize, file: &Path) -> Result<u8> {
+    ensure!(file != Path::new("-"), "stdin is the client's, so give the recording as a file");
+    let (catalogue, replaced) = catalogue(judging, hints.protocol)?;
+    let transcript = Transcript::open(file, &catalogue, hints)?;
+    let mock = Mock::new(&catalogue, &transcript, connection, &judging.policy)?;
+    ensure!(replaced.iter().all(|schema| *schema == mock.protocol), UNUSED_SCHEMA);
+    let tell = |severity, text: &str| match severity {
+        Severity::Violation => {
+            complain(text);
+        }
+        Severity::Notice => note(text),
     };
-    Ok(files.iter().map(replay_file).max().unwrap_or(CONFORMS))
+    mock.run(io::stdin(), io::stdout(), tell).map(verdict)
 }

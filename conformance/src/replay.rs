@@ -22,8 +22,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    check::{Finding, Findings, Relayed},
     fragments::Joiner,
     port::{Port, read_frame, write_frame},
+    rules::{Policy, Rule},
     schemas::Protocol,
     transcript::{Entry, Transcript},
 };
@@ -33,9 +35,16 @@ const SCRIPT_VARIABLE: &str = "DEXLY_CONFORMANCE_SCRIPT";
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const END: &str = r#"{"method":"replay/end"}"#;
 
-pub enum Outcome {
-    Identical { to_agent: usize, to_client: usize },
-    Differs(String),
+/// Our agent writes this and a line's number to its stderr, which the host passes on.
+const CHANGED_LINE: &str = "the agent got a changed line ";
+
+enum Outcome {
+    Identical(Relayed),
+    /// `problem` completes a sentence about the line.
+    Differs {
+        line: usize,
+        problem: String,
+    },
 }
 
 /// A line of the script, which both of our processes read.
@@ -47,7 +56,8 @@ struct Step {
     message: Value,
 }
 
-fn write_script(transcript: &Transcript<'_>, path: &Path) -> Result<()> {
+/// Returns how many messages it has.
+fn write_script(transcript: &Transcript<'_>, path: &Path) -> Result<usize> {
     let mut script = BufWriter::new(File::create(path)?);
     let mut count = 0;
     for entry in transcript.traffic()? {
@@ -61,7 +71,8 @@ fn write_script(transcript: &Transcript<'_>, path: &Path) -> Result<()> {
         count += 1;
     }
     ensure!(count > 0, "{} has no agent traffic", transcript.name);
-    Ok(script.flush()?)
+    script.flush()?;
+    Ok(count)
 }
 
 fn read_script(path: &Path) -> Result<impl Iterator<Item = Result<Step>>> {
@@ -81,19 +92,36 @@ fn envelope(agent: &str, message: Value) -> Result<Value> {
 }
 
 /// An error means that the input or the binary is unusable.
-pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Outcome> {
+pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Findings> {
     let home = tempfile::tempdir()?;
     let script = home.path().join("script.jsonl");
-    write_script(transcript, &script)?;
+    let mut findings = Findings::new(&transcript.name, &Policy::default());
+    findings.protocol = Some(transcript.protocol);
+    findings.sides = Some(transcript.sides);
+    findings.messages = write_script(transcript, &script)?;
+    match play_client(dexly, transcript.protocol, home.path(), &script)? {
+        Outcome::Identical(relayed) => findings.relayed = Some(relayed),
+        Outcome::Differs { line, problem } => findings.add(Rule::Unchanged, || Finding {
+            severity: Rule::Unchanged.severity(),
+            rule: Rule::Unchanged,
+            line,
+            method: String::new(),
+            pointer: String::new(),
+            problem: problem.replace(char::is_control, " "),
+            count: 1,
+            source: Rule::Unchanged.source(transcript.protocol),
+            culprit: Sender::Either,
+        }),
+    }
+    Ok(findings)
+}
 
-    let agent = if transcript.protocol == Protocol::Codex { "codex" } else { "opencode" };
+fn play_client(dexly: &Path, protocol: Protocol, home: &Path, script: &Path) -> Result<Outcome> {
+    let agent = if protocol == Protocol::Codex { "codex" } else { "opencode" };
     let mut command = Command::new(dexly);
-    command
-        .arg("host")
-        .env("PATH", "")
-        .envs(["HOME", "USERPROFILE", "DEXLY_COMPANION_HOME"].map(|name| (name, home.path())));
+    command.arg("host").env("PATH", "").envs(["HOME", "USERPROFILE", "DEXLY_COMPANION_HOME"].map(|name| (name, home)));
     command.env(format!("DEXLY_COMPANION_{}_PATH", agent.to_uppercase()), env::current_exe()?);
-    let mut port = Port::open(command.env(SCRIPT_VARIABLE, &script))?;
+    let mut port = Port::open(command.env(SCRIPT_VARIABLE, script))?;
     port.connect(Some(agent))?;
 
     let (deliver, frames) = mpsc::sync_channel(1);
@@ -112,47 +140,53 @@ pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Outcome> {
         let mut input = child.stdin.take().context("stdin is piped")?;
         let frames = frames;
         let mut fragments = Joiner::default();
-        let mut to_agent = 0;
-        let mut to_client = 0;
+        let mut relayed = Relayed::default();
+        let mut last_line = 0;
         let end = Step { line: 0, is_from_agent: true, message: serde_json::from_str(END)? };
-        for entry in read_script(&script)?.chain([Ok(end)]) {
+        for entry in read_script(script)?.chain([Ok(end)]) {
             let Step { line, is_from_agent, message } = entry?;
             let envelope = envelope(agent, message)?;
+            last_line = last_line.max(line);
             let outcome = if is_from_agent {
-                to_client += usize::from(line > 0);
+                relayed.to_client += usize::from(line > 0);
                 expect(&frames, &mut fragments, line, &envelope)
             } else {
-                to_agent += 1;
-                write_frame(&mut input, &envelope.to_string()).context("the host stopped reading")
+                relayed.to_agent += 1;
+                write_frame(&mut input, &envelope.to_string()).context("was not read by the host")
             };
             if let Err(error) = outcome {
-                return Ok(Outcome::Differs(format!("{error:#}")));
+                return Ok(difference(last_line, format!("{error:#}")));
             }
         }
-        Ok(Outcome::Identical { to_agent, to_client })
+        Ok(Outcome::Identical(relayed))
     })
+}
+
+/// A line that reached the agent changed shows only at a later one.
+fn difference(line: usize, problem: String) -> Outcome {
+    let named = problem.split_once(CHANGED_LINE).and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+    match named {
+        Some(line) => Outcome::Differs { line, problem: "reached the agent changed".to_owned() },
+        None => Outcome::Differs { line, problem },
+    }
 }
 
 fn expect(frames: &mpsc::Receiver<Option<Value>>, fragments: &mut Joiner, line: usize, envelope: &Value) -> Result<()> {
     loop {
-        let frame = frames
-            .recv_timeout(SILENCE_LIMIT)
-            .ok()
-            .flatten()
-            .with_context(|| format!("line {line} never reached the client"))?;
+        let frame = frames.recv_timeout(SILENCE_LIMIT).ok().flatten().context("never reached the client")?;
         match fragments
             .push(line, frame)
-            .map_err(|(pointer, problem)| anyhow!("line {line} came in fragments whose {pointer} {problem}"))?
+            .map_err(|(pointer, problem)| anyhow!("came in fragments whose {pointer} {problem}"))?
         {
             None => {}
             Some(arrived) if arrived == *envelope => return Ok(()),
             Some(error) if error["kind"] == kind::HOST_ERROR => {
                 bail!(
-                    "{}",
+                    "met an error of the host: {}",
                     error["details"]["stderr"].as_str().or(error["message"].as_str()).unwrap_or_default().trim()
                 )
             }
-            Some(_) => bail!("line {line} reached the client changed"),
+            Some(_) => bail!("reached the client changed"),
         }
     }
 }
@@ -172,7 +206,7 @@ fn play_agent(script: &Path) -> Result<()> {
             writeln!(output, "{message}")?;
         } else {
             let arrived = input.next().transpose()?.and_then(|text| serde_json::from_str::<Value>(&text).ok());
-            ensure!(arrived == Some(message), "line {line} reached the agent changed");
+            ensure!(arrived == Some(message), "{CHANGED_LINE}{line}");
         }
     }
     writeln!(output, "{END}")?;

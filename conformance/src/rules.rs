@@ -95,8 +95,10 @@ pub enum Rule {
     FrameSize,
     /// Fragments come in order and join to a message that needed them
     Fragments,
+    /// The host passes each message on unchanged
+    Unchanged,
 
-    /// The agent answers `initialize` with version 1
+    /// The agent answers `initialize`, in ACP with version 1
     Handshake,
     /// Asked for a version that it lacks, the agent answers with its own latest
     ProtocolVersion,
@@ -122,6 +124,20 @@ pub enum Rule {
     RefuseUnknownSession,
     /// `session/load` replays the conversation before it answers
     LoadReplay,
+    /// A request before `initialize` gets an error
+    RefuseUninitialized,
+    /// A second `initialize` gets an error
+    RefuseSecondInitialize,
+    /// A resume of an unknown thread gets an error
+    RefuseUnknownThread,
+    /// The agent starts a thread, with the read-only sandbox that was asked for
+    NewThread,
+    /// A turn ends with the status `completed`
+    CompletedTurn,
+    /// An interrupted turn ends with the status `interrupted`
+    InterruptedTurn,
+    /// A new process resumes a thread with its turns
+    ResumeThread,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -141,6 +157,12 @@ pub struct Policy {
     /// Accept the findings of this rule; repeat for more. The `rules` command lists them
     #[arg(long, value_name = "RULE", value_delimiter = ',', hide_possible_values = true)]
     pub allow: Vec<Rule>,
+}
+
+impl Policy {
+    pub fn fails_on(&self, rule: Rule) -> bool {
+        !self.allow.contains(&rule) && (self.strict || rule.severity() == Severity::Violation)
+    }
 }
 
 impl Rule {
@@ -166,15 +188,20 @@ impl Rule {
     /// Where the rule is stated for this protocol.
     pub fn source(self, protocol: Protocol) -> String {
         let (site, page) = match (self, protocol) {
-            (Self::FrameSize | Self::Fragments, _) | (_, Protocol::Bridge) => (BRIDGE, ""),
+            (Self::FrameSize | Self::Fragments | Self::Unchanged, _) | (_, Protocol::Bridge) => (BRIDGE, ""),
             (Self::JsonRpc | Self::DuplicateId, _) => (JSON_RPC, "request_object"),
             (Self::Unanswered | Self::UnexpectedResponse | Self::AmbiguousSender, _) => (JSON_RPC, "response_object"),
             (Self::InvalidParams | Self::ErrorCode, _) => (JSON_RPC, "error_object"),
 
-            (Self::InitializeFirst, Protocol::Codex) | (Self::Initialized | Self::InitializeOnce, _) => {
-                (CODEX, "initialization")
-            }
-            (Self::UnknownThread, _) => (CODEX, "lifecycle-overview"),
+            (Self::MethodNotFound, Protocol::Codex) => (JSON_RPC, "error_object"),
+            (Self::IgnoreNotification, Protocol::Codex) => (JSON_RPC, "notification"),
+            (Self::InitializeFirst | Self::Handshake, Protocol::Codex)
+            | (
+                Self::Initialized | Self::InitializeOnce | Self::RefuseUninitialized | Self::RefuseSecondInitialize,
+                _,
+            ) => (CODEX, "initialization"),
+            (Self::UnknownThread | Self::RefuseUnknownThread | Self::NewThread | Self::ResumeThread, _)
+            | (Self::CompletedTurn | Self::InterruptedTurn, _) => (CODEX, "lifecycle-overview"),
             (Self::TurnOrder | Self::ItemOrder, _) => (CODEX, "events"),
             (Self::OnlyMessages | Self::StrayOutput, Protocol::Codex) => (CODEX, "protocol"),
             (_, Protocol::Codex) => (CODEX, "message-schema"),

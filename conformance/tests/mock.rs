@@ -2,15 +2,27 @@
 
 use std::{fs, path::Path};
 
+use clap::ValueEnum;
 use dexly_conformance::{
-    mock,
-    schemas::Catalogue,
+    mock::Mock,
+    rules::{Policy, Rule, Severity},
+    schemas::{Catalogue, Protocol},
     transcript::{Hints, Transcript},
 };
 use serde_json::{Value, json};
 
-/// What the mock said, and its complaints.
+/// For the tests of the script, whose messages have only the fields that it goes by.
 fn play(script: &[(&str, Value)], connection: usize, client: &[Value]) -> (Vec<Value>, Vec<String>) {
+    play_with(&Policy { strict: false, allow: Rule::value_variants().to_vec() }, script, connection, client)
+}
+
+/// What the mock said, and its complaints. A notice is marked as one.
+fn play_with(
+    policy: &Policy,
+    script: &[(&str, Value)],
+    connection: usize,
+    client: &[Value],
+) -> (Vec<Value>, Vec<String>) {
     let log: String =
         script.iter().map(|(from, message)| format!("{}\n", json!({ "from": from, "message": message }))).collect();
     let input: String = client.iter().map(|message| format!("{message}\n")).collect();
@@ -18,9 +30,12 @@ fn play(script: &[(&str, Value)], connection: usize, client: &[Value]) -> (Vec<V
     let mut output = Vec::new();
     let mut complaints = Vec::new();
     let transcript = Transcript::read("t", log.as_bytes(), &catalogue, Hints::default()).unwrap();
-    let kept =
-        mock::run(&transcript, connection, input.as_bytes(), &mut output, |text| complaints.push(text.to_owned()));
-    assert_eq!(kept.unwrap(), complaints.is_empty());
+    let tell = |severity, text: &str| match severity {
+        Severity::Violation => complaints.push(text.to_owned()),
+        Severity::Notice => complaints.push(format!("notice: {text}")),
+    };
+    let kept = Mock::new(&catalogue, &transcript, connection, policy).unwrap().run(input.as_bytes(), &mut output, tell);
+    assert_eq!(kept.unwrap(), complaints.iter().all(|complaint| complaint.starts_with("notice: ")));
     (serde_json::Deserializer::from_slice(&output).into_iter().map(Result::unwrap).collect(), complaints)
 }
 
@@ -144,4 +159,88 @@ fn a_request_that_the_recorded_agent_never_answered_gets_an_error() {
     let script = [("client", new.clone()), ("agent", result(1, json!({}))), ("client", prompt.clone())];
     let (said, _) = play(&script, 1, &[new, prompt]);
     assert_eq!((&said[1]["id"], &said[1]["error"]["message"]), (&json!(2), &json!("t ends before the agent's answer")));
+}
+
+/// The sample that conforms: a handshake, a session, and a turn with a permission request.
+fn sample() -> Vec<(&'static str, Value)> {
+    let entries =
+        include_str!("../examples/passes.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    entries
+        .map(|entry| (if entry["from"] == "client" { "client" } else { "agent" }, entry["message"].clone()))
+        .collect()
+}
+
+const NEW_SESSION: usize = 1;
+const PERMISSION: usize = 3;
+
+fn play_sample(policy: &Policy, change: impl FnOnce(&mut Vec<Value>)) -> (Vec<Value>, Vec<String>) {
+    let mut client = sample().into_iter().filter(|(from, _)| *from == "client").map(|(_, message)| message).collect();
+    change(&mut client);
+    play_with(policy, &sample(), 1, &client)
+}
+
+/// The client first asks for its session with one param set, and then as it should.
+fn try_session_with(name: &str, value: Value) -> impl FnOnce(&mut Vec<Value>) {
+    move |client| {
+        let mut wrong = client[NEW_SESSION].clone();
+        wrong["params"][name] = value;
+        client.insert(NEW_SESSION, wrong);
+    }
+}
+
+#[test]
+fn a_request_that_breaks_the_schema_or_a_rule_gets_an_error_and_the_script_waits() {
+    for (cwd, rule) in [(json!(7), "[schema]"), (json!("here"), "[absolute-path]")] {
+        let (said, complaints) = play_sample(&Policy::default(), try_session_with("cwd", cwd));
+        assert_eq!(complaints.len(), 1, "{complaints:?}");
+        assert!(complaints[0].starts_with("message 3: session/new: /params/cwd "), "{complaints:?}");
+        assert!(complaints[0].ends_with(rule), "{complaints:?}");
+        assert_eq!(said[1]["error"], json!({ "code": -32602, "message": complaints[0] }));
+        assert_eq!(said.last().unwrap()["result"]["stopReason"], "end_turn");
+    }
+}
+
+#[test]
+fn a_wrong_answer_is_reported_and_the_turn_goes_on() {
+    let (said, complaints) = play_sample(&Policy::default(), |client| client[PERMISSION]["result"]["_meta"] = json!(7));
+    assert_eq!(complaints.len(), 1, "{complaints:?}");
+    assert!(complaints[0].contains("session/request_permission: /result/_meta "), "{complaints:?}");
+    assert_eq!(said.last().unwrap()["result"]["stopReason"], "end_turn");
+}
+
+#[test]
+fn a_notice_refuses_a_request_only_under_strict() {
+    let notice = "message 3: session/new: /params/colour is not in the schema [unknown-field]";
+    let (_, complaints) = play_sample(&Policy::default(), |client| client[NEW_SESSION]["params"]["colour"] = json!(1));
+    assert_eq!(complaints, [format!("notice: {notice}")]);
+    let (said, complaints) =
+        play_sample(&Policy { strict: true, allow: Vec::new() }, try_session_with("colour", json!(1)));
+    assert_eq!(complaints, [notice]);
+    assert_eq!(said[1]["error"]["message"], notice);
+}
+
+#[test]
+fn an_allowed_rule_refuses_nothing() {
+    let policy = Policy { strict: true, allow: vec![Rule::UnknownField] };
+    let (_, complaints) = play_sample(&policy, |client| client[NEW_SESSION]["params"]["colour"] = json!(1));
+    assert_eq!(complaints, [""; 0]);
+}
+
+#[test]
+fn an_id_with_a_point_answers_the_request_without_one() {
+    let (said, complaints) = play_sample(&Policy::default(), |client| client[PERMISSION]["id"] = json!(1.0));
+    assert_eq!(complaints, [""; 0]);
+    assert_eq!(said.last().unwrap()["result"]["stopReason"], "end_turn");
+}
+
+#[test]
+fn each_connection_of_a_port_is_held_to_its_own_protocol() {
+    let catalogue = Catalogue::default();
+    let corpus = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus")).unwrap().flatten();
+    let port = corpus.map(|file| file.path()).find(|path| path.to_string_lossy().ends_with("then-opencode-web.jsonl"));
+    let transcript = Transcript::open(&port.unwrap(), &catalogue, Hints::default()).unwrap();
+    let policy = Policy::default();
+    let protocol = |connection| Mock::new(&catalogue, &transcript, connection, &policy).unwrap().protocol;
+    assert_eq!(protocol(1), Protocol::Codex);
+    assert_eq!(protocol(2), Protocol::Acp);
 }

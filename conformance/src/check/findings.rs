@@ -30,6 +30,13 @@ pub struct Finding {
     pub culprit: Sender,
 }
 
+/// The messages that came out of a replay as they went in.
+#[derive(Default, Serialize)]
+pub struct Relayed {
+    pub to_agent: usize,
+    pub to_client: usize,
+}
+
 #[derive(Serialize)]
 pub struct Findings {
     pub file: String,
@@ -45,6 +52,8 @@ pub struct Findings {
     pub errors: Vec<String>,
     #[serde(rename = "findings")]
     pub listed: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relayed: Option<Relayed>,
     #[serde(skip)]
     listed_notices: HashMap<(Sender, [String; 3]), usize>,
     #[serde(skip)]
@@ -64,9 +73,17 @@ impl Findings {
             unusable: 0,
             errors: Vec::new(),
             listed: Vec::new(),
+            relayed: None,
             listed_notices: HashMap::new(),
             policy: policy.clone(),
         }
+    }
+
+    /// For a file of which nothing could be checked.
+    pub fn of_error(file: &str, error: String) -> Self {
+        let mut findings = Self::new(file, &Policy::default());
+        findings.add_error(error);
+        findings
     }
 
     /// Whether what could be read breaks the policy.

@@ -7,14 +7,18 @@ mod codex;
 mod conversation;
 mod findings;
 mod life_cycle;
+mod live;
 mod location;
 pub mod output;
 
 use anyhow::Result;
 use dexly_codegen::methods::Sender;
 
-pub use self::findings::{Finding, Findings};
 use self::{bridge::BridgeChecker, conversation::Conversation, location::Location};
+pub use self::{
+    findings::{Finding, Findings, Relayed},
+    live::ClientChecker,
+};
 use crate::{
     rules::{Policy, Rule},
     schemas::{Catalogue, Protocol},

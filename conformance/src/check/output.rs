@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use dexly_codegen::junit::{self, Case, Outcome};
 use serde::Serialize;
 
-use super::Findings;
+use super::{Findings, Relayed};
 use crate::transcript::Sides;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -25,6 +25,11 @@ struct JsonReport<'a> {
 /// As `--format json` prints it.
 pub fn indented(report: &impl Serialize) -> String {
     serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+}
+
+/// Such as "1 violation" and "2 violations".
+pub fn counted(count: usize, noun: &str) -> String {
+    if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") }
 }
 
 /// The text format leaves errors to stderr.
@@ -52,8 +57,16 @@ fn text(findings: &Findings) -> String {
         Some(Sides::Agent) => "; the log has only the agent's side",
         _ => "",
     };
-    let totals = format!("{file}: {messages} messages, {violations} violations, {notices} notices");
-    lines.chain([totals]).chain(counts).chain([format!("{side}\n")]).collect()
+    let relayed = findings.relayed.iter().map(|Relayed { to_agent, to_client }| {
+        format!("; {} to the agent and {to_client} to the client, all unchanged", counted(*to_agent, "message"))
+    });
+    let totals = format!(
+        "{file}: {}, {}, {}",
+        counted(*messages, "message"),
+        counted(*violations, "violation"),
+        counted(*notices, "notice")
+    );
+    lines.chain([totals]).chain(counts).chain(relayed).chain([format!("{side}\n")]).collect()
 }
 
 /// One line for each rule that was broken.

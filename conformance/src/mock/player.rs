@@ -10,7 +10,7 @@ use super::{
     renames::{Renames, SESSION_FIELDS},
     script::{Query, Script, Step},
 };
-use crate::json::printable;
+use crate::json::{id_key, printable};
 
 /// These name a session of an earlier connection, so any id will do.
 const REOPENING: [&str; 5] = ["session/load", "session/resume", "session/fork", "thread/resume", "thread/fork"];
@@ -56,8 +56,9 @@ impl Player {
         if self.next == self.steps.len() {
             // The recorded agent died, or the recording was stopped.
             let cause = format!("{} ends before the agent's answer", self.name);
-            let owed = mem::take(&mut self.live_ids).into_values();
-            self.outbox.extend(owed.map(|id| failure(&id, &cause)));
+            for id in mem::take(&mut self.live_ids).into_values() {
+                self.answer_with_error(&id, &RpcError::internal(&cause));
+            }
         }
     }
 
@@ -88,7 +89,9 @@ impl Player {
 
     fn matches(&self, step: &Step, live: &Value) -> bool {
         let Some(method) = step.method() else {
-            return live.is_object() && live.get("method").is_none() && live["id"] == step.message["id"];
+            return live.is_object()
+                && live.get("method").is_none()
+                && id_key(&live["id"]) == id_key(&step.message["id"]);
         };
         let is_same = |field: &&str| self.renames.applied(&step.message["params"][field]) == live["params"][field];
         live["method"] == method
@@ -175,9 +178,14 @@ impl Player {
             None => format!("{}: the client sent {sent} after the end of the script", self.name),
         };
         if live.get("method").is_some() && live.get("id").is_some() {
-            self.outbox.push(failure(&live["id"], &departure));
+            self.answer_with_error(&live["id"], &RpcError::internal(&departure));
         }
         self.departures.push(departure);
+    }
+
+    pub fn answer_with_error(&mut self, id: &Value, error: &RpcError) {
+        let response = rpc::error(RequestId::of(id).as_ref(), error);
+        self.outbox.push(rpc::parse(&response).expect("we have just written it"));
     }
 
     pub fn finish(&mut self) {
@@ -199,9 +207,4 @@ impl Player {
             (None, None) => "answer".to_owned(),
         }
     }
-}
-
-fn failure(id: &Value, cause: &str) -> Value {
-    let response = rpc::error(RequestId::of(id).as_ref(), &RpcError::internal(cause));
-    rpc::parse(&response).expect("we have just written it")
 }

@@ -12,11 +12,8 @@ use dexly_schema::{
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{AUTH_REQUIRED, Probe, link::Answer};
-use crate::rules::Rule;
-
-const UNKNOWN_REQUEST: &str = "_dexly_probe/request";
-const UNKNOWN_NOTIFICATION: &str = "_dexly_probe/notification";
+use super::{AUTH_REQUIRED, Probe, UNKNOWN_NOTIFICATION, UNKNOWN_REQUEST, link::Answer};
+use crate::{json::integer, rules::Rule};
 
 impl Probe<'_> {
     pub fn unknown_methods(&mut self) -> Result<()> {
@@ -142,8 +139,12 @@ impl Probe<'_> {
         // It may answer in a later version than the checker knows, as codex-acp 2.14 does.
         self.link.end_judging()?;
         let problem = match self.initialize(u16::MAX)? {
-            Answer::Result(result) if result["protocolVersion"] == u16::MAX => "was agreed to".to_owned(),
-            Answer::Result(result) if !result["protocolVersion"].is_u64() => "got no version".to_owned(),
+            Answer::Result(result) if integer(&result["protocolVersion"]) == Some(u16::MAX.into()) => {
+                "was agreed to".to_owned()
+            }
+            Answer::Result(result) if integer(&result["protocolVersion"]).is_none_or(i64::is_negative) => {
+                "got no version".to_owned()
+            }
             Answer::Result(_) => {
                 self.report.pass(Rule::ProtocolVersion);
                 return Ok(());

@@ -25,6 +25,7 @@ use dexly_schema::{
         CancelNotification, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
         SelectedPermissionOutcome,
     },
+    codex::TurnCompletedNotification,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -32,7 +33,7 @@ use serde_json::Value;
 use super::Options;
 use crate::{
     agent,
-    json::{items, parse, printable},
+    json::{integer, items, parse, printable},
     record,
 };
 
@@ -48,12 +49,22 @@ pub enum Answer {
     Ended(String),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Awaited {
+    Response(u64),
+    TurnEnd,
+    Nothing,
+}
+
 pub struct Link {
     pub timeout: Duration,
     /// The kinds of `session/update` that have come.
     pub updates: HashSet<String>,
     /// Responses to nothing that we have asked.
     pub stray_responses: usize,
+    /// The Codex thread whose turn is awaited. A sub-agent has turns of its own.
+    watched_thread: Option<String>,
+    completed_turn: Option<Value>,
     /// Whether the checker is to see the lines.
     is_judged: bool,
     launch: Launch,
@@ -78,6 +89,8 @@ impl Link {
             timeout: Duration::from_secs(options.timeout.into()),
             updates: HashSet::new(),
             stray_responses: 0,
+            watched_thread: None,
+            completed_turn: None,
             is_judged: true,
             launch: agent::launch(&options.command)?,
             agent: None,
@@ -196,10 +209,28 @@ impl Link {
         Ok(())
     }
 
+    /// Call this before a turn starts, as its end may come before the answer to `turn/start`.
+    pub fn watch_thread(&mut self, thread: &str) {
+        self.watched_thread = Some(thread.to_owned());
+        self.completed_turn = None;
+    }
+
+    /// Serves Codex until the watched thread's turn has ended. The result is that turn.
+    pub fn wait_for_turn(&mut self, limit: Duration) -> Result<Answer> {
+        self.serve_until(Awaited::TurnEnd, limit)
+    }
+
     /// Serves the agent until it answers `id`.
     pub fn wait(&mut self, id: Option<u64>, limit: Duration) -> Result<Answer> {
+        self.serve_until(id.map_or(Awaited::Nothing, Awaited::Response), limit)
+    }
+
+    fn serve_until(&mut self, awaited: Awaited, limit: Duration) -> Result<Answer> {
         let deadline = Instant::now() + limit;
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            if let Some(turn) = self.completed_turn.take_if(|_| awaited == Awaited::TurnEnd) {
+                return Ok(Answer::Result(turn));
+            }
             let json = match self.agent.as_ref().map(|agent| agent.output.recv_timeout(left)) {
                 Some(Ok(json)) => json,
                 Some(Err(mpsc::RecvTimeoutError::Timeout)) => break,
@@ -207,11 +238,15 @@ impl Link {
             };
             self.keep("agent", &json)?;
             let mut message = parse(&json).unwrap_or_default();
-            match (message["method"].as_str(), message.get("id").and_then(Value::as_u64)) {
+            let id = integer(&message["id"]).and_then(|id| u64::try_from(id).ok());
+            match (message["method"].as_str(), id) {
                 (Some(method), _) => self.serve(method, &message)?,
-                (None, Some(answered)) if Some(answered) == id => {
+                (None, Some(answered)) if Awaited::Response(answered) == awaited => {
                     return Ok(match message.get("error") {
-                        Some(error) => Answer::Error(serde_json::from_value(error.clone()).unwrap_or_default()),
+                        Some(error) => Answer::Error(RpcError::new(
+                            integer(&error["code"]).unwrap_or_default(),
+                            error["message"].as_str().unwrap_or_default(),
+                        )),
                         None => Answer::Result(message["result"].take()),
                     });
                 }
@@ -224,6 +259,10 @@ impl Link {
 
     fn serve(&mut self, method: &str, call: &Value) -> Result<()> {
         self.updates.extend(call["params"]["update"]["sessionUpdate"].as_str().map(printable));
+        let is_watched = call["params"]["threadId"].as_str() == self.watched_thread.as_deref();
+        if method == TurnCompletedNotification::METHOD && is_watched {
+            self.completed_turn = Some(call["params"]["turn"].clone());
+        }
         let Some(id) = call.get("id") else { return Ok(()) };
         let id = RequestId::of(id);
         match &id {

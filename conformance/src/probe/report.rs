@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use super::Options;
 use crate::{
-    check::output::{Format, indented},
+    check::output::{Format, counted, indented},
     rules::{Policy, Rule, Severity},
     schemas::Protocol,
 };
 
 /// Of one rule. The rest are only counted.
 const DETAIL_LIMIT: usize = 5;
-const TRIED: [Rule; 17] = [
+const TRIED_IN_ACP: [Rule; 17] = [
     Rule::Handshake,
     Rule::ProtocolVersion,
     Rule::MethodNotFound,
@@ -33,8 +33,23 @@ const TRIED: [Rule; 17] = [
     Rule::LoadReplay,
     Rule::ReplayOnResume,
 ];
+const TRIED_IN_CODEX: [Rule; 13] = [
+    Rule::Handshake,
+    Rule::RefuseUninitialized,
+    Rule::RefuseSecondInitialize,
+    Rule::MethodNotFound,
+    Rule::IgnoreNotification,
+    Rule::InvalidParams,
+    Rule::RefuseUnknownThread,
+    Rule::NewThread,
+    Rule::CompletedTurn,
+    Rule::TurnOrder,
+    Rule::ItemOrder,
+    Rule::InterruptedTurn,
+    Rule::ResumeThread,
+];
 /// Any message of the agent could break these.
-const WATCHED: [Rule; 13] = [
+const WATCHED: [Rule; 9] = [
     Rule::Schema,
     Rule::JsonRpc,
     Rule::OnlyMessages,
@@ -44,15 +59,16 @@ const WATCHED: [Rule; 13] = [
     Rule::DuplicateId,
     Rule::UnknownMethod,
     Rule::UnknownField,
-    Rule::AbsolutePath,
-    Rule::NotAdvertised,
-    Rule::UnknownSession,
-    Rule::DuplicateSession,
 ];
+const WATCHED_IN_ACP: [Rule; 4] =
+    [Rule::AbsolutePath, Rule::NotAdvertised, Rule::UnknownSession, Rule::DuplicateSession];
 
 pub struct Report {
     agent: String,
+    protocol: Protocol,
     policy: Policy,
+    /// Why the probe could not be run.
+    pub error: Option<String>,
     states: BTreeMap<Rule, State>,
 }
 
@@ -67,6 +83,8 @@ enum State {
 struct JsonReport<'a> {
     conforms: bool,
     agent: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
     rules: Vec<Row>,
 }
 
@@ -83,7 +101,15 @@ impl Report {
     pub(super) fn new(options: &Options, policy: &Policy) -> Self {
         // Without its arguments, which may hold a key.
         let agent = options.command.first().map(|program| program.display().to_string()).unwrap_or_default();
-        Self { agent, policy: policy.clone(), states: BTreeMap::new() }
+        Self { agent, protocol: options.protocol(), policy: policy.clone(), error: None, states: BTreeMap::new() }
+    }
+
+    pub fn of_error(options: &Options, error: String) -> Self {
+        Self { error: Some(error), ..Self::new(options, &Policy::default()) }
+    }
+
+    fn watched(&self) -> Vec<Rule> {
+        if self.protocol == Protocol::Codex { WATCHED.to_vec() } else { [&WATCHED[..], &WATCHED_IN_ACP].concat() }
     }
 
     pub(super) fn pass(&mut self, rule: Rule) {
@@ -94,7 +120,7 @@ impl Report {
 
     /// Until the checker finds otherwise.
     pub(super) fn pass_what_the_checker_sees(&mut self) {
-        for rule in WATCHED {
+        for rule in self.watched() {
             self.pass(rule);
         }
     }
@@ -113,7 +139,8 @@ impl Report {
     }
 
     pub(super) fn skip_the_rest(&mut self, reason: &str) {
-        for rule in TRIED.into_iter().chain(WATCHED) {
+        let tried: &[Rule] = if self.protocol == Protocol::Codex { &TRIED_IN_CODEX } else { &TRIED_IN_ACP };
+        for rule in tried.iter().copied().chain(self.watched()) {
             self.skip(rule, reason);
         }
     }
@@ -133,29 +160,45 @@ impl Report {
                 let rest = details.split_off(DETAIL_LIMIT).len();
                 details.push(format!("and {rest} more"));
             }
-            Row { rule: *rule, status, summary: rule.summary(), details, source: rule.source(Protocol::Acp) }
+            Row { rule: *rule, status, summary: rule.summary(), details, source: rule.source(self.protocol) }
         };
         self.states.iter().map(row).collect()
     }
 
     pub fn passes(&self) -> bool {
-        self.rows().iter().all(|row| row.status != "fail")
+        self.error.is_none() && self.rows().iter().all(|row| row.status != "fail")
     }
 
     pub fn render(&self, format: Format) -> String {
         let rows = self.rows();
         match format {
-            Format::Json => indented(&JsonReport { conforms: self.passes(), agent: &self.agent, rules: rows }),
+            Format::Json => indented(&JsonReport {
+                conforms: self.passes(),
+                agent: &self.agent,
+                error: self.error.as_deref(),
+                rules: rows,
+            }),
             Format::Junit => {
-                junit::render("dexly-conformance", "probe", &rows.iter().map(Row::case).collect::<Vec<_>>())
+                let error = self.error.iter().map(|error| Case {
+                    name: self.agent.clone(),
+                    outcome: Outcome::Error,
+                    text: format!("error: {error}\n"),
+                });
+                junit::render(
+                    "dexly-conformance",
+                    "probe",
+                    &rows.iter().map(Row::case).chain(error).collect::<Vec<_>>(),
+                )
             }
+            // The error is on stderr.
+            Format::Text if self.error.is_some() => String::new(),
             Format::Text => {
                 let count = |status| rows.iter().filter(|row| row.status == status).count();
                 let totals = format!(
-                    "{} passed, {} failed, {} notices, {} allowed, {} skipped",
+                    "{} passed, {} failed, {}, {} allowed, {} skipped",
                     count("pass"),
                     count("fail"),
-                    count("notice"),
+                    counted(count("notice"), "notice"),
                     count("allowed"),
                     count("skip"),
                 );

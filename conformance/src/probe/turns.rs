@@ -8,15 +8,14 @@ use dexly_schema::{
     acp::{CancelNotification, ContentBlock, PromptRequest, SessionId, TextContent},
 };
 
-use super::{Probe, link::Answer};
+use super::{Probe, UNKNOWN_SESSION, link::Answer};
 use crate::rules::Rule;
 
 /// In a quicker turn, the answer and the cancel could cross.
-const SHORTEST_TURN: Duration = Duration::from_secs(1);
-const CANCEL_AFTER: Duration = Duration::from_millis(300);
+pub const SHORTEST_TURN: Duration = Duration::from_secs(1);
+pub const CANCEL_AFTER: Duration = Duration::from_millis(300);
 /// For updates that come too late.
 const LATE_UPDATE_WAIT: Duration = Duration::from_millis(500);
-const UNKNOWN_SESSION: &str = "00000000-0000-7000-8000-000000000000";
 const CANCEL_RULES: [Rule; 2] = [Rule::CancelledTurn, Rule::UpdateAfterCancel];
 
 impl Probe<'_> {

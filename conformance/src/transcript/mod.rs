@@ -22,7 +22,7 @@ use self::{records::Records, senders::Senders};
 pub use self::{
     senders::{OPEN_LIMIT, opposite},
     shapes::{Entry, Item},
-    survey::Sides,
+    survey::{Sides, protocol as protocol_of},
 };
 use crate::{
     fragments::Joiner,

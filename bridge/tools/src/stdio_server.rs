@@ -82,6 +82,13 @@ impl StdioServer {
         self.forget(id);
     }
 
+    /// Returns once all that was sent has been written.
+    pub async fn flush(&self) {
+        // The writer takes this empty line only when it has written those before it.
+        let _ = self.output.send(Vec::new()).await;
+        let _ = self.output.reserve_many(BACKLOG).await;
+    }
+
     /// For a request that will get no answer.
     pub fn forget(&self, id: &RequestId) {
         let mut unanswered = lock(&self.unanswered);

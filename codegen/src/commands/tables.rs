@@ -39,6 +39,7 @@ pub fn pages(schemas: &Path, docs: &Path) -> Result<Vec<DerivedFile>> {
         values("summary-parts", &["`kind`", "Meaning"], own.get("SummaryPartKind")?),
         shared_meta(own),
         raw_fields(own),
+        values("stop-causes", &["`stopped`", "Meaning"], own.get("StopCause")?),
         values("steering-outcomes", &["`outcome`", "Meaning"], own.get("SteerOutcome")?),
         values("error-reasons", &["`reason`", "Meaning"], own.get("ErrorReason")?),
     ];

@@ -16,6 +16,8 @@ export type ChangedFile = {
   change: FileChange;
   /** The path before a move. */
   from?: string;
+  /** The file is created or moved over one that exists. */
+  overwrites?: boolean;
   path: string;
 };
 
@@ -36,6 +38,14 @@ export type CommandOutput = {
   status: CommandExecutionStatus;
 };
 
+export type Delivery = {
+  messageId: string;
+  /** If true, it is in the thread, or has run as a command. If false, the model will never get it. */
+  delivered: boolean;
+  /** The turn that has it. A command has none. */
+  turnId?: string;
+};
+
 export type DiffFacts = {
   /** The line of the file that `oldText` starts on. */
   oldLine?: number;
@@ -49,7 +59,9 @@ export type ErrorData = {
 };
 
 export type ErrorFacts = {
-  reason: ErrorReason;
+  reason?: ErrorReason;
+  /** Of a prompt that has failed. Only if this is true is it in the thread. */
+  delivered?: boolean;
 };
 
 /** Why a request failed, for a program that offers the way on. */
@@ -64,11 +76,25 @@ export type FileChangeOutput = {
 
 export type IdleBehavior = "promptRequired";
 
+/** The messages with a `messageId` that were delivered to an open session, also before a restart. Any other was not. */
+export type ListDeliveriesRequest = {
+  sessionId: SessionId;
+};
+
+export type ListDeliveriesResponse = {
+  deliveries: Array<Delivery>;
+};
+
 /** Codex's model catalog, with no session open. */
 export type ListModelsRequest = Record<string, unknown>;
 
 export type ListModelsResponse = {
   models: Array<Model>;
+};
+
+export type MessageFacts = {
+  /** The client's own id for the message, used once in a session. The message then gets exactly one `delivery`. */
+  messageId?: string;
 };
 
 export type PermissionFacts = {
@@ -83,6 +109,18 @@ export type PlanInput = {
   plan: string;
 };
 
+export type PromptFacts = {
+  /** The prompt's last Codex turn. */
+  turnId?: string;
+  /** Whether the prompt is in the thread, or has run as a command. */
+  delivered?: boolean;
+};
+
+export type SessionFacts = {
+  /** How the message with this id has ended. */
+  delivery?: Delivery;
+};
+
 /** From other agents: beside `_meta.type`, all the arguments for the agent's program. */
 export type SignInArguments = Array<string>;
 
@@ -94,6 +132,11 @@ export type SignInCommand = {
 
 /** From other agents: `terminal` is an older way to say that the sign-in needs one. */
 export type SignInType = string;
+
+export type SlashCommandFacts = {
+  /** If true, send the command as a steering message while a turn runs. It runs at once, or is not sent if it needs a turn of its own. */
+  runsDuringTurn?: boolean;
+};
 
 export type SteerOutcome = "injected" | "promptRequired" | "startedNewTurn" | "failed";
 
@@ -118,6 +161,9 @@ export type SteeringSupport = {
   supported: boolean;
 };
 
+/** In the order of how much they stop. */
+export type StopCause = "unknown" | "turn_ended" | "cancelled" | "access_narrowed" | "codex_ended" | "session_closed" | "quit";
+
 /** Of a call that starts or directs a sub-agent. */
 export type SubAgentInput = {
   prompt: string | null;
@@ -132,7 +178,7 @@ export type SummaryPart = {
   value?: string;
 };
 
-export type SummaryPartKind = "command" | "folder" | "host" | "permissions" | "file_change" | "writable_root" | "file" | "question" | "arguments" | "reason";
+export type SummaryPartKind = "command" | "folder" | "host" | "permissions" | "file_change" | "writable_root" | "file" | "overwritten_file" | "lost_text" | "question" | "arguments" | "reason";
 
 /** If true, the client can show a sign-in's whole command. The side panel says so to other agents. */
 export type TakesSignInCommand = boolean;
@@ -164,6 +210,8 @@ export type ToolCallFacts = {
   files?: Array<ChangedFile>;
   /** The sub-agent that makes the call. */
   subAgent?: string;
+  /** Why the call has failed before its own end. A command has this or an exit code, unless it was not allowed. */
+  stopped?: StopCause;
 };
 
 export type TurnFacts = {
@@ -197,6 +245,10 @@ export type AuthenticateRequestMeta = {
   "api-key"?: ApiKeySignIn;
 };
 
+export type AvailableCommandMeta = {
+  dexly?: SlashCommandFacts;
+};
+
 export type ClientCapabilitiesMeta = {
   dexly?: ClientFacts;
   "terminal-auth"?: TakesSignInCommand;
@@ -215,12 +267,20 @@ export type InitializeResponseMeta = {
   steering?: SteeringSupport;
 };
 
+export type PromptRequestMeta = {
+  dexly?: MessageFacts;
+};
+
 export type PromptResponseMeta = {
-  dexly?: TurnFacts;
+  dexly?: PromptFacts;
 };
 
 export type RequestPermissionRequestMeta = {
   dexly?: PermissionFacts;
+};
+
+export type SessionInfoUpdateMeta = {
+  dexly?: SessionFacts;
 };
 
 export type SessionNotificationMeta = {
@@ -228,6 +288,7 @@ export type SessionNotificationMeta = {
 };
 
 export type SteerRequestMeta = {
+  dexly?: MessageFacts;
   steering?: SteeringOptions;
 };
 
@@ -242,6 +303,7 @@ export type ToolCallUpdateMeta = {
   terminal_exit?: TerminalExit;
   terminal_info?: TerminalInfo;
   terminal_output?: TerminalOutput;
+  dexly?: ToolCallFacts;
 };
 
 export type UsageUpdateMeta = {
@@ -249,6 +311,7 @@ export type UsageUpdateMeta = {
 };
 
 export type Methods = {
+  "_dexly/deliveries": { params: ListDeliveriesRequest; result: ListDeliveriesResponse };
   "_dexly/models": { params: ListModelsRequest; result: ListModelsResponse };
   "_session/steering": { params: SteerRequest; result: SteerResponse };
 };

@@ -50,7 +50,11 @@ impl RpcError {
 
     /// Adds the cause as data, so that no client has to read the message.
     pub fn with_reason(self, reason: ErrorReason) -> Self {
-        let data = ErrorData { dexly: ErrorFacts { reason } };
+        self.with_facts(ErrorFacts { reason: Some(reason), delivered: None })
+    }
+
+    pub fn with_facts(self, facts: ErrorFacts) -> Self {
+        let data = ErrorData { dexly: facts };
         Self { data: serde_json::to_value(data).ok().map(Box::new), ..self }
     }
 

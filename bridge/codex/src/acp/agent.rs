@@ -184,6 +184,10 @@ impl Agent {
         }
     }
 
+    pub fn has_open_prompt(&self) -> bool {
+        lock(&self.cancellable_requests).iter().any(|request| request.session_id.is_some())
+    }
+
     /// Counts the prompt that runs, and those that wait behind it.
     pub fn open_prompts(&self, session_id: &str) -> usize {
         let requests = lock(&self.cancellable_requests);

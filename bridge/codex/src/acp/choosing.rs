@@ -8,6 +8,7 @@ use dexly_schema::acp::{
     ConfigOptionUpdate, CurrentModeUpdate, SessionConfigOption, SessionUpdate, SetSessionConfigOptionRequest,
     SetSessionConfigOptionResponse, SetSessionModeRequest, SetSessionModeResponse,
 };
+use dexly_schema::extensions::StopCause;
 
 use super::{
     agent::Agent,
@@ -157,6 +158,7 @@ async fn end_wider_work(session: &Session, access: &Access) -> Result<()> {
     if !session.narrowing.has_wider_work(access, roots) {
         return Ok(());
     }
+    session.control().expect_stop(StopCause::AccessNarrowed);
     let was_busy = lock(&session.watcher.updates).is_busy();
     let tell = async {
         if was_busy {
@@ -166,11 +168,11 @@ async fn end_wider_work(session: &Session, access: &Access) -> Result<()> {
     };
     let clean_up = async {
         let control = session.control();
-        control.stop_everything().await?;
+        control.stop_everything(StopCause::AccessNarrowed).await?;
         // Codex forgets what was allowed for the session only when it loads the thread anew.
         // The next prompt opens it again.
         if session.watcher.has_session_approval.swap(false, Relaxed) {
-            control.close().await;
+            control.close(StopCause::AccessNarrowed).await;
         }
         Ok(())
     };

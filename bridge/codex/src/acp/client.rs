@@ -9,7 +9,7 @@ use dexly_base::{
 use dexly_schema::{
     Params,
     acp::{CancelRequestNotification, ClientNotification, ClientRequest, PromptRequest},
-    extensions::{ListModelsRequest, SteerRequest},
+    extensions::{ListDeliveriesRequest, ListModelsRequest, SteerRequest},
 };
 use dexly_tools::{Inbound, StdioServer};
 use serde::de::DeserializeOwned;
@@ -19,6 +19,7 @@ use super::translate::{Abilities, elicitation};
 
 pub enum FromClient {
     Request(RequestId, Box<ClientRequest>),
+    ListDeliveries(RequestId, ListDeliveriesRequest),
     ListModels(RequestId),
     Steer(RequestId, SteerRequest),
     Notification(ClientNotification),
@@ -32,6 +33,9 @@ impl Inbound for FromClient {
     fn read(message: Message<'_>) -> Result<Self, RpcError> {
         Ok(match message {
             Message::Request(id, call) if call.method == ListModelsRequest::METHOD => Self::ListModels(id),
+            Message::Request(id, call) if call.method == ListDeliveriesRequest::METHOD => {
+                Self::ListDeliveries(id, call.params_as()?)
+            }
             Message::Request(id, call) if call.method == SteerRequest::METHOD => Self::Steer(id, call.params_as()?),
             Message::Request(id, call) => Self::Request(id, Box::new(call.decode()?)),
             Message::Notification(call) => Self::Notification(call.decode()?),

@@ -8,6 +8,7 @@ use dexly_schema::codex::{
     GetAccountParams, GetAccountRateLimitsResponse, ListMcpServerStatusParams, McpServerStatusDetail, SkillsListEntry,
     SkillsListParams, ThreadGoalClearParams, ThreadGoalGetParams,
 };
+use dexly_schema::extensions::StopCause;
 use serde_json::Value;
 
 use super::{
@@ -73,15 +74,23 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
         Report::Skills => reports::skills(&skills(control, session).await?),
         Report::Goal | Report::PauseGoal => {
             if let Report::PauseGoal = report {
-                control.wind_down().await;
+                stop_goal(control).await;
             }
             reports::goal(server.call(ThreadGoalGetParams { thread_id }).await?.goal.as_ref())
         }
         Report::ClearGoal => {
+            stop_goal(control).await;
             server.call(ThreadGoalClearParams { thread_id }).await?;
             reports::goal(None)
         }
     })
+}
+
+/// Pauses the goal. Its running turn stops too, since one turn may go on for hours.
+async fn stop_goal(control: &Control) {
+    if control.has_active_goal() {
+        control.stop(StopCause::Cancelled).await;
+    }
 }
 
 async fn skills(control: &Control, session: &Session) -> Result<Vec<SkillsListEntry>> {

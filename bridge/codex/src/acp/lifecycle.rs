@@ -8,7 +8,7 @@ use dexly_schema::{
     Meta,
     acp::*,
     codex::{ThreadDeleteParams, ThreadListCwdFilter, ThreadListParams, ThreadSetNameParams, ThreadSortKey, Turn},
-    extensions::TurnFacts,
+    extensions::{StopCause, TurnFacts},
 };
 
 use super::{
@@ -121,6 +121,7 @@ impl Agent {
             Choices::first(self.first_mode(&thread.grant.configured), &opened, self.options.host_tools.is_some());
         let session = Arc::new(Session {
             id: opened.stored.id,
+            file: opened.stored.path.map(Into::into),
             setup,
             choices: choices.into(),
             saved_choice: Default::default(),
@@ -216,6 +217,7 @@ impl Agent {
     async fn release(&self, id: &str) -> bool {
         self.cancel_prompts(id);
         let Some(session) = lock(&self.sessions).remove(id) else { return false };
+        session.control().expect_stop(StopCause::SessionClosed);
         session.thread.lock().await.close().await;
         session.watcher.close();
         true

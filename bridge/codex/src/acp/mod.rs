@@ -5,16 +5,21 @@ mod auth;
 mod choosing;
 mod client;
 mod commands;
+mod deliveries;
 mod lifecycle;
 mod narrowing;
 mod prompt;
+mod quitting;
 mod serve;
 mod session;
+mod steering;
 mod translate;
 mod watcher;
 
 #[cfg(test)]
 mod access_tests;
+#[cfg(test)]
+mod ending_tests;
 #[cfg(test)]
 mod recorded;
 #[cfg(test)]

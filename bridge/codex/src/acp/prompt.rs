@@ -1,33 +1,44 @@
-//! A prompt, from its wait behind others to its stop reason; and steering and cancelling it.
+//! A prompt, from its wait behind others to its stop reason, and cancelling it.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use anyhow::Result;
 use dexly_base::{process::lock, wire::rpc::RequestId};
 use dexly_schema::{
     Meta,
-    acp::{PromptRequest, PromptResponse, StopReason},
-    extensions::{IdleBehavior, SteerOutcome, SteerRequest, SteerResponse, SteeringOptions},
+    acp::{ContentBlock, PromptRequest, PromptResponse, StopReason},
+    extensions::{PromptFacts, StopCause},
 };
-use tokio::time;
 
 use super::{
     agent::{Agent, Cancel},
     client::invalid,
     commands,
+    deliveries::Message,
     session::Session,
     translate::{
         input, listing,
         permission::Offer,
-        slash::{self, Action},
-        updates::turn_meta,
+        slash::{self, Action, Report},
     },
 };
-use crate::app_server::{Decision, Ending, InUse, Notice, Origin, Stop, Thread, ThreadUser, Work};
+use crate::app_server::{Decision, Ending, InUse, Notice, Origin, Stop, Thread, ThreadUser, UserMessage, Work};
 
-/// How often a steering message checks whether its turn has started.
-const STEER_INTERVAL: Duration = Duration::from_millis(20);
 const CARRY_OUT: &str = "Implement the plan.";
+
+pub struct FailedPrompt {
+    pub error: anyhow::Error,
+    pub is_delivered: bool,
+}
+
+struct Prompt {
+    message: Arc<Message>,
+    action: Action,
+    /// For a session that has none yet.
+    title: Option<String>,
+    /// A notice for each part that is not sent.
+    left_out: Vec<Notice>,
+}
 
 /// A prompt that has its session's thread.
 struct RunningPrompt<'a> {
@@ -52,23 +63,75 @@ impl ThreadUser for RunningPrompt<'_> {
 }
 
 impl Agent {
-    pub async fn prompt(&self, id: &RequestId, request: PromptRequest) -> Result<PromptResponse> {
-        let session = self.session(&request.session_id)?;
-        let prompt = input::prompt(request.prompt).map_err(invalid)?;
-        let ending =
-            self.cancellable(id, Some(&session.id), |cancel| self.answer_in_order(&session, prompt, cancel)).await?;
+    pub async fn prompt(&self, id: &RequestId, request: PromptRequest) -> Result<PromptResponse, FailedPrompt> {
+        let message = Message::of_request(&request.prompt, &request.meta);
+        let outcome = self.take_prompt(id, request, &message).await;
+        let is_delivered = message.is_delivered();
+        let ending = outcome.map_err(|error| FailedPrompt { error, is_delivered })?;
         let stop_reason = match ending.stop {
             Stop::Finished => StopReason::EndTurn,
             Stop::Interrupted => StopReason::Cancelled,
             Stop::TokenLimit(_) => StopReason::MaxTokens,
             Stop::Refusal(_) => StopReason::Refusal,
         };
-        Ok(PromptResponse { stop_reason, meta: turn_meta(ending.turn_id.as_deref()) })
+        let facts = PromptFacts { turn_id: ending.turn_id, delivered: Some(is_delivered) };
+        Ok(PromptResponse { stop_reason, meta: facts.to_meta() })
+    }
+
+    async fn take_prompt(&self, id: &RequestId, request: PromptRequest, message: &Arc<Message>) -> Result<Ending> {
+        let session = self.session(&request.session_id)?;
+        let title = input::first_text(&request.prompt).and_then(listing::title);
+        let (action, left_out) = self.read_message(&session, message, request.prompt).await?;
+
+        // A goal may never end, so its controls cannot wait for that. Behind other prompts they keep their place.
+        let control = session.control();
+        let is_next = self.open_prompts(&session.id) == 1 && (control.is_running() || control.has_active_goal());
+        let outcome = match action {
+            Action::Report(report) if is_next => {
+                for notice in left_out {
+                    session.watcher.tell(notice).await;
+                }
+                self.report(&session, message, report).await.map(|()| Ending { turn_id: None, stop: Stop::Finished })
+            }
+            action => {
+                let prompt = Prompt { message: Arc::clone(message), action, title, left_out };
+                self.cancellable(id, Some(&session.id), |cancel| self.answer_in_order(&session, prompt, cancel)).await
+            }
+        };
+        session.watcher.refuse(message).await;
+        outcome
+    }
+
+    /// What the blocks ask for, and a notice for each part that is not sent. On an error the message has ended.
+    pub(super) async fn read_message(
+        &self,
+        session: &Session,
+        message: &Message,
+        blocks: Vec<ContentBlock>,
+    ) -> Result<(Action, Vec<Notice>)> {
+        let read = input::prompt(blocks).and_then(|input::Prompt { items, mut left_out }| {
+            let action = slash::read(UserMessage { input: items, id: Some(message.id.clone()) }, &mut left_out)?;
+            Ok((action, left_out))
+        });
+        if read.is_err() {
+            session.watcher.refuse(message).await;
+        }
+        read.map_err(invalid)
+    }
+
+    /// Runs a command that starts no turn.
+    pub(super) async fn report(&self, session: &Session, message: &Message, report: Report) -> Result<()> {
+        let text = commands::report(report, session, &session.control()).await?;
+        self.note_command(session, message).await;
+        session.watcher.confirm(message, None).await;
+        session.watcher.show(|updates| updates.say(text)).await;
+        Ok(())
     }
 
     /// Waits until the prompts before this one have ended.
-    async fn answer_in_order(&self, session: &Session, prompt: input::Prompt, cancel: Cancel) -> Result<Ending> {
+    async fn answer_in_order(&self, session: &Session, prompt: Prompt, cancel: Cancel) -> Result<Ending> {
         let cancelled = |turn_id| Ok(Ending { turn_id, stop: Stop::Interrupted });
+        let message = Arc::clone(&prompt.message);
         // A goal would keep the prompt before this one running.
         let pause_goal = async {
             if self.open_prompts(&session.id) > 1 {
@@ -77,44 +140,46 @@ impl Agent {
         };
         let (mut thread, ()) = tokio::select! {
             biased;
+            () = cancel.wait() => {
+                session.watcher.give_back(&message).await;
+                return cancelled(None);
+            }
             turn = async { tokio::join!(biased; session.thread.lock(), pause_goal) } => turn,
-            () = cancel.wait() => return cancelled(None),
         };
+        lock(&session.watcher.sent).begin(&message);
         session.watcher.show(|updates| updates.begin_prompt()).await;
         let outcome = self.answer(session, &mut thread, prompt, &cancel).await;
         if let Ok(Ending { stop: Stop::TokenLimit(cause) | Stop::Refusal(cause), .. }) = &outcome {
             session.watcher.tell(Notice::warning(cause, None)).await;
         }
+        if cancel.initialized() {
+            thread.control.stop(StopCause::Cancelled).await;
+        }
+        self.settle_messages(session).await;
+        // An error says by itself that the prompt has failed.
+        if outcome.is_ok() || cancel.initialized() {
+            session.watcher.give_back(&message).await;
+        }
         lock(&session.watcher.updates).end_prompt();
         if !cancel.initialized() {
             return outcome;
         }
-        thread.control.stop().await;
         // ACP wants `cancelled` after a cancel, however the turn came to its end.
         cancelled(outcome.ok().and_then(|ending| ending.turn_id))
     }
 
-    async fn answer(
-        &self,
-        session: &Session,
-        thread: &mut Thread,
-        input::Prompt { items, mut left_out }: input::Prompt,
-        cancel: &Cancel,
-    ) -> Result<Ending> {
-        let title = input::first_text(&items).and_then(listing::title);
-        let action = slash::read(items, &mut left_out).map_err(invalid)?;
+    async fn answer(&self, session: &Session, thread: &mut Thread, prompt: Prompt, cancel: &Cancel) -> Result<Ending> {
+        let Prompt { message, action, title, left_out } = prompt;
         let codex = self.ensure_open(session, thread).await?;
         for notice in left_out {
             session.watcher.tell(notice).await;
         }
         let work = match action {
+            Action::Say(content) => Work::Prompt(content),
             Action::Run(work) => work,
             Action::Report(report) => {
                 tokio::select! {
-                    text = commands::report(report, session, &thread.control) => {
-                        let text = text?;
-                        session.watcher.show(|updates| updates.say(text)).await;
-                    }
+                    reported = self.report(session, &message, report) => reported?,
                     () = cancel.wait() => {}
                 }
                 return Ok(Ending { turn_id: None, stop: Stop::Finished });
@@ -122,11 +187,13 @@ impl Agent {
         };
         session.watcher.show(|updates| updates.suggest_title(title)).await;
         let mut running = RunningPrompt { agent: self, session, thread, cancel };
-        let (ending, codex) = self.codex.run_until_accepted(&mut running, codex, work).await?;
+        let is_command = !matches!(work, Work::Prompt(_));
+        let run = self.codex.run_until_accepted(&mut running, codex, work);
+        let (ending, codex) = if is_command { self.noting_command(session, &message, run).await? } else { run.await? };
         if ending.stop != Stop::Finished || !self.wants_plan_carried_out(session, cancel).await {
             return Ok(ending);
         }
-        let carry_out = Work::Prompt(vec![input::text(CARRY_OUT.to_owned())]);
+        let carry_out = Work::Prompt(UserMessage { input: vec![input::text(CARRY_OUT.to_owned())], id: None });
         let (ending, _) = self.codex.run_until_accepted(&mut running, codex, carry_out).await?;
         Ok(ending)
     }
@@ -192,34 +259,13 @@ impl Agent {
         true
     }
 
-    pub async fn steer(&self, request: SteerRequest) -> Result<SteerResponse> {
-        let session = self.session(&request.session_id)?;
-        let input::Prompt { items, left_out } = input::prompt(request.prompt).map_err(invalid)?;
-        let deadline = time::Instant::now() + self.codex.limits.confirmation;
-        while self.open_prompts(&session.id) > 0 && !session.control().is_running() && time::Instant::now() < deadline {
-            time::sleep(STEER_INTERVAL).await;
-        }
-        let idle_behavior = SteeringOptions::read(&request.meta).and_then(|options| options.idle_behavior);
-        match session.control().steer(items).await {
-            Ok(()) => {}
-            Err(_) if idle_behavior == Some(IdleBehavior::PromptRequired) => {
-                return Ok(SteerResponse { outcome: SteerOutcome::PromptRequired });
-            }
-            Err(error) => return Err(invalid(format!("The message was not sent; send it as a prompt. {error:#}"))),
-        }
-        for notice in left_out {
-            session.watcher.tell(notice).await;
-        }
-        Ok(SteerResponse { outcome: SteerOutcome::Injected })
-    }
-
     /// Cancels the running prompt and those that wait. Between prompts, stops whatever Codex runs by itself.
     pub async fn cancel_session(&self, id: &str) {
         self.cancel_prompts(id);
         if let Ok(session) = self.session(id)
             && let Ok(thread) = session.thread.try_lock()
         {
-            thread.control.stop().await;
+            thread.control.stop(StopCause::Cancelled).await;
         }
     }
 }

@@ -1,13 +1,19 @@
 //! Hands each of the client's messages to the agent.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::Result;
 use dexly_base::{
     process::Transport,
     wire::rpc::{self, RequestId, RpcError},
 };
-use dexly_schema::acp::{ClientNotification, ClientRequest};
+use dexly_schema::{
+    acp::{ClientNotification, ClientRequest},
+    extensions::ErrorFacts,
+};
 use dexly_tools::StdioServer;
 use serde::Serialize;
 
@@ -16,6 +22,7 @@ use super::{
     client::{Client, FromClient},
     commands,
     lifecycle::NOT_FOUND,
+    prompt::FailedPrompt,
     session::Session,
 };
 use crate::app_server::{self, Codex, Refused, SignInRequired, is_missing};
@@ -27,16 +34,22 @@ const FLUSH_GRACE: Duration = Duration::from_millis(50);
 /// Serves one client.
 pub fn serve(codex: Codex, transport: Transport, options: Options) -> Result<()> {
     let codex = Arc::new(codex);
-    app_server::run_until_stopped(&codex, transport, async |transport| {
+    let started = OnceLock::new();
+    let serve = async |transport| {
         let (stdio, mut messages) = StdioServer::open(transport);
-        let agent = Arc::new(Agent::new(Arc::clone(&codex), Client::new(stdio), options));
+        let agent = started.get_or_init(|| Arc::new(Agent::new(Arc::clone(&codex), Client::new(stdio), options)));
         // Tasks start in the order of the messages, so a cancel finds the prompt that came before it.
         while let Some(message) = messages.recv().await {
-            tokio::spawn(handle(Arc::clone(&agent), message));
+            tokio::spawn(handle(Arc::clone(agent), message));
         }
         tokio::time::sleep(FLUSH_GRACE).await;
         Ok(())
-    })
+    };
+    let quit = async |codex: &Codex| match started.get() {
+        Some(agent) => agent.quit().await,
+        None => codex.stop().await,
+    };
+    app_server::run_until_stopped(&codex, transport, serve, quit)
 }
 
 async fn handle(agent: Arc<Agent>, message: FromClient) {
@@ -48,6 +61,9 @@ async fn handle(agent: Arc<Agent>, message: FromClient) {
             if let Some(session) = opened {
                 commands::announce(session).await;
             }
+        }
+        FromClient::ListDeliveries(id, request) => {
+            stdio.answer(&id, &response(&id, agent.list_deliveries(request).await)).await;
         }
         FromClient::ListModels(id) => stdio.answer(&id, &response(&id, agent.list_models().await)).await,
         FromClient::Steer(id, request) => stdio.answer(&id, &response(&id, agent.steer(request).await)).await,
@@ -89,21 +105,30 @@ async fn answer(
         ClientRequest::SessionDelete(request) => response(id, agent.delete(request).await),
         ClientRequest::SessionSetMode(request) => response(id, agent.set_mode(request).await),
         ClientRequest::SessionSetConfigOption(request) => response(id, agent.set_option(request).await),
-        ClientRequest::SessionPrompt(request) => response(id, agent.prompt(id, request).await),
+        ClientRequest::SessionPrompt(request) => match agent.prompt(id, request).await {
+            Ok(result) => rpc::result(id, &result),
+            Err(FailedPrompt { error, is_delivered }) => {
+                let facts = ErrorFacts { delivered: Some(is_delivered), reason: None };
+                rpc::error(Some(id), &rpc_error(&error).with_facts(facts))
+            }
+        },
     }
 }
 
 fn response(id: &RequestId, outcome: Result<impl Serialize>) -> String {
-    let error = match outcome {
-        Ok(result) => return rpc::result(id, &result),
-        Err(error) => error,
-    };
+    match outcome {
+        Ok(result) => rpc::result(id, &result),
+        Err(error) => rpc::error(Some(id), &rpc_error(&error)),
+    }
+}
+
+fn rpc_error(error: &anyhow::Error) -> RpcError {
     let code = match error.downcast_ref::<RpcError>() {
         Some(own) => own.code,
         None if error.is::<SignInRequired>() => AUTH_REQUIRED,
-        None if is_missing(&error) => NOT_FOUND,
+        None if is_missing(error) => NOT_FOUND,
         None if error.is::<Refused>() => RpcError::INVALID_PARAMS,
         None => RpcError::INTERNAL_ERROR,
     };
-    rpc::error(Some(id), &RpcError::new(code, format!("{error:#}")))
+    RpcError::new(code, format!("{error:#}"))
 }

@@ -1,7 +1,7 @@
 //! One session, and opening its Codex thread.
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
@@ -36,6 +36,8 @@ pub struct Session {
     pub thread: tokio::sync::Mutex<Thread>,
     /// A copy of the thread's control, for stopping or steering while a prompt holds the thread.
     pub control: Mutex<Control>,
+    /// Codex's file of the thread.
+    pub file: Option<PathBuf>,
     /// Codex stores a new thread only with its first prompt.
     pub is_stored: AtomicBool,
 }

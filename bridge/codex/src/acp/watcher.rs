@@ -13,12 +13,13 @@ use std::{
 use dexly_base::process::{lock, random_token};
 use dexly_schema::{
     acp::{RequestPermissionResponse, SessionNotification, SessionUpdate},
-    codex::Turn,
+    codex::{ThreadItem, Turn},
 };
 use tokio::sync::{Notify, SetOnce};
 
 use super::{
     client::Client,
+    deliveries::{Message, SentMessages},
     translate::{
         elicitation,
         permission::{self, Offer},
@@ -34,6 +35,7 @@ pub struct Watcher {
     /// Updates that wait for that. They are few: before its first prompt a thread only warns, and repeats are left out.
     early_updates: Mutex<Vec<SessionUpdate>>,
     pub updates: Mutex<Updates>,
+    pub sent: Mutex<SentMessages>,
     /// The user has allowed something for the session, which Codex remembers for as long as the thread is loaded.
     pub has_session_approval: AtomicBool,
     skills_changed: Notify,
@@ -48,6 +50,7 @@ impl Watcher {
             session_id: SetOnce::new(),
             early_updates: Mutex::default(),
             updates,
+            sent: Mutex::default(),
             has_session_approval: AtomicBool::new(false),
             skills_changed: Notify::new(),
             closed: SetOnce::new(),
@@ -149,8 +152,18 @@ impl Observer for Watcher {
         if let Event::SkillsChanged = event {
             return self.skills_changed.notify_one();
         }
+        let delivered = match &event {
+            Event::Completed(ThreadItem::UserMessage { client_id: Some(id), .. }) => {
+                lock(&self.sent).waiting_with_id(id)
+            }
+            Event::CommandAccepted => lock(&self.sent).prompt(),
+            _ => None,
+        };
         let updates = lock(&self.updates).translate(source, event, Instant::now());
         self.send(source.turn_id, updates).await;
+        if let Some(message) = delivered {
+            self.confirm(&message, source.turn_id).await;
+        }
     }
 
     async fn approve(&self, approval: Approval, withdrawal: Withdrawal) -> Decision {
@@ -171,6 +184,11 @@ impl Observer for Watcher {
             Some(reply) => reply,
             None => self.decline_unanswered(&form).await,
         }
+    }
+
+    fn expect_answer(&self, text: &str) -> Option<String> {
+        let message = Message::new(None, text);
+        lock(&self.sent).add_steering(&message).then(|| message.id.clone())
     }
 
     fn next_tick(&self) -> Option<Instant> {

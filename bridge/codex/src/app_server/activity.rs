@@ -2,7 +2,10 @@
 //!
 //! Codex's answers and its notifications reach us on different tasks, so they may be noted in either order.
 
-use dexly_schema::codex::{ThreadSettings, Turn};
+use dexly_schema::{
+    codex::{ThreadSettings, Turn},
+    extensions::StopCause,
+};
 
 use super::{access::Access, access_check::AccessCheck, goal::Goal};
 
@@ -38,7 +41,7 @@ struct WorkState {
     /// Codex has stored its prompt.
     is_input_stored: bool,
     /// From a stop until the next work, no sub-agent may start a turn.
-    is_stopped: bool,
+    stop_cause: Option<StopCause>,
     /// The user has chosen other settings since its own were fixed.
     is_outdated: bool,
     /// The last turn to end, until it is taken.
@@ -160,8 +163,9 @@ impl Activity {
         self.work.is_outdated = true;
     }
 
-    pub fn stop(&mut self) {
-        self.work.is_stopped = true;
+    /// Of several causes, the one that stops the most counts.
+    pub fn stop(&mut self, cause: StopCause) {
+        self.work.stop_cause = self.work.stop_cause.max(Some(cause));
     }
 
     /// Until `access_granted`, Codex reports the steps between the old access and the new one.
@@ -245,8 +249,8 @@ impl Activity {
         self.work.is_input_stored && !self.is_closed()
     }
 
-    pub fn is_stopped(&self) -> bool {
-        self.work.is_stopped
+    pub fn stop_cause(&self) -> Option<StopCause> {
+        self.work.stop_cause
     }
 
     pub fn is_outdated(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Each transition of a thread's activity, and the orders in which they can come.
 
 use dexly_schema::codex::{AskForApproval, SandboxPolicy, ThreadSettings, Turn, TurnStatus};
+use dexly_schema::extensions::StopCause;
 use serde_json::json;
 
 use super::{
@@ -163,12 +164,12 @@ fn a_goals_next_turn_does_not_hide_the_end_of_the_last() {
 #[test]
 fn a_stop_holds_until_the_next_work() {
     let mut activity = running("a");
-    activity.stop();
+    activity.stop(StopCause::Cancelled);
     assert_eq!(activity.running_turn_id(), Some("a"), "only Codex's report ends the turn");
     activity.turn_ended(Some(completed("a")));
-    assert!(activity.is_stopped());
+    assert_eq!(activity.stop_cause(), Some(StopCause::Cancelled));
     activity.begin_work();
-    assert!(!activity.is_stopped());
+    assert_eq!(activity.stop_cause(), None);
 }
 
 #[test]

@@ -8,6 +8,11 @@ use dexly_schema::{
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::overwrites::Overwritten;
+
+/// How much of an overwritten file a summary shows, in bytes.
+const LOST_TEXT_LIMIT: usize = 2000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Approval {
     /// The item that it is about, where that is known.
@@ -134,6 +139,16 @@ impl Approval {
     /// Codex's request for a change of files does not name them.
     pub(super) fn add_file(&mut self, path: &str) {
         self.parts.push(SummaryPart { kind: Kind::File, text: path.to_owned(), value: Some(path.to_owned()) });
+    }
+
+    pub(super) fn add_overwritten(&mut self, Overwritten { path, size, text }: &Overwritten) {
+        let warning = format!("Overwrites {path}, whose {size} bytes would be lost");
+        self.parts.push(SummaryPart { kind: Kind::OverwrittenFile, text: warning, value: Some(path.clone()) });
+        if let Some(text) = text {
+            let start = &text[..text.floor_char_boundary(LOST_TEXT_LIMIT)];
+            let shown = if start.len() < text.len() { format!("{start}…") } else { start.trim_end().to_owned() };
+            self.parts.push(SummaryPart { kind: Kind::LostText, text: shown, value: Some(start.to_owned()) });
+        }
     }
 
     /// All the parts, for a person.

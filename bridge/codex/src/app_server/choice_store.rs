@@ -84,7 +84,27 @@ impl ChoiceStore {
     }
 
     pub fn remove(&self, thread_id: &str) -> Result<()> {
+        files::remove(&self.commands_file(thread_id))?;
         files::remove(&self.file(thread_id))
+    }
+
+    /// Notes that the message with this id has run as a command. Codex keeps the ids of other messages itself.
+    pub fn add_command(&self, thread_id: &str, message_id: &str) -> Result<()> {
+        let mut ids = self.commands(thread_id)?;
+        ids.push(message_id.to_owned());
+        files::write(&self.commands_file(thread_id), &serde_json::to_vec(&ids)?)
+    }
+
+    pub fn commands(&self, thread_id: &str) -> Result<Vec<String>> {
+        match fs::read(self.commands_file(thread_id)) {
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes)?),
+            Err(error) if is_absent(&error) => Ok(Vec::new()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn commands_file(&self, thread_id: &str) -> PathBuf {
+        self.file(thread_id).with_extension("commands.json")
     }
 
     fn file(&self, thread_id: &str) -> PathBuf {

@@ -2,14 +2,31 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
-use dexly_schema::codex::{ThreadGoalSetParams, ThreadGoalStatus, TurnInterruptParams, TurnSteerParams, UserInput};
-use tokio::{sync::watch, time};
+use anyhow::Result;
+use dexly_base::process::lock;
+use dexly_schema::{
+    codex::{ThreadGoalSetParams, ThreadGoalStatus, TurnInterruptParams, TurnSteerParams},
+    extensions::StopCause,
+};
+use tokio::{
+    sync::{oneshot, watch},
+    time,
+};
 
-use super::{activity::Activity, errors::Ended, host_tools::HostTools, server::Server};
+use super::{
+    activity::Activity,
+    errors::Ended,
+    host_tools::HostTools,
+    items::{Items, Scope},
+    router::Incoming,
+    server::Server,
+    turn::UserMessage,
+};
 
 /// Codex refuses an interrupt that comes before the turn has really begun, so it is repeated.
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(250);
+/// For Codex to report the ends of commands that were stopped. One may have finished by itself just before.
+const REPORT_GRACE: Duration = Duration::from_millis(300);
 
 #[derive(Clone)]
 pub struct Control {
@@ -18,11 +35,19 @@ pub struct Control {
     /// With these the thread has no shell and no files.
     pub(super) host_tools: Option<HostTools>,
     activity: watch::Sender<Activity>,
+    /// Only the owner changes them.
+    pub(super) items: watch::Sender<Items>,
 }
 
 impl Control {
     pub(super) fn new(server: &Arc<Server>, id: String, host_tools: Option<HostTools>) -> Self {
-        Self { server: Arc::clone(server), id, host_tools, activity: watch::Sender::default() }
+        Self {
+            server: Arc::clone(server),
+            id,
+            host_tools,
+            activity: watch::Sender::default(),
+            items: watch::Sender::default(),
+        }
     }
 
     /// Holds a lock, so it must not be kept across a wait or a `change`.
@@ -32,9 +57,7 @@ impl Control {
 
     /// Makes a transition, and wakes those who wait in `until`.
     pub(super) fn change<T>(&self, transition: impl FnOnce(&mut Activity) -> T) -> T {
-        let mut result = None;
-        self.activity.send_modify(|activity| result = Some(transition(activity)));
-        result.expect("`send_modify` runs its closure")
+        modify(&self.activity, transition)
     }
 
     /// Also ends when the thread is closed, or Codex ends.
@@ -71,28 +94,51 @@ impl Control {
         }
     }
 
+    /// What is stopped from now until the next work is reported with this cause, unless a wider one comes.
+    pub fn expect_stop(&self, cause: StopCause) {
+        self.change(|activity| activity.stop(cause));
+    }
+
     /// Stops the turn, the goal and the sub-agents. Commands that earlier turns left open go on.
-    pub async fn stop(&self) {
-        self.change(Activity::stop);
+    pub async fn stop(&self, cause: StopCause) {
+        self.expect_stop(cause);
         self.interrupt().await;
         self.server.stop_sub_agents(&self.id).await;
     }
 
     /// Stops the commands that earlier turns left open too.
-    pub async fn stop_everything(&self) -> Result<()> {
+    pub async fn stop_everything(&self, cause: StopCause) -> Result<()> {
         if self.is_closed() {
             return Ok(());
         }
-        self.stop().await;
+        self.stop(cause).await;
         match self.server.stop_background_work(&self.id).await {
             // They have ended with Codex.
-            Err(error) if error.is::<Ended>() => Ok(()),
-            outcome => outcome,
+            Err(error) if error.is::<Ended>() => {}
+            outcome => outcome?,
         }
+        self.end_items(Scope::All).await;
+        Ok(())
+    }
+
+    /// For items whose processes have been ended. The observer has been told of each one's end when this returns.
+    pub(super) async fn end_items(&self, scope: Scope) {
+        let mut items = self.items.subscribe();
+        let _ = time::timeout(REPORT_GRACE, items.wait_for(|items| !items.has_open(&scope))).await;
+        let Some(owner) = lock(&self.server.routes).owners.get(&self.id).cloned() else {
+            // Codex has ended, and the owner ends them all by itself.
+            return self.until(Activity::is_closed).await;
+        };
+        let (done, is_done) = oneshot::channel();
+        let _ = owner.send(Incoming::Abandon { scope, done }).await;
+        // The owner cannot end while this sender lives.
+        drop(owner);
+        let _ = is_done.await;
     }
 
     /// Ends all that the thread runs, and lets Codex unload it. Its owner has ended when this returns.
-    pub async fn close(&self) {
+    pub async fn close(&self, cause: StopCause) {
+        self.expect_stop(cause);
         self.interrupt().await;
         self.server.unload(&self.id).await;
         self.until(Activity::is_closed).await;
@@ -145,16 +191,32 @@ impl Control {
         self.activity().running_turn_id().is_some()
     }
 
-    fn running_turn_id(&self) -> Option<String> {
+    pub fn has_active_goal(&self) -> bool {
+        self.activity().goal().is_active()
+    }
+
+    pub fn running_turn_id(&self) -> Option<String> {
         self.activity().running_turn_id().map(str::to_owned)
     }
 
-    /// Adds to the running turn. The model gets it at its next step.
-    pub async fn steer(&self, input: Vec<UserInput>) -> Result<()> {
-        let expected_turn_id = self.running_turn_id().context("No turn is running.")?;
-        self.server.call(TurnSteerParams { expected_turn_id, input, thread_id: self.id.clone() }).await?;
+    /// Adds to that turn, if it still runs. The model gets it at its next step, and an interrupt before that drops it.
+    pub async fn steer(&self, turn_id: String, message: UserMessage) -> Result<()> {
+        let params = TurnSteerParams {
+            thread_id: self.id.clone(),
+            expected_turn_id: turn_id,
+            input: message.input,
+            client_user_message_id: message.id,
+        };
+        self.server.call(params).await?;
         Ok(())
     }
+}
+
+/// Changes a watched value, and wakes those who wait on it.
+pub(super) fn modify<V, T>(watched: &watch::Sender<V>, change: impl FnOnce(&mut V) -> T) -> T {
+    let mut result = None;
+    watched.send_modify(|value| result = Some(change(value)));
+    result.expect("`send_modify` runs its closure")
 }
 
 pub async fn set_goal_status(server: &Server, thread_id: &str, status: ThreadGoalStatus) -> Result<()> {

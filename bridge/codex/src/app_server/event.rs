@@ -5,12 +5,14 @@ use std::time::Instant;
 use dexly_schema::codex::{
     AgentNotification, McpServerStartupState, RateLimitSnapshot, ThreadGoal, ThreadItem, ThreadTokenUsage, TurnPlanStep,
 };
+use dexly_schema::extensions::StopCause;
 use tokio::sync::oneshot;
 
 use super::{
     approval::{Approval, Decision},
     form::{Form, Reply},
     notice::Notice,
+    overwrites::Overwritten,
 };
 
 /// What a newer Codex adds is left out, or arrives as an `Unrecognized` item.
@@ -34,8 +36,19 @@ pub enum Event {
     },
     Started(ThreadItem),
     Completed(ThreadItem),
-    /// An item or a sub-agent's turn will report no end.
-    Abandoned(String),
+    /// Comes just before the start of a change of files.
+    Overwrites {
+        item_id: String,
+        files: Vec<Overwritten>,
+    },
+    /// An item or a sub-agent's turn has ended before it was done. `output` is a command's, where Codex has reported it.
+    Stopped {
+        id: String,
+        cause: StopCause,
+        output: Option<String>,
+    },
+    /// Codex has taken up a review, a compaction or a goal.
+    CommandAccepted,
     /// An item that may have been part of the answer could not be read.
     Unreadable,
     /// `id` is of the sub-agent's turn.
@@ -77,6 +90,11 @@ pub trait Observer: Send + Sync + 'static {
     fn event(&self, source: Source<'_>, event: Event) -> impl Future<Output = ()> + Send;
     fn approve(&self, approval: Approval, withdrawal: Withdrawal) -> impl Future<Output = Decision> + Send;
     fn ask(&self, form: Form, withdrawal: Withdrawal) -> impl Future<Output = Reply> + Send;
+
+    /// The user's answer to an aside is about to join the turn. Returns the id to send it with, or `None` if it is too late.
+    fn expect_answer(&self, _text: &str) -> Option<String> {
+        None
+    }
 
     fn next_tick(&self) -> Option<Instant> {
         None

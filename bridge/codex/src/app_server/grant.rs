@@ -1,7 +1,10 @@
 //! An open thread's access: what its config gives, what it has now, and changing that.
 
 use anyhow::{Context, Result, ensure};
-use dexly_schema::codex::{SandboxPolicy, ThreadSettingsUpdateParams};
+use dexly_schema::{
+    codex::{SandboxPolicy, ThreadSettingsUpdateParams},
+    extensions::StopCause,
+};
 use tokio::time;
 
 use super::{
@@ -9,6 +12,7 @@ use super::{
     activity::Activity,
     config::Configured,
     control::Control,
+    items::Scope,
 };
 
 pub struct Grant {
@@ -75,11 +79,15 @@ async fn stop_wider_background_work(
 ) -> Result<()> {
     let gains_profile = next.profile.is_some() && earlier.profile.is_none();
     if gains_profile || !is_within(&earlier.sandbox, &next.sandbox, roots) {
-        return control.server.stop_background_work(&control.id).await;
+        control.expect_stop(StopCause::AccessNarrowed);
+        control.server.stop_background_work(&control.id).await?;
+        control.end_items(Scope::All).await;
+        return Ok(());
     }
     // A running turn keeps the reviewer that it began with.
     let changes_approvals = next.approval != earlier.approval || next.reviewer != earlier.reviewer;
     if next.is_sandboxed() && changes_approvals {
+        control.expect_stop(StopCause::AccessNarrowed);
         control.server.stop_sub_agents(&control.id).await;
     }
     Ok(())

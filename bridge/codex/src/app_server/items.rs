@@ -3,14 +3,22 @@
 use std::collections::HashSet;
 
 use dexly_base::wire::rpc;
-use dexly_schema::codex::{FileUpdateChange, PatchChangeKind, ThreadItem};
+use dexly_schema::{
+    codex::{FileUpdateChange, PatchChangeKind, ThreadItem},
+    extensions::StopCause,
+};
 
-use super::approval::Approval;
+use super::{activity::Activity, approval::Approval, overwrites::Overwritten};
+
+/// Codex's exit code for a command that a signal has ended.
+pub const KILLED: i32 = -1;
+/// A shell's, for SIGKILL and SIGTERM.
+const KILLED_IN_SHELL: [i32; 2] = [137, 143];
 
 #[derive(Default)]
 pub struct Items {
     open: Vec<Open>,
-    /// Commands that were given up, and whose end Codex may still report.
+    /// Those that were given up, and whose end Codex may still report.
     abandoned: HashSet<String>,
 }
 
@@ -20,54 +28,88 @@ struct Open {
     /// The number of the work that started it.
     work: u64,
     item: ThreadItem,
+    overwritten: Vec<Overwritten>,
+}
+
+/// The items that a stop is for.
+pub enum Scope {
+    All,
+    /// One piece of a thread's work, without its sub-agents.
+    Work {
+        thread: String,
+        number: u64,
+    },
+    Thread(String),
+    /// What cannot outlast the turn that has ended in this thread, which is all but commands.
+    Turn(String),
+}
+
+/// What a completed item is to its observer.
+#[derive(Debug, PartialEq)]
+pub enum Completion {
+    Own,
+    /// A command that a stop of ours has killed.
+    Stopped(StopCause),
+    /// It was abandoned, so its end has been told already.
+    Late,
 }
 
 impl Open {
     fn is_command(&self) -> bool {
         matches!(self.item, ThreadItem::CommandExecution { .. })
     }
+
+    fn is_in(&self, scope: &Scope) -> bool {
+        match scope {
+            Scope::All => true,
+            Scope::Work { thread, number } => self.thread == *thread && self.work == *number,
+            Scope::Thread(thread) => self.thread == *thread,
+            Scope::Turn(thread) => self.thread == *thread && !self.is_command(),
+        }
+    }
 }
 
 impl Items {
-    pub fn start(&mut self, thread: &str, work: u64, item: &ThreadItem) {
+    pub fn start(&mut self, thread: &str, work: u64, item: &ThreadItem, overwritten: Vec<Overwritten>) {
         if let Some(id) = tool_id(item) {
             self.open.retain(|open| open.id != id);
-            self.open.push(Open { id: id.to_owned(), thread: thread.to_owned(), work, item: item.clone() });
+            self.abandoned.remove(id);
+            self.open.push(Open {
+                id: id.to_owned(),
+                thread: thread.to_owned(),
+                work,
+                item: item.clone(),
+                overwritten,
+            });
         }
     }
 
-    /// False if the item has been abandoned, so that its end is no news.
-    pub fn complete(&mut self, item: &ThreadItem) -> bool {
-        let Some(id) = tool_id(item) else { return true };
-        self.open.retain(|open| open.id != id);
-        !self.abandoned.remove(id)
+    /// `activity` is of the thread `root`.
+    pub fn complete(&mut self, item: &ThreadItem, root: &str, activity: &Activity) -> Completion {
+        let Some(id) = tool_id(item) else { return Completion::Own };
+        if self.abandoned.remove(id) {
+            return Completion::Late;
+        }
+        let open = self.open.extract_if(.., |open| open.id == id).next();
+        let (Some(open), Some(cause)) = (open, activity.stop_cause()) else { return Completion::Own };
+        // The commands of earlier work outlast a stop of the turn alone.
+        let was_spared = cause <= StopCause::Cancelled && open.thread == root && open.work != activity.work_number();
+        if was_killed(item) && !was_spared { Completion::Stopped(cause) } else { Completion::Own }
     }
 
-    /// Returns the ids of the items that will report no end. Only a command outlives its turn.
-    pub fn end_turn(&mut self, thread: &str) -> Vec<String> {
-        self.abandon(|open| open.thread == thread && !open.is_command())
+    pub fn has_open(&self, scope: &Scope) -> bool {
+        self.open.iter().any(|open| open.is_in(scope))
     }
 
-    pub fn abandon_thread(&mut self, thread: &str) -> Vec<String> {
-        self.abandon(|open| open.thread == thread)
+    pub fn ids_outside(&self, scope: &Scope) -> Vec<String> {
+        self.open.iter().filter(|open| !open.is_in(scope)).map(|open| open.id.clone()).collect()
     }
 
-    pub fn abandon_work(&mut self, thread: &str, work: u64) -> Vec<String> {
-        self.abandon(|open| open.thread == thread && open.work == work)
-    }
-
-    pub fn ids(&self) -> Vec<String> {
-        self.open.iter().map(|open| open.id.clone()).collect()
-    }
-
-    pub fn abandon_all(&mut self) -> Vec<String> {
-        self.abandon(|_| true)
-    }
-
-    fn abandon(&mut self, matches: impl Fn(&Open) -> bool) -> Vec<String> {
-        let taken: Vec<_> = self.open.extract_if(.., |open| matches(open)).collect();
-        self.abandoned.extend(taken.iter().filter(|open| open.is_command()).map(|open| open.id.clone()));
-        taken.into_iter().map(|open| open.id).collect()
+    /// Returns the ids of the items, whose end is not waited for any longer.
+    pub fn abandon(&mut self, scope: &Scope) -> Vec<String> {
+        let taken: Vec<_> = self.open.extract_if(.., |open| open.is_in(scope)).map(|open| open.id).collect();
+        self.abandoned.extend(taken.iter().cloned());
+        taken
     }
 
     /// Adds what Codex's request leaves out: the files of a change, and the item of an MCP tool's call.
@@ -77,6 +119,9 @@ impl Items {
                 (ThreadItem::FileChange { changes, .. }, _) if approval.item_id.as_ref() == Some(&open.id) => {
                     for path in changes.iter().flat_map(touched_paths) {
                         approval.add_file(path);
+                    }
+                    for file in &open.overwritten {
+                        approval.add_overwritten(file);
                     }
                 }
                 // Codex names the tool only in its question, in quotes.
@@ -92,6 +137,11 @@ impl Items {
             }
         }
     }
+}
+
+fn was_killed(item: &ThreadItem) -> bool {
+    let ThreadItem::CommandExecution { exit_code: Some(code), .. } = item else { return false };
+    *code == KILLED || KILLED_IN_SHELL.contains(code)
 }
 
 fn tool_id(item: &ThreadItem) -> Option<&str> {

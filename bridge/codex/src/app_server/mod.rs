@@ -28,6 +28,7 @@ mod launcher;
 mod notice;
 mod open_questions;
 mod overrides;
+mod overwrites;
 mod owner;
 mod permission_profile;
 mod question;
@@ -36,6 +37,7 @@ mod router;
 mod runtime;
 mod server;
 mod signed_in;
+mod stored_messages;
 mod sub_agent_turns;
 mod sub_agents;
 mod thread;
@@ -55,13 +57,15 @@ pub use self::{
     event::{Event, Observer, Source, Withdrawal},
     form::{Form, Reply, Shape},
     host_tools::HostTools,
-    items::touched_paths,
+    items::{KILLED, touched_paths},
     launcher::{Codex, InUse},
     notice::{Notice, RecentNotices, Severity},
     overrides::Overrides,
+    overwrites::Overwritten,
     runtime::run_until_stopped,
     server::{Limits, Server},
     signed_in::ThreadUser,
+    stored_messages::stored_messages,
     thread::{Opened, Origin, Settings, Thread},
-    turn::{Preferences, Work},
+    turn::{Preferences, UserMessage, Work},
 };

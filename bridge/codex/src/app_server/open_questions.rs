@@ -12,6 +12,7 @@ use super::{
     form::{Aside, Form},
     notice::Notice,
     question::Question,
+    turn::UserMessage,
 };
 
 /// Dropping it withdraws its question.
@@ -49,8 +50,13 @@ impl OpenQuestions {
             if text.is_empty() {
                 return;
             }
-            let input = vec![UserInput::Text { text: text.clone() }];
-            if control.steer(input).await.is_err() {
+            if let Some(turn_id) = control.running_turn_id()
+                && let Some(id) = observer.expect_answer(&text)
+            {
+                // Unless Codex reports it, the observer gives it back as the prompt ends.
+                let _ =
+                    control.steer(turn_id, UserMessage { input: vec![UserInput::Text { text }], id: Some(id) }).await;
+            } else {
                 let notice = Notice::warning("Your answer came too late. Send it as a prompt", Some(text));
                 observer.event(Source::default(), Event::Notice(notice)).await;
             }

@@ -11,17 +11,19 @@ use dexly_schema::{
         AgentNotification, ItemCompletedNotification, ThreadGoal, ThreadGoalStatus, ThreadItem,
         ThreadSettingsUpdatedNotification, Turn, TurnCompletedNotification, TurnStartedNotification, TurnStatus,
     },
+    extensions::StopCause,
 };
 use serde::Deserialize;
-use tokio::{sync::mpsc, time};
+use tokio::{sync::mpsc, task, time};
 
 use super::{
     activity::{Activity, Verdict},
-    control::Control,
+    control::{Control, modify},
     event::{Event, Observer, Source},
     form::Aside,
-    items::Items,
+    items::{Completion, Scope},
     open_questions::OpenQuestions,
+    overwrites,
     question::{Question, Topic},
     router::Incoming,
     sub_agent_turns::SubAgentTurns,
@@ -31,7 +33,6 @@ use super::{
 struct Owner<O> {
     control: Control,
     observer: Arc<O>,
-    items: Items,
     questions: OpenQuestions,
     sub_agent_turns: SubAgentTurns,
     /// As Codex reported it last. It repeats the report as the goal's use of tokens grows.
@@ -54,7 +55,6 @@ pub async fn own(control: Control, observer: Arc<impl Observer>, mut incoming: m
     let mut owner = Owner {
         control,
         observer,
-        items: Items::default(),
         questions: OpenQuestions::default(),
         sub_agent_turns: SubAgentTurns::default(),
         goal: None,
@@ -86,11 +86,9 @@ impl<O: Observer> Owner<O> {
             Incoming::Notification { thread, call } => self.on_sub_agent_notification(&thread, &call).await,
             Incoming::Question { thread, question } => self.on_question(&thread, *question),
             Incoming::Lost { method } => self.on_lost(&method).await,
-            Incoming::AbandonWork { other_items } => {
-                let work_number = self.control.activity().work_number();
-                let items = self.items.abandon_work(&self.control.id, work_number);
-                self.report_abandoned(items).await;
-                let _ = other_items.send(self.items.ids());
+            Incoming::Abandon { scope, done } => {
+                self.abandon(&scope, None).await;
+                let _ = done.send(());
             }
         }
     }
@@ -143,18 +141,17 @@ impl<O: Observer> Owner<O> {
         match notification {
             AgentNotification::TurnStarted(started) => {
                 let event = self.sub_agent_turns.start(thread, started.turn.id);
-                if self.control.activity().is_stopped() {
+                if self.control.activity().stop_cause().is_some() {
                     let control = self.control.clone();
                     tokio::spawn(async move { control.server.stop_sub_agents(&control.id).await });
                 }
                 self.observer.event(source, event).await;
             }
             AgentNotification::TurnCompleted(completed) => {
-                let items = match completed.turn.status {
-                    TurnStatus::Completed => self.items.end_turn(thread),
-                    _ => self.items.abandon_thread(thread),
-                };
-                self.report_abandoned(items).await;
+                self.abandon(&Scope::Turn(thread.to_owned()), Some(completed.turn.status)).await;
+                if completed.turn.status != TurnStatus::Completed {
+                    self.stop_commands_of(thread);
+                }
                 if let Some(event) = self.sub_agent_turns.end(thread, completed.turn) {
                     self.observer.event(source, event).await;
                 }
@@ -170,9 +167,19 @@ impl<O: Observer> Owner<O> {
         }
     }
 
+    /// For a sub-agent whose turn was stopped or has failed.
+    fn stop_commands_of(&self, thread: &str) {
+        let control = self.control.clone();
+        let thread = thread.to_owned();
+        tokio::spawn(async move {
+            control.server.stop_commands_but(&thread, &[]).await;
+            control.end_items(Scope::Thread(thread)).await;
+        });
+    }
+
     fn on_question(&mut self, thread: &str, mut question: Question) {
         if let Topic::Approval(approval) = &mut question.topic {
-            self.items.explain(thread, approval);
+            self.control.items.borrow().explain(thread, approval);
         }
         self.questions.ask(question, &self.control, Arc::clone(&self.observer));
     }
@@ -190,8 +197,7 @@ impl<O: Observer> Owner<O> {
 
     async fn on_turn_end(&mut self, turn: Option<Turn>) {
         self.questions.withdraw_asides();
-        let items = self.items.end_turn(&self.control.id);
-        self.report_abandoned(items).await;
+        self.abandon(&Scope::Turn(self.control.id.clone()), turn.as_ref().map(|turn| turn.status)).await;
         self.control.change(|activity| activity.turn_ended(turn));
     }
 
@@ -215,16 +221,21 @@ impl<O: Observer> Owner<O> {
     async fn pass_on(&mut self, thread: &str, source: Source<'_>, event: Event) {
         let event = match event {
             Event::Started(ref item) => {
-                self.items.start(thread, self.control.activity().work_number(), item);
+                self.note_start(thread, source, item).await;
                 event
             }
             Event::Completed(ThreadItem::Unrecognized(item)) if item["type"] == "agentMessage" => Event::Unreadable,
-            Event::Completed(ref item) => {
-                let was_abandoned = !self.items.complete(item);
-                if was_abandoned {
-                    return;
+            Event::Completed(item) => {
+                let control = &self.control;
+                let completion =
+                    modify(&control.items, |items| items.complete(&item, &control.id, &control.activity()));
+                match (completion, item) {
+                    (Completion::Late, _) => return,
+                    (Completion::Stopped(cause), ThreadItem::CommandExecution { id, aggregated_output, .. }) => {
+                        Event::Stopped { id, cause, output: aggregated_output }
+                    }
+                    (_, item) => Event::Completed(item),
                 }
-                event
             }
             // The sandbox that Codex misses is for commands, and this thread runs none.
             Event::Notice(notice) if self.control.host_tools.is_some() && notice.title.contains("bubblewrap") => return,
@@ -235,6 +246,21 @@ impl<O: Observer> Owner<O> {
         self.observer.event(source, event).await;
     }
 
+    async fn note_start(&self, thread: &str, source: Source<'_>, item: &ThreadItem) {
+        let mut overwritten = Vec::new();
+        if let ThreadItem::FileChange { id, changes, .. } = item {
+            let changes = changes.clone();
+            overwritten = task::spawn_blocking(move || overwrites::find(&changes)).await.unwrap_or_default();
+            if !overwritten.is_empty() {
+                self.observer
+                    .event(source, Event::Overwrites { item_id: id.clone(), files: overwritten.clone() })
+                    .await;
+            }
+        }
+        let work_number = self.control.activity().work_number();
+        modify(&self.control.items, |items| items.start(thread, work_number, item, overwritten));
+    }
+
     fn change_or_interrupt(&self, transition: impl FnOnce(&mut Activity) -> Verdict) {
         if self.control.change(transition) == Verdict::Stop {
             let control = self.control.clone();
@@ -242,17 +268,32 @@ impl<O: Observer> Owner<O> {
         }
     }
 
-    async fn report_abandoned(&self, ids: Vec<String>) {
+    /// `turn_status` is of the turn whose end is the reason, if one is.
+    async fn abandon(&self, scope: &Scope, turn_status: Option<TurnStatus>) {
+        let by_turn = match turn_status {
+            Some(TurnStatus::Interrupted) => StopCause::Cancelled,
+            _ => StopCause::TurnEnded,
+        };
+        let cause = self.control.activity().stop_cause().unwrap_or(by_turn);
+        let ids = modify(&self.control.items, |items| items.abandon(scope));
+        self.report_stopped(ids, cause).await;
+    }
+
+    async fn report_stopped(&self, ids: Vec<String>, cause: StopCause) {
         for id in ids {
-            self.observer.event(Source::default(), Event::Abandoned(id)).await;
+            self.observer.event(Source::default(), Event::Stopped { id, cause, output: None }).await;
         }
     }
 
     async fn close(mut self) {
         self.questions.withdraw_all();
-        let mut open = self.items.abandon_all();
+        if !self.control.server.is_running() {
+            self.control.expect_stop(StopCause::CodexEnded);
+        }
+        let cause = self.control.activity().stop_cause().unwrap_or(StopCause::SessionClosed);
+        let mut open = modify(&self.control.items, |items| items.abandon(&Scope::All));
         open.extend(self.sub_agent_turns.abandon_all());
-        self.report_abandoned(open).await;
+        self.report_stopped(open, cause).await;
         self.control.change(Activity::close);
     }
 }

@@ -20,7 +20,7 @@ use dexly_schema::{
 };
 use tokio::sync::{mpsc, oneshot};
 
-use super::{errors::Ended, question::Question, sub_agents::SubAgents};
+use super::{errors::Ended, items::Scope, question::Question, sub_agents::SubAgents};
 
 /// Messages that wait for a slow owner before Codex has to.
 const BACKLOG: usize = 256;
@@ -44,9 +44,10 @@ pub enum Incoming {
     Lost {
         method: String,
     },
-    /// Our own: give up the items of the work that has failed, and send back the ids of those that stay open.
-    AbandonWork {
-        other_items: oneshot::Sender<Vec<String>>,
+    /// Our own: end the items that were stopped, and whose end Codex has not reported.
+    Abandon {
+        scope: Scope,
+        done: oneshot::Sender<()>,
     },
 }
 

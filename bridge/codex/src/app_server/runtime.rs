@@ -6,11 +6,13 @@ use tokio::sync::mpsc;
 
 use super::launcher::Codex;
 
-/// Runs a server of Codex on `transport` until it ends, its client hangs up or a signal arrives, then stops Codex.
+/// Runs a server of Codex on `transport` until it ends, its client hangs up or a signal arrives.
+/// Then `quit` has to stop Codex.
 pub fn run_until_stopped(
     codex: &Codex,
     transport: Transport,
     serve: impl AsyncFnOnce(Transport) -> Result<()>,
+    quit: impl AsyncFnOnce(&Codex),
 ) -> Result<()> {
     let (stop, mut stopped) = mpsc::channel(1);
     transport.on_stop(move |_| {
@@ -23,7 +25,7 @@ pub fn run_until_stopped(
             outcome = serve(transport) => outcome,
             Some(()) = stopped.recv() => Ok(()),
         };
-        codex.stop().await;
+        quit(codex).await;
         outcome
     });
     // A start of Codex cannot be cancelled, and must not hold up the exit.

@@ -9,6 +9,7 @@ use dexly_schema::codex::{
     self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
     ThreadStartParams, ThreadStartResponse,
 };
+use dexly_schema::extensions::StopCause;
 
 use super::{
     access::Access,
@@ -126,7 +127,7 @@ impl Thread {
     }
 
     pub async fn close(&self) {
-        self.control.close().await;
+        self.control.close(StopCause::SessionClosed).await;
     }
 
     /// Left unset, the config's `writable_roots` become workspace roots, and are writable under any sandbox that writes.

@@ -3,13 +3,13 @@
 use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, bail};
-use dexly_base::process::lock;
 use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::codex::{
     CollaborationMode, ReviewStartParams, ReviewTarget, ThreadCompactStartParams, ThreadGoalSetParams,
     ThreadGoalStatus, ThreadSettingsUpdateParams, Turn, TurnStartParams, TurnStatus, UserInput,
 };
-use tokio::{sync::oneshot, time};
+use dexly_schema::extensions::StopCause;
+use tokio::time;
 
 use super::{
     access::Access,
@@ -17,8 +17,8 @@ use super::{
     ending::{Ending, Stop, passing_failure},
     errors::SignInRequired,
     event::{Event, Observer, Source},
+    items::Scope,
     notice::Notice,
-    router::Incoming,
     thread::Thread,
 };
 
@@ -28,11 +28,18 @@ const GOAL_GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub enum Work {
-    Prompt(Vec<UserInput>),
+    Prompt(UserMessage),
     Review(ReviewTarget),
     Compact,
     /// Sets a goal, or with no objective takes up the one that the thread has.
     Goal(Option<String>),
+}
+
+#[derive(Clone, Default)]
+pub struct UserMessage {
+    pub input: Vec<UserInput>,
+    /// Codex reports it with the message, as it takes that into the thread.
+    pub id: Option<String>,
 }
 
 /// What is left out stays as the thread has it.
@@ -62,7 +69,8 @@ impl Thread {
         self.control.change(Activity::begin_work);
         let outcome = self.run_with_retries(work, settings, observer, cancelled).await;
         if !outcome.as_ref().is_ok_and(|ending| ending.stop == Stop::Finished) {
-            self.abandon().await;
+            let was_interrupted = outcome.as_ref().is_ok_and(|ending| ending.stop == Stop::Interrupted);
+            self.abandon(if was_interrupted { StopCause::Cancelled } else { StopCause::TurnEnded }).await;
         }
         if outcome.as_ref().is_err_and(|error| error.is::<SignInRequired>()) {
             self.control.server.retire();
@@ -73,7 +81,7 @@ impl Thread {
     /// What to run in place of `work`, which has just failed. A turn with no input goes on from what the thread has.
     pub fn rest_of(&self, work: Work) -> Work {
         match work {
-            Work::Prompt(_) if self.control.activity().is_input_stored() => Work::Prompt(Vec::new()),
+            Work::Prompt(_) if self.control.activity().is_input_stored() => Work::Prompt(UserMessage::default()),
             work => work,
         }
     }
@@ -90,6 +98,9 @@ impl Thread {
         loop {
             // Not cancelled midway: the turn would start all the same, and nobody would stop it.
             self.start(work.clone(), settings.clone()).await?;
+            if !matches!(work, Work::Prompt(_)) {
+                observer.event(Source::default(), Event::CommandAccepted).await;
+            }
             let last_turn = tokio::select! {
                 biased;
                 () = &mut cancelled => break,
@@ -137,7 +148,7 @@ impl Thread {
             server.call(settings.clone()).await?;
         }
         match work {
-            Work::Prompt(input) => {
+            Work::Prompt(message) => {
                 let params = TurnStartParams {
                     sandbox_policy: settings.sandbox_policy,
                     approval_policy: settings.approval_policy,
@@ -147,7 +158,8 @@ impl Thread {
                     service_tier: settings.service_tier,
                     runtime_workspace_roots: Some(self.workspace_roots()),
                     environments: self.control.host_tools.is_some().then(confined::environments),
-                    input,
+                    input: message.input,
+                    client_user_message_id: message.id,
                     thread_id,
                 };
                 let turn = server.call(params).await?.turn;
@@ -195,18 +207,12 @@ impl Thread {
     }
 
     /// Ends the work's commands and sub-agents, which an interrupt alone leaves running.
-    async fn abandon(&self) {
-        let server = &self.control.server;
-        self.control.stop().await;
-        let Some(owner) = lock(&server.routes).owners.get(&self.control.id).cloned() else {
-            // Codex has ended, and the owner gives everything up by itself.
-            return self.control.until(Activity::is_closed).await;
-        };
-        let (other_items, answer) = oneshot::channel();
-        let _ = owner.send(Incoming::AbandonWork { other_items }).await;
-        // The owner cannot end while this sender lives.
-        drop(owner);
-        let kept = answer.await.unwrap_or_default();
-        server.stop_commands_but(&self.control.id, &kept).await;
+    async fn abandon(&self, cause: StopCause) {
+        let control = &self.control;
+        control.stop(cause).await;
+        let scope = Scope::Work { thread: control.id.clone(), number: control.activity().work_number() };
+        let kept = control.items.borrow().ids_outside(&scope);
+        control.server.stop_commands_but(&control.id, &kept).await;
+        control.end_items(scope).await;
     }
 }

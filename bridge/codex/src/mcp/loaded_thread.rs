@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use dexly_schema::codex::UserInput;
+use dexly_schema::{codex::UserInput, extensions::StopCause};
 
 use super::{caller::Caller, images, observer::ThreadObserver};
-use crate::app_server::{Ending, Preferences, Server, Thread, Work, access::Access};
+use crate::app_server::{Ending, Preferences, Server, Thread, UserMessage, Work, access::Access};
 
 pub struct LoadedThread {
     thread: Thread,
@@ -46,7 +46,7 @@ impl LoadedThread {
         for image in images {
             input.push(images::input(image, &grant.roots[0], has_read_limits)?);
         }
-        Ok(Work::Prompt(input))
+        Ok(Work::Prompt(UserMessage { input, id: None }))
     }
 
     pub async fn run(&mut self, work: Work, caller: &Arc<Caller>) -> Result<Ending> {
@@ -58,7 +58,7 @@ impl LoadedThread {
         let access = self.access.clone();
         let ending = self.thread.run(work, access, Preferences::default(), &*self.observer, caller.stopped()).await;
         // After the result the caller can neither see nor stop anything.
-        self.thread.control.stop().await;
+        self.thread.control.stop(StopCause::TurnEnded).await;
         self.observer.detach();
         ending
     }

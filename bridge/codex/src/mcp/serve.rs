@@ -43,10 +43,11 @@ pub fn serve(codex: Codex, choice_store: ChoiceStore, transport: Transport, cwd:
         parked: ParkedCalls::default(),
         limits: codex.limits,
     };
-    app_server::run_until_stopped(&codex, transport, async |transport| {
+    let serve = async |transport| {
         tools.serve(Lines::open(transport)).await?.waiting().await?;
         Ok(())
-    })
+    };
+    app_server::run_until_stopped(&codex, transport, serve, Codex::stop)
 }
 
 impl ServerHandler for Tools {

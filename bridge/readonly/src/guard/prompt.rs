@@ -3,7 +3,11 @@
 use std::{mem, path::PathBuf};
 
 use dexly_base::wire::rpc::{Call, RequestId, RpcError};
-use dexly_schema::acp::{ContentBlock, PromptRequest};
+use dexly_schema::{
+    Meta,
+    acp::{ContentBlock, PromptRequest},
+    extensions::MessageFacts,
+};
 
 use super::{
     prompt_text,
@@ -35,6 +39,8 @@ pub(super) struct Prompt {
     /// The agent believes itself to be in our folder, so the model has to be told of the workspace.
     names_workspace: bool,
     blocks: Vec<ContentBlock>,
+    /// All that is kept of its `_meta`.
+    facts: Option<MessageFacts>,
     rechecks: usize,
 }
 
@@ -82,7 +88,9 @@ impl Guard {
             .param("prompt")
             .ok_or_else(|| RpcError::invalid_params("`prompt` is not a list of ACP content blocks"))?;
         let names_workspace = self.rules.session_folder.is_some();
-        let prompt = Prompt { id: id.clone(), kind, session, workspace, model, names_workspace, blocks, rechecks: 0 };
+        let facts = MessageFacts::read(&call.param("_meta"));
+        let prompt =
+            Prompt { id: id.clone(), kind, session, workspace, model, names_workspace, blocks, facts, rechecks: 0 };
         self.run(Task(Work::PreparePrompt(prompt)));
         Ok(())
     }
@@ -101,7 +109,8 @@ impl Guard {
             self.run(Task(Work::RecheckModel(Prompt { model, rechecks: prompt.rechecks + 1, ..prompt })));
             return Ok(());
         }
-        let request = PromptRequest::new(prompt.blocks, prompt.session.into());
+        let meta = prompt.facts.and_then(|facts| facts.to_meta());
+        let request = PromptRequest { meta, prompt: prompt.blocks, session_id: prompt.session.into() };
         match prompt.kind {
             PromptKind::NewTurn => self.send_in_safe_mode(prompt.id, request)?,
             PromptKind::Steering => {

@@ -83,6 +83,8 @@ impl State {
             ("tool_call", Some(id)) => {
                 self.tool_calls.insert(id.to_owned());
             }
+            // A call that has outlasted its turn may end as the session is opened again.
+            ("tool_call_update", _) if self.silence == Some(Rule::ReplayOnResume) => return,
             ("tool_call_update", Some(id)) if self.tool_calls.contains(id) => {}
             ("user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk", _) => {}
             // The others describe the session, and may come at any time.

@@ -41,6 +41,8 @@ pub struct Player {
     unplayed: VecDeque<Entry>,
     /// Our requests as they were recorded, each with the id that it has now.
     live_ids: Vec<LiveId>,
+    /// What we have called the prompt this time, until Codex has reported it.
+    live_message_id: Value,
     is_waiting_for_answer: bool,
     /// A line for each message that Codex has sent, and for each answer that it has had.
     pub log: Vec<String>,
@@ -63,6 +65,7 @@ impl Player {
         Self {
             unplayed: entries.filter(|entry| !is_answer(entry)).collect(),
             live_ids: Vec::new(),
+            live_message_id: Value::Null,
             is_waiting_for_answer: false,
             log: Vec::new(),
         }
@@ -82,6 +85,7 @@ impl Player {
                 |entry: &mut Entry| entry.from == Side::Client && entry.message["method"] == message["method"];
             let Some(request) = self.unplayed.pop_front_if(is_next) else { return false };
             self.live_ids.push(LiveId { recorded: request.message["id"].clone(), live: message["id"].clone() });
+            self.live_message_id = message["params"]["clientUserMessageId"].clone();
         }
         self.play(end);
         true
@@ -96,6 +100,9 @@ impl Player {
                 let item_type = message["params"]["item"]["type"].as_str().unwrap_or_default();
                 self.log.push(format!("{method} {item_type}").trim_end().to_owned());
                 self.is_waiting_for_answer = message.get("id").is_some();
+                if method == "item/completed" && item_type == "userMessage" {
+                    message["params"]["item"]["clientId"] = self.live_message_id.take();
+                }
             } else {
                 let request = self.live_ids.iter().find(|id| id.recorded == message["id"]).unwrap();
                 message["id"] = request.live.clone();

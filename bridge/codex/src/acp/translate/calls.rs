@@ -5,21 +5,26 @@ use std::{collections::BTreeMap, time::Instant};
 use dexly_schema::{
     Meta,
     acp::{SessionUpdate, Terminal, ToolCall, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind},
-    codex::ThreadItem,
-    extensions::{TerminalExit, TerminalInfo, TerminalOutput, ToolCallFacts},
+    codex::{CommandExecutionStatus, ThreadItem},
+    extensions::{CommandOutput, StopCause, TerminalExit, TerminalInfo, TerminalOutput, ToolCallFacts},
+    to_json,
 };
 
 use super::{
     content,
     item::{self, Stage},
     output::Output,
+    stop,
 };
+use crate::app_server::{KILLED, Overwritten};
 
 #[derive(Default)]
 pub struct Calls {
     pub cwd: String,
     has_terminals: bool,
     open: BTreeMap<String, OpenCall>,
+    /// By the id of a change of files that has not ended.
+    overwritten: BTreeMap<String, Vec<Overwritten>>,
 }
 
 /// What a terminal is told when its command ends.
@@ -32,12 +37,13 @@ struct CommandEnd {
 struct OpenCall {
     /// As it was announced.
     call: ToolCall,
+    is_command: bool,
     output: Output,
 }
 
 impl Calls {
     pub fn new(cwd: &str, has_terminals: bool) -> Self {
-        Self { cwd: cwd.to_owned(), has_terminals, open: BTreeMap::new() }
+        Self { cwd: cwd.to_owned(), has_terminals, ..Self::default() }
     }
 
     pub fn get(&self, id: &str) -> Option<&ToolCall> {
@@ -48,6 +54,15 @@ impl Calls {
         !self.open.is_empty()
     }
 
+    pub fn expect_overwrites(&mut self, id: String, files: Vec<Overwritten>) {
+        self.overwritten.insert(id, files);
+    }
+
+    fn overwritten_by(&self, item: &ThreadItem) -> &[Overwritten] {
+        let ThreadItem::FileChange { id, .. } = item else { return &[] };
+        self.overwritten.get(id).map_or(&[], Vec::as_slice)
+    }
+
     pub fn start(&mut self, item: ThreadItem, sub_agent: Option<&str>) -> Option<SessionUpdate> {
         let terminal_info = match &item {
             ThreadItem::CommandExecution { id, cwd, .. } if self.has_terminals => {
@@ -55,13 +70,15 @@ impl Calls {
             }
             _ => None,
         };
-        let mut call = item::tool_call(item, Stage::Started, &self.cwd)?;
+        let is_command = matches!(item, ThreadItem::CommandExecution { .. });
+        let overwritten = self.overwritten_by(&item);
+        let mut call = item::tool_call(item, Stage::Started, overwritten, &self.cwd)?;
         mark_sub_agent(&mut call, sub_agent);
         if let Some(info) = &terminal_info {
             info.add_to(&mut call.meta);
             call.content = vec![terminal(&call.tool_call_id)];
         }
-        self.announce(call, Output::new(terminal_info.is_some()))
+        self.announce(OpenCall { call, is_command, output: Output::new(terminal_info.is_some()) })
     }
 
     pub fn start_sub_agent(&mut self, id: String, label: &str) -> Option<SessionUpdate> {
@@ -70,16 +87,17 @@ impl Calls {
             status: Some(ToolCallStatus::InProgress),
             ..ToolCall::new(format!("Sub-agent: {label}"), id.into())
         };
-        self.announce(call, Output::new(false))
+        self.announce(OpenCall { call, is_command: false, output: Output::new(false) })
     }
 
     /// `None` if the client has the call already.
-    fn announce(&mut self, call: ToolCall, output: Output) -> Option<SessionUpdate> {
+    fn announce(&mut self, open: OpenCall) -> Option<SessionUpdate> {
+        let call = open.call.clone();
         let id = call.tool_call_id.to_string();
         if self.open.contains_key(&id) {
             return None;
         }
-        self.open.insert(id, OpenCall { call: call.clone(), output });
+        self.open.insert(id, open);
         Some(SessionUpdate::ToolCall(call))
     }
 
@@ -110,12 +128,16 @@ impl Calls {
         {
             // Taken out of the item, so that it goes to the terminal and not into the content.
             command_end.whole_output = aggregated_output.take().unwrap_or_default();
-            command_end.exit_code = *exit_code;
+            command_end.exit_code = exit_code.filter(|code| *code != KILLED);
         }
-        let Some(mut call) = item::tool_call(item, Stage::Ended, &self.cwd) else { return Vec::new() };
+        let overwritten = self.overwritten_by(&item);
+        let Some(mut call) = item::tool_call(item, Stage::Ended, overwritten, &self.cwd) else { return Vec::new() };
+        self.overwritten.remove(&*call.tool_call_id);
         mark_sub_agent(&mut call, sub_agent);
         let Some(open) = self.open.remove(&*call.tool_call_id) else { return vec![SessionUpdate::ToolCall(call)] };
+        let stopped = ToolCallFacts::read(&call.meta).and_then(|facts| facts.stopped);
         let end = ToolCallUpdate {
+            meta: stopped.and_then(stop::meta),
             title: Some(call.title),
             locations: (call.locations != open.call.locations).then_some(call.locations),
             status: call.status,
@@ -126,7 +148,29 @@ impl Calls {
         open.finish(end, command_end)
     }
 
-    /// Ends a call for which Codex reports no completed item.
+    /// `whole_output` is a command's, if Codex has reported it.
+    pub fn stop(&mut self, id: &str, cause: StopCause, whole_output: Option<String>) -> Vec<SessionUpdate> {
+        self.overwritten.remove(id);
+        let Some(open) = self.open.remove(id) else { return Vec::new() };
+        let whole_output = whole_output.unwrap_or_default();
+        let mut content = Vec::new();
+        if open.is_command && !open.output.is_terminal() {
+            let shown = if whole_output.is_empty() { open.output.tail() } else { whole_output.clone() };
+            content.extend((!shown.is_empty()).then(|| content::verbatim(&shown)));
+        }
+        content.push(stop::content(cause));
+        let no_exit_code = CommandOutput { exit_code: None, status: CommandExecutionStatus::Failed };
+        let end = ToolCallUpdate {
+            status: Some(ToolCallStatus::Failed),
+            content: Some(content),
+            raw_output: open.is_command.then(|| to_json(&no_exit_code)),
+            meta: stop::meta(cause),
+            ..open.empty_update()
+        };
+        open.finish(end, CommandEnd { whole_output, exit_code: None })
+    }
+
+    /// Ends a sub-agent's turn.
     pub fn end(&mut self, id: &str, status: ToolCallStatus, words: String) -> Vec<SessionUpdate> {
         let Some(open) = self.open.remove(id) else { return Vec::new() };
         let content = (!words.is_empty()).then(|| vec![content::text(words)]);
@@ -184,9 +228,10 @@ impl OpenCall {
             // A terminal takes nothing in front of what it has.
             content.insert(0, content::verbatim(missing.before));
         }
+        content.extend(end.content.take().unwrap_or_default());
         end.content = Some(content);
         let terminal_id = self.call.tool_call_id.to_string();
-        end.meta = TerminalExit { exit_code: command_end.exit_code, signal: None, terminal_id }.to_meta();
+        TerminalExit { exit_code: command_end.exit_code, signal: None, terminal_id }.add_to(&mut end.meta);
         updates.push(SessionUpdate::ToolCallUpdate(end));
         updates
     }

@@ -61,9 +61,9 @@ pub fn text(text: String) -> UserInput {
     UserInput::Text { text }
 }
 
-pub fn first_text(items: &[UserInput]) -> Option<&str> {
-    items.iter().find_map(|item| match item {
-        UserInput::Text { text, .. } if !text.starts_with(GUARDS_MARK) => Some(text.as_str()),
+pub fn first_text(blocks: &[ContentBlock]) -> Option<&str> {
+    blocks.iter().find_map(|block| match block {
+        ContentBlock::Text(block) if !block.text.starts_with(GUARDS_MARK) => Some(block.text.as_str()),
         _ => None,
     })
 }

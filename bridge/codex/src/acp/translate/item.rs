@@ -2,8 +2,8 @@
 
 use dexly_schema::{
     acp::{Content, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolKind},
-    codex::{CollabAgentTool, DynamicToolCallOutputContentItem, ThreadItem},
-    extensions::{CommandInput, CommandOutput, FileChangeOutput, SubAgentInput, WebSearchInput},
+    codex::{CollabAgentTool, CommandExecutionStatus, DynamicToolCallOutputContentItem, ThreadItem},
+    extensions::{CommandInput, CommandOutput, FileChangeOutput, StopCause, SubAgentInput, WebSearchInput},
     to_json,
 };
 use serde::Serialize;
@@ -12,8 +12,9 @@ use serde_json::Value;
 use super::{
     command,
     content::{self, short_path},
-    patch,
+    patch, stop,
 };
+use crate::app_server::{KILLED, Overwritten};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -22,7 +23,7 @@ pub enum Stage {
 }
 
 /// `None` for an item that is no tool call.
-pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> {
+pub fn tool_call(item: ThreadItem, stage: Stage, overwritten: &[Overwritten], cwd: &str) -> Option<ToolCall> {
     let is_done = stage == Stage::Ended;
     let plain_status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::InProgress };
     let call = |id: String, kind, title| ToolCall {
@@ -43,10 +44,21 @@ pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> 
         } => {
             let command::Description { kind, title, locations } = command::describe(&command, &command_actions, cwd);
             let output = aggregated_output.filter(|output| !output.is_empty());
+            // In a thread's history, a command that ended with its Codex is still in progress.
+            let was_stopped = is_done && (exit_code == Some(KILLED) || status == CommandExecutionStatus::InProgress);
+            let status = if was_stopped { CommandExecutionStatus::Failed } else { status };
+            let exit_code = exit_code.filter(|_| !was_stopped);
+            let stopped = was_stopped.then_some(StopCause::Unknown);
             ToolCall {
+                meta: stopped.and_then(stop::meta),
                 raw_input: Some(to_json(&CommandInput { command, cwd: folder.into() })),
                 raw_output: is_done.then(|| to_json(&CommandOutput { exit_code, status })),
-                content: output.as_deref().map(content::verbatim).into_iter().collect(),
+                content: output
+                    .as_deref()
+                    .map(content::verbatim)
+                    .into_iter()
+                    .chain(stopped.map(stop::content))
+                    .collect(),
                 locations,
                 status: status_of(status, plain_status),
                 ..call(id, kind, title)
@@ -55,7 +67,7 @@ pub fn tool_call(item: ThreadItem, stage: Stage, cwd: &str) -> Option<ToolCall> 
         ThreadItem::FileChange { id, changes, status } => ToolCall {
             raw_output: is_done.then(|| to_json(&FileChangeOutput { status })),
             status: status_of(status, plain_status),
-            ..patch::call(id, changes, cwd)
+            ..patch::call(id, changes, overwritten, cwd)
         },
         ThreadItem::McpToolCall { id, server, tool, arguments, result, error, status, .. } => {
             let blocks = result.into_iter().flat_map(|result| result.content).map(mcp_content);
@@ -133,7 +145,9 @@ fn mcp_content(block: Value) -> ToolCallContent {
 /// Each kind of item has its own status type, with the same words.
 fn status_of(status: impl Serialize, otherwise: ToolCallStatus) -> Option<ToolCallStatus> {
     Some(match to_json(&status).as_str() {
-        Some("failed" | "declined") => ToolCallStatus::Failed,
+        Some("failed" | "declined" | "interrupted") => ToolCallStatus::Failed,
+        // It ended with its Codex.
+        Some("inProgress") if otherwise == ToolCallStatus::Completed => ToolCallStatus::Failed,
         _ => otherwise,
     })
 }

@@ -20,6 +20,7 @@ pub mod reopening;
 pub mod reports;
 pub mod sign_in;
 pub mod slash;
+mod stop;
 pub mod updates;
 
 #[cfg(test)]

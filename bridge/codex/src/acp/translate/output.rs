@@ -82,13 +82,15 @@ impl Output {
         if !mem::take(&mut self.has_unsent) {
             return None;
         }
-        if self.is_terminal {
-            return Some(mem::take(&mut self.gathered));
-        }
+        Some(if self.is_terminal { mem::take(&mut self.gathered) } else { self.tail() })
+    }
+
+    /// The last lines so far.
+    pub fn tail(&self) -> String {
         let is_cut = self.length > self.tail.len();
         match self.tail.trim_end().split_once('\n') {
-            Some((_, whole_lines)) if is_cut => Some(format!("…\n{whole_lines}")),
-            _ => Some(self.tail.clone()),
+            Some((_, whole_lines)) if is_cut => format!("…\n{whole_lines}"),
+            _ => self.tail.clone(),
         }
     }
 

@@ -8,13 +8,22 @@ use dexly_schema::{
 };
 
 use super::{content::short_path, hunks};
+use crate::app_server::Overwritten;
 
-pub fn call(id: String, changes: Vec<FileUpdateChange>, cwd: &str) -> ToolCall {
-    let files: Vec<_> = changes.iter().map(changed_file).collect();
+pub fn call(id: String, changes: Vec<FileUpdateChange>, overwritten: &[Overwritten], cwd: &str) -> ToolCall {
+    let under = |file: &ChangedFile| {
+        let is_new_there = matches!(file.change, FileChange::Create | FileChange::Move);
+        overwritten.iter().find(|earlier| is_new_there && earlier.path == file.path)
+    };
+    let mut files: Vec<_> = changes.iter().map(changed_file).collect();
+    for file in &mut files {
+        file.overwrites = under(file).map(|_| true);
+    }
     let phrases: Vec<_> = files.iter().map(|file| phrase(file, cwd)).collect();
     let mut call = ToolCall { kind: Some(kind_of(&files)), ..ToolCall::new(phrases.join(", "), id.into()) };
     for (file, change) in files.iter().zip(changes) {
-        add_diffs(&mut call, file, change.diff);
+        let lost_text = under(file).and_then(|earlier| earlier.text.clone());
+        add_diffs(&mut call, file, change.diff, lost_text);
     }
     call.meta = ToolCallFacts { files, ..Default::default() }.to_meta();
     call
@@ -46,24 +55,35 @@ fn kind_of(files: &[ChangedFile]) -> ToolKind {
 
 fn phrase(file: &ChangedFile, cwd: &str) -> String {
     let path = short_path(&file.path, cwd);
+    let from = short_path(file.from.as_deref().unwrap_or_default(), cwd);
+    let overwrites = file.overwrites == Some(true);
     match file.change {
+        FileChange::Create if overwrites => format!("Overwrite {path}"),
         FileChange::Create => format!("Create {path}"),
         FileChange::Delete => format!("Delete {path}"),
         FileChange::Edit => format!("Edit {path}"),
-        FileChange::Move => format!("Move {} to {path}", short_path(file.from.as_deref().unwrap_or_default(), cwd)),
+        FileChange::Move if overwrites => format!("Move {from} to {path}, and overwrite that"),
+        FileChange::Move => format!("Move {from} to {path}"),
     }
 }
 
 /// Codex's `diff` is the whole text of an added or deleted file, and a unified diff of any other.
-fn add_diffs(call: &mut ToolCall, file: &ChangedFile, diff: String) {
+fn add_diffs(call: &mut ToolCall, file: &ChangedFile, diff: String, lost_text: Option<String>) {
     call.locations.extend(file.from.clone().map(ToolCallLocation::new));
     let whole = match file.change {
-        FileChange::Create => Diff::new(diff, file.path.clone()),
-        FileChange::Delete => Diff { old_text: Some(diff), ..Diff::new(String::new(), file.path.clone()) },
-        FileChange::Edit | FileChange::Move => return add_hunks(call, &file.path, &diff),
+        FileChange::Create => Diff { old_text: lost_text, ..Diff::new(diff, file.path.clone()) },
+        FileChange::Delete => removal(&file.path, diff),
+        FileChange::Edit | FileChange::Move => {
+            call.content.extend(lost_text.map(|text| ToolCallContent::Diff(removal(&file.path, text))));
+            return add_hunks(call, &file.path, &diff);
+        }
     };
     call.content.push(ToolCallContent::Diff(whole));
     call.locations.push(ToolCallLocation::new(file.path.clone()));
+}
+
+fn removal(path: &str, text: String) -> Diff {
+    Diff { old_text: Some(text), ..Diff::new(String::new(), path.to_owned()) }
 }
 
 /// One diff and one location for each hunk.

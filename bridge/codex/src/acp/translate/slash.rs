@@ -1,12 +1,14 @@
 //! Slash commands: their list, and what a prompt asks for.
 
 use dexly_schema::{
+    Meta,
     acp::{AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, SessionUpdate},
     codex::{ReviewTarget, SkillsListEntry, UserInput},
+    extensions::SlashCommandFacts,
 };
 
 use super::{input, reports};
-use crate::app_server::{Notice, Work};
+use crate::app_server::{Notice, UserMessage, Work};
 
 struct Command {
     name: &'static str,
@@ -39,12 +41,23 @@ const COMMANDS: [Command; 9] = [
     },
 ];
 
+/// Those that have a form which starts no turn.
+const RUN_DURING_TURN: [&str; 4] = ["goal", "mcp", "skills", "status"];
+/// Whoever types one of these after `/goal` means to control the goal, and not to set one.
+const GOAL_CONTROL_WORDS: [&str; 22] = [
+    "abort", "cancel", "complete", "continue", "delete", "disable", "done", "edit", "end", "exit", "finish", "halt",
+    "help", "none", "off", "on", "quit", "remove", "reset", "show", "start", "status",
+];
+
 const INIT: &str = "Write an AGENTS.md in the current folder, as a short guide for coding agents that work on this \
 project. Look at the project first. Cover its layout, the commands that build, test and lint it, its conventions for \
 code and commits, and anything that a newcomer would get wrong. State only what you have seen in the project. If an \
 AGENTS.md exists, keep what it says and add only what is missing.";
 
 pub enum Action {
+    /// No command.
+    Say(UserMessage),
+    /// A command that needs a turn of its own.
     Run(Work),
     Report(Report),
 }
@@ -63,7 +76,11 @@ pub enum Report {
 pub fn available(skills: &[SkillsListEntry]) -> SessionUpdate {
     let mut commands = Vec::new();
     for command in COMMANDS {
-        commands.push(available_command(command.name, command.description, command.hint));
+        let mut available = available_command(command.name, command.description, command.hint);
+        if RUN_DURING_TURN.contains(&command.name) {
+            available.meta = SlashCommandFacts { runs_during_turn: Some(true) }.to_meta();
+        }
+        commands.push(available);
     }
     for skill in reports::enabled_skills(skills) {
         commands.push(available_command(&format!("${}", skill.name), reports::short_description(skill), Some("task")));
@@ -79,13 +96,13 @@ fn available_command(name: &str, description: &str, hint: Option<&str>) -> Avail
 }
 
 /// Anything else that starts with a slash, such as a path, is a prompt. An error is a sentence for the client.
-pub fn read(mut items: Vec<UserInput>, left_out: &mut Vec<Notice>) -> Result<Action, String> {
-    let Some((name, rest)) = items.first().and_then(command_in) else { return Ok(Action::Run(Work::Prompt(items))) };
+pub fn read(mut message: UserMessage, left_out: &mut Vec<Notice>) -> Result<Action, String> {
+    let Some((name, rest)) = message.input.first().and_then(command_in) else { return Ok(Action::Say(message)) };
     let review = |target| Action::Run(Work::Review(target));
     let action = match (name, rest.as_str()) {
         ("init", _) => {
-            items[0] = input::text(format!("{INIT}\n{rest}").trim_end().to_owned());
-            return Ok(Action::Run(Work::Prompt(items)));
+            message.input[0] = input::text(format!("{INIT}\n{rest}").trim_end().to_owned());
+            return Ok(Action::Run(Work::Prompt(message)));
         }
         ("review", "") => review(ReviewTarget::UncommittedChanges),
         ("review", _) => review(ReviewTarget::Custom { instructions: rest }),
@@ -94,21 +111,33 @@ pub fn read(mut items: Vec<UserInput>, left_out: &mut Vec<Notice>) -> Result<Act
         }
         ("review-branch", _) => review(ReviewTarget::BaseBranch { branch: rest }),
         ("review-commit", _) => review(ReviewTarget::Commit { sha: rest, title: None }),
-        ("goal", "") => Action::Report(Report::Goal),
-        ("goal", "pause") => Action::Report(Report::PauseGoal),
-        ("goal", "clear") => Action::Report(Report::ClearGoal),
-        ("goal", "resume") => Action::Run(Work::Goal(None)),
-        ("goal", _) => Action::Run(Work::Goal(Some(rest))),
+        ("goal", _) => goal_action(rest)?,
         ("compact", "") => Action::Run(Work::Compact),
         ("status", "") => Action::Report(Report::Status),
         ("mcp", "") => Action::Report(Report::McpServers),
         ("skills", "") => Action::Report(Report::Skills),
         _ => return Err(format!("/{name} takes nothing after it.")),
     };
-    if items.len() > 1 {
+    if message.input.len() > 1 {
         left_out.push(Notice::warning(format!("/{name} takes no attachment, so none was sent"), None));
     }
     Ok(action)
+}
+
+fn goal_action(text: String) -> Result<Action, String> {
+    let word = text.trim_matches(|letter: char| letter.is_ascii_punctuation()).to_lowercase();
+    Ok(match word.as_str() {
+        "" => Action::Report(Report::Goal),
+        "pause" | "stop" => Action::Report(Report::PauseGoal),
+        "clear" => Action::Report(Report::ClearGoal),
+        "resume" => Action::Run(Work::Goal(None)),
+        word if GOAL_CONTROL_WORDS.contains(&word) => {
+            return Err(format!(
+                "\"{text}\" is no goal. Describe one, or use /goal pause, /goal resume or /goal clear."
+            ));
+        }
+        _ => Action::Run(Work::Goal(Some(text))),
+    })
 }
 
 /// The name of the command that the item starts with, and the text after it.

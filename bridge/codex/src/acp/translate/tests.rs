@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use dexly_schema::codex::ThreadItem;
+use dexly_schema::{codex::ThreadItem, extensions::StopCause};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ fn a_turn_becomes_updates() {
         Event::Output { item_id: "c".into(), delta: "```\n".into() },
         Event::Completed(command("declined", Value::Null)),
         Event::Started(read(json!({"type": "fileChange", "id": "f", "status": "inProgress", "changes": changes}))),
-        Event::Abandoned("f".into()),
+        Event::Stopped { id: "f".into(), cause: StopCause::Cancelled, output: None },
         Event::Text { item_id: "o".into(), delta: "half".into() },
         Event::Retrying(Notice::warning("Reconnecting", Some("two\nlines".into()))),
         Event::Retrying(Notice::warning("Reconnecting", Some("two\nlines".into()))),

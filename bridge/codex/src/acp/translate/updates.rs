@@ -85,7 +85,11 @@ impl Updates {
             Event::Progress { item_id, message } => self.calls.progress(&item_id, message),
             Event::Started(item) => self.calls.start(item, source.sub_agent),
             Event::Completed(item) => return self.complete(item, source.sub_agent),
-            Event::Abandoned(id) => return self.calls.end(&id, ToolCallStatus::Failed, String::new()),
+            Event::Overwrites { item_id, files } => {
+                self.calls.expect_overwrites(item_id, files);
+                None
+            }
+            Event::Stopped { id, cause, output } => return self.calls.stop(&id, cause, output),
             Event::Tick => return self.calls.take_due(now),
             Event::SubAgentStarted { id } => self.calls.start_sub_agent(id, source.sub_agent.unwrap_or_default()),
             Event::SubAgentEnded { id, has_succeeded, last_words } => {
@@ -97,7 +101,7 @@ impl Updates {
             Event::Title(title) => return self.set_title(title),
             Event::Retrying(notice) => return self.retry(notice, source),
             Event::Notice(notice) if self.recent_notices.is_news(notice.line()) => return self.tell(notice),
-            Event::Notice(_) | Event::SkillsChanged => None,
+            Event::Notice(_) | Event::SkillsChanged | Event::CommandAccepted => None,
             Event::Limits(limits) => {
                 let notices = notices::of_limits(&limits, &mut self.recent_notices);
                 // The report has no windows after a model call whose answer lacked the headers.
@@ -233,7 +237,7 @@ pub fn history(items: Vec<ThreadItem>, cwd: &str) -> Vec<SessionUpdate> {
     items.into_iter().flat_map(replay).collect()
 }
 
-/// The `_meta` of an update or a prompt's result.
+/// The `_meta` of an update.
 pub fn turn_meta(turn_id: Option<&str>) -> Option<Map<String, Value>> {
     TurnFacts { turn_id: Some(turn_id?.to_owned()) }.to_meta()
 }

@@ -110,9 +110,9 @@ export type PlanInput = {
 };
 
 export type PromptFacts = {
-  /** The prompt's last Codex turn. */
+  /** The prompt's last Codex turn. In `session/fork`, the last turn to keep. */
   turnId?: string;
-  /** Whether the prompt is in the thread, or has run as a command. */
+  /** Whether the prompt is in the thread, or has run as a command. A fork ignores it. */
   delivered?: boolean;
 };
 
@@ -215,7 +215,7 @@ export type ToolCallFacts = {
 };
 
 export type TurnFacts = {
-  /** The Codex turn. In `session/fork`, the last turn to keep. */
+  /** The Codex turn. */
   turnId?: string;
 };
 
@@ -260,7 +260,7 @@ export type DiffMeta = {
 };
 
 export type ForkSessionRequestMeta = {
-  dexly?: TurnFacts;
+  dexly?: PromptFacts;
 };
 
 export type InitializeResponseMeta = {

@@ -8,7 +8,7 @@ use dexly_schema::{
     Meta,
     acp::*,
     codex::{ThreadDeleteParams, ThreadListCwdFilter, ThreadListParams, ThreadSetNameParams, ThreadSortKey, Turn},
-    extensions::{StopCause, TurnFacts},
+    extensions::{PromptFacts, StopCause},
 };
 
 use super::{
@@ -68,7 +68,7 @@ impl Agent {
 
     pub async fn fork(&self, request: ForkSessionRequest) -> Opening<ForkSessionResponse> {
         let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
-        let last_turn_id = TurnFacts::read(&request.meta).and_then(|facts| facts.turn_id);
+        let last_turn_id = PromptFacts::read(&request.meta).and_then(|facts| facts.turn_id);
         let (session, _) = self.open(setup, Origin::Fork { id: request.session_id.into(), last_turn_id }).await?;
         let response = ForkSessionResponse {
             modes: Some(modes_of(&session)),

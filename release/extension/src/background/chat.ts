@@ -1,5 +1,6 @@
 // One conversation: its turns, its queue, and the way back from each failure.
 import type * as acp from "../../client/acp.d.ts";
+import type { AvailableCommandMeta } from "../../client/extensions.d.ts";
 import type { AgentDescriptor } from "../../client/protocol.js";
 import {
   type Answer,
@@ -100,12 +101,15 @@ export class Chat {
     const { agentId, mode, folder } = this.record.setup;
     if (agentId === null) throw new Error("Set up an agent first.");
     if (mode === "code" && folder === null) throw new Error("Choose a folder first.");
-    const isCommand = this.#session?.commands.some(({ name }) => message.text.split(/\s/)[0] === `/${name}`);
-    if (isCommand && message.attachments.length > 0) throw new Error("A command takes no attachment. Remove it first.");
+    const command = this.#session?.commands.find(({ name }) => message.text.split(/\s/)[0] === `/${name}`);
+    const commandMeta: AvailableCommandMeta = command?._meta ?? {};
+    if (command && message.attachments.length > 0) throw new Error("A command takes no attachment. Remove it first.");
     if (this.#session && this.#phase !== "opening") promptOf(message, this.#session.abilities);
 
-    if (how === "steer" && (await this.#steer(message))) {
-      this.record.entries.push({ type: "user", ...message, isSteering: true });
+    // A command's report comes before the answer to its request.
+    const place = this.record.entries.length;
+    if ((how === "steer" || commandMeta.dexly?.runsDuringTurn) && (await this.#steer(message))) {
+      this.record.entries.splice(place, 0, { type: "user", ...message, isSteering: true });
     } else {
       this.#queue.add(message);
       this.#goOn();

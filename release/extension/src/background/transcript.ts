@@ -85,7 +85,9 @@ export function describe(entries: Entry[], update: acp.ToolCallUpdate): acp.Tool
 /** For calls whose end will never be reported. */
 export function abandonTools(entries: Entry[]): void {
   for (const [index, entry] of entries.entries()) {
-    if (entry.type === "tool" && isOpen(entry.call))
-      entries[index] = { ...entry, call: { ...entry.call, status: "failed" } };
+    if (entry.type !== "tool" || !isOpen(entry.call)) continue;
+    // One that was still pending had not begun.
+    const _meta: ToolCallUpdateMeta = entry.call.status === "in_progress" ? { dexly: { stopped: "unknown" } } : {};
+    entries[index] = { ...entry, call: { ...entry.call, status: "failed", _meta: { ...entry.call._meta, ..._meta } } };
   }
 }

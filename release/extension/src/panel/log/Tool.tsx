@@ -17,6 +17,7 @@ import { chat } from "../background.ts";
 import { Spinner } from "../controls.tsx";
 import { CallDetails } from "./CallDetails.tsx";
 import { Fold } from "./Fold.tsx";
+import { failureOf } from "./outcome.ts";
 import { readingOf } from "./reading.ts";
 
 const ICONS: Partial<Record<acp.ToolKind, LucideIcon>> = {
@@ -35,6 +36,7 @@ export function Tool({ call, output }: { call: acp.ToolCall; output: string }): 
   const { kind = "other", status = "pending", content = [] } = call;
   const isRunning = status === "pending" || status === "in_progress";
   const hasNews = output !== "" || content.some(({ type }) => type === "content");
+  const failure = failureOf(call, hasNews);
   const changesFiles = status !== "failed" && content.some(({ type }) => type === "diff");
   const summary = (
     <>
@@ -42,7 +44,7 @@ export function Tool({ call, output }: { call: acp.ToolCall; output: string }): 
         {title}
       </span>
       {isRunning && <Spinner />}
-      {status === "failed" && <span class="error">{hasNews ? "Failed" : "Not done"}</span>}
+      {failure && <span class="error">{failure}</span>}
     </>
   );
   return (

@@ -17,7 +17,7 @@ function textOf(parts: SummaryPart[]): string {
 }
 
 /** The values are compared, since Codex may ask about another command than its tool call has. */
-function isShown({ kind, value }: SummaryPart, { rawInput, locations = [] }: acp.ToolCall): boolean {
+function isShown({ kind, value }: SummaryPart, { rawInput, locations = [], content = [] }: acp.ToolCall): boolean {
   if (kind === "file_change") return true;
   if (value === undefined) return false;
   const input: Partial<CommandInput> = Object(rawInput);
@@ -30,6 +30,8 @@ function isShown({ kind, value }: SummaryPart, { rawInput, locations = [] }: acp
       return value === JSON.stringify(rawInput, null, 2);
     case "file":
       return locations.some(({ path }) => path === value);
+    case "lost_text":
+      return content.some((part) => part.type === "diff" && part.oldText?.startsWith(value));
     default:
       return false;
   }

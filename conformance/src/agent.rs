@@ -31,6 +31,7 @@ pub fn launch(command: &[OsString]) -> Result<Launch> {
         cwd: env::current_dir()?,
         leftovers: Leftovers::All,
         confinement: None,
+        is_killed_with_us: false,
     })
 }
 

@@ -19,6 +19,9 @@ pub struct Launch {
     pub cwd: PathBuf,
     pub leftovers: Leftovers,
     pub confinement: Option<Arc<dyn Confine>>,
+    /// If we are killed outright, so is the child. The sandboxes of a Codex that is killed tidy up, while a Codex that
+    /// ends in order kills them.
+    pub is_killed_with_us: bool,
 }
 
 /// Limits what a child can do.
@@ -49,6 +52,17 @@ pub enum Leftovers {
     All,
     /// Nothing. A sign-in command may have started the user's browser.
     None,
+}
+
+/// Some of the commands that a child runs.
+#[derive(Clone, Copy)]
+pub enum Commands<'a> {
+    All,
+    /// Those with `mark`, a `NAME=VALUE`, in their environment, but for the `spared` oldest.
+    Marked {
+        mark: &'a str,
+        spared: usize,
+    },
 }
 
 /// Unguessable text, as 32 hexadecimal digits.

@@ -20,6 +20,8 @@ pub mod keeper;
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+#[cfg(target_os = "linux")]
+mod sandboxes;
 #[cfg(unix)]
 mod table;
 #[cfg(unix)]
@@ -39,7 +41,7 @@ pub use self::unix::entrust_to_keeper;
 use self::windows as os;
 pub use self::{
     inbox::Lane,
-    launch::{Confine, Launch, Leftovers, random_token},
+    launch::{Commands, Confine, Launch, Leftovers, random_token},
     memory::give_large_buffers_back,
     os::on_stop_signal,
     peer::{Exit, Listener, Peer, STALL_LIMIT},

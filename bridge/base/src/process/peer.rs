@@ -11,6 +11,7 @@ use std::{
 
 use super::{
     inbox::{Inbox, Lane},
+    launch::Commands,
     os::Input,
     sync::lock,
     tail::{Tail, last_lines},
@@ -188,10 +189,16 @@ impl Peer {
         self.child.stop_marked(marks);
     }
 
+    /// Ends those of `commands` that run in Codex's sandbox, and lets that tidy up.
+    pub fn end_sandboxed(&self, commands: Commands<'_>) {
+        self.child.end_sandboxed(commands);
+    }
+
     /// Closes stdin, then terminates, then kills, in about a second at most. Output is read throughout.
     pub fn stop(&self) {
         *lock(&self.life) = Life::Stopping;
         self.child.record_descendants();
+        self.child.end_sandboxed(Commands::All);
         self.inbox.close();
         let rounds = EXIT_GRACE.div_duration_f32(SILENCE).ceil() as u32;
         for _ in 0..rounds {

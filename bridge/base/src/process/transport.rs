@@ -8,7 +8,12 @@ use std::{
     time::Duration,
 };
 
-use super::{launch::Launch, os, tail::Tail, tree::Tree};
+use super::{
+    launch::{Commands, Launch},
+    os,
+    tail::Tail,
+    tree::Tree,
+};
 
 /// After a hang-up, for what is still in the pipe to be handled.
 const HANGUP_GRACE: Duration = Duration::from_millis(150);
@@ -54,6 +59,8 @@ pub trait Running: Send + Sync {
     fn stop(&self);
     /// Ends the descendants that have one of `marks`, each a `NAME=VALUE`, in their environment.
     fn stop_marked(&self, _marks: &[String]) {}
+    /// Ends those of `commands` that run in Codex's sandbox, and lets that tidy up.
+    fn end_sandboxed(&self, _commands: Commands<'_>) {}
 }
 
 /// A child that nobody listens to yet.
@@ -93,6 +100,10 @@ impl<F: Fn() + Send + Sync> Running for Tidied<F> {
     fn stop_marked(&self, marks: &[String]) {
         self.child.stop_marked(marks);
     }
+
+    fn end_sandboxed(&self, commands: Commands<'_>) {
+        self.child.end_sandboxed(commands);
+    }
 }
 
 /// `spawn`, or a test's stand-in for it.
@@ -121,5 +132,11 @@ impl Running for Tree {
     #[cfg(unix)]
     fn stop_marked(&self, marks: &[String]) {
         self.stop_marked(marks);
+    }
+
+    /// Elsewhere the sandbox makes nothing.
+    #[cfg(target_os = "linux")]
+    fn end_sandboxed(&self, commands: Commands<'_>) {
+        self.end_sandboxed(commands);
     }
 }

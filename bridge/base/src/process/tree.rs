@@ -53,6 +53,8 @@ impl Tree {
         if let Some(confinement) = &launch.confinement {
             confinement.apply(&mut command)?;
         }
+        #[cfg(unix)]
+        os::end_with_us(&mut command, launch);
         let leftovers = launch.leftovers;
         let (report, started) = mpsc::sync_channel(1);
         // Linux signals the child when the thread that started it ends, so this thread also waits for it.
@@ -107,12 +109,21 @@ impl Tree {
         }
     }
 
+    /// Ends those of `commands` that run in Codex's sandbox, and lets that tidy up.
+    #[cfg(target_os = "linux")]
+    pub fn end_sandboxed(&self, commands: super::Commands<'_>) {
+        let helpers = lock(&self.members).sandbox_helpers(commands);
+        super::sandboxes::end(helpers);
+    }
+
     /// Terminates whatever is left, then kills it.
     pub fn stop(&self) {
         let mut members = lock(&self.members);
         if !members.any_alive() {
             return;
         }
+        #[cfg(target_os = "linux")]
+        super::sandboxes::end(members.sandbox_helpers(super::Commands::All));
         members.terminate();
         let mut started = Instant::now();
         while members.any_alive() && started.elapsed() < TERMINATE_GRACE {

@@ -23,7 +23,7 @@ use signal_hook::iterator::Signals;
 
 use super::{
     keeper,
-    launch::{Leftovers, random_token},
+    launch::{Launch, Leftovers, random_token},
     sync::lock,
     system,
     table::{self, AWAITED, Pid, Process},
@@ -55,19 +55,30 @@ pub struct Members {
     known: BTreeMap<Pid, u64>,
 }
 
+/// Has the system signal the child if we are killed outright.
+pub fn end_with_us(command: &mut Command, launch: &Launch) {
+    // An agent may tidy up. npm would finish its download first.
+    let may_tidy_up = launch.leftovers == Leftovers::All && !launch.is_killed_with_us;
+    let signal = if may_tidy_up { libc::SIGTERM } else { libc::SIGKILL };
+    // SAFETY: the closure makes only a system call that is safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            system::end_with_parent(signal);
+            Ok(())
+        })
+    };
+}
+
 pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, Members)> {
     LazyLock::force(&INHERITED);
     system::adopt_orphans();
     let token = random_token();
     command.env(MARK_NAME, &token);
-    // An agent may tidy up. npm would finish its download first.
-    let last_signal = if leftovers == Leftovers::All { libc::SIGTERM } else { libc::SIGKILL };
     // SAFETY: the closure makes only system calls that are safe between fork and exec.
     unsafe {
-        command.pre_exec(move || {
+        command.pre_exec(|| {
             // We share the browser's process group, and must never signal it.
             libc::setsid();
-            system::end_with_parent(last_signal);
             Ok(())
         })
     };
@@ -169,6 +180,12 @@ impl Members {
         let due = table::with_descendants(&table, marked.iter().copied().filter(is_due).collect());
         *found = table::with_descendants(&table, marked);
         table::signal(due.into_keys(), libc::SIGKILL);
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn sandbox_helpers(&mut self, commands: super::Commands<'_>) -> Vec<Process> {
+        self.any_alive();
+        super::sandboxes::helpers(&self.known, &self.mark, commands)
     }
 
     pub fn terminate(&self) {

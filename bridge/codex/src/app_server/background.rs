@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use dexly_base::process::lock;
+use dexly_base::process::{Commands, lock};
 use dexly_schema::codex::{
-    ThreadArchiveParams, ThreadBackgroundTerminalsCleanParams, ThreadBackgroundTerminalsListParams,
-    ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams, ThreadUnarchiveParams,
-    ThreadUnsubscribeParams, TurnInterruptParams,
+    ThreadArchiveParams, ThreadBackgroundTerminal, ThreadBackgroundTerminalsCleanParams,
+    ThreadBackgroundTerminalsListParams, ThreadBackgroundTerminalsTerminateParams, ThreadSettingsUpdateParams,
+    ThreadUnarchiveParams, ThreadUnsubscribeParams, TurnInterruptParams,
 };
 use serde::de::IgnoredAny;
 use tokio::{task, time};
@@ -21,6 +21,28 @@ use super::{
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
 
 impl Server {
+    /// Codex kills a command that it does not list yet, and leaves the others running.
+    pub(super) async fn interrupt_turn(&self, thread_id: String, turn_id: String) -> Result<()> {
+        if let Ok(listed) = self.list_commands(&thread_id).await {
+            self.end_sandboxed(&thread_id, listed.len()).await;
+        }
+        self.call(TurnInterruptParams { thread_id, turn_id }).await?;
+        Ok(())
+    }
+
+    async fn list_commands(&self, thread_id: &str) -> Result<Vec<ThreadBackgroundTerminal>> {
+        let mut params = ThreadBackgroundTerminalsListParams::new(thread_id.to_owned());
+        let mut open = Vec::new();
+        loop {
+            let page = self.call(params.clone()).await?;
+            open.extend(page.data);
+            params.cursor = page.next_cursor;
+            if params.cursor.is_none() {
+                return Ok(open);
+            }
+        }
+    }
+
     /// Interrupts the thread's sub-agents and ends their commands.
     pub(super) async fn stop_sub_agents(&self, root: &str) {
         let deadline = time::Instant::now() + self.limits.confirmation;
@@ -31,28 +53,23 @@ impl Server {
                 break;
             }
             for RunningTurn { thread_id, turn_id } in running {
-                let _ = time::timeout_at(deadline, self.call(TurnInterruptParams { thread_id, turn_id })).await;
+                let _ = time::timeout_at(deadline, self.interrupt_turn(thread_id, turn_id)).await;
             }
             time::sleep(INTERRUPT_INTERVAL).await;
         }
         for thread_id in self.sub_agents_of(root) {
-            let _ = self.call(ThreadBackgroundTerminalsCleanParams { thread_id }).await;
+            let _ = self.stop_commands(&thread_id).await;
         }
     }
 
     /// Ends the thread's commands, but for the items in `kept`. Those to end cannot be named, since
     /// a command runs for a moment before Codex reports it.
     pub(super) async fn stop_commands_but(&self, thread_id: &str, kept: &[String]) {
-        let mut params = ThreadBackgroundTerminalsListParams::new(thread_id.to_owned());
-        let mut open = Vec::new();
-        while let Ok(page) = self.call(params.clone()).await {
-            open.extend(page.data.into_iter().filter(|command| !kept.contains(&command.item_id)));
-            params.cursor = page.next_cursor;
-            if params.cursor.is_none() {
-                break;
-            }
-        }
-        for command in open {
+        let Ok(open) = self.list_commands(thread_id).await else { return };
+        let (spared, to_end): (Vec<_>, Vec<_>) = open.into_iter().partition(|command| kept.contains(&command.item_id));
+        // Codex does not name a command's process, but those that are kept were started first.
+        self.end_sandboxed(thread_id, spared.len()).await;
+        for command in to_end {
             let params = ThreadBackgroundTerminalsTerminateParams {
                 process_id: command.process_id,
                 thread_id: thread_id.to_owned(),
@@ -65,17 +82,30 @@ impl Server {
     /// access, whatever the turn's own sandbox.
     pub(super) async fn stop_background_work(&self, root: &str) -> Result<()> {
         self.stop_sub_agents(root).await;
-        let cleaned = self.call(ThreadBackgroundTerminalsCleanParams { thread_id: root.to_owned() }).await;
+        let cleaned = self.stop_commands(root).await;
         self.stop_detached_commands(root).await?;
-        cleaned?;
+        cleaned
+    }
+
+    async fn stop_commands(&self, thread_id: &str) -> Result<()> {
+        self.end_sandboxed(thread_id, 0).await;
+        self.call(ThreadBackgroundTerminalsCleanParams { thread_id: thread_id.to_owned() }).await?;
         Ok(())
     }
 
-    /// Codex loses track of a command that has left its session, but each inherits the id of its thread.
+    /// Call it before Codex is asked to end the thread's commands, which would leave the sandbox's folders in the
+    /// project. The `spared` oldest go on.
+    async fn end_sandboxed(&self, thread_id: &str, spared: usize) {
+        let mark = mark_of(thread_id);
+        let peer = Arc::clone(&self.peer);
+        let _ = task::spawn_blocking(move || peer.end_sandboxed(Commands::Marked { mark: &mark, spared })).await;
+    }
+
+    /// Codex loses track of a command that has left its session.
     async fn stop_detached_commands(&self, root: &str) -> Result<()> {
         let mut threads = self.sub_agents_of(root);
         threads.push(root.to_owned());
-        let marks: Vec<_> = threads.iter().map(|thread| format!("CODEX_THREAD_ID={thread}")).collect();
+        let marks: Vec<_> = threads.iter().map(|thread| mark_of(thread)).collect();
         let peer = Arc::clone(&self.peer);
         Ok(task::spawn_blocking(move || peer.stop_marked(&marks)).await?)
     }
@@ -120,4 +150,9 @@ impl Server {
             let _ = self.call(ThreadUnsubscribeParams { thread_id }).await;
         }
     }
+}
+
+/// Each command inherits this variable.
+fn mark_of(thread_id: &str) -> String {
+    format!("CODEX_THREAD_ID={thread_id}")
 }

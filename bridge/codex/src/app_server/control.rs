@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use dexly_base::process::lock;
 use dexly_schema::{
-    codex::{ThreadGoalSetParams, ThreadGoalStatus, TurnInterruptParams, TurnSteerParams},
+    codex::{ThreadGoalSetParams, ThreadGoalStatus, TurnSteerParams},
     extensions::StopCause,
 };
 use tokio::{
@@ -167,8 +167,7 @@ impl Control {
                 if let Some(turn_id) = &running_turn
                     && running_turn != interrupted_turn
                 {
-                    let params = TurnInterruptParams { thread_id: self.id.clone(), turn_id: turn_id.clone() };
-                    if self.server.call(params).await.is_ok() {
+                    if self.server.interrupt_turn(self.id.clone(), turn_id.clone()).await.is_ok() {
                         interrupted_turn = Some(turn_id.clone());
                     }
                 }

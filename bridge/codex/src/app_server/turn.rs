@@ -123,6 +123,7 @@ impl Thread {
             }
             retries += 1;
         }
+        self.control.expect_stop(StopCause::Cancelled);
         self.control.interrupt().await;
         let turn_id = self.control.activity().ended_turn_id().map(str::to_owned);
         Ok(Ending { turn_id, stop: Stop::Interrupted })

@@ -20,7 +20,7 @@ use super::{
     session::Session,
     translate::{Abilities, mode::ConfigLimits, sign_in},
 };
-use crate::app_server::{ChoiceStore, Codex, HostTools, InUse};
+use crate::app_server::{ChoiceStore, Codex, HostTools, Server};
 
 /// Pages of the model catalog that are read.
 const MODEL_PAGE_LIMIT: usize = 20;
@@ -46,9 +46,15 @@ pub struct Agent {
     session_locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
     cancellable_requests: Mutex<Vec<CancellableRequest>>,
     /// The catalog depends on the login.
-    pub models: Mutex<Option<Arc<Vec<Model>>>>,
+    pub models: Mutex<Option<Catalog>>,
     fetching_models: tokio::sync::Mutex<()>,
     warm_up: Once,
+}
+
+/// The models of one Codex process. Another may have been started with another config.
+pub struct Catalog {
+    server: Weak<Server>,
+    models: Arc<Vec<Model>>,
 }
 
 struct CancellableRequest {
@@ -115,13 +121,19 @@ impl Agent {
         }
     }
 
-    pub async fn models(&self) -> Result<Arc<Vec<Model>>> {
+    async fn models(&self) -> Result<Arc<Vec<Model>>> {
+        self.codex.retry_once(None, |server| async move { self.models_of(&server).await }).await
+    }
+
+    pub async fn models_of(&self, server: &Arc<Server>) -> Result<Arc<Vec<Model>>> {
         let _fetching = self.fetching_models.lock().await;
-        if let Some(known) = lock(&self.models).clone() {
-            return Ok(known);
+        if let Some(known) = &*lock(&self.models)
+            && known.server.ptr_eq(&Arc::downgrade(server))
+        {
+            return Ok(Arc::clone(&known.models));
         }
-        let models = Arc::new(self.codex.retry_once(catalog).await?);
-        *lock(&self.models) = Some(Arc::clone(&models));
+        let models = Arc::new(catalog(server).await?);
+        *lock(&self.models) = Some(Catalog { server: Arc::downgrade(server), models: Arc::clone(&models) });
         Ok(models)
     }
 
@@ -129,8 +141,9 @@ impl Agent {
         Ok(ListModelsResponse { models: self.models().await?.to_vec() })
     }
 
-    pub fn known_models(&self) -> Arc<Vec<Model>> {
-        lock(&self.models).clone().unwrap_or_default()
+    pub fn known_models(&self, session: &Session) -> Arc<Vec<Model>> {
+        let latest = || lock(&self.models).as_ref().map(|catalog| Arc::clone(&catalog.models));
+        session.models.clone().or_else(latest).unwrap_or_default()
     }
 
     pub fn session(&self, id: &str) -> Result<Arc<Session>> {
@@ -195,7 +208,7 @@ impl Agent {
     }
 }
 
-async fn catalog(server: InUse) -> Result<Vec<Model>> {
+async fn catalog(server: &Server) -> Result<Vec<Model>> {
     let mut models = Vec::new();
     let mut cursor = None;
     for _ in 0..MODEL_PAGE_LIMIT {

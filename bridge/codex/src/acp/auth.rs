@@ -87,7 +87,7 @@ impl Agent {
 
     pub async fn logout(&self) -> Result<LogoutResponse> {
         self.refuse_if_confined()?;
-        self.codex.running().await?.sign_out().await?;
+        self.codex.sign_out().await?;
         *lock(&self.models) = None;
         Ok(LogoutResponse::default())
     }

@@ -42,7 +42,8 @@ impl Agent {
     async fn choose(&self, session: &Session, option: &str, value: &str) -> Result<()> {
         let earlier = lock(&session.choices).clone();
         let mut chosen = earlier.clone();
-        options::choose(&mut chosen, &self.known_models(), &session.configured, option, value).map_err(invalid)?;
+        options::choose(&mut chosen, &self.known_models(session), &session.configured, option, value)
+            .map_err(invalid)?;
         let access = self.access_in(session, chosen.mode).map_err(|error| invalid(format!("{error:#}")))?;
         *lock(&session.choices) = chosen.clone();
 
@@ -52,7 +53,7 @@ impl Agent {
             }
         };
         if ![options::MODE, options::COLLABORATION].contains(&option) {
-            outdate.await;
+            tokio::join!(biased; self.save_chosen_model(session), outdate);
             return Ok(());
         }
         if option == options::MODE {
@@ -139,7 +140,7 @@ impl Agent {
     }
 
     pub fn options_of(&self, session: &Session) -> Vec<SessionConfigOption> {
-        options::list(&lock(&session.choices), &self.known_models())
+        options::list(&lock(&session.choices), &self.known_models(session))
     }
 
     pub async fn send_options(&self, session: &Session) {

@@ -107,13 +107,13 @@ impl Agent {
                     Origin::New => None,
                     Origin::Stored { id, .. } | Origin::Fork { id, .. } => self.last_choice(&server, id).await,
                 };
-                let host_tools = self.options.host_tools.clone();
-                let (thread, opened) = setup.open(&server, origin, last_choice.as_ref(), watcher, host_tools).await?;
-                Ok((thread, opened, last_choice))
+                let opening = setup.open(self, &server, origin, last_choice.as_ref(), watcher);
+                let (opened, models) = tokio::join!(biased; opening, self.models_of(&server));
+                let (thread, opened) = opened?;
+                Ok((thread, opened, last_choice, models.ok()))
             }
         };
-        let (opened, _models) = tokio::join!(self.codex.retry_once(open), self.models());
-        let (thread, opened, last_choice) = opened?;
+        let (thread, opened, last_choice, models) = self.codex.retry_once(origin.thread_id(), open).await?;
         if let Some(title) = listing::title_of(&opened.stored) {
             watcher.set_title(title).await;
         }
@@ -125,8 +125,10 @@ impl Agent {
             setup,
             choices: choices.into(),
             saved_choice: Default::default(),
+            saved_model: Default::default(),
             narrowing: Default::default(),
             configured: thread.grant.configured.clone(),
+            models,
             watcher,
             control: thread.control.clone().into(),
             thread: thread.into(),
@@ -139,6 +141,7 @@ impl Agent {
                 if let Some(choice) = &last_choice {
                     self.write_choice(&session, choice).await;
                 }
+                self.save_model(&session).await;
                 self.take_up_choice(&session, last_choice).await;
             }
         }
@@ -169,8 +172,9 @@ impl Agent {
 
     pub async fn set_title(&self, request: SetSessionTitleRequest) -> Result<SetSessionTitleResponse> {
         let title = listing::title(&request.title).ok_or_else(|| invalid("The title is empty."))?;
+        let server = self.codex.server_for(Some(&request.session_id)).await?;
         let params = ThreadSetNameParams { name: title.clone(), thread_id: request.session_id.into() };
-        match self.codex.server().await?.call(params).await {
+        match server.call(params).await {
             Err(error) if is_missing(&error) => Err(RpcError::new(NOT_FOUND, "There is no such session.").into()),
             outcome => outcome.map(|_| SetSessionTitleResponse::new(title)),
         }
@@ -188,7 +192,8 @@ impl Agent {
         let _session_lock = self.lock_session(&request.session_id).await;
         let was_open = self.release(&request.session_id).await;
         let thread_id = String::from(request.session_id);
-        let outcome = self.codex.running().await?.call(ThreadDeleteParams { thread_id: thread_id.clone() }).await;
+        let params = ThreadDeleteParams { thread_id: thread_id.clone() };
+        let outcome = self.codex.running_for(Some(&thread_id)).await?.call(params).await;
         if self.codex.is_confined && lock(&self.sessions).values().all(|session| session.is_stored.load(Relaxed)) {
             // Its databases still have the text, and go with it. The next prompt of another session starts it again.
             self.codex.stop_if_unused().await;
@@ -203,6 +208,9 @@ impl Agent {
         if let Some(store) = &self.options.choice_store {
             store.remove(&thread_id)?;
         }
+        if let Some(store) = &self.codex.model_store {
+            store.remove(&thread_id)?;
+        }
         Ok(DeleteSessionResponse::default())
     }
 
@@ -210,6 +218,8 @@ impl Agent {
     async fn stop_codex_after_last_session(&self) {
         if lock(&self.sessions).is_empty() {
             self.codex.stop_if_unused().await;
+        } else {
+            self.codex.stop_unneeded().await;
         }
     }
 

@@ -6,6 +6,7 @@ mod choosing;
 mod client;
 mod commands;
 mod deliveries;
+mod keeping_model;
 mod lifecycle;
 mod narrowing;
 mod prompt;

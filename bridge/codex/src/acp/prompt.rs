@@ -156,6 +156,7 @@ impl Agent {
             thread.control.stop(StopCause::Cancelled).await;
         }
         self.settle_messages(session).await;
+        self.save_model_after_prompt(session).await;
         // An error says by itself that the prompt has failed.
         if outcome.is_ok() || cancel.initialized() {
             session.watcher.give_back(&message).await;
@@ -200,21 +201,23 @@ impl Agent {
 
     /// Opens the thread again if it was closed, or Codex has been restarted.
     async fn ensure_open(&self, session: &Session, thread: &mut Thread) -> Result<InUse> {
-        let server = self.codex.server().await?;
+        let server = self.codex.server_for(Some(&session.id)).await?;
         if !thread.is_on(&server) {
             if !session.is_stored.load(Relaxed) {
                 return Err(invalid(
                     "Codex restarted before this session's first prompt, and has lost it. Open a new session.",
                 ));
             }
+            // A choice made just before the prompt may still be on its way to the store.
+            drop(session.saved_model.lock().await);
             let origin = Origin::Stored { id: session.id.clone(), wants_history: false };
             let last_choice = self.last_choice(&server, &session.id).await;
-            let host_tools = self.options.host_tools.clone();
-            let (reopened, _) =
-                session.setup.open(&server, origin, last_choice.as_ref(), &session.watcher, host_tools).await?;
+            let (reopened, opened) =
+                session.setup.open(self, &server, origin, last_choice.as_ref(), &session.watcher).await?;
             *thread = reopened;
             *lock(&session.control) = thread.control.clone();
             self.catch_up_on_choice(session, &server).await;
+            self.catch_up_on_model(session, opened.kept).await;
         }
         Ok(server)
     }
@@ -225,7 +228,7 @@ impl Agent {
             () = cancel.wait() => return Ok(Ending { turn_id: None, stop: Stop::Interrupted }),
             () = thread.control.settle() => {}
         }
-        self.save_choice(session).await;
+        tokio::join!(self.save_choice(session), self.save_model(session));
         let _working = session.narrowing.wait_for_clean_up().await;
         // The clean-up may have closed the thread.
         let _codex = if thread.control.is_closed() { Some(self.ensure_open(session, thread).await?) } else { None };

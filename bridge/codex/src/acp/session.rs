@@ -8,17 +8,19 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use dexly_base::{process::lock, wire::rpc};
 use dexly_readonly::agents::codex::thread as confined;
-use dexly_schema::acp::McpServer;
+use dexly_schema::{acp::McpServer, codex::Model};
 use serde_json::{Map, Value};
 
 use super::{
+    agent::Agent,
     client::invalid,
+    keeping_model::SavedModel,
     narrowing::Narrowing,
     translate::{input, options::Choices},
     watcher::Watcher,
 };
 use crate::app_server::{
-    Choice, Configured, Control, HostTools, Opened, Origin, Overrides, Server, Settings, Thread,
+    Choice, Configured, Control, Opened, Origin, Overrides, Server, Settings, Thread,
     access::{is_within, workspace_write},
 };
 
@@ -28,9 +30,12 @@ pub struct Session {
     pub choices: Mutex<Choices>,
     /// What the store has, as far as we know. Held while that changes.
     pub saved_choice: tokio::sync::Mutex<Option<Choice>>,
+    pub saved_model: tokio::sync::Mutex<SavedModel>,
     pub narrowing: Narrowing,
     /// Codex's config, as it was when the session opened.
     pub configured: Configured,
+    /// The catalog of the Codex that opened it. `None` if that could not be read.
+    pub models: Option<Arc<Vec<Model>>>,
     pub watcher: Arc<Watcher>,
     /// Held for a whole prompt, so prompts take turns in the order of their arrival.
     pub thread: tokio::sync::Mutex<Thread>,
@@ -72,12 +77,14 @@ impl Setup {
     /// Fails if Codex opens it with more access than the default mode gives, unless that is the config's own profile.
     pub async fn open(
         &self,
+        agent: &Agent,
         server: &Arc<Server>,
         origin: Origin,
         last_choice: Option<&Choice>,
         watcher: &Arc<Watcher>,
-        host_tools: Option<HostTools>,
     ) -> Result<(Thread, Opened)> {
+        let host_tools = agent.options.host_tools.clone();
+        let model_store = agent.codex.model_store.clone();
         let configured = || server.mcp_server_names(&self.roots[0]);
         let servers = if host_tools.is_some() {
             Overrides(confined::mcp_servers_off(configured().await?))
@@ -88,7 +95,8 @@ impl Setup {
         let limits = last_choice.map(|choice| choice.limits.0.clone()).unwrap_or_default();
         let overrides = servers.0.into_iter().chain(limits).collect();
         let is_new = matches!(origin, Origin::New);
-        let settings = Settings { roots: self.roots.clone(), overrides, host_tools, ..Settings::default() };
+        let settings =
+            Settings { roots: self.roots.clone(), overrides, host_tools, model_store, ..Settings::default() };
         let opened = Thread::open(server, origin, settings, Arc::clone(watcher)).await;
         let unopened = "The session cannot be opened. Codex stores one from its first prompt on, and lets one program at a time use it";
         let (thread, opened) = if is_new { opened? } else { opened.context(unopened)? };

@@ -143,7 +143,7 @@ impl Server {
         Err(SignInRequired(format!("The sign-in failed: {cause}. Try again, or run `codex login`.")).into())
     }
 
-    pub async fn sign_out(&self) -> Result<()> {
+    pub(super) async fn sign_out(&self) -> Result<()> {
         self.is_signed_in.store(false, Relaxed);
         self.call_as::<Value>("account/logout", Value::Null).await?;
         Ok(())

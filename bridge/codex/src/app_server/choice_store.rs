@@ -3,7 +3,10 @@
 //! It lies in Codex's home, beside the threads: every program that can open a thread finds the same file there, and
 //! Codex's sandbox never lets a command write it.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use dexly_base::machine::{Machine, files};
@@ -108,9 +111,13 @@ impl ChoiceStore {
     }
 
     fn file(&self, thread_id: &str) -> PathBuf {
-        let name: String = thread_id.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').collect();
-        self.folder.join(format!("{}.json", name.to_lowercase()))
+        file_of(&self.folder, thread_id)
     }
+}
+
+pub(super) fn file_of(folder: &Path, thread_id: &str) -> PathBuf {
+    let name: String = thread_id.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').collect();
+    folder.join(format!("{}.json", name.to_lowercase()))
 }
 
 fn parse(bytes: &[u8]) -> Option<Choice> {

@@ -13,7 +13,6 @@ pub struct ConfigValues {
     /// False if Codex's answer had no config that we know how to read.
     pub is_readable: bool,
     pub model: Option<String>,
-    pub model_provider: Option<String>,
     pub effort: Option<String>,
     pub sandbox_mode: Option<String>,
     /// The id of a permission profile.
@@ -48,7 +47,6 @@ impl ConfigValues {
         Self {
             is_readable: answer["config"].is_object(),
             model: field(&config, "model"),
-            model_provider: field(&config, "model_provider"),
             effort: field(&config, "model_reasoning_effort"),
             sandbox_mode: field(&config, "sandbox_mode"),
             default_permissions: field(&config, "default_permissions"),

@@ -25,6 +25,7 @@ mod grant;
 mod host_tools;
 mod items;
 mod launcher;
+mod model_store;
 mod notice;
 mod open_questions;
 mod overrides;
@@ -36,7 +37,9 @@ mod renewal;
 mod router;
 mod runtime;
 mod server;
+mod server_folders;
 mod signed_in;
+mod start_config;
 mod stored_messages;
 mod sub_agent_turns;
 mod sub_agents;
@@ -59,6 +62,7 @@ pub use self::{
     host_tools::HostTools,
     items::{KILLED, touched_paths},
     launcher::{Codex, InUse},
+    model_store::{ModelChoice, STANDARD_TIER},
     notice::{Notice, RecentNotices, Severity},
     overrides::Overrides,
     overwrites::Overwritten,

@@ -1,6 +1,7 @@
 //! One Codex process, and calls to it.
 
 use std::{
+    collections::HashSet,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -74,6 +75,8 @@ pub struct Server {
     pub(super) login_at_start: StoredLogin,
     pub(super) is_signed_in: AtomicBool,
     is_retired: AtomicBool,
+    /// Codex keeps its lock on a thread for a while after that is closed.
+    pub(super) threads_opened: Mutex<HashSet<String>>,
 }
 
 impl Server {
@@ -87,6 +90,7 @@ impl Server {
             login_at_start,
             is_signed_in: AtomicBool::new(false),
             is_retired: AtomicBool::new(false),
+            threads_opened: Mutex::default(),
         })
     }
 
@@ -101,6 +105,10 @@ impl Server {
 
     pub fn is_running(&self) -> bool {
         lock(&self.routes).exit.is_none()
+    }
+
+    pub(super) fn has_open_thread(&self) -> bool {
+        !lock(&self.routes).owners.is_empty()
     }
 
     /// It is replaced once no call uses it. Codex reads its login once, so only a new process is sure to see a new one.
@@ -129,13 +137,8 @@ impl Server {
 
     /// The names of the MCP servers that the user's and the project's config have.
     pub async fn mcp_server_names(&self, cwd: &str) -> Result<Vec<String>> {
-        let config = self.config_values(Some(cwd)).await?;
+        let config = ConfigValues::read(&self.read_config(Some(cwd)).await?, &Overrides::default());
         Ok(config.mcp_servers.keys().cloned().collect())
-    }
-
-    pub(super) async fn config_values(&self, cwd: Option<&str>) -> Result<ConfigValues> {
-        let answer = self.read_config(cwd).await?;
-        Ok(ConfigValues::read(&answer, &Overrides::default()))
     }
 
     /// The config in `cwd`, with its layers. As plain JSON, since a thread's overrides are merged into it.

@@ -29,9 +29,14 @@ pub trait ThreadUser {
 }
 
 impl Codex {
-    /// The running, signed-in Codex.
+    /// The signed-in Codex that runs with the present config.
     pub async fn server(&self) -> Result<InUse> {
-        let server = self.running().await?;
+        self.server_for(None).await
+    }
+
+    /// As `server`, unless an earlier Codex has the thread.
+    pub async fn server_for(&self, thread_id: Option<&str>) -> Result<InUse> {
+        let server = self.running_for(thread_id).await?;
         let Err(error) = self.check_login(&server).await else { return Ok(server) };
         // It may have tried to renew as it started, at the same time as another Codex.
         let may_have_lost_race = self.login == Login::Any && server.login.is_chatgpt();
@@ -41,7 +46,7 @@ impl Codex {
         }
         self.recover(server, error).await?;
 
-        let server = self.running().await?;
+        let server = self.running_for(thread_id).await?;
         let Err(error) = self.check_login(&server).await else { return Ok(server) };
         self.release(server).await;
         Err(error)
@@ -56,9 +61,13 @@ impl Codex {
     }
 
     /// For what may be done twice. It is done again if Codex ends meanwhile, as one that has frozen does.
-    pub async fn retry_once<T, F: Future<Output = Result<T>>>(&self, work: impl Fn(InUse) -> F) -> Result<T> {
-        match work(self.server().await?).await {
-            Err(error) if error.is::<Ended>() => work(self.server().await?).await,
+    pub async fn retry_once<T, F: Future<Output = Result<T>>>(
+        &self,
+        thread_id: Option<&str>,
+        work: impl Fn(InUse) -> F,
+    ) -> Result<T> {
+        match work(self.server_for(thread_id).await?).await {
+            Err(error) if error.is::<Ended>() => work(self.server_for(thread_id).await?).await,
             outcome => outcome,
         }
     }
@@ -91,7 +100,7 @@ impl Codex {
     /// Stops a Codex that is not signed in, unless another call uses it.
     async fn release(&self, server: InUse) {
         drop(server);
-        self.stop_if_unused().await;
+        self.stop_unneeded().await;
     }
 
     /// After work on `in_use` has failed with `error`. Succeeds if its login was refused and there is now another, with

@@ -10,6 +10,7 @@ use dexly_schema::codex::{
     ThreadStartParams, ThreadStartResponse,
 };
 use dexly_schema::extensions::StopCause;
+use serde_json::Value;
 
 use super::{
     access::Access,
@@ -18,9 +19,11 @@ use super::{
     event::Observer,
     grant::Grant,
     host_tools::HostTools,
+    model_store::{ModelChoice, ModelStore},
     overrides::Overrides,
     owner, permission_profile,
     server::Server,
+    server_folders,
     thread_file::StoredThread,
 };
 
@@ -34,6 +37,16 @@ pub enum Origin {
     Fork { id: String, last_turn_id: Option<String> },
 }
 
+impl Origin {
+    /// The thread that is resumed or forked.
+    pub fn thread_id(&self) -> Option<&str> {
+        match self {
+            Self::New => None,
+            Self::Stored { id, .. } | Self::Fork { id, .. } => Some(id),
+        }
+    }
+}
+
 /// What a thread is opened with.
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -45,6 +58,8 @@ pub struct Settings {
     pub overrides: Overrides,
     /// In place of its shell and its files.
     pub host_tools: Option<HostTools>,
+    /// Has the model that a stored thread or a fork keeps.
+    pub model_store: Option<ModelStore>,
 }
 
 /// Its holder runs one piece of work at a time. Anyone may use a copy of `control`.
@@ -59,15 +74,33 @@ pub struct Opened {
     pub model: String,
     pub effort: Option<String>,
     pub service_tier: Option<String>,
+    /// The model that it has had before, or that its parent has.
+    pub kept: Option<ModelChoice>,
     cwd: String,
     access: Access,
 }
 
-/// Where a fork's history goes.
-struct Provider {
-    name: String,
-    /// The thread's model, if the config's is for another provider.
-    model: Option<String>,
+/// What a stored thread or a fork takes over. Left to itself, Codex gives a fork the config's model and provider, and so
+/// sends its whole history there.
+#[derive(Default)]
+struct Inherited {
+    provider: Option<String>,
+    model: Option<ModelChoice>,
+}
+
+/// Codex's answers about the config in one folder.
+struct FolderConfig {
+    folder: Option<String>,
+    config: Value,
+    requirements: Value,
+}
+
+impl FolderConfig {
+    async fn read(server: &Server, folder: Option<String>) -> Result<Self> {
+        let (config, requirements) =
+            tokio::try_join!(server.read_config(folder.as_deref()), server.read_requirements())?;
+        Ok(Self { folder, config, requirements })
+    }
 }
 
 impl From<ThreadStartResponse> for Opened {
@@ -78,6 +111,7 @@ impl From<ThreadStartResponse> for Opened {
             model: answer.model,
             effort: answer.reasoning_effort.map(Into::into),
             service_tier: answer.service_tier,
+            kept: None,
             cwd: answer.cwd.into(),
             access: Access {
                 sandbox: answer.sandbox,
@@ -93,7 +127,7 @@ impl Thread {
     pub async fn open(
         server: &Arc<Server>,
         origin: Origin,
-        settings: Settings,
+        mut settings: Settings,
         observer: Arc<impl Observer>,
     ) -> Result<(Self, Opened)> {
         if let Origin::Stored { id, wants_history: true } = &origin
@@ -101,10 +135,27 @@ impl Thread {
         {
             index_ancestors(server, id).await?;
         }
-        let opened = match &origin {
-            Origin::Stored { id, .. } => resume(server, id, &origin, &settings).await?,
-            _ => ask_to_open(server, &origin, &settings).await?,
+        let stored = match &origin {
+            Origin::New => None,
+            // Resuming it gives the better error.
+            Origin::Stored { id, .. } => StoredThread::read(server, id).await.ok(),
+            Origin::Fork { id, .. } => Some(StoredThread::read(server, id).await?),
         };
+        let folder = settings.roots.first().cloned().or_else(|| stored.as_ref()?.cwd.clone());
+        let config = FolderConfig::read(server, folder).await?;
+        if let Some(folder) = &config.folder {
+            settings.overrides = server_folders::anchored(&settings.overrides, &config.config, Path::new(folder));
+        }
+        let inherited = match &stored {
+            Some(stored) => inherit(stored, &origin, &settings, &config).await,
+            None => Inherited::default(),
+        };
+        let mut opened = match &origin {
+            Origin::Stored { id, .. } => resume(server, id, &origin, &settings, &inherited).await?,
+            _ => ask_to_open(server, &origin, &settings, &inherited).await?,
+        };
+        opened.kept = inherited.model;
+        lock(&server.threads_opened).insert(opened.stored.id.clone());
         let control = Control::new(server, opened.stored.id.clone(), settings.host_tools);
         let incoming = lock(&server.routes).claim(&control.id);
         tokio::spawn(owner::own(control.clone(), observer, incoming));
@@ -112,7 +163,7 @@ impl Thread {
         // Only Codex knows the folder of a stored thread that was given none.
         let mut roots = vec![opened.cwd.clone()];
         roots.extend(settings.roots.into_iter().skip(1));
-        match read_grant(&control, roots, &settings.overrides, opened.access.clone()).await {
+        match read_grant(&control, roots, config, &settings.overrides, opened.access.clone()).await {
             Ok(grant) => Ok((Self { control, grant }, opened)),
             Err(error) => {
                 server.unload(&control.id).await;
@@ -159,7 +210,13 @@ async fn index_ancestors(server: &Server, id: &str) -> Result<()> {
 }
 
 /// Codex takes up an active goal as soon as its thread is resumed, so that is paused first.
-async fn resume(server: &Server, id: &str, origin: &Origin, settings: &Settings) -> Result<Opened> {
+async fn resume(
+    server: &Server,
+    id: &str,
+    origin: &Origin,
+    settings: &Settings,
+    inherited: &Inherited,
+) -> Result<Opened> {
     ensure!(lock(&server.routes).sub_agents.root_of(id) == id, "It is a sub-agent of a thread that is open");
     // It refuses where goals are switched off.
     let goal = server.call(ThreadGoalGetParams { thread_id: id.to_owned() }).await.ok().and_then(|answer| answer.goal);
@@ -169,7 +226,7 @@ async fn resume(server: &Server, id: &str, origin: &Origin, settings: &Settings)
     }
     // What it said before it was last closed is no news.
     lock(&server.routes).take_unclaimed(id);
-    let opened = ask_to_open(server, origin, settings).await;
+    let opened = ask_to_open(server, origin, settings, inherited).await;
     if opened.is_err() && has_active_goal {
         // Another program has the thread, and the goal is that program's.
         let _ = set_goal_status(server, id, ThreadGoalStatus::Active).await;
@@ -177,13 +234,19 @@ async fn resume(server: &Server, id: &str, origin: &Origin, settings: &Settings)
     opened
 }
 
-async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> Result<Opened> {
+async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings, inherited: &Inherited) -> Result<Opened> {
     // A thread that starts with the right to write makes Codex trust its folder, and run that folder's config.
     let sandbox = Some(SandboxMode::ReadOnly);
-    let config = Some(settings.overrides.dotted());
+    let kept = inherited.model.as_ref();
+    let mut overrides = settings.overrides.clone();
+    if let Some(effort) = kept.and_then(|kept| kept.effort.as_deref()) {
+        overrides.set("model_reasoning_effort", effort.into());
+    }
+    let config = Some(overrides.dotted());
     let cwd = settings.roots.first().cloned();
     let runtime_workspace_roots = (!settings.roots.is_empty()).then(|| absolute(&settings.roots));
-    let model = settings.model.clone();
+    let model = settings.model.clone().or(kept.map(|kept| kept.model.clone()));
+    let service_tier = kept.and_then(|kept| kept.service_tier.clone());
     let base_instructions = settings.base_instructions.clone();
     let developer_instructions = settings.developer_instructions.clone();
 
@@ -209,7 +272,10 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
                 config,
                 cwd,
                 runtime_workspace_roots,
+                // Codex restores the model, its provider and its effort, but none of them if it is given one.
+                model_provider: inherited.provider.clone().filter(|_| model.is_some()),
                 model,
+                service_tier,
                 base_instructions,
                 developer_instructions,
                 exclude_turns: Some(!wants_history),
@@ -218,14 +284,15 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
             server.call_reading(params).await?
         }
         Origin::Fork { id, last_turn_id } => {
-            let provider = provider_of(server, id, cwd.as_deref()).await?;
+            let provider = inherited.provider.clone().context("Codex does not name the thread's provider")?;
             let params = ThreadForkParams {
                 sandbox,
                 config,
                 cwd,
                 runtime_workspace_roots,
-                model: model.or(provider.model),
-                model_provider: Some(provider.name),
+                model,
+                model_provider: Some(provider),
+                service_tier,
                 base_instructions,
                 developer_instructions,
                 exclude_turns: Some(true),
@@ -238,26 +305,35 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings) -> R
     Ok(answer.into())
 }
 
-/// Left to itself, Codex sends a fork's whole history to the config's provider, which may not be the thread's.
-async fn provider_of(server: &Server, id: &str, cwd: Option<&str>) -> Result<Provider> {
-    let stored = StoredThread::read(server, id).await?;
-    let name = stored.model_provider.clone().context("Codex does not name the thread's provider")?;
-    let configured = server.config_values(cwd).await?.model_provider;
-    let model = if name == configured.as_deref().unwrap_or(DEFAULT_PROVIDER) {
-        None
-    } else if stored.model.is_some() {
-        stored.model
-    } else {
-        stored.last_turn().await.and_then(|turn| turn.model)
+async fn inherit(stored: &StoredThread, origin: &Origin, settings: &Settings, config: &FolderConfig) -> Inherited {
+    let provider = stored.model_provider.clone();
+    let configured_provider = config.config["config"]["model_provider"].as_str().unwrap_or(DEFAULT_PROVIDER);
+    // A confined Codex knows only the config's provider, to which another's model means nothing.
+    let is_confined_resume = settings.host_tools.is_some() && matches!(origin, Origin::Stored { .. });
+    if is_confined_resume && provider.as_deref() != Some(configured_provider) {
+        return Inherited::default();
+    }
+    let last = match &settings.model_store {
+        Some(store) => store.last(stored).await,
+        None => None,
     };
-    Ok(Provider { name, model })
+    let named_by_codex = stored.model.clone().filter(|_| matches!(origin, Origin::Fork { .. }));
+    let model = last.or(named_by_codex.map(|model| ModelChoice { model, effort: None, service_tier: None }));
+    Inherited { provider, model }
 }
 
-async fn read_grant(control: &Control, roots: Vec<String>, overrides: &Overrides, current: Access) -> Result<Grant> {
+async fn read_grant(
+    control: &Control,
+    roots: Vec<String>,
+    mut config: FolderConfig,
+    overrides: &Overrides,
+    current: Access,
+) -> Result<Grant> {
     let cwd = &roots[0];
-    let (config, requirements) =
-        tokio::try_join!(control.server.read_config(Some(cwd)), control.server.read_requirements())?;
-    let configured = Configured::read(&config, &requirements, overrides, Path::new(cwd));
+    if config.folder.as_ref() != Some(cwd) {
+        config = FolderConfig::read(&control.server, Some(cwd.clone())).await?;
+    }
+    let configured = Configured::read(&config.config, &config.requirements, overrides, Path::new(cwd));
     let mut grant = Grant { roots, configured, current, is_unused: true };
     grant.select_profile(control).await?;
     Ok(grant)

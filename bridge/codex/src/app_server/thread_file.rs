@@ -13,7 +13,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::task;
 
-use super::{access::Access, config_values::workspace_write_of, server::Server};
+use super::{
+    access::Access,
+    config_values::workspace_write_of,
+    model_store::{Dated, ModelChoice},
+    server::Server,
+};
 
 /// Just enough of the answer to `thread/read`, so that what a newer Codex adds cannot hide it.
 #[derive(Deserialize)]
@@ -22,6 +27,7 @@ pub struct StoredThread {
     /// In Codex's own spelling.
     pub id: String,
     pub path: Option<PathBuf>,
+    pub cwd: Option<String>,
     pub model_provider: Option<String>,
     /// Codex 0.149.1 leaves it out.
     pub model: Option<String>,
@@ -45,12 +51,17 @@ impl StoredThread {
         let path = self.path.clone()?;
         task::spawn_blocking(move || last_turn(&path)).await.ok()?
     }
+
+    /// What its last turn has used.
+    pub(super) async fn last_model(&self) -> Option<Dated> {
+        let path = self.path.clone()?;
+        task::spawn_blocking(move || last_model(&path)).await.ok()?
+    }
 }
 
 pub struct LastTurn {
     pub access: Access,
     pub is_planning: bool,
-    pub model: Option<String>,
 }
 
 fn last_turn(thread_file: &Path) -> Option<LastTurn> {
@@ -63,11 +74,32 @@ fn last_turn(thread_file: &Path) -> Option<LastTurn> {
         }
     }
     let context = last?;
-    Some(LastTurn {
-        access: access(&context)?,
-        is_planning: context["collaboration_mode"]["mode"] == "plan",
-        model: context["model"].as_str().map(str::to_owned),
-    })
+    Some(LastTurn { access: access(&context)?, is_planning: context["collaboration_mode"]["mode"] == "plan" })
+}
+
+fn last_model(thread_file: &Path) -> Option<Dated> {
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let mut last_context = None;
+    let mut last_settings = Value::Null;
+    for line in BufReader::new(File::open(thread_file).ok()?).lines().map_while(Result::ok) {
+        let ([kind, payload, timestamp], _) = fields::pick(&line, ["type", "payload", "timestamp"]);
+        match fields::read::<String>(kind).as_deref() {
+            Some("turn_context") => {
+                last_context = fields::read::<Value>(payload).zip(fields::read::<String>(timestamp))
+            }
+            Some("event_msg") if line.contains(r#""type":"thread_settings_applied""#) => {
+                last_settings = fields::read(payload).unwrap_or_default();
+            }
+            _ => {}
+        }
+    }
+    let (context, timestamp) = last_context?;
+    let choice = ModelChoice {
+        model: text(&context["model"])?,
+        effort: text(&context["effort"]),
+        service_tier: text(&last_settings["thread_settings"]["service_tier"]),
+    };
+    Some(Dated::new(choice, humantime::parse_rfc3339(&timestamp).ok()?))
 }
 
 fn access(context: &Value) -> Option<Access> {

@@ -18,11 +18,12 @@ use super::{
     tools::{Reply, Start},
 };
 use crate::app_server::{
-    Choice, ChoiceStore, Codex, Ending, InUse, Origin, Overrides, RecentNotices, Settings, Thread, ThreadUser, Work,
+    Choice, ChoiceStore, Codex, Ending, InUse, ModelChoice, Origin, Overrides, RecentNotices, Settings, Thread,
+    ThreadUser, Work,
     access::{Access, READ_ONLY},
 };
 
-/// Codex restores these as it resumes a thread, but none of them if it is given one.
+/// A thread that is resumed keeps the ones that it had last, which an editor may have changed.
 const RESTORED_SETTINGS: [&str; 3] = ["model", "model_provider", "model_reasoning_effort"];
 
 pub struct Threads {
@@ -40,6 +41,7 @@ struct OpenedThread {
     server: InUse,
     thread: Thread,
     observer: Arc<ThreadObserver>,
+    model: ModelChoice,
 }
 
 /// One call, which has its thread to itself.
@@ -72,20 +74,20 @@ impl Threads {
             overrides: overrides.clone(),
             ..Settings::default()
         };
-        let OpenedThread { server, thread, observer } = self.open(Origin::New, settings, caller).await?;
+        let OpenedThread { server, thread, observer, model } = self.open(Origin::New, settings, caller).await?;
         let reservation = self.cache.reserve(&thread.control.id);
         let mut loaded = reservation.lock().await;
 
         let access = first_access(&thread.grant.configured, &input, &overrides);
         let thread = LoadedThread::new(thread, observer, access).await?;
-        self.remember(&thread, overrides, caller).await;
+        tokio::join!(self.remember(&thread, overrides, caller), self.remember_model(&thread, model, caller));
         self.run(server, loaded.insert(thread), input.prompt, input.images, caller).await
     }
 
     pub async fn reply(&self, id: &str, input: Reply, caller: &Arc<Caller>) -> Result<String> {
         let reservation = self.cache.reserve(id);
         let mut loaded = reservation.lock().await;
-        let server = self.codex.server().await?;
+        let server = self.codex.server_for(Some(id)).await?;
         let (server, thread) = match loaded.take() {
             Some(thread) if thread.is_on(&server) => (server, thread),
             _ => {
@@ -98,6 +100,7 @@ impl Threads {
 
     pub async fn unload_oldest(&self) {
         self.cache.trim().await;
+        self.codex.stop_unneeded().await;
     }
 
     fn folder(&self, cwd: Option<&str>) -> Result<String> {
@@ -120,6 +123,14 @@ impl Threads {
         }
     }
 
+    async fn remember_model(&self, thread: &LoadedThread, model: ModelChoice, caller: &Caller) {
+        if let Some(store) = &self.codex.model_store
+            && let Err(error) = store.save(thread.id(), model).await
+        {
+            caller.add_note(format!("The thread's model cannot be stored, and may differ after a restart: {error:#}"));
+        }
+    }
+
     async fn run(
         &self,
         server: InUse,
@@ -137,27 +148,31 @@ impl Threads {
     async fn open(&self, origin: Origin, mut settings: Settings, caller: &Arc<Caller>) -> Result<OpenedThread> {
         // A goal makes Codex start turn after turn, which no caller would see.
         settings.overrides.set("features.goals", false.into());
+        settings.model_store = self.codex.model_store.clone();
         let open = |server: InUse| {
             let origin = origin.clone();
             let settings = settings.clone();
             let observer = Arc::new(ThreadObserver::new(caller, Arc::clone(&self.recent_notices)));
             async move {
-                let (thread, _) = Thread::open(&server, origin, settings, Arc::clone(&observer)).await?;
-                Ok(OpenedThread { server, thread, observer })
+                let (thread, opened) = Thread::open(&server, origin, settings, Arc::clone(&observer)).await?;
+                let model = ModelChoice::new(opened.model, opened.effort, opened.service_tier);
+                Ok(OpenedThread { server, thread, observer, model })
             }
         };
-        self.codex.retry_once(open).await
+        self.codex.retry_once(origin.thread_id(), open).await
     }
 
     async fn resume(&self, id: &str, caller: &Arc<Caller>) -> Result<(InUse, LoadedThread)> {
-        let last_choice =
-            self.codex.retry_once(|server| async move { Ok(self.choice_store.last(&server, id).await) }).await?;
+        let last_choice = self
+            .codex
+            .retry_once(Some(id), |server| async move { Ok(self.choice_store.last(&server, id).await) })
+            .await?;
         let stored_limits = last_choice.as_ref().map(|choice| choice.limits.clone());
         let mut overrides = lock(&self.configs).get(id).cloned().or(stored_limits).unwrap_or_default();
         overrides.0.retain(|key, _| !RESTORED_SETTINGS.contains(&key.as_str()));
 
         let origin = Origin::Stored { id: id.to_owned(), wants_history: false };
-        let OpenedThread { server, thread, observer } = self
+        let OpenedThread { server, thread, observer, .. } = self
             .open(origin, Settings { overrides, ..Settings::default() }, caller)
             .await
             .context("The thread cannot be resumed; check `threadId`, or start a new one with `codex`")?;
@@ -179,7 +194,7 @@ impl ThreadUser for RunningCall<'_> {
     }
 
     async fn reconnect(&mut self) -> Result<InUse> {
-        let server = self.threads.codex.server().await?;
+        let server = self.threads.codex.server_for(Some(self.thread.id())).await?;
         if self.thread.is_on(&server) {
             return Ok(server);
         }

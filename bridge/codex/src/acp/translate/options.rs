@@ -6,7 +6,7 @@ use dexly_schema::{
 };
 
 use super::mode::Mode;
-use crate::app_server::{Configured, Opened, Preferences};
+use crate::app_server::{Configured, ModelChoice, Opened, Preferences, STANDARD_TIER};
 
 pub const MODE: &str = "mode";
 const MODEL: &str = "model";
@@ -17,9 +17,8 @@ const WORK: &str = "default";
 const FAST: &str = "fast_mode";
 const ON: &str = "on";
 const OFF: &str = "off";
-/// The service tier that Codex calls fast, and the one that stands for none.
+/// The service tier that Codex calls fast.
 const FAST_TIER: &str = "priority";
-const STANDARD_TIER: &str = "default";
 /// As an effort: none is sent. As a model: the model and the effort that a new session has.
 const UNSET: &str = "default";
 
@@ -37,13 +36,29 @@ pub struct Choices {
 impl Choices {
     /// Those of a session that has just opened.
     pub fn first(mode: Mode, opened: &Opened, is_confined: bool) -> Self {
-        Self {
+        let mut choices = Self {
             mode,
             model: opened.model.clone(),
             effort: opened.effort.clone(),
             is_planning: false,
             service_tier: opened.service_tier.clone(),
             is_confined,
+        };
+        if let Some(kept) = opened.kept.clone() {
+            choices.keep(kept);
+        }
+        choices
+    }
+
+    pub fn model_choice(&self) -> ModelChoice {
+        ModelChoice::new(self.model.clone(), self.effort.clone(), self.service_tier.clone())
+    }
+
+    pub fn keep(&mut self, kept: ModelChoice) {
+        self.model = kept.model;
+        self.effort = kept.effort;
+        if kept.service_tier.is_some() {
+            self.service_tier = kept.service_tier;
         }
     }
 

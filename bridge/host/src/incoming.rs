@@ -203,6 +203,9 @@ impl Dispatcher {
                 Work::Authenticate(self.agent(&typed::<AuthenticateAgentRequest>(request).params.agent_id)?)
             }
             Action::HostFolder => Work::Folder(typed::<FolderRequest>(request).params.path),
+            Action::HostCommands | Action::HostStopCommand => {
+                return Err(Failure::new(ErrorCode::Unsupported, "This host does not track commands."));
+            }
             Action::HostUpdate => {
                 let params = typed::<UpdateRequest>(request).params;
                 let not_exact = |_| Failure::invalid_request("/params/version must be an exact version such as 2.1.0");

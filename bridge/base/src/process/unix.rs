@@ -18,7 +18,11 @@ use std::{
     time::Duration,
 };
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
+    process::{WaitId, WaitIdOptions, waitid},
+};
 use signal_hook::iterator::Signals;
 
 use super::{
@@ -39,11 +43,20 @@ static SESSIONS: Mutex<BTreeMap<Pid, Vec<u8>>> = Mutex::new(BTreeMap::new());
 
 /// Our own session, and those of the children that a wrapper script had started before it became us.
 static INHERITED: LazyLock<BTreeSet<Pid>> = LazyLock::new(|| {
+    // Reading the whole table would hold up the first start by milliseconds.
+    if !has_children() {
+        return BTreeSet::from([table::own_session()]);
+    }
     let table = system::processes();
     let own = table.iter().filter(|process| process.pid == std::process::id() as Pid).collect();
     let family = table::with_descendants(&table, own);
     table.iter().filter(|process| family.contains_key(&process.pid)).map(|process| process.session).collect()
 });
+
+fn has_children() -> bool {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    !matches!(waitid(WaitId::All, options), Err(Errno::CHILD))
+}
 
 pub struct Members {
     root: Pid,

@@ -1,6 +1,6 @@
 //! Codex's own sign-in. We at most pass a credential on, and Codex stores it.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use dexly_agents::codex::{login::StoredLogin, sign_in_advice};
@@ -43,7 +43,8 @@ pub struct BrowserLogin {
 
 impl Server {
     pub(super) async fn check_login(&self, login: Login) -> Result<()> {
-        if self.is_signed_in.load(Relaxed) {
+        let mut is_signed_in = self.is_signed_in.lock().await;
+        if *is_signed_in {
             return Ok(());
         }
         let advice = match login {
@@ -51,7 +52,7 @@ impl Server {
             Login::ChatGpt => self.check_chatgpt_login().await?,
         };
         let Some(advice) = advice else {
-            self.is_signed_in.store(true, Relaxed);
+            *is_signed_in = true;
             return Ok(());
         };
         // With a broken config Codex runs on its defaults, which need a login.
@@ -144,7 +145,7 @@ impl Server {
     }
 
     pub(super) async fn sign_out(&self) -> Result<()> {
-        self.is_signed_in.store(false, Relaxed);
+        *self.is_signed_in.lock().await = false;
         self.call_as::<Value>("account/logout", Value::Null).await?;
         Ok(())
     }

@@ -73,7 +73,8 @@ pub struct Server {
     pub(super) routes: Arc<Mutex<Routes>>,
     pub limits: Limits,
     pub(super) login_at_start: StoredLogin,
-    pub(super) is_signed_in: AtomicBool,
+    /// Held during the check, since Codex answers two checks one after the other.
+    pub(super) is_signed_in: tokio::sync::Mutex<bool>,
     is_retired: AtomicBool,
     /// Codex keeps its lock on a thread for a while after that is closed.
     pub(super) threads_opened: Mutex<HashSet<String>>,
@@ -88,7 +89,7 @@ impl Server {
             routes,
             limits,
             login_at_start,
-            is_signed_in: AtomicBool::new(false),
+            is_signed_in: false.into(),
             is_retired: AtomicBool::new(false),
             threads_opened: Mutex::default(),
         })

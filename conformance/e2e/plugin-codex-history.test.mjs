@@ -11,38 +11,11 @@ import { until } from "../rig/scratch.mjs";
 const CONFIG = { requireChatgptLogin: false };
 const waitsFor = (name) => `until [ -e ${name} ]; do sleep 0.1; done`;
 
-function helpers(mode) {
-  const { page, button, choose, scratch } = mode;
-  return {
-    async newSession() {
-      await button("New session").click();
-      await choose(/^(Standard mode|Codex Mode)$/, /Codex Mode/);
-    },
-    /** Sends a prompt that starts with this word, and returns those of all that Codex then holds. */
-    async ask(word) {
-      await mode.turn(`${word}\n${seq([{ deltas: [word, "-ANSWERED"] }])}`, `${word}-ANSWERED`);
-      return mode.heard();
-    },
-    async branchAt(index, later) {
-      await page.getByRole("button", { name: "Branch into a new conversation", disabled: false }).nth(index).click();
-      await page.getByText(later).first().waitFor({ state: "detached" });
-    },
-    make: (name, text = "") => scratch.write(join(scratch.workspace, name), text),
-    select: (name) => choose(/Access mode/, name),
-  };
-}
-
 test("Codex Mode's history", async (t) => {
   const mode = await openCodexMode(t);
   const { scratch, page, say, sees, stop, turn, idle, made, look, lastInput } = mode;
-  const { newSession, ask, branchAt, make } = helpers(mode);
+  const { newSession, ask, branchAt, make, steer } = mode;
   const reopen = (name) => mode.restart(CONFIG).then(() => mode.openSession(name));
-  const steer = (text) =>
-    page
-      .getByRole("textbox")
-      .last()
-      .fill(text)
-      .then(() => page.keyboard.press("Control+Enter"));
 
   await t.test("a stopped first reply outlasts a restart, and a branch at it has the same history", async () => {
     await mode.restart(CONFIG);
@@ -107,17 +80,19 @@ test("Codex Mode's history", async (t) => {
     await reopen(/WORKS/);
     await turn("LOST", /its file is gone/);
     await look("lost");
+    await turn("/review INSPECT", /a command goes alone/);
+    assert.match(lastInput(), /INSPECT/);
+    assert.doesNotMatch(lastInput(), /\/review|WORKS/);
     assert.deepEqual(await ask("ONWARD"), ["ONWARD"]);
     assert.match(lastInput(), /user: WORKS.*assistant: [^"]*WORKS-ANSWERED.*user: AGAIN/);
-    assert.doesNotMatch(lastInput(), /LOST/);
+    assert.doesNotMatch(lastInput(), /LOST|\/review/);
     assert.deepEqual(await ask("FURTHER"), ["ONWARD", "FURTHER"]);
   });
 
   await t.test("what is selected runs, or is refused; a refused prompt is never sent later", async () => {
     await newSession();
     await ask("CHOICE");
-    const sessionId = JSON.parse(scratch.read(".dsh/embedded-codex/deliveries.jsonl").split("\n").at(-1)).reference
-      .sessionId;
+    const sessionId = mode.lastSessionId();
     const { groups } = await mode.api("session.models", { sessionId });
     const select = (provider, model, more) => mode.api("session.selectModel", { sessionId, provider, model, ...more });
     const ran = () => [mode.modelRequests().at(-1).model, mode.modelRequests().at(-1).reasoning?.effort];
@@ -127,6 +102,14 @@ test("Codex Mode's history", async (t) => {
     await ask("OTHER");
     assert.deepEqual(ran(), [other, "high"]);
     await reopen(/CHOICE/);
+    await ask("RESUMED");
+    assert.deepEqual(ran(), [other, "high"]);
+    const branch = await mode.api("session.fork", { sessionId });
+    const { current } = await mode.api("session.models", branch);
+    assert.deepEqual(current, { provider: "codex", model: other, reasoningEffort: "high" });
+    await mode.api("session.prompt", { ...branch, mode: "queue", content: [{ type: "text", text: "BRANCHED" }] });
+    await until(() => lastInput().includes("BRANCHED"), "the branch's prompt");
+    assert.deepEqual(ran(), [other, "high"]);
     await select("codex", "default");
     await ask("USUAL");
     assert.deepEqual(ran(), usual);
@@ -136,14 +119,15 @@ test("Codex Mode's history", async (t) => {
     await turn("REFUSED", /Codex Mode runs only Codex's models/);
     await look("other-model");
     await select("codex", "default");
-    assert.deepEqual(await ask("LAST"), ["CHOICE", "OTHER", "USUAL", "LAST"]);
+    assert.deepEqual(await ask("LAST"), ["CHOICE", "OTHER", "RESUMED", "USUAL", "LAST"]);
+    await sees("Not sent to Codex: “REFUSED”.");
   });
 });
 
 test("Codex Mode's commands, approvals and cards", async (t) => {
   const mode = await openCodexMode(t);
   const { scratch, page, button, say, sees, turn, idle, made, look } = mode;
-  const { ask, make, select } = helpers(mode);
+  const { ask, make, select } = mode;
   await mode.restart(CONFIG);
   await mode.choose("Standard mode", /Codex Mode/);
 
@@ -184,6 +168,21 @@ test("Codex Mode's commands, approvals and cards", async (t) => {
     for (const name of [/Edit.*a\.txt/, /delete.*b\.txt/, /Write.*c\.txt/, /move.*old\.txt → new\.txt/])
       await button(name).waitFor();
     await look("patch");
+  });
+
+  await t.test("an overwrite shows what would be lost, in its approval and on its card", async () => {
+    make("kept.txt", "precious words\n");
+    await select("Read Only");
+    await say(seq([{ patch: "*** Add File: kept.txt\n+other words" }], [{ deltas: ["Over", "written"] }]));
+    await sees(/Overwrite kept\.txt.*precious words/s);
+    await button("Allow once").click();
+    await sees(/^Overwritten/);
+    await idle();
+    await button(/overwrite.*kept\.txt/).click({ position: { x: 5, y: 5 } });
+    await sees("precious words");
+    await look("overwrite");
+    assert.equal(scratch.read(join(scratch.workspace, "kept.txt")), "other words\n");
+    await select("Ask for approval");
   });
 
   await t.test("/goal sets Codex's own goal", async () => {
@@ -240,15 +239,20 @@ test("Codex Mode's commands, approvals and cards", async (t) => {
     await sees("Left running");
     await idle();
     assert.notDeepEqual(scratch.running(/^sleep 614/), []);
+    const stops = await page.getByText("Stopped, since you narrowed the access.").count();
     await select("Read Only");
     await until(() => scratch.running(/^sleep 614/).length === 0, "the command to end");
+    await until(
+      async () => (await page.getByText("Stopped, since you narrowed the access.").count()) > stops,
+      "its card",
+    );
   });
 });
 
 for (const release of RELEASES) {
   test(`a session that version ${release} of the plugin stored resumes and branches`, async (t) => {
     const mode = await openCodexMode(t);
-    const { ask, branchAt } = helpers(mode);
+    const { ask, branchAt } = mode;
     restoreSample(mode.scratch, release, "codex-mode");
     await mode.restart(CONFIG);
     await mode.openSession(/OLDER/);

@@ -86,7 +86,7 @@ test("Codex Mode", async (t) => {
     await button(/^Stop/).click();
     await until(() => !isSleeping(), "the command to end");
     await idle();
-    await sees("Stopped.");
+    await sees("Stopped, since you stopped the turn.");
     assert.equal(await page.getByText("[object Object]").count(), 0);
     await mode.look("stopped");
   });
@@ -252,5 +252,5 @@ test("the calls of harnesses that were only read are made as their source has th
 
 test("a thread reference of a later format is refused", () => {
   const source = { replayState: { response: { codex: { format: 2 } } } };
-  assert.throws(() => new Ledger().reference([{ id: "m", source }]), /newer dsh-embedded-codex/);
+  assert.throws(() => new Ledger().place([{ id: "m", source }]), /newer dsh-embedded-codex/);
 });

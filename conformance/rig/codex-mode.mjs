@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { screenshot, startBrowser } from "./browser.mjs";
-import { scriptCodexModel } from "./codex.mjs";
+import { scriptCodexModel, seq } from "./codex.mjs";
 import { managePlugin, startWeb } from "./harness.mjs";
 import { embeddedTarballs } from "./paths.mjs";
 import { Registry } from "./registry.mjs";
@@ -27,7 +27,7 @@ export async function openCodexMode(t) {
     await page.getByRole("textbox").last().fill(`${text} `);
     await button("Send message").click();
   }
-  return {
+  const mode = {
     scratch,
     page,
     modelRequests,
@@ -35,7 +35,7 @@ export async function openCodexMode(t) {
     idle,
     say,
     api: (method, payload) => web.api(method, payload),
-    stopWeb: () => web.stop(),
+    stopWeb: (signal) => web.stop(signal),
     async restart(config) {
       await web?.stop();
       await scratch.assertNoProcesses(5000);
@@ -65,5 +65,32 @@ export async function openCodexMode(t) {
         .flatMap(({ content }) => content.flatMap(({ text }) => text?.match(/^[A-Z]{3,}/) ?? [])),
     threadFiles: () =>
       readdirSync(scratch.path(".codex/sessions"), { recursive: true }).filter((name) => name.endsWith(".jsonl")),
+    /** The session whose message Codex took in last. */
+    lastSessionId: () =>
+      scratch
+        .read(".dsh/embedded-codex/deliveries.jsonl")
+        .match(/(?<="sessionId":")[^"]+/g)
+        .at(-1),
+    async newSession() {
+      await button("New session").click();
+      await mode.choose(/^(Standard mode|Codex Mode)$/, /Codex Mode/);
+    },
+    /** Sends a prompt that starts with this word, and returns those of all that Codex then holds. */
+    async ask(word) {
+      await mode.turn(`${word}\n${seq([{ deltas: [word, "-ANSWERED"] }])}`, `${word}-ANSWERED`);
+      return mode.heard();
+    },
+    /** Types while a turn runs. */
+    async steer(text, key = "Control+Enter") {
+      await page.getByRole("textbox").last().fill(text);
+      await page.keyboard.press(key);
+    },
+    async branchAt(index, later) {
+      await page.getByRole("button", { name: "Branch into a new conversation", disabled: false }).nth(index).click();
+      await page.getByText(later).first().waitFor({ state: "detached" });
+    },
+    make: (name, text = "") => scratch.write(join(scratch.workspace, name), text),
+    select: (name) => mode.choose(/Access mode/, name),
   };
+  return mode;
 }

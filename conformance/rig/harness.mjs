@@ -33,5 +33,5 @@ export async function startWeb(scratch, env) {
     assert.ok(result.ok, JSON.stringify(result));
     return result.value;
   }
-  return { url, api, stop: () => (child.kill(), child.exited) };
+  return { url, api, stop: (signal) => (child.kill(signal), child.exited) };
 }

@@ -1,5 +1,5 @@
 // @ts-check
-// The harness's permission settings, as a mode of `dexly acp`.
+// The harness's permission settings and plan mode, as options of `dexly acp`.
 
 /** @import { Events } from "./harness.js" */
 /** @import { Options } from "./index.mjs" */
@@ -17,6 +17,18 @@ export function accessOf(events, options) {
   if (sandbox !== "workspace-write" && sandbox !== "danger-full-access") return { mode: "read-only", asks };
   if (sandbox === "danger-full-access" && !asks) return { mode: "full-access", asks };
   return { mode: asks && latest("permission/preset", "preset") === "approve-for-me" ? "auto-review" : "ask", asks };
+}
+
+/**
+ * `/plan` during a turn is logged as the mode only at the next step.
+ * @param {Events} events
+ */
+export function isPlanning(events) {
+  const last = events.findLast(
+    ({ type, data }) => type === "plan/mode" || (type === "command/run" && data.name === "plan"),
+  );
+  if (!last) return false;
+  return last.type === "plan/mode" ? last.data.active === true : last.data.args?.trim() !== "off";
 }
 
 /** @type {Record<string, number>} */

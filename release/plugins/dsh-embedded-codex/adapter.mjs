@@ -3,16 +3,19 @@
 import { accessOf, isNarrower } from "./access.mjs";
 import { callIdOf, standIns } from "./cards.mjs";
 import { Connection } from "./connection.mjs";
+import { Ledger } from "./ledger.mjs";
+import { kindOf } from "./slash.mjs";
 import { Thread } from "./thread.mjs";
 import { eventsOf, ProviderBase } from "./versions.mjs";
 
 /** @import { Ask } from "./feed.mjs" */
-/** @import { Agent, Context, Execution, ModelRequest } from "./harness.js" */
+/** @import { Agent, Context, Execution, Message, ModelRequest } from "./harness.js" */
 /** @import { Options } from "./index.mjs" */
 /** @import { Model } from "../../extension/client/codex.js" */
 
 export const PRESET = "codex";
 const inputModalities = ["text", "image"];
+const isUsers = (/** @type {Message} */ { source }) => source.kind === "user";
 
 // Its members are not `#private`: the harness reaches a service through a proxy.
 export class Adapter extends ProviderBase {
@@ -20,6 +23,9 @@ export class Adapter extends ProviderBase {
   connection;
   /** @type {Map<string, Thread>} */
   threads = new Map();
+  ledger = new Ledger();
+  /** The harness is shutting down, and its services throw. */
+  isStopped = false;
 
   /**
    * @param {Context} context
@@ -39,13 +45,47 @@ export class Adapter extends ProviderBase {
   }
 
   stop() {
+    this.isStopped = true;
+    for (const thread of this.threads.values()) thread.dispose();
     return this.connection?.stop();
   }
 
   /** @param {string} sessionId */
   close(sessionId) {
-    this.threads.get(sessionId)?.close();
+    this.threads.get(sessionId)?.dispose();
     this.threads.delete(sessionId);
+  }
+
+  /**
+   * Nothing for a session of another preset.
+   * @param {Agent | undefined} agent
+   */
+  threadOf(agent) {
+    const { context, ledger } = this;
+    if (!agent || this.isStopped || context.agents.get(agent.id) !== agent) return undefined;
+    if (context.agentPresets.composedPreset(agent.ctx) !== PRESET) return undefined;
+    const thread = this.threads.get(agent.id) ?? new Thread(agent, { context, ledger, connect: () => this.connect() });
+    this.threads.set(agent.id, thread);
+    return thread;
+  }
+
+  /**
+   * The harness would keep a steering message until its next step, when Codex has already taken its own. And it would
+   * keep a queued `/goal pause` until the goal ends.
+   * @param {Agent} agent
+   * @param {{ target: string, inserted: Message[] }} change Of its inbox.
+   */
+  hurry(agent, { target, inserted }) {
+    const thread = this.threadOf(agent);
+    if (!thread) return;
+    const messages = inserted.filter(isUsers);
+    if (target === "next-step") return thread.steer(messages);
+    for (const message of messages.filter((queued) => kindOf(queued) === "report")) {
+      // The inbox gets it only after this event.
+      setTimeout(() => {
+        if (!this.isStopped && agent.status === "running" && agent.inbox.remove(message.id)) agent.steer(message);
+      });
+    }
   }
 
   /** @param {Agent} agent */
@@ -108,8 +148,9 @@ export class Adapter extends ProviderBase {
       yield* this.step(request);
     } catch (error) {
       const thread = request.purpose ? undefined : this.threads.get(request.sessionId);
-      if (thread) thread.shownIn = undefined;
-      const failure = { code: "CODEX", message: error instanceof Error ? error.message : String(error) };
+      const notSent = request.signal?.aborted ? undefined : await thread?.abandon(request.messages);
+      const cause = error instanceof Error ? error.message : String(error);
+      const failure = { code: "CODEX", message: notSent ? `${cause} ${notSent}` : cause };
       yield { type: "finish", reason: { kind: request.signal?.aborted ? "aborted" : "error", failure } };
     }
   }
@@ -119,15 +160,16 @@ export class Adapter extends ProviderBase {
     // Refused a title, the harness uses the prompt's first words.
     if (request.purpose) throw new Error(`Codex does not do the harness's ${request.purpose}.`);
     const agent = this.context.agents.get(request.sessionId);
-    if (!agent || this.context.agentPresets.composedPreset(agent.ctx) !== PRESET) {
+    const thread = this.threadOf(agent);
+    if (!agent || !thread) {
       throw new Error("Codex's models work only in Codex Mode. Choose another model, or start a session in that mode.");
     }
-    const thread = this.threads.get(agent.id) ?? new Thread(agent, this.context.attachments);
-    this.threads.set(agent.id, thread);
     const { messages, signal } = request;
-    if (thread.shownIn !== signal && thread.unsent(messages).length === 0) await thread.catchUp(signal);
-    else if (thread.shownIn !== signal) await this.startTurn(thread, agent, request);
-    for (const message of thread.unsent(messages)) thread.steer(message);
+    if (thread.shownIn === signal) {
+      thread.steer(thread.unsent(messages));
+    } else {
+      await thread.catchUp(request);
+    }
 
     let index = -1;
     /** @type {{ type: "text" | "reasoning", text: string } | undefined} */
@@ -154,13 +196,13 @@ export class Adapter extends ProviderBase {
         }
       } else if (event.type === "end") {
         if (event.error) throw event.error;
-        // What came too late to steer.
+        // The prompt, and after it what could not steer its turn.
         if (thread.unsent(messages).length > 0) {
           await this.startTurn(thread, agent, request);
           continue;
         }
+        if (thread.feed.mentionRunning()) continue;
         thread.shownIn = undefined;
-        thread.feed.tidy();
       }
       const codex = thread.turn?.reference;
       yield { type: "usage", usage: thread.feed.takeUsage() };
@@ -176,12 +218,9 @@ export class Adapter extends ProviderBase {
   /** @type {(thread: Thread, agent: Agent, request: ModelRequest) => Promise<void>} */
   async startTurn(thread, agent, request) {
     const model = request.model === this.options.defaultModelAlias ? "default" : request.model;
-    await thread.start(() => this.connect(), request, {
-      mode: this.accessOf(agent).mode,
-      model,
-      reasoning_effort: request.reasoningEffort,
-    });
+    await thread.start(request, { mode: this.accessOf(agent).mode, model, reasoning_effort: request.reasoningEffort });
     this.enforceAccess(agent);
+    thread.steer([...thread.unsent(request.messages), ...agent.inbox.nextStep.filter(isUsers)]);
   }
 
   /** @param {Execution} execution */

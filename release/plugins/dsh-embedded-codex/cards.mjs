@@ -9,7 +9,9 @@ import { cardFields } from "./versions.mjs";
 /** @typedef {{ text: string, exitCode?: number }} Outcome */
 
 const FILE_TOOLS = { create: "write", edit: "edit", delete: "delete", move: "move" };
+const OVERWRITE = "overwrite";
 const PART = "#file-";
+export const STILL_RUNNING = "Still running. A later card shows how it ends.";
 
 export const callIdOf = (/** @type {string} */ cardId) => cardId.split(PART)[0];
 
@@ -26,33 +28,47 @@ export function standIns({ toolCallId: id, kind, title, rawInput, content = [], 
   // A file's card has no room to say that a sub-agent changes it.
   if (!files?.length || subAgent !== undefined) return [{ id, name: "codex", input: { title, kind, input: rawInput } }];
   const short = (/** @type {string} */ path) => (path.startsWith(cwd + sep) ? relative(cwd, path) : path);
-  return files.map(({ change, path, from }, index) => {
+  return files.map(({ change, path, from, overwrites }, index) => {
     const diffs = content
       .filter((diff) => diff.path === path)
       .map(({ oldText = null, newText }) => ({ path, oldText, newText }));
+    const name = overwrites ? OVERWRITE : FILE_TOOLS[change];
     const what = from ? `${short(from)} → ${short(path)}` : short(path);
     return {
       id: index === 0 ? id : id + PART + index,
-      name: FILE_TOOLS[change],
+      name,
       input: { title: what, file_path: path, diffs, ...cardFields.ofFile(diffs) },
     };
   });
 }
 
+/** A command's output comes in a Markdown fence. */
+const unfenced = (/** @type {string} */ text) =>
+  text.startsWith("```") ? text.split("\n").slice(1, -1).join("\n") : text;
+
 /**
  * @param {Call | undefined} call
+ * @param {AbortSignal} signal
  * @returns {Outcome}
  */
-function outcome(call) {
+export function outcome(call, signal) {
   if (!call) throw new Error("Codex no longer knows of this call.");
   /** @type {Partial<CommandOutput>} */
   const { exitCode, status } = call.rawOutput ?? {};
   if (status === "declined") throw new Error("Not allowed, so Codex did not do this.");
-  const text = (call.content ?? []).flatMap(({ content }) => content?.text ?? []).join("\n");
-  // A command's output comes in a Markdown fence.
-  if (typeof exitCode === "number") return { text: text.split("\n").slice(1, -1).join("\n"), exitCode };
-  if (call.status === "failed") throw new Error(text || "Codex did not finish this.");
-  return { text: call.status === "completed" ? text || "Done." : "Still running. Another card shows how it ends." };
+  /** @type {string[]} */
+  const texts = (call.content ?? []).flatMap(({ content }) => content?.text ?? []);
+  const text = texts.join("\n");
+  if (typeof exitCode === "number") return { text: unfenced(text), exitCode };
+  if (call.status === "completed") return { text: text || "Done." };
+  // After a Stop, the harness keeps only the words of an error.
+  if (call.status !== "failed" && signal.aborted) throw new Error(STILL_RUNNING);
+  if (call.status !== "failed") return { text: STILL_RUNNING };
+  if (call.kind === "switch_mode") return { text: "Not carried out. Plan mode stays on." };
+  // The cause comes last, and a closed card shows only the first line, in place of its title.
+  if (call._meta?.dexly?.stopped)
+    throw new Error([`${texts.at(-1)} (${call.title})`, ...texts.slice(0, -1).map(unfenced)].join("\n"));
+  throw new Error(text || "Codex did not finish this.");
 }
 
 /** @param {(execution: Execution) => Promise<Call | undefined>} follow */
@@ -71,7 +87,7 @@ export function cardTools(follow) {
       }),
     },
     /** @type {(input: unknown, execution: Execution) => Promise<Outcome>} */
-    execute: (_input, execution) => follow(execution).then(outcome),
+    execute: (_input, execution) => follow(execution).then((call) => outcome(call, execution.signal)),
   };
   /** @typedef {(input: any, result: { isError: boolean, content: { text: string }[], meta?: { exitCode?: number } }) => object | undefined} Present */
   /** @type {Present} */
@@ -88,7 +104,11 @@ export function cardTools(follow) {
           ? undefined
           : { card: "terminal", output: cardFields.withoutExitCode(content[0].text), ...meta },
     },
-    ...Object.values(FILE_TOOLS).map((name) => ({ name, presentCall: diffCard, presentResult: diffCard })),
+    ...[...Object.values(FILE_TOOLS), OVERWRITE].map((name) => ({
+      name,
+      presentCall: diffCard,
+      presentResult: diffCard,
+    })),
     {
       name: "codex",
       presentCall: ({ title, kind, input }) => ({

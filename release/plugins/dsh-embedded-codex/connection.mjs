@@ -7,13 +7,35 @@ import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { dexlyEnv, dexlyPath } from "../common/dexly.mjs";
 
-/** @import { ClientCapabilitiesMeta, Methods } from "../../extension/client/extensions.js" */
+/** @import { Methods } from "../../extension/client/extensions.js" */
 /** @import { Options } from "./index.mjs" */
-/** @typedef {{ notify(params: any): void, ask(params: any, withdrawn: AbortSignal): Promise<object> }} Listener */
+/**
+ * @typedef {object} Listener
+ * @property {(params: any) => void} notify
+ * @property {(request: any, withdrawn: AbortSignal) => Promise<boolean | undefined>} approve Nothing if nobody decided.
+ * @property {(form: any, withdrawn: AbortSignal) => Promise<object>} fill
+ * @property {() => void} end The process is gone.
+ */
 
 const CODEX = `@openai/codex-${process.platform}-${process.arch}`;
 /** The harness keeps these from its own children too. */
 const PRIVATE_VARIABLE = /^DSH_|KEY|PASSWORD|SECRET|TOKEN/i;
+
+const NOT_FOUND = -32002;
+const INTERNAL_ERROR = -32603;
+
+export const isNotFound = (/** @type {unknown} */ error) => Object(error).cause?.code === NOT_FOUND;
+
+/** @type {(listener: Listener | undefined, method: string, params: any, withdrawn: AbortSignal) => Promise<object>} */
+async function answer(listener, method, params, withdrawn) {
+  if (method === "elicitation/create") return (await listener?.fill(params, withdrawn)) ?? { action: "cancel" };
+  const isAllowed = await listener?.approve(params, withdrawn);
+  if (isAllowed === undefined) return { outcome: { outcome: "cancelled" } };
+  /** @type {{ kind: string, optionId: string }[]} */
+  const options = params.options;
+  const option = options.find(({ kind }) => kind === (isAllowed ? "allow_once" : "reject_once"));
+  return { outcome: { outcome: "selected", optionId: option?.optionId } };
+}
 
 function ownCodex() {
   /** @param {string} path */
@@ -65,9 +87,7 @@ export class Connection {
     this.#child.on("error", (error) => this.#end(error.message));
     this.#child.on("close", (code, signal) => this.#end(`${signal ?? `exit status ${code}`} ${stderr}`.trim()));
     createInterface(this.#child.stdout).on("line", (line) => void this.#receive(line));
-    /** @type {ClientCapabilitiesMeta} */
-    const _meta = { dexly: { receipts: true } };
-    this.ready = this.call("initialize", { protocolVersion: 1, clientCapabilities: { _meta } });
+    this.ready = this.call("initialize", { protocolVersion: 1, clientCapabilities: { elicitation: { form: {} } } });
   }
 
   /**
@@ -122,16 +142,19 @@ export class Connection {
     if (id === undefined) return listener?.notify(params);
     const withdrawal = new AbortController();
     this.#questions.set(id, withdrawal);
-    this.send({
-      id,
-      result: (await listener?.ask(params, withdrawal.signal)) ?? { outcome: { outcome: "cancelled" } },
-    });
+    const reply = await answer(listener, method, params, withdrawal.signal).then(
+      (result) => ({ result }),
+      // `dexly` then declines, and says so in the chat.
+      ({ message }) => ({ error: { code: INTERNAL_ERROR, message } }),
+    );
+    this.send({ id, ...reply });
     this.#questions.delete(id);
   }
 
   /** @param {string} cause */
   #end(cause) {
-    this.failure ??= new Error(`dexly stopped (${cause}). Send the message again to restart it.`);
+    this.failure ??= new Error(`dexly stopped (${cause}). Send a message to go on.`);
+    for (const listener of this.listeners.values()) listener.end();
     for (const call of this.#calls.values()) call.reject(this.failure);
     this.#calls.clear();
     for (const question of this.#questions.values()) question.abort();

@@ -15,11 +15,30 @@ export type Selection = { provider: string; model: string };
 export interface Agent {
   id: string;
   ctx: unknown;
-  session: { header: { cwd: string }; events?: Events; snapshotEvents?(): Events };
-  inbox: { nextStep: Message[] };
+  status: "idle" | "running";
+  session: {
+    header: { cwd: string; seedLength?: number };
+    events?: Events;
+    snapshotEvents?(): Events;
+    append(type: string, data: object): unknown;
+  };
+  inbox: { nextStep: Message[]; nextTurn: Message[]; remove(id: string): boolean };
   model?: { select(selection: Selection): unknown };
   followup(message: Message): void;
+  steer(message: Message): void;
 }
+
+export interface UserQuestion {
+  id: string;
+  question: string;
+  header?: string;
+  detail?: string;
+  options?: { label: string; description?: string }[];
+  multiSelect?: boolean;
+  intent?: { kind: "plan-review"; approve: string };
+}
+
+export type UserAnswer = { id: string; selected: string[]; custom?: string };
 
 export interface ModelRequest {
   model: string;

@@ -60,19 +60,24 @@ function start(context, options) {
   const selector = new Selector(context, options, () => registration.replace([options.providerName]));
   context.provide("embeddedCodex", { adapter, selector });
   const align = (/** @type {Agent} */ agent) => void setTimeout(() => selector.align(agent).catch(console.warn));
+  const showNews = (/** @type {Agent} */ agent) => void setTimeout(() => adapter.threadOf(agent)?.showNewsSoon());
 
-  context.on("agent/created", ({ agent }) => align(agent));
+  context.on("agent/created", ({ agent }) => {
+    align(agent);
+    showNews(agent);
+  });
   context.on("session/event", (session, { type, data }) => {
     const agent = context.agents.get(session.id);
     if (!agent) return;
     if (type === "agent-preset/selected") align(agent);
     // A preset sets the sandbox and the policy one after the other.
     if (ACCESS_EVENTS.includes(type)) setTimeout(() => adapter.enforceAccess(agent));
-    // The harness would keep a steering message until its next step, when Codex has already taken its own.
-    if (type === "agent/inbox/spliced" && data.target === "next-step") {
-      for (const message of data.inserted)
-        if (message.source.kind === "user") adapter.threads.get(agent.id)?.steer(message);
+    if (type === "agent/inbox/spliced") adapter.hurry(agent, data);
+    // From here on the chat shows it as sent.
+    if (type === "user/message" && data.source.kind === "user" && adapter.threadOf(agent)) {
+      adapter.ledger.write({ message: data.id, isTracked: true });
     }
+    if (type === "turn/end") showNews(agent);
   });
   for (const event of SETTINGS_EVENTS) context.on(event, () => selector.keepDefault());
   context.on("agent/disposed", ({ agent }) => adapter.close(agent.id));

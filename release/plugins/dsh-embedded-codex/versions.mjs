@@ -67,6 +67,15 @@ export function addPreset({ agentPresets }) {
         name: "@deepseek-ai/dsh-persona",
         config: { prefix: "Codex supplies its own instructions.", complete: true, includeRuntimeContext: false },
       },
+      {
+        id: "planning",
+        name: "cordis:group",
+        group: true,
+        isolate: { planMode: true },
+        config: [
+          { id: "plan-mode", name: "@deepseek-ai/dsh-plan-mode", config: { section: "Codex is in plan mode." } },
+        ],
+      },
     ];
     const description = "Work with Codex on your ChatGPT login. Codex runs the model, tools, sandbox and approvals.";
     const adding = agentPresets

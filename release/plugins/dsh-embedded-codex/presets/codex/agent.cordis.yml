@@ -9,3 +9,14 @@
     prefix: Codex supplies its own instructions.
     complete: true
     includeRuntimeContext: false
+# The harness's `/plan` and its chip, which choose Codex's plan mode.
+- id: planning
+  name: cordis:group
+  group: true
+  isolate:
+    planMode: true
+  config:
+    - id: plan-mode
+      name: "@deepseek-ai/dsh-plan-mode"
+      config:
+        section: Codex is in plan mode.

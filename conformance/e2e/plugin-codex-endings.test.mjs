@@ -54,6 +54,7 @@ test("Codex Mode's endings and questions", async (t) => {
   scratch.write(".codex/config.toml", scratch.read(".codex/config.toml") + GREETER);
   await mode.restart(CONFIG);
   await mode.choose("Standard mode", /Codex Mode/);
+  await button(/Select model, current Codex default/).waitFor();
 
   await t.test("a goal that is the first message is stopped, and its thread goes on", async () => {
     scratch.write(script, "@slow 600 100");
@@ -87,7 +88,7 @@ test("Codex Mode's endings and questions", async (t) => {
     const branch = await mode.api("session.fork", { sessionId: mode.lastSessionId() });
     const content = [{ type: "text", text: "FORKED" }];
     await reachesModel(() => mode.api("session.prompt", { ...branch, mode: "queue", content }));
-    assert.deepEqual(mode.heard(), ["ONWARD", "FORKED"]);
+    assert.match(lastInput(), /user: ONWARD.*FORKED/);
     assert.equal(timesSent("/review LOOK"), 0);
 
     const before = modelRequests().length;

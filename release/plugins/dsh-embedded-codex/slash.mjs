@@ -21,6 +21,9 @@ export function kindOf(message) {
   return REPORTS.includes(name) || (name === "goal" && GOAL_CONTROL.test(rest)) ? "report" : "task";
 }
 
+export const isReview = (/** @type {Message} */ message) =>
+  kindOf(message) === "task" && wordsOf(message).trim().startsWith("/review");
+
 export const isCommand = (/** @type {Message} */ message) => kindOf(message) !== "prompt";
 
 /**

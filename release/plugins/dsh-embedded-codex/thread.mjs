@@ -9,7 +9,7 @@ import { FORMAT } from "./ledger.mjs";
 import { earlierChatOf, notSentNote, parcelOf } from "./prompt.mjs";
 import { approvesPlan, fillForm } from "./questions.mjs";
 import { settle } from "./recovery.mjs";
-import { firstPromptOf, kindOf } from "./slash.mjs";
+import { firstPromptOf, isReview, kindOf } from "./slash.mjs";
 import { Turn } from "./turn.mjs";
 import { eventsOf } from "./versions.mjs";
 
@@ -152,7 +152,9 @@ export class Thread {
    */
   async start({ messages, signal }, choices) {
     const place = this.#ledger.place(messages);
-    const reference = place.reference?.threadId === this.#lostId ? undefined : place.reference;
+    // With no turn to fork at, a branch would get the later turns too.
+    const lacksTurn = place.reference?.sessionId !== this.#agent.id && !place.reference?.turnId;
+    const reference = lacksTurn || place.reference?.threadId === this.#lostId ? undefined : place.reference;
     const connection = await this.#connect();
     const threadId = await this.#reach(connection, reference).catch((error) =>
       Promise.reject(this.#explain(error, reference)),
@@ -174,12 +176,19 @@ export class Thread {
     signal.throwIfAborted();
     const isUntold = kind !== "prompt" && retold.length > 0;
     if (isUntold && kind === "task") this.feed.push({ type: "note", text: UNTOLD });
+    const reviews = isReview(current[0]);
     const target = {
-      reference: { format: FORMAT, sessionId: this.#agent.id, threadId, turnId: reference?.turnId },
+      reference: {
+        format: FORMAT,
+        sessionId: this.#agent.id,
+        threadId,
+        turnId: reviews ? undefined : reference?.turnId,
+      },
       isStored: reference !== undefined || kind !== "report",
       untoldBefore: isUntold ? untoldBefore : undefined,
     };
-    const turn = new Turn({ connection, ledger: this.#ledger, target, mode: choices.mode, isPlanning: plans }, parcel);
+    const setting = { connection, ledger: this.#ledger, target, mode: choices.mode };
+    const turn = new Turn({ ...setting, isPlanning: plans, isReview: reviews }, parcel);
     this.turn = turn;
     void turn.ended.then((error) => {
       if (signal.aborted) this.feed.clear();

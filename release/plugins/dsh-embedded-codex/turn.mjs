@@ -7,7 +7,7 @@
 /** @import { Attempt, Ledger, Reference } from "./ledger.mjs" */
 /** @typedef {{ ids: string[], prompt: ContentBlock[] }} Parcel The harness's messages that go as one. */
 /** @typedef {Pick<Attempt, "reference" | "isStored" | "untoldBefore">} Target */
-/** @typedef {{ connection: Connection, ledger: Ledger, target: Target, mode: string, isPlanning: boolean }} Setting */
+/** @typedef {{ connection: Connection, ledger: Ledger, target: Target, mode: string, isPlanning: boolean, isReview: boolean }} Setting */
 
 export class Turn {
   /** The messages that it has been offered. One that it gives back is left for the next prompt. @type {Set<string>} */
@@ -26,15 +26,18 @@ export class Turn {
   #connection;
   #ledger;
   #target;
+  /** Codex refuses to fork at the id of a review's turn, so none is kept. */
+  #isReview;
 
   /**
    * @param {Setting} setting
    * @param {Parcel} parcel
    */
-  constructor({ connection, ledger, target, mode, isPlanning }, parcel) {
+  constructor({ connection, ledger, target, mode, isPlanning, isReview }, parcel) {
     this.#connection = connection;
     this.#ledger = ledger;
     this.#target = target;
+    this.#isReview = isReview;
     this.#id = target.reference.turnId;
     this.mode = mode;
     this.isPlanning = isPlanning;
@@ -110,14 +113,14 @@ export class Turn {
     if (!attempt) return;
     this.#waiting.delete(messageId);
     if (!delivered) return this.#ledger.giveBack(attempt);
-    this.#id = turnId ?? this.#id;
+    if (!this.#isReview) this.#id = turnId ?? this.#id;
     this.#lastReceived = attempt;
     this.#ledger.confirm(attempt, this.#id);
   }
 
   /** @param {string | undefined} turnId */
   #moveTo(turnId) {
-    if (!turnId || turnId === this.#id || !this.#lastReceived) return;
+    if (this.#isReview || !turnId || turnId === this.#id || !this.#lastReceived) return;
     this.#id = turnId;
     this.#ledger.confirm(this.#lastReceived, turnId);
   }

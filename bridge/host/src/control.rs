@@ -24,6 +24,7 @@ use super::{
     health::HealthQueue,
     jobs::{self, Limits},
     port::Port,
+    queries::{self, Query},
     relay::{Outgoing, Relay},
     results::{ConnectedAgent, FullResult, Outcome},
     router::Router,
@@ -31,6 +32,8 @@ use super::{
 
 /// Installs, updates and sign-ins that may run at once.
 const WORK_LIMIT: usize = 8;
+/// Requests about folders and commands that may run at once.
+const QUERY_LIMIT: usize = 64;
 
 enum State {
     Idle,
@@ -101,6 +104,9 @@ struct Loop {
     waiting: CommandQueue,
     health: HealthQueue<HealthCall>,
     running_work: usize,
+    running_queries: usize,
+    /// The pinned agents, as they were last described. A query repeats that.
+    known_agents: Option<Vec<AgentDescriptor>>,
     /// The serial number of the latest connection.
     last_serial: u64,
 }
@@ -114,6 +120,8 @@ impl Control {
             waiting: CommandQueue::default(),
             health: HealthQueue::new(),
             running_work: 0,
+            running_queries: 0,
+            known_agents: None,
             last_serial: 0,
         };
         for event in events {
@@ -138,6 +146,8 @@ impl Loop {
             Event::HealthChecked(pinned) => self.answer_health(&pinned),
             Event::WorkRequested { call, work, .. } => self.start_work(call, work),
             Event::WorkFinished { call, result } => self.finish_work(call, result),
+            Event::QueryRequested { call, query, .. } => self.start_query(call, query),
+            Event::QueryAnswered { call, result } => self.finish_query(call, result),
             Event::Planned(result) => self.finish_planning(result),
             Event::Stopped => self.finish_stopping(),
             Event::Exited { serial, exit } => self.report_exit(serial, exit),
@@ -145,7 +155,10 @@ impl Loop {
     }
 
     fn is_done(&self) -> bool {
-        matches!(self.state, State::Closed) && self.health.is_empty() && self.running_work == 0
+        matches!(self.state, State::Closed)
+            && self.health.is_empty()
+            && self.running_work == 0
+            && self.running_queries == 0
     }
 
     /// An agent that has ended is reported before any later command is obeyed.
@@ -254,6 +267,7 @@ impl Loop {
 
     fn start(&mut self, request: ConnectCall, Planned { plan, agents }: Planned) {
         let ConnectCall { call, agent, profile, reservation } = request;
+        self.known_agents = Some(agents.clone());
         let Control { port, router, events, spawn, limits, .. } = &self.host;
         let (launch, guard, web_folder) = match plan {
             Plan::Code(launch) => (launch, None, None),
@@ -330,8 +344,35 @@ impl Loop {
         match result {
             Ok(FinishedWork { outcome, agents }) => {
                 self.host.port.log.record(format_args!("{} finished", call.action));
+                self.known_agents = Some(agents.clone());
                 self.reply(call, outcome, agents);
             }
+            Err(failure) => self.host.port.fail(call, failure),
+        }
+    }
+
+    fn start_query(&mut self, call: Call, query: Query) {
+        if self.running_queries == QUERY_LIMIT {
+            let message =
+                format!("{QUERY_LIMIT} requests about folders and commands are running. Wait for one to finish.");
+            return self.host.port.fail(call, Failure::new(ErrorCode::Busy, message));
+        }
+        self.running_queries += 1;
+        let peer = self.running().map(|running| Arc::clone(&running.peer));
+        let known_agents = self.known_agents.clone();
+        self.in_background(move |machine| {
+            let result = queries::answer(machine, peer.as_deref(), query).map(|outcome| {
+                let agents = known_agents.unwrap_or_else(|| jobs::describe_from_cache(machine, &registry::pinned()));
+                FinishedWork { outcome, agents }
+            });
+            Event::QueryAnswered { call, result }
+        });
+    }
+
+    fn finish_query(&mut self, call: Call, result: Result<FinishedWork, Failure>) {
+        self.running_queries -= 1;
+        match result {
+            Ok(FinishedWork { outcome, agents }) => self.reply(call, outcome, agents),
             Err(failure) => self.host.port.fail(call, failure),
         }
     }
@@ -348,6 +389,7 @@ impl Loop {
     }
 
     fn answer_health(&mut self, pinned: &[AgentDescriptor]) {
+        self.known_agents = Some(pinned.to_vec());
         let requests = self.health.finish_check();
         let mut others = Vec::new();
         if requests.iter().any(|request| request.lists_all_agents) {

@@ -9,6 +9,7 @@ use dexly_schema::bridge::{AgentDescriptor, Profile};
 use super::{
     connection::Traffic,
     failure::{Call, Failure},
+    queries::Query,
     results::Outcome,
     router::PendingCommand,
 };
@@ -25,6 +26,15 @@ pub enum Event {
         _backlog_share: Lease,
     },
     WorkFinished {
+        call: Call,
+        result: Result<FinishedWork, Failure>,
+    },
+    QueryRequested {
+        call: Call,
+        query: Query,
+        _backlog_share: Lease,
+    },
+    QueryAnswered {
         call: Call,
         result: Result<FinishedWork, Failure>,
     },
@@ -75,18 +85,17 @@ impl Command {
     }
 }
 
-/// A request that may take minutes. Even a folder may, if it is on a server that does not answer.
+/// A request that may take minutes.
 pub enum Work {
     InstallCodex(Agent),
     Install(Agent),
     Authenticate(Agent),
     Update(Target),
-    Folder(String),
 }
 
 pub struct FinishedWork {
     pub outcome: Outcome,
-    /// The pinned agents, as they are after the work.
+    /// The pinned agents, as they are known after the work.
     pub agents: Vec<AgentDescriptor>,
 }
 

@@ -20,7 +20,7 @@ use dexly_install::upgrade::Target;
 use dexly_schema::{
     bridge::{
         self, Action, AuthenticateAgentRequest, ConnectRequest, ErrorCode, FolderRequest, HealthRequest,
-        InstallAgentRequest, Profile, UpdateRequest, kind,
+        InstallAgentRequest, Profile, StopCommandRequest, UpdateRequest, kind,
     },
     compatibility::codex,
 };
@@ -32,6 +32,7 @@ use super::{
     events::{Command, Event, HealthCall, Ordered, Reservation, Work},
     failure::{Call, Failure, Origin},
     port::Port,
+    queries::Query,
     router::Router,
 };
 
@@ -202,9 +203,12 @@ impl Dispatcher {
             Action::HostAuthenticateAgent => {
                 Work::Authenticate(self.agent(&typed::<AuthenticateAgentRequest>(request).params.agent_id)?)
             }
-            Action::HostFolder => Work::Folder(typed::<FolderRequest>(request).params.path),
-            Action::HostCommands | Action::HostStopCommand => {
-                return Err(Failure::new(ErrorCode::Unsupported, "This host does not track commands."));
+            Action::HostFolder => {
+                return Ok(self.query(call, Query::Folder(typed::<FolderRequest>(request).params.path)));
+            }
+            Action::HostCommands => return Ok(self.query(call, Query::Commands)),
+            Action::HostStopCommand => {
+                return Ok(self.query(call, Query::StopCommand(typed::<StopCommandRequest>(request).params.id)));
             }
             Action::HostUpdate => {
                 let params = typed::<UpdateRequest>(request).params;
@@ -217,6 +221,10 @@ impl Dispatcher {
             }
         };
         Ok(Event::WorkRequested { call, work, _backlog_share: self.reserve_backlog(REQUEST_SIZE) })
+    }
+
+    fn query(&self, call: Call, query: Query) -> Event {
+        Event::QueryRequested { call, query, _backlog_share: self.reserve_backlog(REQUEST_SIZE) }
     }
 
     /// The extension names an agent, and never a command.

@@ -10,8 +10,8 @@ use dexly_base::{
 use dexly_install::upgrade::{self, Switch};
 use dexly_readonly::leftovers;
 use dexly_schema::bridge::{
-    AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, FolderOutcome, InstallAgentOutcome, InstallCodexOutcome,
-    Profile, UpdateOutcome,
+    AgentDescriptor, AuthenticateAgentOutcome, ErrorCode, InstallAgentOutcome, InstallCodexOutcome, Profile,
+    UpdateOutcome,
 };
 
 use super::{
@@ -100,11 +100,6 @@ pub fn work(machine: &Machine, work: Work) -> Result<FinishedWork, Failure> {
             let authentication_status =
                 agent.authenticate(machine).map_err(|error| Failure::new(ErrorCode::AuthenticationFailed, error))?;
             Outcome::AuthenticateAgent(AuthenticateAgentOutcome { agent_id: agent.id.into(), authentication_status })
-        }
-        Work::Folder(typed) => {
-            let folder =
-                machine.typed_folder(&typed).map_err(|error| Failure::new(ErrorCode::InvalidRequest, error))?;
-            Outcome::Folder(FolderOutcome { path: folder.to_string_lossy().into() })
         }
         Work::Update(target) => {
             let switch = upgrade::upgrade(machine, &target, &|_| {});

@@ -8,6 +8,7 @@ mod health;
 mod incoming;
 mod jobs;
 mod port;
+mod queries;
 mod relay;
 mod results;
 mod router;

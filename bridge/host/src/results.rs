@@ -5,8 +5,9 @@ use std::path::Path;
 use dexly_base::machine::version;
 use dexly_schema::{
     bridge::{
-        AgentDescriptor, AuthenticateAgentOutcome, ConnectOutcome, FolderOutcome, HealthOutcome, HostCapabilities,
-        HostMetadata, InstallAgentOutcome, InstallCodexOutcome, Profile, UpdateOutcome,
+        AgentDescriptor, AuthenticateAgentOutcome, CommandsOutcome, ConnectOutcome, FolderOutcome, HealthOutcome,
+        HostCapabilities, HostMetadata, InstallAgentOutcome, InstallCodexOutcome, Profile, StopCommandOutcome,
+        UpdateOutcome,
     },
     compatibility::codex,
     host::AGENT_PROTOCOL_VERSION,
@@ -22,6 +23,8 @@ pub enum Outcome {
     InstallAgent(InstallAgentOutcome),
     AuthenticateAgent(AuthenticateAgentOutcome),
     Folder(FolderOutcome),
+    Commands(CommandsOutcome),
+    StopCommand(StopCommandOutcome),
     Update {
         #[serde(flatten)]
         outcome: UpdateOutcome,

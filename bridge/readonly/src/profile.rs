@@ -31,6 +31,8 @@ pub struct WebRules {
     pub code_files: &'static [&'static str],
     /// Methods beyond ACP that can change nothing, in either direction.
     pub extensions: &'static [&'static str],
+    /// The client's requests beyond ACP that only read about a session. They pass for one that it has opened.
+    pub session_queries: &'static [&'static str],
     /// For an agent that may take another model than the user chose.
     pub models: Option<Arc<dyn ModelCheck>>,
     /// The user's own rules about what this agent may read.

@@ -17,5 +17,5 @@ pub mod version;
 
 pub use self::{
     progress::Progress,
-    system::{HOME_VARIABLE, Machine, Probing},
+    system::{HOME_VARIABLE, Machine, Probing, UnreadableFolder},
 };

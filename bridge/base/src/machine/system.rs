@@ -16,6 +16,11 @@ use crate::{privacy::Identity, process::Launch};
 pub const HOME_VARIABLE: &str = "DEXLY_COMPANION_HOME";
 const FOLDER_NAME: &str = "dexly-companion";
 
+/// The system cannot tell whether a folder is there.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UnreadableFolder(String);
+
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub os: Os,
@@ -115,8 +120,8 @@ impl Machine {
         };
         ensure!(path.is_absolute(), "Give the folder's whole path, such as ~/projects/site.");
         let real = dunce::canonicalize(&path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => anyhow!("There is no folder {}.", path.display()),
-            _ => anyhow!("Cannot open {}: {error}.", path.display()),
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => anyhow!("There is no folder {}.", path.display()),
+            _ => anyhow!(UnreadableFolder(format!("Cannot open {}: {error}.", path.display()))),
         })?;
         ensure!(real.is_dir(), "{} is a file. Give its folder.", path.display());
         Ok(real)

@@ -25,7 +25,7 @@ use super::{
 };
 
 /// The hidden subcommand that calls `keep`.
-pub const COMMAND: &str = "keep";
+pub const COMMAND: &str = super::KEEPER_COMMAND;
 const MARK_NAME: &str = "DEXLY_COMPANION_OWNER";
 const POLL: Duration = Duration::from_millis(25);
 /// The agent has seen its input end, and has until this poll to stop its own commands.

@@ -83,6 +83,13 @@ pub fn process(pid: Pid) -> Option<Process> {
     Some(Process { pid, parent: parent.parse().ok()?, session: session.parse().ok()?, started, is_zombie })
 }
 
+pub fn arguments(pid: Pid) -> Vec<String> {
+    let block = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    // A program that sets its title leaves the rest of the block empty.
+    let arguments = block.split(|byte| *byte == 0).filter(|argument| !argument.is_empty());
+    arguments.map(|argument| String::from_utf8_lossy(argument).into_owned()).collect()
+}
+
 pub fn environment(pid: Pid) -> Vec<Vec<u8>> {
     let block = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     block.split(|byte| *byte == 0).map(<[u8]>::to_vec).collect()

@@ -40,6 +40,13 @@ pub fn process(pid: Pid) -> Option<Process> {
     refreshed(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing()).process(pid).map(describe)
 }
 
+pub fn arguments(pid: Pid) -> Vec<String> {
+    let pid = sysinfo::Pid::from_u32(pid as u32);
+    let system = refreshed(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always));
+    let arguments = system.process(pid).map(sysinfo::Process::cmd).unwrap_or_default();
+    arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
 pub fn environment(pid: Pid) -> Vec<Vec<u8>> {
     let pid = sysinfo::Pid::from_u32(pid as u32);
     let system =

@@ -2,6 +2,7 @@
 //!
 //! Every child must start here: on Linux this module reaps any other child as an orphan.
 
+mod commands;
 #[cfg(any(test, feature = "fake"))]
 pub mod fake;
 mod inbox;
@@ -28,6 +29,8 @@ mod table;
 mod unix;
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+mod windows_members;
 
 #[cfg(target_os = "linux")]
 use self::linux as system;
@@ -40,6 +43,7 @@ pub use self::unix::entrust_to_keeper;
 #[cfg(windows)]
 use self::windows as os;
 pub use self::{
+    commands::{RunningCommand, StillRunning},
     inbox::Lane,
     launch::{Commands, Confine, Launch, Leftovers, random_token},
     memory::give_large_buffers_back,
@@ -51,3 +55,6 @@ pub use self::{
     transport::{Running, Spawner, Started, Transport, spawn},
     tree::{Tree, stop_all},
 };
+
+/// The hidden subcommand that runs the keeper.
+const KEEPER_COMMAND: &str = "keep";

@@ -10,6 +10,7 @@ use std::{
 };
 
 use super::{
+    commands::{RunningCommand, StillRunning},
     inbox::{Inbox, Lane},
     launch::Commands,
     os::Input,
@@ -192,6 +193,16 @@ impl Peer {
     /// Ends those of `commands` that run in Codex's sandbox, and lets that tidy up.
     pub fn end_sandboxed(&self, commands: Commands<'_>) {
         self.child.end_sandboxed(commands);
+    }
+
+    /// The commands that the child has started for its user, and that still run. It reads the table of processes.
+    pub fn commands(&self) -> Vec<RunningCommand> {
+        self.child.commands()
+    }
+
+    /// Ends one of `commands`, if it still runs, and waits for that.
+    pub fn stop_command(&self, id: &str) -> Result<(), StillRunning> {
+        self.child.stop_command(id)
     }
 
     /// Closes stdin, then terminates, then kills, in about a second at most. Output is read throughout.

@@ -33,12 +33,17 @@ pub fn helpers(members: &BTreeMap<Pid, u64>, tree_mark: &[u8], commands: Command
         };
         table = table.into_iter().filter(begins_command).skip(spared).collect();
     }
-    // The same program also runs inside the sandbox.
+    let mut helpers = outermost_helpers(table);
+    helpers.retain(|helper| has_variable(helper.parent, tree_mark));
+    helpers
+}
+
+/// The same program also runs inside the sandbox.
+pub fn outermost_helpers(mut table: Vec<Process>) -> Vec<Process> {
     let helpers: Vec<_> = table.iter().filter(|process| is_helper(process.pid)).map(|helper| helper.pid).collect();
     let children = table.iter().filter(|process| helpers.contains(&process.parent)).collect();
     let inside = table::with_descendants(&table, children);
     table.retain(|process| helpers.contains(&process.pid) && !inside.contains_key(&process.pid));
-    table.retain(|helper| has_variable(helper.parent, tree_mark));
     table
 }
 

@@ -9,6 +9,7 @@ use std::{
 };
 
 use super::{
+    commands::{RunningCommand, StillRunning},
     launch::{Commands, Launch},
     os,
     tail::Tail,
@@ -61,6 +62,14 @@ pub trait Running: Send + Sync {
     fn stop_marked(&self, _marks: &[String]) {}
     /// Ends those of `commands` that run in Codex's sandbox, and lets that tidy up.
     fn end_sandboxed(&self, _commands: Commands<'_>) {}
+    /// The commands that the child has started for its user, and that still run.
+    fn commands(&self) -> Vec<RunningCommand> {
+        Vec::new()
+    }
+    /// Ends one of `commands`, if it still runs.
+    fn stop_command(&self, _id: &str) -> Result<(), StillRunning> {
+        Ok(())
+    }
 }
 
 /// A child that nobody listens to yet.
@@ -104,6 +113,14 @@ impl<F: Fn() + Send + Sync> Running for Tidied<F> {
     fn end_sandboxed(&self, commands: Commands<'_>) {
         self.child.end_sandboxed(commands);
     }
+
+    fn commands(&self) -> Vec<RunningCommand> {
+        self.child.commands()
+    }
+
+    fn stop_command(&self, id: &str) -> Result<(), StillRunning> {
+        self.child.stop_command(id)
+    }
 }
 
 /// `spawn`, or a test's stand-in for it.
@@ -126,6 +143,14 @@ impl Running for Tree {
 
     fn stop(&self) {
         self.stop();
+    }
+
+    fn commands(&self) -> Vec<RunningCommand> {
+        self.commands()
+    }
+
+    fn stop_command(&self, id: &str) -> Result<(), StillRunning> {
+        self.stop_command(id)
     }
 
     /// Windows does not show another process's environment.

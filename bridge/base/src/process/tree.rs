@@ -3,28 +3,36 @@
 use std::{
     io,
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
-    sync::{Arc, Condvar, Mutex, PoisonError, Weak, mpsc},
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use super::{
-    launch::{Launch, Leftovers},
+    commands::{Member, RunningCommand, StillRunning, Tracker},
+    launch::{Launch, Leftovers, random_token},
     os,
     sync::lock,
 };
+use crate::privacy::Scrubber;
 
 /// Between the polite signal and the kill.
 const TERMINATE_GRACE: Duration = Duration::from_millis(350);
 /// A process stuck in the kernel outlives any signal.
 const KILL_LIMIT: Duration = Duration::from_millis(150);
 const POLL: Duration = Duration::from_millis(5);
+/// For a single command, between the polite signal and the kill.
+const COMMAND_GRACE: Duration = Duration::from_millis(700);
+/// For a killed command to be gone. A large one takes a while to give its memory back.
+const COMMAND_KILL_LIMIT: Duration = Duration::from_secs(3);
+const COMMAND_POLL: Duration = Duration::from_millis(20);
 
 /// `None` once the process is ending and may start nothing more.
 static RUNNING: Mutex<Option<Vec<Weak<Tree>>>> = Mutex::new(Some(Vec::new()));
 
 pub struct Tree {
     members: Mutex<os::Members>,
+    commands: Mutex<Tracker>,
     status: Mutex<Option<ExitStatus>>,
     exited: Condvar,
 }
@@ -56,9 +64,10 @@ impl Tree {
         #[cfg(unix)]
         os::end_with_us(&mut command, launch);
         let leftovers = launch.leftovers;
+        let scrubber = Scrubber::new(&launch.env);
         let (report, started) = mpsc::sync_channel(1);
         // Linux signals the child when the thread that started it ends, so this thread also waits for it.
-        thread::Builder::new().spawn(move || match Self::start(command, leftovers) {
+        thread::Builder::new().spawn(move || match Self::start(command, leftovers, scrubber) {
             Err(error) => drop(report.send(Err(error))),
             Ok((tree, mut child)) => {
                 let pipes = Pipes::take_from(&mut child);
@@ -71,11 +80,16 @@ impl Tree {
         started.recv().map_err(io::Error::other)?
     }
 
-    fn start(command: Command, leftovers: Leftovers) -> io::Result<(Arc<Self>, Child)> {
+    fn start(command: Command, leftovers: Leftovers, scrubber: Scrubber) -> io::Result<(Arc<Self>, Child)> {
         let mut running = lock(&RUNNING);
         let running = running.as_mut().ok_or_else(|| io::Error::other("dexly is stopping"))?;
         let (child, members) = os::spawn(command, leftovers)?;
-        let tree = Arc::new(Self { members: Mutex::new(members), status: Mutex::new(None), exited: Condvar::new() });
+        let tree = Arc::new(Self {
+            members: Mutex::new(members),
+            commands: Mutex::new(Tracker::new(child.id(), random_token(), scrubber)),
+            status: Mutex::new(None),
+            exited: Condvar::new(),
+        });
         running.retain(|tree| tree.strong_count() > 0);
         running.push(Arc::downgrade(&tree));
         Ok((tree, child))
@@ -114,6 +128,46 @@ impl Tree {
     pub fn end_sandboxed(&self, commands: super::Commands<'_>) {
         let helpers = lock(&self.members).sandbox_helpers(commands);
         super::sandboxes::end(helpers);
+    }
+
+    /// The commands that the child has started for its user, and that still run.
+    pub fn commands(&self) -> Vec<RunningCommand> {
+        self.current_commands().commands()
+    }
+
+    /// Terminates one of `commands`, then kills it. Returns once all its processes are gone.
+    pub fn stop_command(&self, id: &str) -> Result<(), StillRunning> {
+        let processes = self.current_commands().processes_of(id);
+        lock(&self.members).terminate_command(&processes);
+        if self.wait_for_command(id, COMMAND_GRACE, |_| {}).is_ok() {
+            return Ok(());
+        }
+        self.wait_for_command(id, COMMAND_KILL_LIMIT, |processes| lock(&self.members).kill_command(processes))
+    }
+
+    /// `each_round` gets the processes that are left.
+    fn wait_for_command(&self, id: &str, limit: Duration, each_round: impl Fn(&[Member])) -> Result<(), StillRunning> {
+        let started = Instant::now();
+        loop {
+            // Taken first, so that however late this thread runs, it gives up only on what it saw after the limit.
+            let is_late = started.elapsed() > limit;
+            let processes = self.current_commands().processes_of(id);
+            if processes.is_empty() {
+                return Ok(());
+            }
+            each_round(&processes);
+            if is_late {
+                return Err(StillRunning);
+            }
+            thread::sleep(COMMAND_POLL);
+        }
+    }
+
+    fn current_commands(&self) -> MutexGuard<'_, Tracker> {
+        let mut tracker = lock(&self.commands);
+        let table = lock(&self.members).table();
+        tracker.update(&table);
+        tracker
     }
 
     /// Terminates whatever is left, then kills it.

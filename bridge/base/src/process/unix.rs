@@ -26,6 +26,7 @@ use rustix::{
 use signal_hook::iterator::Signals;
 
 use super::{
+    commands::Member,
     keeper,
     launch::{Launch, Leftovers, random_token},
     sync::lock,
@@ -61,6 +62,8 @@ fn has_children() -> bool {
 pub struct Members {
     root: Pid,
     mark: Vec<u8>,
+    /// The marks that a `dexly` among the members gives its own children, in place of ours.
+    inner_marks: BTreeSet<Vec<u8>>,
     /// No member is older.
     started: u64,
     leftovers: Leftovers,
@@ -111,7 +114,7 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
         started = process.started;
         known.insert(root, started);
     }
-    Ok((child, Members { root, mark, started, leftovers, known }))
+    Ok((child, Members { root, mark, inner_marks: BTreeSet::new(), started, leftovers, known }))
 }
 
 /// Has the keeper tidy `folder` when this process has ended, however it ends.
@@ -165,7 +168,7 @@ impl Members {
             return true;
         }
         let environment = system::environment(process.pid);
-        if environment.contains(&self.mark) {
+        if environment.iter().any(|entry| *entry == self.mark || self.inner_marks.contains(entry)) {
             return true;
         }
         if !we_adopt_orphans {
@@ -201,6 +204,47 @@ impl Members {
         super::sandboxes::helpers(&self.known, &self.mark, commands)
     }
 
+    /// The living members, as they are now.
+    pub fn table(&mut self) -> Vec<Member> {
+        self.any_alive();
+        if self.note_inner_marks() {
+            self.any_alive();
+        }
+        let describe = |process: Process| Member {
+            pid: process.pid as u32,
+            parent: process.parent as u32,
+            session: Some(process.session as u32),
+            started: process.started,
+            arguments: system::arguments(process.pid),
+        };
+        self.known.iter().filter_map(|(pid, started)| living(*pid, *started)).map(describe).collect()
+    }
+
+    /// On macOS, only such a mark traces an orphan of the Codex behind `dexly acp`. Returns whether one was new.
+    fn note_inner_marks(&mut self) -> bool {
+        if system::adopter() == std::process::id() as Pid {
+            return false;
+        }
+        let count = self.inner_marks.len();
+        let members = self.known.iter().filter_map(|(pid, started)| living(*pid, *started));
+        let children = members.filter(|member| member.parent == self.root);
+        let entries = children.flat_map(|child| system::environment(child.pid));
+        self.inner_marks.extend(entries.filter(|entry| entry.starts_with(&mark_of("")) && *entry != self.mark));
+        self.inner_marks.len() > count
+    }
+
+    /// A sandbox is left out: it ends with what runs in it, and tidies up.
+    pub fn terminate_command(&self, processes: &[Member]) {
+        let inside = processes.iter().filter(|process| !process.is_sandbox());
+        table::signal(still_living(inside).iter().map(|process| process.pid), libc::SIGTERM);
+    }
+
+    pub fn kill_command(&self, processes: &[Member]) {
+        #[cfg(target_os = "linux")]
+        super::sandboxes::end(super::sandboxes::outermost_helpers(still_living(processes.iter())));
+        table::signal(still_living(processes.iter()).iter().map(|process| process.pid), libc::SIGKILL);
+    }
+
     pub fn terminate(&self) {
         table::signal(self.known.keys().copied(), libc::SIGTERM);
     }
@@ -208,6 +252,15 @@ impl Members {
     pub fn kill(&self) {
         table::signal(self.known.keys().copied(), libc::SIGKILL);
     }
+}
+
+/// `None` if the process has ended, even if another has its id.
+fn living(pid: Pid, started: u64) -> Option<Process> {
+    system::process(pid).filter(|process| process.started == started && !process.is_zombie)
+}
+
+fn still_living<'a>(members: impl Iterator<Item = &'a Member>) -> Vec<Process> {
+    members.filter_map(|member| living(member.pid as Pid, member.started)).collect()
 }
 
 impl Drop for Members {

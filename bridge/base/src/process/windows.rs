@@ -23,7 +23,7 @@ use windows_sys::{
     },
 };
 
-use super::{launch::Leftovers, sync::lock};
+use super::{commands::Member, launch::Leftovers, sync::lock, windows_members};
 
 const HANGUP_POLL: Duration = Duration::from_millis(50);
 const FILE_PIPE_CONNECTED_STATE: u32 = 3;
@@ -105,6 +105,21 @@ impl Members {
             )
         };
         answered == 0 || counts.ActiveProcesses > 0
+    }
+
+    /// The living members, as they are now.
+    pub fn table(&mut self) -> Vec<Member> {
+        windows_members::members(&self.job)
+    }
+
+    pub fn terminate_command(&self, processes: &[Member]) {
+        self.kill_command(processes);
+    }
+
+    pub fn kill_command(&self, processes: &[Member]) {
+        for process in processes {
+            windows_members::kill(&self.job, process);
+        }
     }
 
     /// Windows has no polite signal for a process without a console.

@@ -115,6 +115,12 @@ impl Guard {
                 }
             }
             SET_MODEL => self.select(keeping(&["sessionId", "modelId"])?, session, text("modelId"))?,
+            method if self.rules.session_queries.contains(&method) => {
+                if !self.sessions.contains_key(&session) {
+                    return Err(not_open());
+                }
+                self.forward(keeping(&["sessionId"])?);
+            }
             method if self.rules.extensions.contains(&method) => self.forward(keeping(&["sessionId"])?),
             method => return Err(not_allowed(method)),
         }

@@ -32,6 +32,7 @@ pub struct GuardRules {
     pub required_mode: Option<&'static str>,
     pub session_folder: Option<PathBuf>,
     pub extensions: &'static [&'static str],
+    pub session_queries: &'static [&'static str],
     pub can_delete: bool,
     pub checks_models: bool,
 }

@@ -66,6 +66,7 @@ impl GuardRunner {
             required_mode: rules.required_mode,
             session_folder: rules.session_folder.clone(),
             extensions: rules.extensions,
+            session_queries: rules.session_queries,
             can_delete: rules.can_delete,
             checks_models: rules.models.is_some(),
         });

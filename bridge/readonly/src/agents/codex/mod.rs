@@ -16,7 +16,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use dexly_agents::{codex::package, own_program, program::Program};
 use dexly_base::machine::Machine;
-use dexly_schema::compatibility::codex as pin;
+use dexly_schema::{Params, compatibility::codex as pin, extensions::ListDeliveriesRequest};
 
 pub use self::server::start;
 use crate::{
@@ -38,6 +38,7 @@ pub(super) fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -
         modes: &[thread::MODE],
         session_folder: Some(folder.empty()),
         denials: Some(Arc::new(permissions::Permissions(machine.clone()))),
+        session_queries: &[ListDeliveriesRequest::METHOD],
         can_delete: true,
         ..WebRules::default()
     };

@@ -175,3 +175,11 @@ fn the_answer_to_a_clients_request_with_the_guards_own_id_confirms_no_mode() {
     rig.pass(Side::Client, r#"{"id":2,"method":"authenticate"}"#);
     assert_eq!(rig.pass(Side::Agent, r#"{"id":3,"result":{}}"#), ["client: result {} for 2"]);
 }
+
+#[test]
+fn a_query_passes_only_for_an_open_session_and_with_no_other_field() {
+    let mut rig = Rig::new(GuardRules { session_queries: &["x/query"], ..Default::default() });
+    let query = |session| format!(r#"{{"id":7,"method":"x/query","params":{{"sessionId":"{session}","more":1}}}}"#);
+    assert_eq!(rig.pass(Side::Client, &query("other")), ["client: error -32602 for 7"]);
+    assert_eq!(rig.pass(Side::Client, &query("s")), [r#"agent: x/query {"sessionId":"s"}"#]);
+}

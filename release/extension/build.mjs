@@ -49,11 +49,23 @@ const firefox = {
   },
 };
 
+/** The panel's policy lets it load no font. Temml's has only script capitals and primes. @type {import("esbuild").Plugin} */
+const withoutTemmlFont = {
+  name: "without Temml's font",
+  setup(bundler) {
+    bundler.onLoad({ filter: /Temml-Local\.css$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(/@font-face\s*\{[^}]*\}/, ""),
+      loader: "css",
+    }));
+  },
+};
+
 const entryPoints = {
   background: "src/background/main.ts",
   highlighter: "src/panel/markdown/highlighter.ts",
   page: "src/page/main.ts",
   panel: "src/panel/main.tsx",
+  typesetter: "src/panel/markdown/typesetter.ts",
   watch: "src/page/watch.ts",
 };
 const { outputFiles, metafile } = await build({
@@ -64,6 +76,7 @@ const { outputFiles, metafile } = await build({
   metafile: true,
   minify: true,
   outdir: "dist",
+  plugins: [withoutTemmlFont],
   target: ["chrome128", "firefox128"],
   write: false,
 });

@@ -3,6 +3,7 @@ import DOMPurify from "dompurify";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { CopyButton } from "../controls.tsx";
+import { keepSelection } from "./selection.ts";
 
 const HIGHLIGHT_LIMIT = 10_000;
 const ALLOWED = { ALLOWED_TAGS: ["span"], ALLOWED_ATTR: ["class"] };
@@ -25,6 +26,7 @@ function useHighlighted(text: string, language: string): { text: string; html: s
 export function Code({ text, language: info = "" }: { text: string; language?: string }): VNode {
   const [language] = info.split(/\s/);
   const highlighted = useHighlighted(text, language);
+  keepSelection();
   return (
     <div class={language ? "code" : "code plain"}>
       <div class="spread">

@@ -40,7 +40,17 @@ export function Link({
       onClick={open}
       onKeyDown={({ key }) => key === "Enter" && open()}
     >
-      {text === address ? <u>{where}</u> : [<u>{children}</u>, <span class="muted"> ({where})</span>]}
+      {text === address ? (
+        <u dir="ltr">{where}</u>
+      ) : (
+        [
+          <u>{children}</u>,
+          " ",
+          <span class="muted" dir="ltr">
+            ({where})
+          </span>,
+        ]
+      )}
     </span>
   );
 }

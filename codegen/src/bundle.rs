@@ -6,6 +6,8 @@ use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::{draft7, names::PlainNames};
+
 #[derive(Clone, Debug)]
 pub struct Bundle {
     /// Where the definitions came from, for errors.
@@ -41,9 +43,15 @@ pub fn walk(schema: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     let Some(keywords) = schema.as_object_mut() else { return };
     for (keyword, inner) in keywords {
         match (keyword.as_str(), inner) {
-            ("properties", Value::Object(map)) => map.values_mut().for_each(|inner| walk(inner, visit)),
-            ("oneOf" | "anyOf" | "allOf", Value::Array(list)) => list.iter_mut().for_each(|inner| walk(inner, visit)),
-            ("items" | "additionalProperties" | "not", inner) => walk(inner, visit),
+            ("properties" | "patternProperties" | "dependencies" | "dependentSchemas", Value::Object(map)) => {
+                map.values_mut().for_each(|inner| walk(inner, visit))
+            }
+            ("oneOf" | "anyOf" | "allOf" | "items" | "prefixItems", Value::Array(list)) => {
+                list.iter_mut().for_each(|inner| walk(inner, visit))
+            }
+            ("items" | "additionalItems" | "unevaluatedItems" | "contains", inner)
+            | ("additionalProperties" | "unevaluatedProperties" | "propertyNames", inner)
+            | ("not" | "if" | "then" | "else", inner) => walk(inner, visit),
             _ => {}
         }
     }
@@ -60,23 +68,28 @@ impl Bundle {
     }
 
     /// Lifts `definitions`, Codex's nested `definitions/v2` and `$defs` into one map, and rewrites the references.
+    /// The result is of JSON Schema 2020-12, and each of its names is an identifier.
     pub fn flatten(file: &str, root: &Value) -> Result<Self> {
         let mut definitions = BTreeMap::new();
         let groups = [&root["definitions"], &root["definitions"]["v2"], &root["$defs"]];
-        for (name, schema) in
-            groups.into_iter().filter_map(Value::as_object).flatten().filter(|(name, _)| *name != "v2")
-        {
+        let published = || groups.into_iter().filter_map(Value::as_object).flatten().filter(|(name, _)| *name != "v2");
+        let names = PlainNames::new(&published().map(|(name, _)| name.as_str()).collect());
+        let is_draft7 = draft7::is_declared_by(root);
+        for (name, schema) in published() {
             let mut schema = schema.clone();
             if let Some(keywords) = schema.as_object_mut() {
                 keywords.shift_remove("$schema");
                 keywords.shift_remove("title");
             }
             walk(&mut schema, &mut |inner| {
+                if is_draft7 {
+                    draft7::upgrade(inner);
+                }
                 if let Some(target) = reference(inner) {
-                    inner["$ref"] = address_of(target).into();
+                    inner["$ref"] = address_of(&names.of_segment(target)).into();
                 }
             });
-            if definitions.insert(name.clone(), schema.clone()).is_some_and(|earlier| earlier != schema) {
+            if definitions.insert(names.of(name), schema.clone()).is_some_and(|earlier| earlier != schema) {
                 bail!("{file}: definition {name} appears twice with different bodies");
             }
         }
@@ -153,5 +166,21 @@ mod tests {
         let bundle = Bundle::flatten("x.json", &root).unwrap();
         assert_eq!(bundle.prune(["A"]).unwrap().definitions.keys().collect::<Vec<_>>(), ["A", "B"]);
         assert_eq!(bundle.prune(["C"]).unwrap_err().to_string(), "x.json: definition C refers to Gone");
+    }
+
+    #[test]
+    fn a_name_that_is_no_identifier_gets_a_free_one_also_in_references() {
+        let references = ["A.b", "A%20b", "A~1b", "A_b", "3d"].map(|name| json!({"$ref": format!("#/$defs/{name}")}));
+        let root = json!({"$defs": {
+            "All": {"prefixItems": references},
+            "A.b": {"const": 0}, "A b": {"const": 1}, "A/b": {"const": 2}, "A_b": {"const": 3}, "3d": {"const": 4},
+        }});
+        let bundle = Bundle::flatten("x.json", &root).unwrap().prune(["All"]).unwrap();
+        let references = bundle.definitions["All"]["prefixItems"].as_array().unwrap();
+        let names: Vec<_> = references.iter().filter_map(reference).collect();
+        assert_eq!(names, ["__A_b", "_A_b", "___A_b", "A_b", "_3d"]);
+        for (index, name) in names.into_iter().enumerate() {
+            assert_eq!(bundle.definitions[name]["const"], index);
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use clap::{Parser, Subcommand};
-use dexly_codegen::built_in;
+use dexly_codegen::{built_in, interrupt};
 
 use crate::commands::{digests, drift, files, generate, pin, refresh, typescript};
 
@@ -66,6 +66,7 @@ fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
+            interrupt::end_if_caught();
             eprintln!("error: {error:#}");
             ExitCode::from(UNUSABLE_INPUT)
         }
@@ -74,6 +75,7 @@ fn main() -> ExitCode {
 
 /// Whether all is well.
 fn run(Arguments { schemas, command }: Arguments) -> Result<bool> {
+    interrupt::catch()?;
     let is_checkout = Path::new("schema/bridge.schema.json").is_file();
     let changes_schemas = matches!(command, Command::Pin(_) | Command::Refresh { .. } | Command::Pins);
     let built_in;

@@ -19,6 +19,7 @@ pub fn normalise(bundle: &mut Bundle) -> Payloads {
         merge_field_groups(schema, &published);
         walk(schema, &mut constant_to_enum);
         walk(schema, &mut drop_rejections);
+        walk(schema, &mut tuple_to_draft7);
         any_of_to_one_of(schema);
     }
     let before_inlining = bundle.definitions.clone();
@@ -93,6 +94,15 @@ fn drop_rejections(schema: &mut Value) {
     if keywords.get("additionalProperties") == Some(&Value::Bool(false)) && !is_single_key_variant {
         keywords.shift_remove("additionalProperties");
     }
+}
+
+/// typify knows a tuple only as a list in `items`.
+fn tuple_to_draft7(schema: &mut Value) {
+    let Some(positions) = remove_keyword(schema, "prefixItems") else { return };
+    if let Some(further_items) = remove_keyword(schema, "items") {
+        schema["additionalItems"] = further_items;
+    }
+    schema["items"] = positions;
 }
 
 /// typify makes a struct of flattened options out of `anyOf`.
@@ -225,5 +235,11 @@ mod tests {
             union,
             json!({"oneOf": [{"type": "object", "properties": {"a": {}, "id": {}}, "required": ["id"]}]})
         );
+    }
+
+    #[test]
+    fn a_tuple_is_spelled_as_in_draft7() {
+        let expected = json!({"items": [true], "additionalItems": false});
+        check(tuple_to_draft7, json!({"prefixItems": [true], "items": false}), expected);
     }
 }

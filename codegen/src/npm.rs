@@ -1,9 +1,12 @@
 //! Fetches packages into a temporary folder.
 
 use std::{
-    fs,
+    fs::{self, File},
+    io::{Read, Seek},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Child, Command, ExitStatus, Stdio},
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,7 +14,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::bundle::read_json;
+use crate::{bundle::read_json, interrupt};
+
+const RUN_LIMIT: Duration = Duration::from_secs(30 * 60);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A package at an exact version, as a compatibility file or `source.json` names it.
 #[derive(Deserialize)]
@@ -70,10 +76,45 @@ pub fn command(folder: &Path) -> Result<Command> {
     Ok(npm)
 }
 
-/// Returns its output.
+/// Returns its output. After Ctrl-C it is stopped, with all that it has started.
 pub fn run(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{}", errors.lines().take(2).collect::<Vec<_>>().join("; "));
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    interrupt::check()?;
+    let output = tempfile::tempfile()?;
+    let errors = tempfile::tempfile()?;
+    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let status = wait(&mut child).inspect_err(|_| stop(&mut child))?;
+    ensure!(status.success(), "{}", text_of(errors)?.lines().take(2).collect::<Vec<_>>().join("; "));
+    text_of(output)
+}
+
+fn wait(child: &mut Child) -> Result<ExitStatus> {
+    let start = Instant::now();
+    loop {
+        interrupt::check()?;
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        ensure!(start.elapsed() < RUN_LIMIT, "it took more than {} minutes", RUN_LIMIT.as_secs() / 60);
+        thread::sleep(POLL_INTERVAL);
+    }
+}
+
+fn stop(child: &mut Child) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait();
+}
+
+fn text_of(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,18 +15,21 @@ pub struct Selection(pub BTreeMap<String, Vec<String>>);
 
 impl Selection {
     /// Removes from `schema` what is not listed. A place that has no list keeps everything, and gets one.
-    pub fn apply(&mut self, place: &str, schema: &mut Value, is_sent: bool) -> Result<()> {
+    /// Returns a sentence for each name on which the lists and the schema disagree.
+    #[must_use]
+    pub fn apply(&mut self, place: &str, schema: &mut Value, is_sent: bool) -> Vec<String> {
+        let mut problems = Vec::new();
         let offered = names_in(schema);
         if offered.is_empty() && !self.0.contains_key(place) {
-            return Ok(());
+            return problems;
         }
         let listed = self.0.entry(place.to_owned()).or_insert_with(|| offered.clone()).clone();
-        if let Some(gone) = listed.iter().find(|name| !offered.contains(name)) {
-            bail!("typed.json lists {place}.{gone}, which this schema does not have");
+        for gone in listed.iter().filter(|name| !offered.contains(name)) {
+            problems.push(format!("typed.json lists {place}.{gone}, which this schema does not have"));
         }
         let is_dropped = |name: &str| offered.iter().any(|it| it == name) && !listed.iter().any(|it| it == name);
-        if is_sent && let Some(needed) = strings(&schema["required"]).find(|name| is_dropped(name)) {
-            bail!("we send {place}, which requires {needed}; list that in typed.json");
+        for needed in strings(&schema["required"]).filter(|name| is_sent && is_dropped(name)) {
+            problems.push(format!("we send {place}, which requires {needed}; list that in typed.json"));
         }
 
         for keyword in ["required", "enum"] {
@@ -36,7 +38,7 @@ impl Selection {
         if let Some(fields) = schema.get_mut("properties").and_then(Value::as_object_mut) {
             fields.retain(|name, _| !is_dropped(name));
             for (name, field) in fields.iter_mut().filter(|(_, field)| field.get("properties").is_some()) {
-                self.apply(&format!("{place}.{name}"), field, is_sent)?;
+                problems.extend(self.apply(&format!("{place}.{name}"), field, is_sent));
             }
         }
         for keyword in ["oneOf", "anyOf"] {
@@ -54,11 +56,11 @@ impl Selection {
                     None => variant,
                 };
                 if body.get("properties").is_some() {
-                    self.apply(&place, body, is_sent)?;
+                    problems.extend(self.apply(&place, body, is_sent));
                 }
             }
         }
-        Ok(())
+        problems
     }
 }
 
@@ -123,9 +125,9 @@ mod tests {
 
     use super::*;
 
-    fn select(lists: Value, mut schema: Value, is_sent: bool) -> Result<Value> {
-        Selection::deserialize(lists).unwrap().apply("A", &mut schema, is_sent)?;
-        Ok(schema)
+    fn select(lists: Value, mut schema: Value, is_sent: bool) -> Result<Value, String> {
+        let problems = Selection::deserialize(lists).unwrap().apply("A", &mut schema, is_sent);
+        if problems.is_empty() { Ok(schema) } else { Err(problems.join("\n")) }
     }
 
     fn variant(tag: &str, field: &str) -> Value {
@@ -155,19 +157,20 @@ mod tests {
     #[test]
     fn a_place_with_no_list_gets_a_full_one() {
         let mut selection = Selection::default();
-        selection.apply("A", &mut json!({"properties": {"id": {}}, "oneOf": [variant("v", "a")]}), true).unwrap();
+        let mut schema = json!({"properties": {"id": {}}, "oneOf": [variant("v", "a")]});
+        assert_eq!(selection.apply("A", &mut schema, true), [""; 0]);
         assert_eq!(json!(selection), json!({"A": ["id", "v"], "A.v": ["a"]}));
     }
 
     #[test]
     fn a_listed_name_that_is_gone_is_an_error() {
         let error = select(json!({"A": ["gone"]}), json!({"properties": {"a": {}}}), false).unwrap_err();
-        assert_eq!(error.to_string(), "typed.json lists A.gone, which this schema does not have");
+        assert_eq!(error, "typed.json lists A.gone, which this schema does not have");
     }
 
     #[test]
     fn what_we_send_cannot_leave_out_a_required_field() {
         let error = select(json!({"A": []}), json!({"properties": {"a": {}}, "required": ["a"]}), true).unwrap_err();
-        assert_eq!(error.to_string(), "we send A, which requires a; list that in typed.json");
+        assert_eq!(error, "we send A, which requires a; list that in typed.json");
     }
 }

@@ -1,6 +1,9 @@
 //! The part of an agent's protocol that has Rust types: the pinned schema, cut down to what `typed.json` lists.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -9,7 +12,7 @@ use serde_json::Value;
 use crate::{
     bundle::{Bundle, read_json, reference, walk},
     methods::{Method, Sender},
-    protocols::{Family, Protocol, split_field},
+    protocols::{Family, Protocol, Protocols, split_field},
     selection::Selection,
 };
 
@@ -17,22 +20,33 @@ pub const SELECTION_FILE: &str = "typed.json";
 pub const KEPT_FILE: &str = "kept.json";
 
 /// Earlier shapes that stand in for the pinned ones. They work with the pin, and our code is written for them.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Kept {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub methods: BTreeMap<String, Signature>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub definitions: BTreeMap<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before_force: Option<Box<BeforeForce>>,
+}
+
+/// What `pin` needs to undo a forced move, which has changed the Rust types.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct BeforeForce {
+    /// Of the definitions that were pinned.
+    pub digest: String,
+    pub kept: Kept,
 }
 
 impl Kept {
     pub fn is_empty(&self) -> bool {
-        self.methods.is_empty() && self.definitions.is_empty()
+        self.methods.is_empty() && self.definitions.is_empty() && self.before_force.is_none()
     }
 }
 
-#[derive(Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub struct Signature {
     pub params: Option<String>,
     pub result: Option<String>,
@@ -48,8 +62,31 @@ pub struct Typed<'a> {
     protocol: &'a Protocol,
     /// The side that our Rust code is.
     side: Sender,
-    kept: Kept,
+    pub kept: Kept,
     pub selection: Selection,
+}
+
+/// What has types, and what keeps the rest from having them.
+pub struct Survey {
+    pub methods: Vec<Method>,
+    pub bundle: Bundle,
+    /// The definitions that are gone, or do not fit their lists.
+    pub misfits: BTreeSet<String>,
+    problems: Vec<String>,
+}
+
+/// Names every break in both protocols at once.
+pub fn ensure_all_fit(schemas: &Path, protocols: &Protocols) -> Result<()> {
+    let mut problems = Vec::new();
+    for family in [Family::Codex, Family::Acp] {
+        problems.extend(Typed::load(schemas, family, protocols.of(family))?.survey().problems);
+    }
+    ensure_none(&problems)
+}
+
+fn ensure_none(problems: &[String]) -> Result<()> {
+    ensure!(problems.is_empty(), "{}", problems.join("\n"));
+    Ok(())
 }
 
 impl<'a> Typed<'a> {
@@ -64,42 +101,57 @@ impl<'a> Typed<'a> {
 
     /// Fails if a method that we use is gone.
     pub fn methods(&self) -> Result<Vec<Method>> {
+        let survey = self.survey_methods();
+        ensure_none(&survey.problems)?;
+        Ok(survey.methods)
+    }
+
+    fn survey_methods(&self) -> Survey {
         let file = &self.protocol.bundle.file;
-        for name in self.protocol.list.in_use() {
-            ensure!(self.protocol.method(name).is_some(), "methods.json lists {name}, which {file} does not have");
+        let mut survey = self.empty_survey();
+        for name in self.protocol.list.in_use().filter(|name| self.protocol.method(name).is_none()) {
+            survey.problems.push(format!("methods.json lists {name}, which {file} does not have"));
         }
-        let mut methods: Vec<_> = self.protocol.typed_methods().cloned().collect();
-        for method in &mut methods {
+        for mut method in self.protocol.typed_methods().cloned() {
             if let Some(signature) = self.kept.methods.get(&method.name) {
                 method.params = signature.params.clone();
                 method.result = signature.result.clone();
             }
-            ensure!(
-                method.result.is_some() || !method.is_request,
-                "{file}: no definition is the result of {}; name one in methods.json",
-                method.name
-            );
+            if method.is_request && method.result.is_none() {
+                let name = &method.name;
+                survey
+                    .problems
+                    .push(format!("{file}: no definition is the result of {name}; name one in methods.json"));
+            }
+            survey.methods.push(method);
         }
-        Ok(methods)
+        survey
     }
 
     /// All that the typed methods reach. A relayed field's own types are among them, for building its parts.
     pub fn definitions(&mut self) -> Result<Bundle> {
+        let survey = self.survey();
+        ensure_none(&survey.problems)?;
+        Ok(survey.bundle)
+    }
+
+    /// Goes on after a break.
+    pub fn survey(&mut self) -> Survey {
+        let mut survey = self.survey_methods();
         let mut sent = Vec::new();
         let mut read = Vec::new();
-        for method in self.methods()? {
+        for method in survey.methods.clone() {
             let is_ours = [self.side, Sender::Either].contains(&method.sender);
             let (with_params, with_result) = if is_ours { (&mut sent, &mut read) } else { (&mut read, &mut sent) };
             with_params.extend(method.params.map(|name| (name, method.name.clone())));
             with_result.extend(method.result.map(|name| (name, method.name)));
         }
-        let mut typed = self.empty_bundle();
         for (roots, is_sent) in [(sent, true), (read, false)] {
             for (name, method) in roots {
-                self.add(&mut typed, name, is_sent).with_context(|| format!("{}: in {method}", typed.file))?;
+                self.add(&mut survey, name, &method, is_sent);
             }
         }
-        Ok(typed)
+        survey
     }
 
     /// `definitions`, with the relayed fields as plain JSON.
@@ -115,37 +167,41 @@ impl<'a> Typed<'a> {
 
     /// The definitions of `names`, and all that they reach.
     pub(crate) fn reached_by(&mut self, names: &[String]) -> Result<Bundle> {
-        let mut typed = self.empty_bundle();
+        let mut survey = self.empty_survey();
         for name in names {
-            self.add(&mut typed, name.clone(), false)?;
+            self.add(&mut survey, name.clone(), "extensions.schema.json", false);
         }
-        Ok(typed)
+        ensure_none(&survey.problems)?;
+        Ok(survey.bundle)
     }
 
-    fn empty_bundle(&self) -> Bundle {
-        Bundle { file: self.protocol.bundle.file.clone(), definitions: BTreeMap::new() }
+    fn empty_survey(&self) -> Survey {
+        let bundle = Bundle { file: self.protocol.bundle.file.clone(), definitions: BTreeMap::new() };
+        Survey { methods: Vec::new(), bundle, misfits: BTreeSet::new(), problems: Vec::new() }
     }
 
-    fn add(&mut self, typed: &mut Bundle, root: String, is_sent: bool) -> Result<()> {
+    /// `user` is what reaches `root`, for the problems.
+    fn add(&mut self, survey: &mut Survey, root: String, user: &str, is_sent: bool) {
+        let place = format!("{}: in {user}", survey.bundle.file);
         let mut waiting = vec![root];
         while let Some(name) = waiting.pop() {
-            if typed.definitions.contains_key(&name) {
+            if survey.bundle.definitions.contains_key(&name) {
                 continue;
             }
-            let mut schema = match self.kept.definitions.get(&name) {
-                Some(kept) => kept.clone(),
-                None => self.protocol.bundle.get(&name)?.clone(),
+            let kept = self.kept.definitions.get(&name);
+            let Some(mut schema) = kept.or(self.protocol.bundle.definitions.get(&name)).cloned() else {
+                survey.problems.push(format!("{place}: there is no definition {name}"));
+                survey.misfits.insert(name);
+                continue;
             };
-            let selected = self.selection.apply(&name, &mut schema, is_sent);
-            if self.kept.definitions.contains_key(&name) {
-                selected.with_context(|| format!("{KEPT_FILE} has an earlier {name}; delete it to use the pin's"))?;
-            } else {
-                selected?;
+            let hint = kept.map(|_| format!("{KEPT_FILE} has an earlier {name}; delete it to use the pin's: "));
+            for problem in self.selection.apply(&name, &mut schema, is_sent) {
+                survey.problems.push(format!("{place}: {}{problem}", hint.as_deref().unwrap_or_default()));
+                survey.misfits.insert(name.clone());
             }
             walk(&mut schema, &mut |inner| waiting.extend(reference(inner).map(str::to_owned)));
-            typed.definitions.insert(name, schema);
+            survey.bundle.definitions.insert(name, schema);
         }
-        Ok(())
     }
 }
 

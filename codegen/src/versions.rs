@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use crate::{
     bundle::Bundle,
@@ -64,7 +64,9 @@ impl Published {
             Some(("acp", version)) => (Family::Acp, version),
             _ => (usual, name),
         };
-        Self::from_npm(family, &family.pin(schemas)?.at(version).context(FORMS)?)
+        let is_well_formed = version != name || semver::Version::parse(name).is_ok();
+        let explain = |error| if is_well_formed { error } else { anyhow!("{error:#}; {FORMS}") };
+        Self::from_npm(family, &family.pin(schemas)?.at(version).map_err(explain)?)
     }
 
     pub fn from_npm(family: Family, pin: &Pin) -> Result<Self> {

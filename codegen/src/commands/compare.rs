@@ -13,7 +13,10 @@ use dexly_codegen::{
 };
 use serde_json::{Value, json};
 
-use super::shape::{Form, fields, forms, is_required};
+use super::{
+    overlap::{Choices, Shape},
+    shape::{Form, fields, forms, is_required},
+};
 
 const ADDED: &str = "was added";
 
@@ -92,6 +95,8 @@ impl Walk<'_> {
     }
 
     fn value(&mut self, place: &str, old: &Value, new: &Value, direction: Direction) {
+        let old_choices = Choices::of(self.old, old);
+        let new_choices = Choices::of(self.new, new);
         let old = forms(self.old, old, &BTreeMap::new());
         let new = forms(self.new, new, &old);
         let covers = |general: &Form, form: &Form| {
@@ -106,6 +111,15 @@ impl Walk<'_> {
         };
         for (form, was) in &old {
             let own_place = was.definition.as_deref().filter(|_| form.case.is_some()).unwrap_or(place);
+            let shape = Shape { bundle: self.old, form, schema: &was.schema };
+            let overlaps = new_choices.overlaps(shape);
+            if overlaps > 0 && overlaps > old_choices.overlaps(shape) {
+                self.note(
+                    false,
+                    own_place,
+                    &format!("now refuses {}, which two variants of its oneOf match", name(form)),
+                );
+            }
             match new.get(form) {
                 Some(is)
                     if was.definition.as_ref().is_none_or(|name| {
@@ -160,6 +174,12 @@ impl Walk<'_> {
             .filter(|keyword| old[keyword].is_object() && new[keyword].is_object())
         {
             self.value(&format!("{place}[]"), &old[keyword], &new[keyword], direction);
+        }
+        let length = |schema: &Value| schema["prefixItems"].as_array().map_or(0, Vec::len);
+        for index in 0..length(old).max(length(new)) {
+            let was = old["prefixItems"].get(index).unwrap_or(&old["items"]);
+            let is = new["prefixItems"].get(index).unwrap_or(&new["items"]);
+            self.value(&format!("{place}[{index}]"), was, is, direction);
         }
         let names = [old, new].into_iter().filter(|_| kind == "object").flat_map(fields);
         for name in names.collect::<BTreeSet<_>>() {
@@ -303,5 +323,52 @@ mod tests {
         let old = json!({ "properties": {} });
         let new = json!({ "properties": { "a": {} }, "required": ["a"] });
         assert_eq!(breaks(&asking(old), &asking(new)), ["P.a is now required"]);
+    }
+
+    #[test]
+    fn a_position_of_a_tuple_is_compared() {
+        let tuple =
+            |kind: &str| protocol(Sender::Client, json!({ "type": "array", "prefixItems": [{}, { "type": kind }] }));
+        assert_eq!(breaks(&tuple("string"), &tuple("integer")), ["P[1] no longer accepts string"]);
+    }
+
+    #[test]
+    fn an_added_variant_breaks_only_a_one_of_whose_earlier_values_it_matches() {
+        let word = json!({ "type": "string", "const": "a" });
+        let tagged = |tag: &str| json!({ "properties": { "type": { "const": tag }, "id": {} }, "required": ["type"] });
+        let needing = |name: &str| json!({ "properties": { name: {} }, "required": [name] });
+        // The earlier variant, the added one, and what is then refused.
+        for (earlier, added, refused) in [
+            (word.clone(), json!({ "type": "string" }), Some("\"a\"")),
+            (word.clone(), json!({ "enum": ["a", "b"] }), Some("\"a\"")),
+            (word.clone(), json!({}), Some("\"a\"")),
+            (word.clone(), json!({ "type": "string", "const": "b" }), None),
+            (word.clone(), json!({ "type": "string", "not": { "enum": ["a"] } }), None),
+            (word, tagged("a"), None),
+            (json!({ "type": "integer" }), json!({ "type": "number" }), Some("integer")),
+            (tagged("a"), tagged("a"), Some("type=\"a\"")),
+            (tagged("a"), json!({ "type": "object" }), Some("type=\"a\"")),
+            (tagged("a"), needing("id"), Some("type=\"a\"")),
+            (tagged("a"), needing("url"), None),
+            (tagged("a"), tagged("b"), None),
+        ] {
+            for sender in [Sender::Client, Sender::Agent] {
+                let overlaps = |keyword: &str| {
+                    let old = protocol(sender, json!({ keyword: [earlier] }));
+                    let mut found = breaks(&old, &protocol(sender, json!({ keyword: [earlier, added] })));
+                    found.retain(|line| line.contains("two variants"));
+                    found
+                };
+                let expected = refused.map(|it| format!("P now refuses {it}, which two variants of its oneOf match"));
+                assert_eq!(overlaps("oneOf"), Vec::from_iter(expected), "{earlier} and {added}");
+                assert_eq!(overlaps("anyOf"), [""; 0]);
+            }
+        }
+    }
+
+    #[test]
+    fn an_overlap_that_was_there_before_is_no_change() {
+        let same = protocol(Sender::Client, json!({ "oneOf": [{ "const": "a" }, { "type": "string" }] }));
+        assert_eq!(breaks(&same, &same), [""; 0]);
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use dexly_codegen::{bundle::read_json, npm::Pin};
+use dexly_codegen::{bundle::read_json, interrupt, npm::Pin};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
@@ -33,6 +33,7 @@ pub fn fill(compatibility: &mut Value, version: &str) -> Result<Vec<String>> {
                 digests.insert(package, digest.into());
             }
             Err(error) => {
+                interrupt::check()?;
                 eprintln!("no digest: {error:#}");
                 missing.push(package);
             }
@@ -48,5 +49,9 @@ fn digest(pin: &Pin) -> Result<String> {
     let binary =
         download.package.join(if pin.package.contains("windows") { "bin/opencode.exe" } else { "bin/opencode" });
     let bytes = fs::read(binary).with_context(|| format!("{} has no binary", pin.package))?;
-    Ok(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(sha256(&bytes))
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -13,7 +13,7 @@ use dexly_codegen::{
     extensions::Extensions,
     methods::Sender,
     protocols::{Family, Protocol, Protocols, definitions_of},
-    versions,
+    versions::Published,
 };
 
 use super::{
@@ -62,8 +62,14 @@ pub struct Version {
 
 impl Version {
     fn load(schemas: &Path, name: &str, usual: Family) -> Result<Self> {
-        let (family, protocol) = versions::load(schemas, name, usual)?;
-        Ok(Self { name: name.to_owned(), family, protocol })
+        let published = Published::named(schemas, name, usual)?;
+        // A tag will stand for another version tomorrow.
+        let name = match (&published.version, name.split_once('@')) {
+            (Some(version), Some((family, _))) => format!("{family}@{version}"),
+            (Some(version), None) => version.clone(),
+            (None, _) => name.to_owned(),
+        };
+        Ok(Self { name, family: published.family, protocol: published.protocol(schemas)? })
     }
 
     fn pinned(schemas: &Path, family: Family) -> Result<Self> {
@@ -115,7 +121,12 @@ fn report(schemas: &Path, options: &Options) -> Result<Report> {
 
 /// What a move of the pin to `new` would mean for this project.
 pub fn from_pin(schemas: &Path, new: &Version) -> Result<Report> {
-    let old = Version::pinned(schemas, new.family)?;
+    let mut old = Version::pinned(schemas, new.family)?;
+    // After a pin of a file, the schema is not that of the pinned version.
+    let is_same_version = new.name.rsplit('@').next() == Some(&old.name);
+    if is_same_version && old.protocol.bundle.definitions != new.protocol.bundle.definitions {
+        old.name = format!("the edited schema in schema/vendor/{}", old.family.name());
+    }
     let scope = scope(&old, new, |method| old.protocol.list.in_use().any(|used| used == method));
     let sides: &[Sender] = match new.family {
         Family::Codex => &[Sender::Client],

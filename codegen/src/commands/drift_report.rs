@@ -91,9 +91,25 @@ impl Finding {
     fn line(&self) -> String {
         let Self { place, what, methods, .. } = self;
         if self.compatible {
-            format!("compatible {place} {what} (in {})\n", methods[0])
+            let more = if methods.len() > 1 { format!(" and {} more", methods.len() - 1) } else { String::new() };
+            format!("compatible {place} {what} (in {}{more})\n", methods[0])
         } else {
             format!("BREAKING   {place} {what} (in {})\n", methods.join(", "))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compatible_change_counts_the_methods_that_it_does_not_name() {
+        let line = |methods: &[&str]| {
+            let methods = methods.iter().map(ToString::to_string).collect();
+            Finding { compatible: true, place: "A.b".into(), what: "was added".into(), methods }.line()
+        };
+        assert_eq!(line(&["x"]), "compatible A.b was added (in x)\n");
+        assert_eq!(line(&["x", "y", "z"]), "compatible A.b was added (in x and 2 more)\n");
     }
 }

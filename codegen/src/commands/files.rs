@@ -1,12 +1,14 @@
 //! Writes the files that follow from the schemas: all of them, or none.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::{Context, Result};
+use dexly_codegen::interrupt;
 use signal_hook::consts::TERM_SIGNALS;
 
 pub struct DerivedFile {
@@ -32,7 +34,12 @@ impl DerivedFile {
         if let Some(folder) = self.path.parent() {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        fs::write(self.draft(), &self.text).with_context(|| format!("cannot write {}", self.path.display()))
+        let cannot_write = || format!("cannot write {}", self.path.display());
+        fs::write(self.draft(), &self.text).with_context(cannot_write)?;
+        if let Ok(earlier) = fs::metadata(&self.path) {
+            fs::set_permissions(self.draft(), earlier.permissions()).with_context(cannot_write)?;
+        }
+        Ok(())
     }
 }
 
@@ -51,14 +58,20 @@ pub fn check(files: &[DerivedFile]) -> bool {
 
 /// Returns the paths of the files that have changed. From here on Ctrl-C does nothing, since it would leave only some.
 pub fn replace(files: &[DerivedFile]) -> Result<Vec<&Path>> {
+    interrupt::check()?;
     for signal in TERM_SIGNALS {
         signal_hook::flag::register(*signal, Arc::default())?;
     }
     let stale: Vec<_> = files.iter().filter(|file| !file.is_current()).collect();
+    let folders = stale.iter().flat_map(|file| file.path.ancestors().skip(1));
+    let new_folders: BTreeSet<_> = folders.filter(|folder| !folder.exists()).collect();
     let outcome = stale.iter().try_for_each(|file| file.write_draft()).and_then(|()| move_drafts(&stale));
     if outcome.is_err() {
         for file in &stale {
             let _ = fs::remove_file(file.draft());
+        }
+        for folder in new_folders.iter().rev() {
+            let _ = fs::remove_dir(folder);
         }
     }
     outcome?;
@@ -110,10 +123,25 @@ mod tests {
         fs::write(path("a"), "old").unwrap();
         fs::create_dir_all(path("c/in the way")).unwrap();
 
-        let files = ["a", "b", "c"].map(|name| DerivedFile::new(path(name), "new".into()));
+        let files = ["a", "b", "new/folder/b", "c"].map(|name| DerivedFile::new(path(name), "new".into()));
         assert!(replace(&files).unwrap_err().to_string().starts_with("cannot replace"));
 
         assert_eq!(fs::read_to_string(path("a")).unwrap(), "old");
-        assert_eq!(fs::read_dir(&folder).unwrap().count(), 2, "b or a draft is left");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 2, "b, a new folder or a draft is left");
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_replaced_file_keeps_its_mode() {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a");
+        fs::write(&path, "old").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o750)).unwrap();
+
+        replace(&[DerivedFile::new(&path, "new".into())]).unwrap();
+
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o750);
     }
 }

@@ -4,6 +4,7 @@ pub mod drift;
 mod drift_report;
 pub mod files;
 pub mod generate;
+mod overlap;
 pub mod pin;
 pub mod refresh;
 mod shape;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use dexly_codegen::{
     protocols::{Family, Protocols},
-    typed::{SELECTION_FILE, Typed},
+    typed::{SELECTION_FILE, Typed, ensure_all_fit},
 };
 use serde_json::Value;
 
@@ -13,6 +13,7 @@ use super::files::DerivedFile;
 
 pub fn file(schemas: &Path) -> Result<DerivedFile> {
     let protocols = Protocols::load(schemas)?;
+    ensure_all_fit(schemas, &protocols)?;
     let mut parts = Vec::new();
     for family in [Family::Codex, Family::Acp] {
         let mut typed = Typed::load(schemas, family, protocols.of(family))?;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use dexly_codegen::{
     bundle::{Bundle, read_json, reference},
     extensions::{Extensions, MetaKey},
+    names::is_identifier,
     protocols::{Family, Protocol, Protocols},
     versions::Published,
 };
@@ -16,6 +17,13 @@ use super::{files::DerivedFile, shape::is_required};
 const PINNED: &str = "the schemas";
 
 const COMBINERS: [(&str, &str); 3] = [("oneOf", " | "), ("anyOf", " | "), ("allOf", " & ")];
+
+/// What TypeScript takes for no type's name, and the names that our own output needs.
+const TAKEN_NAMES: &str = "Array Methods Record abstract any arguments as asserts await bigint boolean break case catch \
+    class const continue debugger default delete do else enum eval export extends false finally for function if \
+    implements import in infer instanceof interface intrinsic keyof let never new null number object package private \
+    protected public readonly return static string super switch symbol this throw true try typeof undefined unique \
+    unknown var void while with yield";
 
 /// `versions` stand in place of the pins, for the agents' types.
 pub fn files(schemas: &Path, versions: &[String], out: &Path) -> Result<Vec<DerivedFile>> {
@@ -122,9 +130,10 @@ fn extension_types(extensions: &Extensions) -> Result<String> {
 fn methods(protocol: &Protocol) -> String {
     let mut table = "\nexport type Methods = {\n".to_owned();
     for method in &protocol.methods {
-        let params = method.params.as_deref().unwrap_or("undefined");
-        let result = method.result.as_deref().unwrap_or("undefined");
-        table += &format!("  \"{}\": {{ params: {params}; result: {result} }};\n", method.name);
+        let name = Value::from(method.name.as_str());
+        let params = method.params.as_deref().map_or("undefined".to_owned(), type_name);
+        let result = method.result.as_deref().map_or("undefined".to_owned(), type_name);
+        table += &format!("  {name}: {{ params: {params}; result: {result} }};\n");
     }
     table + "};\n"
 }
@@ -134,19 +143,22 @@ fn declarations(bundle: &Bundle) -> Result<String> {
     for (name, schema) in &bundle.definitions {
         let body = type_of(schema, "")
             .with_context(|| format!("{}: definition {name} has no TypeScript type", bundle.file))?;
-        types += &format!("\n{}export type {name} = {body};\n", comment(schema, ""));
+        types += &format!("\n{}export type {} = {body};\n", comment(schema, ""), type_name(name));
     }
     Ok(types)
 }
 
 fn type_of(schema: &Value, indent: &str) -> Result<String> {
     if let Some(name) = reference(schema) {
-        return Ok(name.to_owned());
+        return Ok(type_name(name));
     }
     if let Some(value) = schema.get("const") {
         return Ok(value.to_string());
     }
     if let Some(values) = schema["enum"].as_array() {
+        if values.is_empty() {
+            return Ok("never".to_owned());
+        }
         return Ok(values.iter().map(Value::to_string).collect::<Vec<_>>().join(" | "));
     }
     let mut parts = Vec::new();
@@ -163,7 +175,7 @@ fn type_of(schema: &Value, indent: &str) -> Result<String> {
             joined => parts.push(joined),
         }
     }
-    Ok(parts.join(" & "))
+    Ok(if parts.is_empty() { "unknown".to_owned() } else { parts.join(" & ") })
 }
 
 fn plain_type(schema: &Value, indent: &str) -> Result<String> {
@@ -173,7 +185,7 @@ fn plain_type(schema: &Value, indent: &str) -> Result<String> {
         types.push(match kind.as_str().unwrap_or_default() {
             "integer" | "number" => "number".to_owned(),
             name @ ("string" | "boolean" | "null") => name.to_owned(),
-            "array" => format!("Array<{}>", type_of(&schema["items"], indent)?),
+            "array" => array_type(schema, indent)?,
             "object" => object_type(schema, indent)?,
             "" => "unknown".to_owned(),
             _ => bail!("its `type` is {kind}"),
@@ -182,9 +194,32 @@ fn plain_type(schema: &Value, indent: &str) -> Result<String> {
     Ok(types.join(" | "))
 }
 
+fn array_type(schema: &Value, indent: &str) -> Result<String> {
+    let list = format!("Array<{}>", type_of(&schema["items"], indent)?);
+    let Some(positions) = schema["prefixItems"].as_array() else { return Ok(list) };
+    let required = schema["minItems"].as_u64().unwrap_or(0);
+    let mut items = Vec::new();
+    for (position, index) in positions.iter().zip(0..) {
+        let item = type_of(position, indent)?;
+        items.push(if index < required { item } else { format!("({item})?") });
+    }
+    let is_closed = schema["items"] == false || schema["maxItems"] == positions.len();
+    if !is_closed {
+        items.push(format!("...{list}"));
+    }
+    Ok(format!("[{}]", items.join(", ")))
+}
+
 fn object_type(schema: &Value, indent: &str) -> Result<String> {
     let Some(fields) = schema["properties"].as_object() else {
-        return Ok(format!("Record<string, {}>", type_of(&schema["additionalProperties"], indent)?));
+        let values = type_of(&schema["additionalProperties"], indent)?;
+        // Outside any field, a definition cannot reach itself through `Record`.
+        let may_be_circular = indent.is_empty() && schema["additionalProperties"].to_string().contains("\"$ref\"");
+        return Ok(if may_be_circular {
+            format!("{{ [key: string]: {values} }}")
+        } else {
+            format!("Record<string, {values}>")
+        });
     };
     let inner = format!("{indent}  ");
     let mut text = "{\n".to_owned();
@@ -197,8 +232,13 @@ fn object_type(schema: &Value, indent: &str) -> Result<String> {
 }
 
 fn field_name(name: &str) -> String {
-    let is_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    if is_word { name.to_owned() } else { Value::from(name).to_string() }
+    if is_identifier(name) { name.to_owned() } else { Value::from(name).to_string() }
+}
+
+/// No definition has a `$` in its name.
+fn type_name(definition: &str) -> String {
+    let is_taken = TAKEN_NAMES.split(' ').any(|taken| taken == definition);
+    if is_taken { format!("{definition}$") } else { definition.to_owned() }
 }
 
 fn comment(schema: &Value, indent: &str) -> String {
@@ -206,4 +246,61 @@ fn comment(schema: &Value, indent: &str) -> String {
         .as_str()
         .map(|text| format!("{indent}/** {} */\n", text.replace("*/", "*\\/")))
         .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn check(definitions: Value, expected: &str) {
+        let types = declarations(&Bundle::flatten("x.json", &json!({ "$defs": definitions })).unwrap()).unwrap();
+        assert_eq!(types.split_whitespace().collect::<Vec<_>>().join(" "), expected);
+    }
+
+    #[test]
+    fn a_field_that_is_no_identifier_is_quoted() {
+        check(
+            json!({"A": {"type": "object", "properties": {"3d": {}, "": {}, "a-b": {}, "d3": {}}}}),
+            r#"export type A = { "3d"?: unknown; ""?: unknown; "a-b"?: unknown; d3?: unknown; };"#,
+        );
+    }
+
+    #[test]
+    fn a_definition_gets_a_name_that_typescript_takes() {
+        check(
+            json!({"Foo.Bar-1": {"$ref": "#/$defs/class"}, "Record": {"$ref": "#/$defs/Foo.Bar-1"}, "class": {}}),
+            "export type Foo_Bar_1 = class$; export type Record$ = Foo_Bar_1; export type class$ = unknown;",
+        );
+    }
+
+    #[test]
+    fn a_tuple_has_a_type_for_each_position() {
+        let positions = json!([{"type": "string"}, {"type": "integer"}]);
+        check(
+            json!({"A": {"type": "array", "prefixItems": positions, "minItems": 1}}),
+            "export type A = [string, (number)?, ...Array<unknown>];",
+        );
+        check(
+            json!({"A": {"type": "array", "prefixItems": positions, "minItems": 2, "maxItems": 2}}),
+            "export type A = [string, number];",
+        );
+    }
+
+    #[test]
+    fn a_map_may_hold_itself() {
+        check(
+            json!({"A": {"type": "object", "additionalProperties": {"$ref": "#/$defs/A"}}}),
+            "export type A = { [key: string]: A };",
+        );
+    }
+
+    #[test]
+    fn a_choice_of_nothing_has_a_type() {
+        check(
+            json!({"A": {"enum": []}, "B": {"anyOf": [{"title": "other"}]}}),
+            "export type A = never; export type B = unknown;",
+        );
+    }
 }

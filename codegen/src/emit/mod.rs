@@ -18,12 +18,13 @@ use crate::{
     bundle::Bundle,
     extensions::Extensions,
     protocols::{Family, Protocols},
-    typed::Typed,
+    typed::{self, Typed},
 };
 
 /// Writes every generated file into `out`. Needs no network.
 pub fn generate(schemas: &Path, out: &Path) -> Result<()> {
     let protocols = Protocols::load(schemas)?;
+    typed::ensure_all_fit(schemas, &protocols)?;
     let write = |name: &str, tokens: TokenStream| -> Result<()> {
         let file = syn::parse2(tokens).with_context(|| format!("the code generated for {name} does not parse"))?;
         let file = ergonomics::inline_methods(file);

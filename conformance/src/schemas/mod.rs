@@ -235,4 +235,36 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_schema_of_draft7_refuses_what_a_validator_of_draft7_does() {
+        let text = json!({"$ref": "#/definitions/Text%20(1)"});
+        let values = json!([
+            "a", "abc", 1, [], ["a"], [1], ["a", 1], ["a", "b"], {}, {"a": 1}, {"a": "x"}, {"a": 1, "b": 1}, {"a": 1, "b": "x"},
+        ]);
+        for schema in [
+            json!({"items": [text, {"type": "integer"}]}),
+            json!({"items": [{}], "additionalItems": text}),
+            json!({"items": [{}], "additionalItems": false}),
+            json!({"items": text, "additionalItems": false}),
+            json!({"dependencies": {"a": ["b"], "b": {"properties": {"b": text}}}}),
+            json!({"$ref": "#/definitions/Text%20(1)", "maxLength": 1}),
+            json!({"prefixItems": [text], "unevaluatedProperties": false, "dependentRequired": {"a": ["b"]}}),
+            json!({"$id": "#anchor", "contains": text, "minContains": 2}),
+            json!({"patternProperties": {"^a": text}, "if": text, "then": {"minLength": 2}}),
+        ] {
+            let root = json!({
+                "$schema": "http://json-schema.org/draft-07/schema#",
+                "allOf": [{"$ref": "#/definitions/A"}],
+                "definitions": {"A": schema, "Text (1)": {"type": "string"}},
+            });
+            let draft7 = jsonschema::draft7::new(&root).unwrap();
+            let schemas = Schemas::pinned(Protocol::Codex, &[], "");
+            schemas.bundle.set(Bundle::flatten("x.json", &root).unwrap()).unwrap();
+            for value in values.as_array().unwrap() {
+                let is_valid = matches!(schemas.examine("A", value), Verdict::Valid(_));
+                assert_eq!(is_valid, draft7.is_valid(value), "{value} under {schema}");
+            }
+        }
+    }
 }

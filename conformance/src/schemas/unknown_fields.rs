@@ -25,8 +25,12 @@ fn visit(definitions: &Definitions, schemas: &[&Value], value: &Value) -> Vec<St
     let mut unknown = Vec::new();
     let is_container = |value: &Value| value.is_object() || value.is_array();
     if let Some(items) = value.as_array() {
-        let inner: Vec<_> = parts.iter().filter_map(|part| part.get("items")).collect();
-        for (index, item) in items.iter().enumerate().filter(|(_, item)| !inner.is_empty() && is_container(item)) {
+        for (index, item) in items.iter().enumerate().filter(|(_, item)| is_container(item)) {
+            let inner: Vec<_> =
+                parts.iter().filter_map(|part| part["prefixItems"].get(index).or(part.get("items"))).collect();
+            if inner.is_empty() {
+                continue;
+            }
             unknown.extend(visit(definitions, &inner, item).iter().map(|pointer| format!("/{index}{pointer}")));
         }
     }

@@ -9,7 +9,7 @@ use crate::commands::{files, tables::VERSION_MARKER};
 
 pub fn kept_shapes(kept: &Kept) -> Option<String> {
     let names: Vec<_> = kept.methods.keys().chain(kept.definitions.keys()).map(String::as_str).collect();
-    (!kept.is_empty()).then(|| {
+    (!names.is_empty()).then(|| {
         format!(
             "schema/kept.json keeps the Rust types of {}, whose shapes have changed compatibly. \
              To take up a new shape, delete its entry and mend what the compiler names.",

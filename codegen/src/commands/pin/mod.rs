@@ -38,6 +38,10 @@ pub struct Move {
     /// `schema/` as it will be.
     staged: TempDir,
     files: Vec<DerivedFile>,
+    /// A schema that was kept for the tests, and is the pinned one again.
+    needless: Option<PathBuf>,
+    /// The version that was pinned, as `pin` takes it.
+    earlier: String,
     /// What a person has to do afterwards.
     left: Vec<String>,
 }
@@ -69,19 +73,41 @@ pub fn run(schemas: &Path, Options { name, force }: &Options) -> Result<bool> {
     for path in written {
         println!("wrote {}", path.display());
     }
+    if let Some(path) = &planned.needless {
+        remove_with_empty_folder(path);
+    }
     println!("\nLeft for you:");
     for task in &planned.left {
         println!("- {task}");
     }
     println!("- Run conformance/test. A schema does not show behaviour.");
+    println!("\nTo go back: dexly-codegen pin {} --force", planned.earlier);
     Ok(true)
+}
+
+/// The pin has moved by now, and works with the file too.
+fn remove_with_empty_folder(path: &Path) {
+    match fs::remove_file(path) {
+        Ok(()) => println!("removed {}", path.display()),
+        Err(error) => eprintln!("{} is no longer needed, and cannot be removed: {error}", path.display()),
+    }
+    if let Some(folder) = path.parent() {
+        let _ = fs::remove_dir(folder);
+    }
 }
 
 impl Move {
     fn new(schemas: &Path) -> Result<Self> {
         let staged = tempfile::tempdir()?;
         copy_json(schemas, staged.path())?;
-        Ok(Self { schemas: schemas.to_owned(), staged, files: Vec::new(), left: Vec::new() })
+        Ok(Self {
+            schemas: schemas.to_owned(),
+            staged,
+            files: Vec::new(),
+            needless: None,
+            earlier: String::new(),
+            left: Vec::new(),
+        })
     }
 
     /// `name` is relative to `schema/`.

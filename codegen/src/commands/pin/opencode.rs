@@ -11,6 +11,7 @@ pub fn plan(planned: &mut Move, version: &str, force: bool) -> Result<Verdict> {
     let path = planned.schemas.join(OPENCODE_FILE);
     let earlier = Pin::read(&path)?;
     let version = earlier.at(version)?.version;
+    planned.earlier = format!("opencode@{}", earlier.version);
     if version == earlier.version {
         return Ok(Verdict::Move);
     }

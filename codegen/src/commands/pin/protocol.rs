@@ -40,7 +40,9 @@ pub fn plan(planned: &mut Move, name: &str, force: bool) -> Result<Verdict> {
     print!("{}", report.text());
     if !report.compatible && !force {
         return Ok(Verdict::Stay(
-            "the drift is breaking. With --force the pin moves, and the build names what has to be mended.".into(),
+            "the drift is breaking. With --force the pin moves, and the build names what has to be mended. \
+             To undo a pin takes --force too, since what that one added is then removed."
+                .into(),
         ));
     }
 
@@ -48,8 +50,9 @@ pub fn plan(planned: &mut Move, name: &str, force: bool) -> Result<Verdict> {
     let old = protocols.of(family);
     stage_schema(planned, &published, old, &new.protocol, &report)?;
     if old.bundle.definitions != new.protocol.bundle.definitions {
-        keep_for_tests(planned, family, old);
+        keep_for_tests(planned, family, old, &new.protocol)?;
     }
+    planned.earlier = format!("{}@{}", family.name(), family.pin(&schemas)?.version);
     match &published.version {
         Some(version) => set_version(planned, family, version)?,
         None => planned.left.push(format!(
@@ -75,12 +78,20 @@ pub fn stage_schema(
     let breaks = report.changes.iter().filter(|change| !change.compatible);
     let broken: Vec<_> = breaks.map(|change| change.subject()).collect();
     let mut typed = Typed::load(&planned.schemas, published.family, old)?;
-    let kept = kept::shapes_to_keep(&mut typed, new, &broken)
-        .context("the present pin does not build; mend that first, or restore schema/ with git")?;
-
-    if !broken.is_empty() {
-        planned.left.push("Mend each BREAKING change above. The build fails on those that our Rust uses.".into());
-    }
+    let kept = match kept::before_force(&typed.kept, new) {
+        Some(earlier) => {
+            planned.left.push("This undoes a forced move. Take back any edit that you made for that one.".into());
+            earlier
+        }
+        None => {
+            if !broken.is_empty() {
+                planned
+                    .left
+                    .push("Mend each BREAKING change above. The build fails on those that our Rust uses.".into());
+            }
+            kept::shapes_to_keep(&mut typed, old, new, &broken)
+        }
+    };
     planned.left.extend(leftovers::kept_shapes(&kept));
     if !report.changes.is_empty() {
         planned.left.push("To use a new field or variant in Rust, list it in schema/typed.json.".into());
@@ -92,16 +103,19 @@ pub fn stage_schema(
     planned.set_schema_file(KEPT_FILE, serde_json::to_string_pretty(&by_protocol)? + "\n")
 }
 
-fn keep_for_tests(planned: &mut Move, family: Family, old: &Protocol) {
+fn keep_for_tests(planned: &mut Move, family: Family, old: &Protocol, new: &Protocol) -> Result<()> {
     let path = Path::new(TEST_SCHEMAS).join(format!("{}.json", family.name()));
+    let schema_of = |protocol: &Protocol| json!({ "$defs": protocol.bundle.without_descriptions().definitions });
     if !path.exists() {
-        let schema = json!({ "$defs": old.bundle.without_descriptions().definitions });
         planned.left.push(format!(
             "The checker's tests keep the earlier schema, in {}. Delete it once their logs are of the new version.",
             path.display()
         ));
-        planned.files.push(DerivedFile::new(path, format!("{schema}\n")));
+        planned.files.push(DerivedFile::new(path, format!("{}\n", schema_of(old))));
+    } else if read_json::<Value>(&path)? == schema_of(new) {
+        planned.needless = Some(path);
     }
+    Ok(())
 }
 
 fn set_version(planned: &mut Move, family: Family, version: &str) -> Result<()> {
@@ -112,7 +126,7 @@ fn set_version(planned: &mut Move, family: Family, version: &str) -> Result<()> 
     let mut pin_file: Value = read_json(&planned.schemas.join(family.pin_file()))?;
     pin_file["version"] = version.into();
     match family {
-        Family::Codex => raise_other_codex_versions(planned, &mut pin_file, version)?,
+        Family::Codex => raise_other_codex_versions(planned, &mut pin_file, &earlier.version, version)?,
         Family::Acp => set_tested_sdk(planned, &Pin { package: earlier.package, version: version.to_owned() })?,
     }
     planned.left.extend(leftovers::measured_on(&earlier.version)?);
@@ -120,13 +134,24 @@ fn set_version(planned: &mut Move, family: Family, version: &str) -> Result<()> 
 }
 
 /// `dexly` refuses a Codex that is older than the pin, so none that we ship or test may be.
-fn raise_other_codex_versions(planned: &mut Move, compatibility: &mut Value, version: &str) -> Result<()> {
+fn raise_other_codex_versions(
+    planned: &mut Move,
+    compatibility: &mut Value,
+    earlier: &str,
+    version: &str,
+) -> Result<()> {
     let minimum = semver::Version::parse(version)?;
+    let is_going_back = minimum < semver::Version::parse(earlier)?;
     for field in ["embeddedVersion", "newestTestedVersion"] {
         let present = compatibility[field].as_str().with_context(|| format!("Codex's {field} is missing"))?;
         if semver::Version::parse(present)? < minimum {
             planned.left.extend(leftovers::measured_on(present)?);
             compatibility[field] = version.into();
+        } else if is_going_back && present == earlier {
+            planned.left.push(format!(
+                "{field} stays at {present}. If an earlier pin raised it, lower it in \
+                 schema/codex-compatibility.json and run `dexly-codegen generate`."
+            ));
         }
     }
     if !Path::new(RECORDED_EVENTS).join(version).is_dir() {

@@ -22,6 +22,10 @@ fn schemas() -> &'static Path {
 
 /// Stages the move to the pinned schema as `change` leaves its definitions.
 fn stage(family: Family, change: impl Fn(&mut Value)) -> (Report, Move) {
+    stage_from(schemas(), family, change)
+}
+
+fn stage_from(from: &Path, family: Family, change: impl Fn(&mut Value)) -> (Report, Move) {
     let file = if family == Family::Codex { CODEX_BUNDLE } else { "schema.json" };
     let mut root: Value = read_json(&schemas().join("vendor").join(family.name()).join(file)).unwrap();
     let key = if family == Family::Codex { "definitions" } else { "$defs" };
@@ -30,11 +34,11 @@ fn stage(family: Family, change: impl Fn(&mut Value)) -> (Report, Move) {
     let path = folder.path().join("new.json");
     fs::write(&path, root.to_string()).unwrap();
 
-    let published = Published::named(schemas(), path.to_str().unwrap(), family).unwrap();
-    let new = Version { name: "new".into(), family, protocol: published.protocol(schemas()).unwrap() };
-    let report = drift::from_pin(schemas(), &new).unwrap();
-    let mut planned = Move::new(schemas()).unwrap();
-    let protocols = Protocols::load(schemas()).unwrap();
+    let published = Published::named(from, path.to_str().unwrap(), family).unwrap();
+    let new = Version { name: "new".into(), family, protocol: published.protocol(from).unwrap() };
+    let report = drift::from_pin(from, &new).unwrap();
+    let mut planned = Move::new(from).unwrap();
+    let protocols = Protocols::load(from).unwrap();
     stage_schema(&mut planned, &published, protocols.of(family), &new.protocol, &report).unwrap();
     (report, planned)
 }
@@ -154,4 +158,54 @@ fn a_new_name_for_a_definition_of_acp_is_a_break() {
         *definitions = serde_json::from_str(&renamed).unwrap();
     });
     assert!(report.text().contains("BREAKING   StopReason is no longer defined (in session/prompt"));
+}
+
+fn remove_field(definition: &mut Value, field: &str) {
+    definition["properties"].as_object_mut().unwrap().shift_remove(field).unwrap();
+    definition["required"].as_array_mut().unwrap().retain(|name| name != field);
+}
+
+#[test]
+fn after_a_forced_move_the_build_names_every_break_at_once() {
+    let (_, planned) = stage(Family::Codex, |definitions| {
+        remove_field(&mut definitions["v2"]["TurnInterruptParams"], "turnId");
+        remove_field(&mut definitions["v2"]["TurnInterruptParams"], "threadId");
+        remove_field(&mut definitions["v2"]["TurnSteerParams"], "expectedTurnId");
+        let requests = definitions["ClientRequest"]["oneOf"].as_array_mut().unwrap();
+        requests.retain(|request| request["properties"]["method"]["enum"][0] != "thread/name/set");
+    });
+    let (_, planned) = stage_from(planned.staged.path(), Family::Acp, |definitions| {
+        remove_field(&mut definitions["PromptResponse"], "stopReason")
+    });
+    let error = format!("{:#}", rust_types(planned.staged.path(), Family::Codex).unwrap_err());
+    for name in [
+        "TurnInterruptParams.turnId",
+        "TurnInterruptParams.threadId",
+        "TurnSteerParams.expectedTurnId",
+        "thread/name/set",
+        "PromptResponse.stopReason",
+    ] {
+        assert!(error.contains(name), "{name} is not in {error}");
+    }
+}
+
+#[test]
+fn a_pin_of_the_earlier_schema_undoes_a_forced_one() {
+    let (report, forced) = stage(Family::Codex, |definitions| {
+        remove_field(&mut definitions["v2"]["TurnInterruptParams"], "turnId");
+        // The way back is compatible, and yet this shape must not be kept.
+        definitions["v2"]["TurnError"]["required"] = json!([]);
+    });
+    assert!(!report.compatible);
+    let (_, undone) = stage_from(forced.staged.path(), Family::Codex, |_| {});
+    let kept = |schemas: &Path| read_json::<Value>(&schemas.join("kept.json")).unwrap();
+    assert_eq!(kept(undone.staged.path()), kept(schemas()));
+}
+
+#[test]
+fn a_pin_that_does_not_build_can_move_on_to_one_that_does() {
+    let (_, forced) = stage(Family::Acp, |definitions| remove_field(&mut definitions["PromptResponse"], "stopReason"));
+    let (_, mended) = stage_from(forced.staged.path(), Family::Acp, grow);
+    let protocols = Protocols::load(mended.staged.path()).unwrap();
+    dexly_codegen::typed::ensure_all_fit(mended.staged.path(), &protocols).unwrap();
 }

@@ -12,6 +12,7 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::Parser;
 use dexly_base::process;
+use dexly_codegen::interrupt;
 use dexly_conformance::{
     bench,
     check::{
@@ -87,9 +88,22 @@ fn run(command: Command) -> Result<u8> {
 
 /// With the protocols whose pins were replaced.
 fn catalogue(judging: &Judging, protocol: Option<Protocol>) -> Result<(Catalogue, Vec<Protocol>)> {
+    let loaded = catalogue_catching_signals(judging, protocol);
+    if !judging.schemas.is_empty() {
+        interrupt::stop_catching()?;
+    }
+    loaded
+}
+
+/// Ctrl-C must not leave a download behind. The caller says what a later signal does.
+fn catalogue_catching_signals(judging: &Judging, protocol: Option<Protocol>) -> Result<(Catalogue, Vec<Protocol>)> {
+    if !judging.schemas.is_empty() {
+        interrupt::catch()?;
+    }
     let mut catalogue = Catalogue::default();
-    let replaced = judging.schemas.iter().map(|name| catalogue.replace(name, protocol)).collect::<Result<_>>()?;
-    Ok((catalogue, replaced))
+    let replaced = judging.schemas.iter().map(|name| catalogue.replace(name, protocol)).collect::<Result<_>>();
+    interrupt::end_if_caught();
+    Ok((catalogue, replaced?))
 }
 
 fn schema_files(judging: &Judging) -> Vec<PathBuf> {
@@ -163,18 +177,22 @@ fn check_logs(hints: Hints, judging: &Judging, paths: &[PathBuf]) -> Result<Vec<
 fn replay_logs(hints: Hints, dexly: Option<PathBuf>, paths: &[PathBuf]) -> Result<Vec<Findings>> {
     let beside = env::current_exe()?.with_file_name(format!("dexly{}", env::consts::EXE_SUFFIX));
     let dexly = path::absolute(dexly.unwrap_or(beside))?;
-    ensure!(dexly.is_file(), "there is no {}; name the binary to test with --dexly", dexly.display());
+    ensure!(
+        dexly.is_file(),
+        "there is no {}; the checker does not include it, so name the binary to test with --dexly",
+        dexly.display()
+    );
     let catalogue = Catalogue::default();
     Ok(judge_each(paths, |path| replay::replay(&dexly, &Transcript::open(path, &catalogue, hints)?)))
 }
 
 fn probe_agent(judging: &Judging, options: &probe::Options) -> Result<probe::Report> {
+    let protocol = options.protocol();
+    let (catalogue, replaced) = catalogue_catching_signals(judging, Some(protocol))?;
     process::on_stop_signal(|| {
         process::stop_all();
         std::process::exit(INTERRUPTED);
     })?;
-    let protocol = options.protocol();
-    let (catalogue, replaced) = catalogue(judging, Some(protocol))?;
     ensure!(
         replaced.iter().all(|schema| *schema == protocol),
         "--schema is for another protocol than the probe speaks; see --protocol"

@@ -99,7 +99,9 @@ pub fn replay(dexly: &Path, transcript: &Transcript<'_>) -> Result<Findings> {
     findings.protocol = Some(transcript.protocol);
     findings.sides = Some(transcript.sides);
     findings.messages = write_script(transcript, &script)?;
-    match play_client(dexly, transcript.protocol, home.path(), &script)? {
+    findings.replayed = true;
+    let outcome = play_client(dexly, transcript.protocol, home.path(), &script);
+    match outcome.with_context(|| format!("cannot replay {}", transcript.name))? {
         Outcome::Identical(relayed) => findings.relayed = Some(relayed),
         Outcome::Differs { line, problem } => findings.add(Rule::Unchanged, || Finding {
             severity: Rule::Unchanged.severity(),
@@ -122,7 +124,12 @@ fn play_client(dexly: &Path, protocol: Protocol, home: &Path, script: &Path) -> 
     command.arg("host").env("PATH", "").envs(["HOME", "USERPROFILE", "DEXLY_COMPANION_HOME"].map(|name| (name, home)));
     command.env(format!("DEXLY_COMPANION_{}_PATH", agent.to_uppercase()), env::current_exe()?);
     let mut port = Port::open(command.env(SCRIPT_VARIABLE, script))?;
-    port.connect(Some(agent))?;
+    port.connect(Some(agent)).map_err(|error| {
+        // Whether a write or a read meets the end first is chance.
+        let cause =
+            if error.is::<io::Error>() { "it ended without an answer".to_owned() } else { format!("{error:#}") };
+        anyhow!("{} did not act as a host: {cause}; name a working dexly with --dexly", dexly.display())
+    })?;
 
     let (deliver, frames) = mpsc::sync_channel(1);
     let Port { child, output, .. } = &mut port;

@@ -38,6 +38,12 @@ impl Reporting {
     /// Before the run, so that a wrong path costs nothing, and a run that is killed leaves no earlier verdict.
     pub fn prepare(&self, inputs: &[PathBuf], unfinished: impl Fn(Format) -> String) -> ReportFiles {
         let mut reports = ReportFiles::default();
+        if let (Some(junit), Some(json)) = (&self.junit, &self.json)
+            && is_same_file(junit, json)
+        {
+            reports.refusals.push(format!("{}: give each report its own file", cannot_write(json)));
+            return reports;
+        }
         for (format, path) in [(Format::Junit, &self.junit), (Format::Json, &self.json)] {
             let Some(path) = path else { continue };
             match reports.claim(path, inputs, &unfinished(format)).with_context(|| cannot_write(path)) {

@@ -1,6 +1,9 @@
 //! Folders, report files and exit codes, through the command itself.
 
-use std::{fs, process::Command};
+use std::{
+    fs,
+    process::{Command, Stdio},
+};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -28,8 +31,12 @@ impl Project {
     }
 
     fn run(&self, line: &str) -> Run {
+        self.run_on(line, Stdio::null())
+    }
+
+    fn run_on(&self, line: &str, input: Stdio) -> Run {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dexly-conformance"));
-        let output = command.args(line.split(' ')).current_dir(&self.0).output().unwrap();
+        let output = command.args(line.split(' ')).current_dir(&self.0).stdin(input).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap().replace(std::path::MAIN_SEPARATOR, "/");
         Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
@@ -134,4 +141,40 @@ fn a_report_replaces_no_input_and_needs_a_path_that_can_be_written() {
         assert_eq!(run.code, 2, "{command}");
         assert_eq!(project.read("d/a.jsonl"), PASSES, "{command}");
     }
+}
+
+#[test]
+fn two_reports_with_one_name_leave_no_file() {
+    let project = Project::with(&[("a.jsonl", PASSES)]);
+    assert_eq!(project.run("check a.jsonl --junit x.out --json x.out").code, 2);
+    assert!(!project.0.path().join("x.out").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn replay_names_the_log_and_the_program_that_is_no_host() {
+    let project = Project::with(&[("a.jsonl", PASSES)]);
+    let program = which::which("true").unwrap().display().to_string();
+    let run = project.run(&format!("replay --dexly {program} a.jsonl"));
+    let expected =
+        format!("error: cannot replay a.jsonl: {program} did not act as a host: it ended without an answer;");
+    assert!(run.stderr.starts_with(&expected), "{}", run.stderr);
+    assert_eq!(run.code, 2);
+}
+
+#[test]
+fn mock_holds_the_client_to_the_schema_that_is_named() {
+    let mut schema: Value = serde_json::from_str(include_str!("../../schema/vendor/acp/schema.json")).unwrap();
+    schema["$defs"]["NewSessionRequest"]["required"].as_array_mut().unwrap().push("owner".into());
+    let entries = PASSES.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let client: String =
+        entries.filter(|entry| entry["from"] == "client").map(|entry| format!("{}\n", entry["message"])).collect();
+    let project = Project::with(&[("a.jsonl", PASSES), ("client", &client), ("new.json", &schema.to_string())]);
+    let input = || fs::File::open(project.0.path().join("client")).unwrap().into();
+
+    let pinned = project.run_on("mock a.jsonl", input());
+    assert_eq!(pinned.code, 0, "{}", pinned.stderr);
+    let named = project.run_on("mock --schema new.json a.jsonl", input());
+    assert!(named.stderr.contains("session/new: /params/owner is required and missing"), "{}", named.stderr);
+    assert_eq!(named.code, 1);
 }

@@ -52,6 +52,9 @@ pub struct Findings {
     pub errors: Vec<String>,
     #[serde(rename = "findings")]
     pub listed: Vec<Finding>,
+    /// Only the rule `unchanged` was checked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relayed: Option<Relayed>,
     #[serde(skip)]
@@ -73,6 +76,7 @@ impl Findings {
             unusable: 0,
             errors: Vec::new(),
             listed: Vec::new(),
+            replayed: false,
             relayed: None,
             listed_notices: HashMap::new(),
             policy: policy.clone(),

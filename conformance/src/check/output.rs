@@ -49,6 +49,9 @@ fn text(findings: &Findings) -> String {
     let lines = listed.iter().map(|finding| {
         format!("{file}:{}: {}: {} [{}]\n", finding.line, finding.severity, finding.sentence(), finding.rule)
     });
+    if findings.replayed {
+        return lines.chain([replay_totals(findings)]).collect();
+    }
     let unlisted = violations + notices - listed.iter().map(|finding| finding.count).sum::<usize>();
     let counts = [(unlisted, "not listed"), (findings.allowed, "allowed"), (findings.unusable, "unusable")];
     let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(" ({count} {what})"));
@@ -57,16 +60,26 @@ fn text(findings: &Findings) -> String {
         Some(Sides::Agent) => "; the log has only the agent's side",
         _ => "",
     };
-    let relayed = findings.relayed.iter().map(|Relayed { to_agent, to_client }| {
-        format!("; {} to the agent and {to_client} to the client, all unchanged", counted(*to_agent, "message"))
-    });
     let totals = format!(
         "{file}: {}, {}, {}",
         counted(*messages, "message"),
         counted(*violations, "violation"),
         counted(*notices, "notice")
     );
-    lines.chain([totals]).chain(counts).chain(relayed).chain([format!("{side}\n")]).collect()
+    lines.chain([totals]).chain(counts).chain([format!("{side}\n")]).collect()
+}
+
+fn replay_totals(findings: &Findings) -> String {
+    let outcome = match &findings.relayed {
+        Some(Relayed { to_agent, to_client }) => {
+            format!(
+                "relayed {} to the agent and {to_client} to the client, all unchanged",
+                counted(*to_agent, "message")
+            )
+        }
+        None => format!("did not relay its {} unchanged", counted(findings.messages, "message")),
+    };
+    format!("{}: dexly {outcome}; only `check` tests the schemas and the rules\n", findings.file)
 }
 
 /// One line for each rule that was broken.

@@ -95,6 +95,8 @@ struct Row {
     summary: String,
     details: Vec<String>,
     source: String,
+    #[serde(skip)]
+    hint: Option<String>,
 }
 
 impl Report {
@@ -160,9 +162,24 @@ impl Report {
                 let rest = details.split_off(DETAIL_LIMIT).len();
                 details.push(format!("and {rest} more"));
             }
-            Row { rule: *rule, status, summary: rule.summary(), details, source: rule.source(self.protocol) }
+            Row {
+                rule: *rule,
+                status,
+                summary: rule.summary(),
+                details,
+                source: rule.source(self.protocol),
+                hint: self.hint(*rule),
+            }
         };
         self.states.iter().map(row).collect()
+    }
+
+    /// A newer agent has what the pinned schema lacks.
+    fn hint(&self, rule: Rule) -> Option<String> {
+        let family = if self.protocol == Protocol::Codex { "codex" } else { "acp" };
+        let depends_on_version = [Rule::Schema, Rule::UnknownField, Rule::UnknownMethod].contains(&rule);
+        depends_on_version
+            .then(|| format!("If the agent is of another version, name that with --schema {family}@VERSION"))
     }
 
     pub fn passes(&self) -> bool {
@@ -210,13 +227,14 @@ impl Report {
 
 impl Row {
     fn text(&self) -> String {
-        let Self { rule, status, summary, details, source } = self;
+        let Self { rule, status, summary, details, source, hint } = self;
         match *status {
             "pass" => format!("{status:7} {rule}\n"),
             "skip" => format!("{status:7} {rule}: {}\n", details.concat()),
             _ => {
-                let lines: String = details.iter().chain([source]).map(|line| format!("          {line}\n")).collect();
-                format!("{status:7} {rule}: {summary}\n{lines}")
+                let lines: String =
+                    details.iter().chain(hint).chain([source]).map(|line| format!("          {line}\n")).collect();
+                format!("{status:7} {rule}: Expected: {summary}\n{lines}")
             }
         }
     }
@@ -228,5 +246,20 @@ impl Row {
             _ => Outcome::Passed,
         };
         Case { name: self.rule.to_string(), outcome, text: self.text() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_field_is_told_from_the_rule_and_gets_a_hint() {
+        let states = [(Rule::UnknownField, State::Failed(vec!["/a is not in the schema".into()]))].into();
+        let report =
+            Report { agent: "a".into(), protocol: Protocol::Codex, policy: Policy::default(), error: None, states };
+        let text = report.render(Format::Text);
+        assert!(text.starts_with("notice  unknown-field: Expected: The schema has the field\n"), "{text}");
+        assert!(text.contains("--schema codex@VERSION\n"), "{text}");
     }
 }

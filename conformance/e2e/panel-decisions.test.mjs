@@ -2,18 +2,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { askWordsOf } from "../../release/extension/src/ask.ts";
-import { isWider, Modes } from "../../release/extension/src/background/modes.ts";
 import { signInsOf } from "../../release/extension/src/background/sign-ins.ts";
+import { chooseMode, dropUnlimited, isWider, unmetModes } from "../../release/extension/src/core/modes.ts";
 import { readingOf } from "../../release/extension/src/panel/log/reading.ts";
 import { withoutRepeats } from "../../release/extension/src/panel/log/summary.ts";
 import { pins } from "../rig/paths.mjs";
 
 const reporting = (value) => ({ id: "mode", name: "Mode", category: "mode", value, choices: [] });
-const unmetIn = (modes, value) => modes.unmet([reporting(value)]).map((unmet) => unmet.value);
+const unmetIn = (modes, value) => unmetModes(modes, [reporting(value)]).map((unmet) => unmet.value);
 
 function chosen(initial, ...values) {
-  const modes = new Modes({});
-  for (const [index, value] of values.entries()) modes.choose(reporting(values[index - 1] ?? initial), value);
+  const modes = {};
+  for (const [index, value] of values.entries()) chooseMode(modes, reporting(values[index - 1] ?? initial), value);
   return modes;
 }
 
@@ -33,14 +33,14 @@ test("only a choice that the agent does not report is set", () => {
 for (const unlimited of ["full-access", "bypassPermissions", "yolo"]) {
   test(`${unlimited} is not set again`, () => {
     const modes = chosen("default", "plan", unlimited);
-    assert.deepEqual(modes.dropUnlimited([reporting("default")]), [unlimited]);
+    assert.deepEqual(dropUnlimited(modes, [reporting("default")]), [unlimited]);
     assert.deepEqual(unmetIn(modes, "default"), []);
   });
 }
 
 test("an agent that comes back with no limits is set to its default", () => {
   const modes = chosen("default", "autoEdit", "yolo");
-  assert.deepEqual(modes.dropUnlimited([reporting("yolo")]), ["yolo"]);
+  assert.deepEqual(dropUnlimited(modes, [reporting("yolo")]), ["yolo"]);
   assert.deepEqual(unmetIn(modes, "yolo"), ["default"]);
 });
 

@@ -46,6 +46,7 @@ test("a deleted chat's text leaves our folder", async (t) => {
     const rollout = copiesOf("Medlar-first").find((path) => /rollout-.*\.jsonl$/.test(path));
     renameSync(rollout, scratch.path("away"));
     await panel.openChat("Medlar-first");
+    await panel.message.fill("Typing starts the agent");
     await panel.press("Go on in a new session");
     await panel.turn("Medlar-second");
     renameSync(scratch.path("away"), rollout);

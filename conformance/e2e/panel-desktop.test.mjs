@@ -1,9 +1,10 @@
 // The panel in browsers that have a window, worked with real keys and clicks.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startDesktop } from "../rig/desktop.mjs";
-import { PANEL_ORIGIN, startFirefox } from "../rig/firefox.mjs";
+import { FirefoxPanel, PANEL_ORIGIN, startFirefox } from "../rig/firefox.mjs";
 import { install } from "../rig/browser.mjs";
 import { AGENTS, Panel } from "../rig/panel.mjs";
 import { Scratch, until } from "../rig/scratch.mjs";
@@ -83,4 +84,35 @@ test("Firefox: the shortcut opens the sidebar with the page, and a turn complete
   const shown = async () =>
     (await send("script.evaluate", { expression, target: { context }, awaitPromise: false })).result.value;
   await until(async () => /Your cart[^]*@reply 2[^]*word0 word1/.test(await shown()), "the reply");
+});
+
+test("Firefox: each window has its chat, a stop gives a message back, and a failure is kept", async (t) => {
+  const { scratch, requests } = await onDesktop(t);
+  const send = await startFirefox(scratch);
+  const shop = await FirefoxPanel.inNewWindow(send);
+  const blog = await FirefoxPanel.inNewWindow(send);
+  await shop.workIn(scratch.workspace);
+  await blog.workIn(scratch.folder("blog"));
+
+  await shop.send("For the shop\n@shell touch here; sleep 60");
+  await blog.send("For the blog\n@shell until [ -e fail ]; do sleep 0.1; done");
+  await until(() => scratch.has(join(scratch.workspace, "here")), "the shop's command");
+  await blog.shows(/until \[/);
+  assert.doesNotMatch(await blog.text(), /For the shop/);
+
+  await shop.send("Rather plums", { ctrlKey: true });
+  await shop.shows(/Queued for/);
+  await shop.press("Stop");
+  await shop.shows(/Not sent\s+Rather plums/);
+  assert.doesNotMatch(JSON.stringify(requests()), /plums/);
+
+  await blog.send("@fail 400");
+  await blog.press("New chat");
+  await blog.press("History");
+  scratch.write("blog/fail", "");
+  await blog.shows(/For the blog[^]*Failed/);
+  await until(() => scratch.running(/dexly acp/).length === 2, "the failed chat's agent to end");
+  // The chat has left memory with its agent, so this reads its files.
+  await blog.press("For the blog");
+  await blog.shows(/until \[[^]*scripted failure[^]*Send again/);
 });

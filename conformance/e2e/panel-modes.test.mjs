@@ -1,7 +1,7 @@
 // In the panel, a chat's access widens only by the user's act. On real OpenCode, Qwen and Codex, and a faulty agent.
 import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../rig/acp.mjs";
@@ -202,7 +202,7 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
   // Codex warns of this at every start.
   const config = (text) => text.replace("[features]", "[features]\nno_such_feature = true");
   const { panel, scratch } = await besideShop(t, "Codex", { config });
-  const file = (name) => join(scratch.workspace, name);
+  const file = (name) => resolve(scratch.workspace, name);
   const valueOf = (name) => panel.page.getByLabel(name, { exact: true }).inputValue();
   const notices = (text) => panel.page.locator(".notice", { hasText: text }).count();
   async function touches(name) {
@@ -213,6 +213,11 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
     await panel.press("New chat");
     await panel.shows("Work on");
     await panel.openChat("Touch first");
+    await panel.isReady();
+  }
+  async function restartAgent() {
+    await killAgent(scratch, /dexly acp/);
+    await panel.press("Reconnect");
     await panel.isReady();
   }
   await panel.workIn(scratch.workspace);
@@ -235,9 +240,14 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
     assert.equal(await valueOf("Plan mode"), "default");
   });
 
-  await t.test("Full access has to be chosen again, which is said once", async () => {
+  await t.test("Full access outlasts a look at another chat", async () => {
     await panel.choose("Permissions", "Full access");
     await leaveAndReturn();
+    assert.equal(await touches(scratch.path("outside")), true);
+  });
+
+  await t.test("Full access has to be chosen again once its agent has ended, which is said once", async () => {
+    await restartAgent();
     assert.equal(await valueOf("Permissions"), "ask");
     await panel.shows("chosen again");
     await panel.turn("@reply 1");
@@ -246,7 +256,7 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
 
   await t.test("each loss of Full access is reported, and a start-up warning only once", async () => {
     await panel.choose("Permissions", "Full access");
-    await leaveAndReturn();
+    await restartAgent();
     await until(async () => (await notices("chosen again")) === 2, "the second notice");
     assert.equal(await notices("no_such_feature"), 1);
   });
@@ -269,6 +279,7 @@ test("Codex stays in the mode that was chosen for a chat", async (t) => {
     await until(() => scratch.running(/dexly acp/).length === 1, "the chat's agent to end");
     rmSync(scratch.path(".codex/sessions"), { recursive: true });
     await panel.openChat("Touch first");
+    await panel.message.fill("Typing starts the agent");
     await panel.press("Go on in a new session");
     assert.equal(await touches("anew"), false);
   });

@@ -5,13 +5,12 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { extensionId } from "../rig/browser.mjs";
 import { seq } from "../rig/codex.mjs";
-import { besideShop } from "../rig/panel.mjs";
+import { besideShop, SEES_IMAGES } from "../rig/panel.mjs";
 import { root } from "../rig/paths.mjs";
 import { until } from "../rig/scratch.mjs";
 import { SECRETS } from "../rig/site.mjs";
 
 const ICON = readFileSync(join(root, "release/extension/static/icon-128.png")).toString("base64");
-const SEES_IMAGES = { attachment: true, modalities: { input: ["text", "image"], output: ["text"] } };
 
 /** The texts and the images of the newest prompt in a request. */
 function promptIn({ input, messages }) {
@@ -30,7 +29,7 @@ const paste = (panel, name, type) =>
       clipboardData.items.add(new File([Uint8Array.fromBase64(file.data)], file.name, file));
       field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
     },
-    { name, type, data: ICON },
+    { name, type, data: type === "image/png" ? ICON : btoa("%PDF-1.7") },
   );
 
 for (const [agent, script, settings] of [

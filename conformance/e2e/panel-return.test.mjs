@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../rig/acp.mjs";
-import { chromiumFolder } from "../rig/browser.mjs";
 import { seq, withModelDown } from "../rig/codex.mjs";
 import { besideShop, Panel } from "../rig/panel.mjs";
 import { conformance } from "../rig/paths.mjs";
@@ -98,8 +97,7 @@ for (const [agent, { settings, say, ...script }] of Object.entries(SCRIPTS)) {
     await panel.press("Ask");
     await panel.shows("Ask about this page");
     await panel.isReady();
-    // Changes are stored twice a second.
-    await until(async () => (await panel.storedSettings()).current.setup.mode === "ask", "the mode to be stored");
+    await until(async () => (await panel.storedSettings()).lastSetup.mode === "ask", "the mode to be stored");
     await panel.browser.close();
     await scratch.assertNoProcesses(5000);
     const recordings = readdirSync(scratch.path("recordings")).map((name) => scratch.path(`recordings/${name}`));
@@ -123,7 +121,8 @@ for (const [agent, { settings, say, ...script }] of Object.entries(SCRIPTS)) {
     await panel.press("History");
     await panel.press("Delete About apples");
     await panel.press("Delete");
-    await until(async () => (await panel.page.locator(".rows li").count()) === 1, "the chat to go");
+    await panel.shows("Deleted: About apples");
+    assert.deepEqual(await panel.page.locator(".rows .clipped").allInnerTexts(), ["for tomorrow", "Make it"]);
   });
 }
 
@@ -134,8 +133,9 @@ test("a message steers Codex's turn or waits for its end, and a service that is 
   await panel.page.locator(".tool").waitFor();
   await panel.send(`Afterwards\n${seq([{ say: "Queued." }])}`);
   await panel.send(`Rather this\n${seq([{ say: "Steered." }])}`, "Control+Enter");
-  await panel.shows("Sent during the turn");
+  await panel.shows("Queued for the next step");
   scratch.write(join(scratch.workspace, "go"), "");
+  await panel.shows("Sent during the turn");
   await panel.page.getByText("Queued.", { exact: true }).waitFor();
   await panel.turnEnds();
   assert.deepEqual(await panel.page.locator(".agent > .markdown").allInnerTexts(), ["Steered.", "Queued."]);
@@ -156,76 +156,4 @@ test("a message steers Codex's turn or waits for its end, and a service that is 
   await sleep(1000);
   await panel.browser.close();
   await (await Panel.start(scratch, site.local)).shows("This turn was cut off");
-});
-
-test("stored chats open whole", async (t) => {
-  const { scratch, site, ...started } = await besideShop(t, "Codex");
-  let { panel } = started;
-  const setup = { agentId: "codex-acp", mode: "ask", folder: null };
-  const page = { id: "p", kind: "page", label: "Old page", url: "http://localhost/", text: "Grüße" };
-  const chatOf = (id, title) => ({
-    format: 1,
-    id,
-    setup,
-    sessionId: null,
-    title,
-    updatedAt: 1,
-    entries: [
-      { type: "user", id: "m", text: title, attachments: [page] },
-      { type: "agent", text: `Reply to ${title}` },
-    ],
-    queue: [{ id: "q", text: "Held", attachments: [] }],
-    isInTurn: false,
-  });
-  const shown = chatOf("a", "Apples");
-  const other = chatOf("b", "Pears");
-  const settings = {
-    format: 1,
-    current: { id: shown.id, setup },
-    history: [shown, other].map(({ id, title, updatedAt }) => ({ id, title, setup, updatedAt })),
-    recentFolders: ["/old"],
-    siteFolders: {},
-    preferences: {},
-    agents: null,
-  };
-  async function restart() {
-    await panel.browser.close();
-    panel = await Panel.start(scratch, site.local);
-  }
-
-  await t.test("from the IndexedDB of release 2.1.0", async () => {
-    const values = [
-      ["settings", settings],
-      ["attachments", [page]],
-      [["chat", shown.id], shown],
-      [["chat", other.id], other],
-    ];
-    await panel.inBackground(async (pairs) => {
-      const opening = indexedDB.open("keyval-store");
-      opening.addEventListener("upgradeneeded", () => {
-        const store = opening.result.createObjectStore("keyval");
-        for (const [key, value] of pairs) store.put(value, key);
-      });
-      await new Promise((resolve) => opening.addEventListener("success", resolve));
-    }, values);
-    await restart();
-    await panel.shows("Reply to Apples");
-    await panel.hasChips(["Old page"]);
-    assert.deepEqual(await panel.stored("chat-b"), other);
-    assert.deepEqual((await panel.storedSettings()).recentFolders, ["/old"]);
-    assert.deepEqual(await panel.inBackground(() => indexedDB.databases()), []);
-  });
-
-  await t.test("when the settings' file is damaged", async () => {
-    await panel.browser.close();
-    const folder = join(chromiumFolder(scratch), "Default/File System");
-    const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    const paths = files.map(({ parentPath, name }) => join(parentPath, name));
-    const damaged = paths.filter((path) => scratch.read(path).includes("recentFolders"));
-    assert.notDeepEqual(damaged, []);
-    for (const path of damaged) scratch.write(path, '{"format":1,"cur');
-    panel = await Panel.start(scratch, site.local);
-    await panel.openChat("Pears");
-    await panel.shows("Reply to Pears");
-  });
 });

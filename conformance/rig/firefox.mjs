@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { host } from "./paths.mjs";
+import { until } from "./scratch.mjs";
 
 const UUID = "0d3f6a52-8c1e-4b7a-9e25-6f4c1a7b9d30";
 export const PANEL_ORIGIN = `moz-extension://${UUID}`;
@@ -45,4 +46,68 @@ export async function startFirefox(scratch) {
     extensionData: { type: "path", path: join(scratch.data, "extension-firefox") },
   });
   return send;
+}
+
+/** BiDi cannot see into a sidebar, so this is the panel in a tab. It shows its window's chat all the same. */
+export class FirefoxPanel {
+  static async inNewWindow(command) {
+    const { context } = await command("browsingContext.create", { type: "window" });
+    await command("browsingContext.navigate", { context, url: `${PANEL_ORIGIN}/panel.html`, wait: "complete" });
+    const panel = Object.assign(new FirefoxPanel(), { command, context });
+    await panel.shows(/Ask about this page/);
+    return panel;
+  }
+
+  async evaluate(work, ...args) {
+    const expression = `(${work})(...${JSON.stringify(args)})`;
+    const answer = await this.command("script.evaluate", {
+      expression,
+      target: { context: this.context },
+      awaitPromise: true,
+    });
+    assert.equal(answer.type, "success", answer.exceptionDetails?.text);
+    return answer.result.value;
+  }
+
+  text() {
+    return this.evaluate(() => document.body.innerText);
+  }
+
+  shows(pattern) {
+    return until(async () => pattern.test(await this.text()), String(pattern), 60_000);
+  }
+
+  /** The first button whose name starts so. */
+  press(name) {
+    const click = (start) => {
+      const nameOf = (button) => button.getAttribute("aria-label") ?? button.textContent;
+      const found = [...document.querySelectorAll("button")].find((button) => nameOf(button).startsWith(start));
+      found?.click();
+      return found !== undefined;
+    };
+    return until(() => this.evaluate(click, name), name);
+  }
+
+  fill(label, text) {
+    const type = (name, value) => {
+      const field = document.querySelector(`[aria-label="${name}"]`);
+      if (field) field.value = value;
+      return field?.dispatchEvent(new Event("input", { bubbles: true }));
+    };
+    return until(() => this.evaluate(type, label, text), label);
+  }
+
+  async send(text, keys = {}) {
+    await this.fill("Message", text);
+    const enter = (held) =>
+      document.querySelector("#message").dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ...held }));
+    await this.evaluate(enter, keys);
+  }
+
+  async workIn(folder) {
+    await this.press("Code");
+    await this.fill("Folder path", folder);
+    await this.press("Open");
+    await this.shows(/Work on/);
+  }
 }

@@ -1,9 +1,10 @@
 // The installed panel in Chromium's real side panel, beside a tab, with the manifest that we ship.
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
 import { scriptOpenCode, scriptQwen } from "./acp.mjs";
-import { extensionId, install, screenshot, startBrowser } from "./browser.mjs";
+import { chromiumFolder, extensionId, install, screenshot, startBrowser } from "./browser.mjs";
 import { scriptCodexModel } from "./codex.mjs";
 import { codexPrefix, otherAgentPrefix, pins } from "./paths.mjs";
 import { NODE_PATH, Scratch, until } from "./scratch.mjs";
@@ -11,7 +12,7 @@ import { CART, startSite } from "./site.mjs";
 
 // Playwright takes a side panel for a page only with this.
 process.env.PW_CHROMIUM_ATTACH_TO_OTHER = "1";
-const WAIT_MS = 60_000;
+const WAIT_MS = Number(process.env.DEXLY_TEST_WAIT_MS ?? 60_000);
 
 /** Each resolves with the variables for `install`, and a way to read what its model has been sent. */
 export const AGENTS = {
@@ -31,6 +32,8 @@ export const AGENTS = {
     return { requests: () => requests().map(({ body }) => body), env: { PATH } };
   },
 };
+
+export const SEES_IMAGES = { attachment: true, modalities: { input: ["text", "image"], output: ["text"] } };
 
 /** A machine with that one agent, the shop's code in the workspace, and the panel open beside the shop. */
 export async function besideShop(t, agent, settings, browserOptions) {
@@ -70,6 +73,12 @@ export class Panel {
     return panel;
   }
 
+  /** The browser reads the background's script again, and not its own copy of it. */
+  static startAnew(scratch, url, options) {
+    rmSync(join(chromiumFolder(scratch), "Default/Service Worker"), { recursive: true });
+    return Panel.start(scratch, url, options);
+  }
+
   async inBackground(work, input) {
     return this.browser.serviceWorkers().at(-1).evaluate(work, input);
   }
@@ -80,6 +89,12 @@ export class Panel {
 
   /** With no name, all that the panel has stored. */
   async stored(name) {
+    const files = await this.storedFiles();
+    return name ? files[name] : Object.values(files);
+  }
+
+  /** By name. */
+  async storedFiles() {
     const texts = await this.inBackground(async () => {
       const root = await navigator.storage.getDirectory();
       const found = {};
@@ -93,8 +108,8 @@ export class Panel {
       }
       return found;
     });
-    const valueOf = (each) => (each === "draft" ? texts[each] : texts[each] && JSON.parse(texts[each]));
-    return name ? valueOf(name) : Object.keys(texts).map(valueOf);
+    const valueOf = (each) => (each.startsWith("image-") ? texts[each] : texts[each] && JSON.parse(texts[each]));
+    return Object.fromEntries(Object.keys(texts).map((each) => [each, valueOf(each)]));
   }
 
   /** The browser takes this for the user's click on the toolbar. */
@@ -110,8 +125,20 @@ export class Panel {
     await this.found();
   }
 
-  async found() {
-    this.page = await until(() => this.browser.pages().find((page) => page.url().endsWith("/panel.html")), "the panel");
+  /** Another window of the same browser, with its own panel open. */
+  async openWindow(url) {
+    const other = Object.assign(new Panel(), { browser: this.browser, failures: this.failures });
+    const known = this.browser.pages();
+    await this.inBackground((address) => chrome.windows.create({ url: address }), url);
+    other.tab = await until(() => this.browser.pages().find((page) => page.url() === url), "the window");
+    await other.triggerAction();
+    await other.found(known);
+    return other;
+  }
+
+  async found(others = []) {
+    const isOurs = (page) => page.url().endsWith("/panel.html") && !others.includes(page);
+    this.page = await until(() => this.browser.pages().find(isOurs), "the panel");
     this.message = this.page.getByLabel("Message", { exact: true });
     this.question = this.page.locator(".question");
     await this.message.waitFor();
@@ -137,6 +164,37 @@ export class Panel {
   async attach(name) {
     await this.press("Attach");
     await this.page.getByRole("group", { name: "Attach" }).getByRole("button", { name }).click();
+  }
+
+  /** A PNG of noise, which does not compress, or of one colour. */
+  pasteImage(name, width, height, isNoise = false) {
+    return this.message.evaluate(
+      async (field, wanted) => {
+        function draw() {
+          const pixels = new ImageData(wanted.width, wanted.height);
+          const words = new Uint32Array(pixels.data.buffer).fill(0xff336699);
+          if (wanted.isNoise) for (const index of words.keys()) words[index] = 0xff000000 | (Math.random() * 0xffffff);
+          const canvas = new OffscreenCanvas(wanted.width, wanted.height);
+          canvas.getContext("2d").putImageData(pixels, 0, 0);
+          return canvas.convertToBlob();
+        }
+        const png = await (window[`image ${wanted.width} ${wanted.height} ${wanted.isNoise}`] ??= draw());
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([png], wanted.name, { type: "image/png" }));
+        field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+      },
+      { name, width, height, isNoise },
+    );
+  }
+
+  hasDraft(text) {
+    return until(async () => (await this.message.inputValue()) === text, `the draft "${text}"`);
+  }
+
+  async newChat() {
+    await this.press("New chat");
+    await this.page.locator(".welcome").waitFor();
+    await this.isReady();
   }
 
   chips() {
@@ -167,11 +225,13 @@ export class Panel {
     await this.page.locator(".user", { hasText: title }).first().waitFor();
   }
 
+  /** For good, without waiting for the time in which it could be undone. */
   async deleteChat(title) {
     await this.press("History");
     await this.press(`Delete ${title}`);
     await this.press("Delete");
     await this.button("Delete").waitFor({ state: "detached" });
+    await this.page.locator(".bar", { hasText: "Deleted:" }).getByRole("button", { name: "Dismiss" }).click();
     await this.press("History");
   }
 

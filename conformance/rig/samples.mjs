@@ -18,6 +18,12 @@ function writeDatabase(path, dump) {
   database.close();
 }
 
+/** One file of a sample, for this scratch folder. */
+export function readSample(scratch, release, path) {
+  const text = readFileSync(join(root, "conformance/samples", release, path), "utf8");
+  return text.replaceAll("{ROOT}", scratch.root.slice(1));
+}
+
 /** Writes a sample's files into the scratch home. Returns its sessions, the oldest first. */
 export function restoreSample(scratch, release, sample) {
   const scratchRoot = scratch.root.slice(1);

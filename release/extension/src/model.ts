@@ -7,7 +7,10 @@ export type Mode = "ask" | "code";
 export type Setup = { agentId: string | null; mode: Mode; folder: string | null };
 
 export type Capture = "page" | "selection" | "element" | "errors" | "screenshot";
-export type Image = { mimeType: string; data: string };
+/** `data` is base64. */
+export type ImageData = { mimeType: string; data: string };
+/** Its data is a file of its own, which is read when it is needed. */
+export type Image = { mimeType: string; id: string };
 export type Attachment = {
   id: string;
   kind: Capture | "image";
@@ -22,17 +25,30 @@ export type Attachment = {
 };
 export type Message = { id: string; text: string; attachments: Attachment[] };
 
+export type UserEntry = Message & {
+  type: "user";
+  isSteering?: boolean;
+  /** It has been given to the agent, which is not known to have taken it in yet. */
+  isPending?: boolean;
+};
 export type Entry =
-  | ({ type: "user"; isSteering?: boolean } & Message)
+  | UserEntry
+  // The place of a message that was given back.
+  | { type: "gap" }
   | { type: "agent" | "thought"; text: string; messageId?: string }
   | { type: "image"; image: Image }
   | { type: "tool"; call: acp.ToolCall; output: string }
   | { type: "plan"; steps: acp.PlanEntry[] }
   | { type: "notice"; severity: string; title: string; description?: string | null };
 
+/** Some of a chat's entries, by their index. */
+export type Entries = Record<number, Entry>;
+
+/** What is typed and chosen in a form so far, by field. */
+export type FormValues = Record<string, string[]>;
 export type Question = { id: string } & (
   | { type: "permission"; call: acp.ToolCall; options: acp.PermissionOption[]; facts?: PermissionFacts }
-  | { type: "form"; message: string; schema: acp.ElicitationSchema }
+  | { type: "form"; message: string; schema: acp.ElicitationSchema; values?: FormValues }
   | { type: "link"; message: string; url: string }
 );
 export type Answer = acp.RequestPermissionResponse | acp.CreateElicitationResponse;
@@ -40,7 +56,8 @@ export type Answer = acp.RequestPermissionResponse | acp.CreateElicitationRespon
 export type Choice = { value: string; name: string; description?: string | null; group?: string };
 export type Option = { id: string; name: string; category?: string | null; value: string; choices: Choice[] };
 
-export type Remedy = "reconnect" | "resend" | "start-over" | "use-model" | "retry-mode" | "give-up-mode";
+export type Remedy =
+  "reconnect" | "resend" | "start-over" | "use-model" | "retry-mode" | "give-up-mode" | "choose-folder";
 export type SignIn = {
   id: string;
   name: string;
@@ -50,20 +67,45 @@ export type SignIn = {
   /** What to run. Of an agent that the user has added, we know only the arguments. */
   terminal?: { command?: string; args?: string };
 };
-export type Problem = { message: string; detail?: string; remedies: Remedy[]; signIns?: SignIn[] };
+export type Problem = {
+  message: string;
+  detail?: string;
+  remedies: Remedy[];
+  signIns?: SignIn[];
+  /** The index of the entry that keeps it in the chat, once it has been dealt with. */
+  entry?: number;
+};
+
+/** The message that is being written. */
+export type Draft = { text: string; attachments: Attachment[] };
+/** A command that an agent has started, and that still runs. */
+export type RunningCommand = { id: string; command: string };
 
 export type ChatView = {
   id: string;
   setup: Setup;
   phase: "closed" | "opening" | "ready" | "running" | "stopping";
+  hasMessages: boolean;
   problem: Problem | null;
   options: Option[];
   commands: acp.AvailableCommand[];
   questions: Question[];
-  queue: Message[];
+  /** The messages that the model does not have. */
+  queue: (Message & { isNotSent: boolean })[];
   canSteer: boolean;
+  /** The name of a queued message or an attachment that has just been removed, and can be brought back. */
+  removed: string | null;
 };
-export type Summary = { id: string; title: string; setup: Setup; updatedAt: number; activity?: "running" | "waiting" };
+export type Summary = {
+  id: string;
+  title: string;
+  setup: Setup;
+  updatedAt: number;
+  /** What most needs the user, if anything does. */
+  activity?: "waiting" | "running" | "failed" | "commands" | "unsent" | "draft";
+  /** It is gone unless that is undone soon. */
+  deletedAt?: number;
+};
 
 export type Host = {
   /** Null until the host has first answered. */
@@ -79,45 +121,69 @@ export type State = {
   build: string;
   host: Host;
   chat: ChatView;
+  draftText: string;
+  attachments: Attachment[];
+  /** Of all chats. */
+  running: (RunningCommand & { chatId: string; chatTitle: string })[];
+  /** The newest first. */
   history: Summary[];
   recentFolders: string[];
-  attachments: Attachment[];
   hint: Hint | null;
   /** Why an agent still has its copy of a deleted chat. */
   deletionProblem: string | null;
+  /** Why what is on the screen is not stored. */
+  storageProblem: string | null;
 };
-/** The parts of the state that have changed, and the entries that have, by their index. */
-export type Patch = { state: Partial<State>; entries?: { length: number; changed: [number, Entry][] } };
+/**
+ * With `startsChat`, which is its id, they are the first that the panel gets of a chat. An entry that the panel has not been
+ * sent is in the chat's stored pages.
+ */
+export type EntriesPatch = { startsChat?: string; count: number; changed: Entries };
+/** The parts of the state that have changed, and the chat's entries that have. */
+export type Patch = { state: Partial<State>; entries?: EntriesPatch };
 
+/** Each is for the chat that was on the screen, unless it names one. */
 export type Commands = {
-  send(text: string, how: "queue" | "steer"): Promise<void>;
+  setDraft(text: string): void;
+  send(text: string, how: "queue" | "steer"): void;
   stop(): void;
-  sendQueued(id: string): Promise<void>;
+  stopCommand(chatId: string, id: string): void;
+  sendQueued(id: string): void;
+  /** Takes its attachments back into the draft. `draftText` is the draft's, with the message's own. */
+  editQueued(id: string, draftText: string): void;
   removeQueued(id: string): void;
+  undoRemoval(): void;
   answer(questionId: string, answer: Answer): void;
-  choose(optionId: string, value: string): Promise<void>;
-  remedy(remedy: Remedy): Promise<void>;
+  fillForm(questionId: string, values: FormValues): void;
+  choose(optionId: string, value: string): void;
+  remedy(remedy: Remedy): void;
   signIn(methodId: string): Promise<void>;
   setAgent(agentId: string): void;
-  setMode(mode: Mode, windowId: number): Promise<void>;
-  setFolder(typed: string | null, windowId: number): Promise<void>;
-  newChat(windowId: number): Promise<void>;
+  setMode(mode: Mode): Promise<void>;
+  setFolder(typed: string | null): Promise<void>;
+  newChat(): Promise<void>;
   openChat(id: string): Promise<void>;
+  renameChat(id: string, title: string): Promise<void>;
   deleteChat(id: string): Promise<void>;
+  undoDeletion(id: string): void;
+  /** Without waiting for the time in which it could be undone. */
+  finishDeletion(id: string): void;
   retryDeletions(): Promise<void>;
   dismissDeletionProblem(): void;
+  retrySaving(): void;
   checkAgents(): Promise<void>;
   setUpAgent(action: "host/install-agent" | "host/authenticate-agent", agentId: string): Promise<void>;
-  capture(kind: Capture, windowId: number): Promise<void>;
-  watchErrors(windowId: number): Promise<void>;
-  attachImage(label: string, image: Image): void;
+  capture(kind: Capture): Promise<void>;
+  watchErrors(): Promise<void>;
+  attachImage(label: string, image: ImageData): void;
   allowAttachment(id: string): void;
   removeAttachment(id: string): void;
   dismissHint(): void;
   forgetSite(pattern: string): Promise<void>;
   stayAwake(): void;
 };
-export type Request = { id: number; name: keyof Commands; args: unknown[] };
+/** `chatId` is missing until the panel has been told of a chat. */
+export type Request = { id: number; chatId?: string; name: keyof Commands; args: unknown[] };
 export type Reply = { id: number; error?: string };
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

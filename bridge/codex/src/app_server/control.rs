@@ -166,10 +166,9 @@ impl Control {
             let ask_and_pause = async {
                 if let Some(turn_id) = &running_turn
                     && running_turn != interrupted_turn
+                    && self.server.interrupt_turn(self.id.clone(), turn_id.clone()).await.is_ok()
                 {
-                    if self.server.interrupt_turn(self.id.clone(), turn_id.clone()).await.is_ok() {
-                        interrupted_turn = Some(turn_id.clone());
-                    }
+                    interrupted_turn = Some(turn_id.clone());
                 }
                 time::sleep(INTERRUPT_INTERVAL).await;
             };

@@ -1,8 +1,7 @@
 // What the host knows of the agents and the machine. Each request has a port of its own, for as long as it takes.
 import { Companion } from "../../client/port.js";
 import type { AgentDescriptor } from "../../client/protocol.js";
-import { hasAsk } from "../ask.ts";
-import { type Host, messageOf, type Mode } from "../model.ts";
+import { messageOf } from "../model.ts";
 import { changed } from "./changes.ts";
 
 async function withHost<T>(work: (companion: Companion) => Promise<T>): Promise<T> {
@@ -18,11 +17,11 @@ export const resolveFolder = async (path: string): Promise<string> =>
   (await withHost((companion) => companion.request("host/folder", { path }))).path;
 
 export class Agents {
-  readonly view: Host;
+  problem: string | null = null;
+  /** The agents that are being installed or signed in to. */
+  busy: string[] = [];
 
-  constructor(known: AgentDescriptor[] | null) {
-    this.view = { agents: known, problem: null, busy: [] };
-  }
+  constructor(private readonly onFound: (agents: AgentDescriptor[]) => void) {}
 
   async check(): Promise<void> {
     try {
@@ -30,31 +29,21 @@ export class Agents {
       // Codex is there twice, and we speak only ACP.
       const ours = agents.filter(({ protocol }) => protocol === "acp-v1");
       const codex = ours.filter(({ id }) => id === "codex-acp").map((agent) => ({ ...agent, label: "Codex" }));
-      this.view.agents = [...codex, ...ours.filter(({ id }) => id !== "codex-acp")];
-      this.view.problem = null;
+      this.onFound([...codex, ...ours.filter(({ id }) => id !== "codex-acp")]);
+      this.problem = null;
     } catch (error) {
-      this.view.problem = messageOf(error);
+      this.problem = messageOf(error);
     }
     changed();
   }
 
   async setUp(action: "host/install-agent" | "host/authenticate-agent", agentId: string): Promise<void> {
-    this.view.busy.push(agentId);
+    this.busy.push(agentId);
     changed();
     try {
       await withHost((companion) => companion.request(action, { agentId }));
     } finally {
-      this.view.busy = this.view.busy.filter((id) => id !== agentId);
+      this.busy = this.busy.filter((id) => id !== agentId);
     }
-  }
-
-  find(agentId: string | null): AgentDescriptor | undefined {
-    return this.view.agents?.find(({ id }) => id === agentId);
-  }
-
-  /** One that is signed in, if there is any. */
-  firstFor(mode: Mode): string | null {
-    const fitting = (this.view.agents ?? []).filter((agent) => agent.available && (mode === "code" || hasAsk(agent)));
-    return (fitting.find(({ authenticationStatus }) => authenticationStatus !== "required") ?? fitting[0])?.id ?? null;
   }
 }

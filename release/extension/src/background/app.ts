@@ -1,216 +1,117 @@
-// The chats that are open, the one that is shown, and what the user has chosen before.
-import { askWordsOf, hasAsk } from "../ask.ts";
-import type { Message, Setup, State } from "../model.ts";
-import { isWeb, needsConsent } from "../sites.ts";
+// Holds the state, passes each event to the core, and carries out the effects.
+import type { Effect } from "../core/effects.ts";
+import { blankSettings, type ChatRecord, type Settings, type State } from "../core/state.ts";
+import { type Event, step } from "../core/step.ts";
+import { chatToRestore, isLeftHalfDone } from "../core/windows.ts";
+import { activeSite } from "../sites.ts";
+import { DELETIONS, type Deletion, readJson, readRecord, readSettings, storedChatIds } from "../storage/chats.ts";
+import { moveOutOfIndexedDb } from "../storage/migrate.ts";
 import { Agents } from "./agents.ts";
+import { showBadge } from "./badge.ts";
 import { changed, onChange } from "./changes.ts";
-import { Chat } from "./chat.ts";
 import { Deletions } from "./deletions.ts";
-import { moveOutOfIndexedDb } from "./indexed-db.ts";
-import * as storage from "./storage.ts";
+import { Runs } from "./runs.ts";
+import { Saving } from "./saving.ts";
 import { Tray } from "./tray.ts";
 
-const RECENT_LIMIT = 8;
-const SAVE_MS = 500;
-/** An agent that nobody looks at, and that has nothing to do, is stopped after this long. */
-const IDLE_MS = 5 * 60_000;
-
 export class App {
-  readonly agents: Agents;
-  /** The one that is shown. */
-  chat: Chat;
-  /** Also those that work on while another is shown. */
-  readonly #chats = new Set<Chat>();
-  #isWatched = false;
-  #idleTimer?: number;
-  #isSaveDue = false;
-  #badge?: string;
+  state: State;
+  readonly agents = new Agents((agents) => this.dispatch({ type: "agentsChecked", agents }));
+  readonly runs = new Runs(this);
+  readonly saving = new Saving(this);
+  /** By window. */
+  readonly #trays = new Map<number, Tray>();
+  /** Chats are read one at a time, so that they are shown in the order in which they were asked for. */
+  #reading: Promise<unknown> = Promise.resolve();
 
+  /** Fails, and writes nothing more, if what is stored is of a newer format or cannot be moved. */
   static async restore(): Promise<App> {
+    const stored = await readSettings();
     await moveOutOfIndexedDb();
-    const settings = await storage.loadSettings();
-    const attachments = await storage.loadAttachments();
-    const deletions = await storage.loadDeletions();
-    const stored = settings.current && (await storage.loadChat(settings.current.id));
-    const record = stored ?? storage.blankChat(settings.current?.setup ?? { agentId: null, mode: "ask", folder: null });
-    if (!stored) record.modes = settings.current?.modes;
-    return new App(settings, new Tray(attachments), new Deletions(deletions), record);
+    const settings = stored ?? (await readSettings()) ?? blankSettings();
+    const app = new App(settings, new Deletions((await readJson<Deletion[]>(DELETIONS)) ?? []));
+    await app.#recover();
+    return app;
   }
 
   private constructor(
-    private readonly settings: storage.Settings,
-    readonly tray: Tray,
+    settings: Settings,
     readonly deletions: Deletions,
-    record: storage.ChatRecord,
   ) {
-    this.agents = new Agents(settings.agents);
-    this.chat = this.#keep(record);
-    onChange(() => this.#tidy());
+    this.state = { settings, chats: {}, windows: {} };
+    onChange(() => showBadge(this.state));
     void deletions.carryOut();
   }
 
-  state(): State {
-    const { recentFolders } = this.settings;
-    const { attachments, hint } = this.tray;
-    const activityOf = (id: string) => this.#find(id)?.activity;
-    const history = this.settings.history.map((summary) => ({ ...summary, activity: activityOf(summary.id) }));
-    return {
-      build: BUILD,
-      host: this.agents.view,
-      chat: this.chat.view(),
-      history,
-      recentFolders,
-      attachments,
-      hint,
-      deletionProblem: this.deletions.problem,
-    };
+  /** Throws if the core refuses the event. */
+  dispatch(event: Event): void {
+    const { state, effects } = step(this.state, event, Date.now(), () => crypto.randomUUID());
+    if (state !== this.state) changed();
+    this.state = state;
+    for (const effect of effects) this.#carryOut(effect);
   }
 
-  setWatched(isWatched: boolean): void {
-    if (isWatched && !this.#isWatched) {
-      this.chat.wake();
-      void this.checkAgents();
-    }
-    this.#isWatched = isWatched;
-    changed();
+  /** Runs `use` with the chat's record: the one in memory, or else the stored one. */
+  withRecord(chatId: string, use: (record: ChatRecord) => void): Promise<void> {
+    return this.#inTurn(async () => {
+      const record = this.state.chats[chatId]?.record ?? (await readRecord(chatId));
+      if (!record) throw new Error("That chat is no longer stored, or its file is damaged.");
+      use(record);
+    });
+  }
+
+  /** Gives the window a chat, unless it has one. */
+  openWindow(windowId: number): Promise<void> {
+    return this.#inTurn(async () => {
+      if (windowId in this.state.windows) return;
+      const [windows, site] = await Promise.all([chrome.windows.getAll(), activeSite(windowId)]);
+      const chatId = chatToRestore(
+        this.state,
+        windowId,
+        windows.map(({ id = -1 }) => id),
+      );
+      // One that cannot be read stays in the history, which says why when it is opened.
+      const record = chatId && (this.state.chats[chatId]?.record ?? (await readRecord(chatId).catch(() => undefined)));
+      this.dispatch({ type: "windowOpened", windowId, site, record: record || undefined });
+    });
+  }
+
+  closeWindow(windowId: number): void {
+    this.#trays.delete(windowId);
+    this.dispatch({ type: "windowClosed", windowId });
+  }
+
+  trayOf(windowId: number): Tray {
+    const tray = this.#trays.get(windowId) ?? new Tray(this, windowId);
+    this.#trays.set(windowId, tray);
+    return tray;
   }
 
   async checkAgents(): Promise<void> {
     void this.deletions.carryOut();
     await this.agents.check();
-    const { agentId, mode } = this.chat.record.setup;
-    if (agentId === null && this.agents.firstFor(mode) !== null) this.start({ agentId: this.agents.firstFor(mode) });
   }
 
-  /** Shows a new chat. */
-  start(changes: Partial<Setup>): void {
-    const setup = { ...this.chat.record.setup, ...changes };
-    setup.agentId ??= this.agents.firstFor(setup.mode);
-    this.#show(this.#keep(storage.blankChat(setup)));
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#reading.then(work);
+    this.#reading = done.catch(() => {});
+    return done;
   }
 
-  async open(id: string): Promise<void> {
-    const record = await storage.loadChat(id);
-    const chat = this.#find(id) ?? (record && this.#keep(record));
-    if (!chat) throw new Error("That chat is no longer stored, or its file is damaged.");
-    this.#show(chat);
+  #carryOut(effect: Effect): void {
+    if (effect.type === "wait") setTimeout(() => this.dispatch(effect.event), effect.ms);
+    else if ("run" in effect || effect.type === "answer") this.runs.carryOut(effect);
+    else this.saving.carryOut(effect);
   }
 
-  async delete(id: string): Promise<void> {
-    if (this.chat.record.id === id) this.start({});
-    const chat = this.#find(id);
-    if (chat) this.#drop(chat);
-    // First, since only the chat knows its sessions.
-    const record = chat?.record ?? (await storage.loadChat(id));
-    if (record) await this.deletions.add(record);
-    this.settings.history = this.settings.history.filter((summary) => summary.id !== id);
-    this.#saveAll();
-    await storage.deleteChat(id);
-    void this.deletions.carryOut();
-  }
-
-  folderOf(site: string | undefined): string | undefined {
-    return this.settings.siteFolders[site ?? this.#attachedSite() ?? ""];
-  }
-
-  setFolder(folder: string | null, site = this.#attachedSite()): void {
-    if (folder !== null) {
-      this.settings.recentFolders = [...new Set([folder, ...this.settings.recentFolders])].slice(0, RECENT_LIMIT);
-      if (site && this.chat.record.setup.mode === "code") this.settings.siteFolders[site] = folder;
+  /** Ends what the last run left half done. */
+  async #recover(): Promise<void> {
+    const { settings } = this.state;
+    for (const id of await storedChatIds()) {
+      if (settings.history[id]?.deletedAt) this.dispatch({ type: "deletionIsFinal", id });
+      if (!isLeftHalfDone(settings, id)) continue;
+      const record = await readRecord(id).catch(() => undefined);
+      if (record) this.dispatch({ type: "chatRecovered", record });
     }
-    if (folder !== this.chat.record.setup.folder) this.start({ folder });
-  }
-
-  async choose(optionId: string, value: string): Promise<void> {
-    const choosing = this.chat.choose(optionId, value);
-    // At once: a browser that closes now must not come back with the earlier mode.
-    this.#saveAll();
-    await choosing;
-  }
-
-  async send(text: string, how: "queue" | "steer"): Promise<void> {
-    const { attachments } = this.tray;
-    const { agentId, mode, folder } = this.chat.record.setup;
-    const agent = this.agents.find(agentId);
-    if (mode === "ask" && agent && !hasAsk(agent)) throw new Error(askWordsOf(agent).welcome);
-    if (attachments.some((attachment) => needsConsent(attachment, mode))) {
-      throw new Error("First say whether to attach what comes from the web.");
-    }
-    const message: Message = { id: crypto.randomUUID(), text, attachments };
-    const site = this.#attachedSite();
-    // At once, or a second message would take them too.
-    this.tray.set([]);
-    await this.chat.send(message, how).catch((error) => {
-      this.tray.set([...attachments, ...this.tray.attachments]);
-      throw error;
-    });
-    if (site && folder && mode === "code") this.settings.siteFolders[site] ??= folder;
-  }
-
-  #attachedSite(): string | undefined {
-    const url = this.tray.attachments.map((attachment) => attachment.url).find(isWeb);
-    return url && new URL(url).origin;
-  }
-
-  #find(id: string): Chat | undefined {
-    return [...this.#chats].find((chat) => chat.record.id === id);
-  }
-
-  #keep(record: storage.ChatRecord): Chat {
-    const { agentId } = record.setup;
-    const preferences = (this.settings.preferences[agentId ?? ""] ??= {});
-    const chat = new Chat(record, preferences, () => this.agents.find(agentId));
-    this.#chats.add(chat);
-    return chat;
-  }
-
-  #show(chat: Chat): void {
-    this.chat = chat;
-    chat.wake();
-    changed();
-  }
-
-  #drop(chat: Chat): void {
-    chat.close();
-    this.#chats.delete(chat);
-  }
-
-  /** Follows every change: the history, the badge, what is stored, and which agents still run. */
-  #tidy(): void {
-    for (const chat of this.#chats) {
-      if (chat.record.updatedAt > 0) this.settings.history = storage.historyWith(this.settings.history, chat.record);
-      if (chat !== this.chat && !chat.activity) {
-        this.#drop(chat);
-        this.#save(chat);
-      }
-    }
-
-    const activities = [...this.#chats].map((chat) => chat.activity);
-    const badge = activities.includes("waiting") ? "!" : "";
-    if (badge !== this.#badge) {
-      this.#badge = badge;
-      void chrome.action.setBadgeText({ text: badge });
-      void chrome.action.setBadgeBackgroundColor({ color: "#c2410c" });
-      void chrome.action.setTitle({ title: badge ? "Dexly is waiting for your answer" : "" });
-    }
-
-    clearTimeout(this.#idleTimer);
-    if (!this.#isWatched && !this.chat.activity) this.#idleTimer = setTimeout(() => this.chat.close(), IDLE_MS);
-    if (this.#isSaveDue) return;
-    this.#isSaveDue = true;
-    setTimeout(() => {
-      this.#isSaveDue = false;
-      this.#saveAll();
-    }, SAVE_MS);
-  }
-
-  #saveAll(): void {
-    for (const chat of this.#chats) this.#save(chat);
-    const { id, setup, modes } = this.chat.record;
-    void storage.saveSettings({ ...this.settings, current: { id, setup, modes }, agents: this.agents.view.agents });
-  }
-
-  #save({ record }: Chat): void {
-    if (record.updatedAt > 0) void storage.saveChat(record);
   }
 }

@@ -1,45 +1,59 @@
 // What a panel may ask for.
+import type { ChatEvent } from "../core/step.ts";
 import type { Commands } from "../model.ts";
 import { activeSite, activeTab } from "../sites.ts";
+import { readRecord } from "../storage/chats.ts";
 import { resolveFolder } from "./agents.ts";
 import type { App } from "./app.ts";
 import { forgetSite } from "./tabs.ts";
 
-export const commandsOf = (app: App): Commands => ({
-  send: (text, how) => app.send(text, how),
-  stop: () => app.chat.stop(),
-  sendQueued: (id) => app.chat.sendQueued(id),
-  removeQueued: (id) => app.chat.removeQueued(id),
-  answer: (id, answer) => app.chat.answer(id, answer),
-  choose: (optionId, value) => app.choose(optionId, value),
-  remedy: (remedy) => app.chat.remedy(remedy),
-  signIn: (methodId) => app.chat.signIn(methodId).then(() => app.checkAgents()),
-  setAgent: (agentId) => app.start({ agentId }),
-  async setMode(mode, windowId) {
-    app.start({
-      mode,
-      folder: mode === "code" ? (app.folderOf(await activeSite(windowId)) ?? app.chat.record.setup.folder) : null,
-    });
-  },
-  async setFolder(typed, windowId) {
-    app.setFolder(typed === null ? null : await resolveFolder(typed), await activeSite(windowId));
-  },
-  async newChat(windowId) {
-    const { mode, folder } = app.chat.record.setup;
-    app.start({ folder: mode === "code" ? (app.folderOf(await activeSite(windowId)) ?? folder) : null });
-  },
-  openChat: (id) => app.open(id),
-  deleteChat: (id) => app.delete(id),
-  retryDeletions: () => app.deletions.carryOut(),
-  dismissDeletionProblem: () => app.deletions.dismissProblem(),
-  checkAgents: () => app.checkAgents(),
-  setUpAgent: (action, agentId) => app.agents.setUp(action, agentId).then(() => app.checkAgents()),
-  capture: async (kind, windowId) => app.tray.capture(kind, await activeTab(windowId)),
-  watchErrors: async (windowId) => app.tray.watchErrors(await activeTab(windowId)),
-  attachImage: (label, image) => app.tray.add({ kind: "image", label, image }),
-  allowAttachment: (id) => app.tray.allow(id),
-  removeAttachment: (id) => app.tray.remove(id),
-  dismissHint: () => app.tray.dismissHint(),
-  forgetSite,
-  stayAwake() {},
-});
+/** `chatId` is of the chat that was on the panel's screen. */
+export function commandsOf(app: App, windowId: number, chatId: string): Commands {
+  const inChat = (event: ChatEvent) => app.dispatch({ ...event, chatId });
+  const place = async () => ({ windowId, site: await activeSite(windowId) });
+  const tray = app.trayOf(windowId);
+  return {
+    setDraft: (text) => inChat({ type: "setDraft", text }),
+    send: (text, how) => inChat({ type: "send", text, how }),
+    stop: () => inChat({ type: "stop" }),
+    stopCommand: (itsChatId, id) => app.dispatch({ type: "stopCommand", chatId: itsChatId, id }),
+    sendQueued: (id) => inChat({ type: "sendQueued", id }),
+    editQueued: (id, draftText) => inChat({ type: "editQueued", id, draftText }),
+    removeQueued: (id) => inChat({ type: "removeQueued", id }),
+    undoRemoval: () => inChat({ type: "undoRemoval" }),
+    answer: (questionId, answer) => inChat({ type: "answer", questionId, answer }),
+    fillForm: (questionId, values) => inChat({ type: "fillForm", questionId, values }),
+    choose: (optionId, value) => inChat({ type: "choose", optionId, value }),
+    remedy: (remedy) => inChat({ type: "remedy", remedy }),
+    signIn: (methodId) => app.runs.signIn(chatId, methodId).then(() => app.checkAgents()),
+    setAgent: (agentId) => app.dispatch({ type: "setAgent", windowId, agentId }),
+    setMode: async (mode) => app.dispatch({ type: "setMode", ...(await place()), mode }),
+    async setFolder(typed) {
+      const folder = typed === null ? null : await resolveFolder(typed);
+      app.dispatch({ type: "setFolder", ...(await place()), folder });
+    },
+    newChat: async () => app.dispatch({ type: "newChat", ...(await place()) }),
+    openChat: (id) => app.withRecord(id, (record) => app.dispatch({ type: "openChat", windowId, record })),
+    renameChat: (id, title) => app.withRecord(id, (record) => app.dispatch({ type: "renameChat", record, title })),
+    async deleteChat(id) {
+      // This refuses a chat of a newer format. One that is damaged can be deleted.
+      await readRecord(id);
+      app.dispatch({ type: "deleteChat", id });
+    },
+    undoDeletion: (id) => app.dispatch({ type: "undoDeletion", id }),
+    finishDeletion: (id) => app.dispatch({ type: "deletionIsFinal", id }),
+    retryDeletions: () => app.deletions.carryOut(),
+    dismissDeletionProblem: () => app.deletions.dismissProblem(),
+    retrySaving: () => app.saving.retry(),
+    checkAgents: () => app.checkAgents(),
+    setUpAgent: (action, agentId) => app.agents.setUp(action, agentId).then(() => app.checkAgents()),
+    capture: async (kind) => tray.capture(kind, await activeTab(windowId)),
+    watchErrors: async () => tray.watchErrors(await activeTab(windowId)),
+    attachImage: (label, image) => tray.add({ kind: "image", label, image }, chatId),
+    allowAttachment: (id) => inChat({ type: "allowAttachment", id }),
+    removeAttachment: (id) => inChat({ type: "removeAttachment", id }),
+    dismissHint: () => tray.dismissHint(),
+    forgetSite,
+    stayAwake() {},
+  };
+}

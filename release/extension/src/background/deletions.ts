@@ -1,15 +1,15 @@
 // The agents' copies of deleted Ask chats. Each stays on a stored list until its agent has deleted it.
+import type { ChatRecord } from "../core/state.ts";
 import { messageOf } from "../model.ts";
+import { type Deletion, DELETIONS, writeJson } from "../storage/chats.ts";
 import { changed } from "./changes.ts";
-import { Questions } from "./questions.ts";
-import { closedAgentsEnded, Session } from "./session.ts";
-import { type ChatRecord, type Deletion, saveDeletions } from "./storage.ts";
-import { describe } from "./transcript.ts";
+import { closedAgentsEnded, type Listener, Session } from "./session.ts";
 import { withinLimit } from "./waiting.ts";
 
 /** To start an agent and delete one session. */
 const DELETE_LIMIT_MS = 120_000;
 const RETRY_MS = 5 * 60_000;
+const DEAF: Listener = { onUpdate() {}, onError() {}, onWithdrawal() {}, onRequest: async () => undefined };
 
 export class Deletions {
   /** Why the last attempt has left some. */
@@ -20,11 +20,12 @@ export class Deletions {
   constructor(private pending: Deletion[]) {}
 
   /** A Code chat's sessions are the agent's own, and stay. */
-  async add({ setup: { agentId, mode }, sessionId, earlierSessionIds = [] }: ChatRecord): Promise<void> {
+  async add({ setup: { agentId, mode }, sessionId, earlierSessionIds }: ChatRecord): Promise<void> {
     if (mode !== "ask" || agentId === null) return;
     const ids = [...new Set([...earlierSessionIds, sessionId])].filter((id) => id !== null);
+    if (ids.length === 0) return;
     this.pending = [...this.pending, ...ids.map((id) => ({ agentId, sessionId: id }))];
-    await saveDeletions(this.pending);
+    await writeJson(DELETIONS, this.pending);
   }
 
   /** One attempt at a time. */
@@ -53,8 +54,7 @@ export class Deletions {
   }
 
   async #deleteWith(agentId: string, deletions: Deletion[]): Promise<void> {
-    const questions = new Questions((update) => describe([], update));
-    const session = new Session({ agentId, mode: "ask", folder: null }, { questions, onUpdate() {}, onError() {} });
+    const session = new Session({ agentId, mode: "ask", folder: null }, DEAF);
     const failures: unknown[] = [];
     try {
       await withinLimit(session.connect(), DELETE_LIMIT_MS);
@@ -62,7 +62,7 @@ export class Deletions {
         try {
           await withinLimit(session.delete(deletion.sessionId), DELETE_LIMIT_MS);
           this.pending = this.pending.filter((other) => other !== deletion);
-          await saveDeletions(this.pending);
+          await writeJson(DELETIONS, this.pending);
         } catch (error) {
           // One session that cannot be deleted must not keep the others.
           failures.push(error);

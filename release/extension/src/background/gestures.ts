@@ -1,6 +1,7 @@
 // The icon, the shortcut and the context menu. Each opens the panel, and is what lets us read that one tab.
 import type { Capture } from "../model.ts";
 import type { App } from "./app.ts";
+import type { Tray } from "./tray.ts";
 
 const MENU: [Capture, string, `${chrome.contextMenus.ContextType}`][] = [
   ["selection", "Ask about the selection", "selection"],
@@ -16,23 +17,28 @@ function openPanel({ windowId }: chrome.tabs.Tab): void {
 }
 
 export function listenForGestures(starting: Promise<App>): void {
+  async function trayOf({ windowId }: chrome.tabs.Tab): Promise<Tray> {
+    const app = await starting;
+    await app.openWindow(windowId);
+    return app.trayOf(windowId);
+  }
   chrome.runtime.onInstalled.addListener(async () => {
     await chrome.contextMenus.removeAll();
     for (const [id, title, context] of MENU) chrome.contextMenus.create({ id, title, contexts: [context] });
   });
   chrome.action.onClicked.addListener(async (tab) => {
     openPanel(tab);
-    await (await starting).tray.takeUpWish(tab);
+    await (await trayOf(tab)).takeUpWish(tab);
   });
   chrome.commands.onCommand.addListener(async (_name, tab) => {
     if (!tab) return;
     openPanel(tab);
-    const { tray } = await starting;
+    const tray = await trayOf(tab);
     if (!(await tray.takeUpWish(tab))) await tray.captureSelectionOrPage(tab);
   });
   chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId }, tab) => {
     if (!tab) return;
     openPanel(tab);
-    await (await starting).tray.capture(menuItemId as Capture, tab, menuItemId === "selection" ? frameId : 0);
+    await (await trayOf(tab)).capture(menuItemId as Capture, tab, menuItemId === "selection" ? frameId : 0);
   });
 }

@@ -7,3 +7,4 @@ import { servePanels } from "./panels.ts";
 const app = App.restore();
 servePanels(app);
 listenForGestures(app);
+chrome.windows.onRemoved.addListener(async (windowId) => (await app).closeWindow(windowId));

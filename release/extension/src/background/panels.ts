@@ -1,52 +1,106 @@
-// Keeps each open panel up to date, and carries out what it asks.
-import { type Entry, messageOf, type Patch, type Reply, type Request } from "../model.ts";
+// Keeps each open panel up to date with its window's chat, and carries out what it asks.
+import { runningCommands, viewOf } from "../core/views.ts";
+import { chatIn } from "../core/windows.ts";
+import { type Entries, messageOf, type Patch, type Reply, type Request, type State } from "../model.ts";
 import type { App } from "./app.ts";
 import { flush, onChange } from "./changes.ts";
 import { commandsOf } from "./commands.ts";
 
-/** What a panel has been sent. */
-type Known = { state: Record<string, string>; entries: Entry[] };
+/** With what it has been sent. */
+type Panel = { windowId: number; state: Record<string, string>; history?: object; chatId?: string; entries: Entries };
 
 export function servePanels(starting: Promise<App>): void {
-  const panels = new Map<chrome.runtime.Port, Known>();
-  void starting.then((app) => onChange(() => panels.forEach((known, port) => update(app, port, known))));
+  const panels = new Map<chrome.runtime.Port, Panel>();
+  starting.then(
+    (app) =>
+      onChange(() => {
+        for (const [port, panel] of panels) update(app, port, panel);
+      }),
+    // Each panel is told as it connects.
+    () => {},
+  );
 
   chrome.runtime.onConnect.addListener(async (port) => {
     // Our script in a page could connect too, and a page that has broken into it must get nothing.
     if (port.sender?.url !== chrome.runtime.getURL("panel.html")) return port.disconnect();
-    panels.set(port, { state: {}, entries: [] });
-    port.onDisconnect.addListener(async () => {
+    const windowId = Number(port.name);
+    const ready = starting.then((app) => app.openWindow(windowId).then(() => app));
+    const tellCore = (app: App) => {
+      const isOpen = [...panels.values()].some((panel) => panel.windowId === windowId);
+      app.dispatch({ type: "panelToggled", windowId, isOpen });
+    };
+    panels.set(port, { windowId, state: {}, entries: {} });
+    port.onDisconnect.addListener(() => {
       panels.delete(port);
-      (await starting).setWatched(panels.size > 0);
+      ready.then(tellCore, () => {});
     });
-    port.onMessage.addListener(async ({ id, name, args }: Request) => {
+    port.onMessage.addListener(async ({ id, chatId, name, args }: Request) => {
       const reply: Reply = { id };
       try {
-        await Reflect.apply(commandsOf(await starting)[name], undefined, args);
+        const app = await ready;
+        const commands = commandsOf(app, windowId, chatId ?? app.state.windows[windowId].chatId);
+        await Reflect.apply(commands[name], undefined, args);
       } catch (error) {
         reply.error = messageOf(error);
       }
       flush();
       if (panels.has(port)) port.postMessage(reply);
     });
-    (await starting).setWatched(panels.size > 0);
-    flush();
+    try {
+      const app = await ready;
+      tellCore(app);
+      flush();
+      await app.checkAgents();
+    } catch (error) {
+      port.postMessage({ state: { storageProblem: messageOf(error) } } satisfies Patch);
+    }
   });
 }
 
-function update(app: App, port: chrome.runtime.Port, known: Known): void {
-  const parts = Object.entries(app.state()).filter(([name, value]) => {
-    const earlier = known.state[name];
-    known.state[name] = JSON.stringify(value);
-    return known.state[name] !== earlier;
-  });
-  const patch: Patch = { state: Object.fromEntries(parts) };
-  // An entry is replaced when it changes, never edited.
-  const { entries } = app.chat.record;
-  const changed = [...entries.entries()].filter(([index, entry]) => known.entries[index] !== entry);
-  if (changed.length > 0 || entries.length !== known.entries.length) {
-    patch.entries = { length: entries.length, changed };
-    known.entries = [...entries];
+/** Less the history, which is compared without being made. */
+function stateOf(app: App, windowId: number): Omit<State, "history"> {
+  const { settings } = app.state;
+  const chat = chatIn(app.state, windowId);
+  const { draft } = chat.record;
+  return {
+    build: BUILD,
+    host: { agents: settings.agents, problem: app.agents.problem, busy: app.agents.busy },
+    chat: viewOf(settings, chat),
+    draftText: draft.text,
+    attachments: draft.attachments,
+    running: runningCommands(app.state),
+    recentFolders: settings.recentFolders,
+    hint: app.trayOf(windowId).hint,
+    deletionProblem: app.deletions.problem,
+    storageProblem: app.saving.problem,
+  };
+}
+
+function update(app: App, port: chrome.runtime.Port, panel: Panel): void {
+  if (!(panel.windowId in app.state.windows)) return;
+  const { record } = chatIn(app.state, panel.windowId);
+  const isAnotherChat = record.id !== panel.chatId;
+  const patch: Patch = { state: {} };
+  for (const [name, value] of Object.entries(stateOf(app, panel.windowId))) {
+    const text = JSON.stringify(value);
+    if (text !== panel.state[name]) Reflect.set(patch.state, name, value);
+    panel.state[name] = text;
   }
-  if (parts.length > 0 || patch.entries) port.postMessage(patch);
+  // The core replaces what changes, so the same object has the same content.
+  const { history } = app.state.settings;
+  if (history !== panel.history)
+    patch.state.history = Object.values(history).toSorted((a, b) => b.updatedAt - a.updatedAt);
+  const changed = Object.entries(record.recent).filter(
+    ([index, entry]) => isAnotherChat || panel.entries[Number(index)] !== entry,
+  );
+  if (changed.length > 0 || isAnotherChat)
+    patch.entries = {
+      startsChat: isAnotherChat ? record.id : undefined,
+      count: record.entryCount,
+      changed: Object.fromEntries(changed),
+    };
+  panel.history = history;
+  panel.chatId = record.id;
+  panel.entries = record.recent;
+  if (Object.keys(patch.state).length > 0 || patch.entries) port.postMessage(patch);
 }

@@ -2,10 +2,9 @@
 import type * as acp from "../../client/acp.d.ts";
 import type * as extensions from "../../client/extensions.d.ts";
 import { Companion } from "../../client/port.js";
-import type { Option, Setup } from "../model.ts";
+import { messageOf, type Option, type RunningCommand, type Setup } from "../model.ts";
 import { type Offer, optionsOf } from "./options.ts";
-import type { Questions } from "./questions.ts";
-import { withinLimit } from "./waiting.ts";
+import { sleep, withinLimit } from "./waiting.ts";
 
 const PROTOCOL_VERSION = 1;
 const CAPABILITIES: acp.ClientCapabilities = {
@@ -18,6 +17,7 @@ const CAPABILITIES: acp.ClientCapabilities = {
 /** As `dexly acp` names itself. */
 const OWN_AGENT = "dexly";
 const RESOURCE_NOT_FOUND = -32002;
+const INTERNAL_ERROR = -32603;
 const CHOICE_LIMIT_MS = 30_000;
 /** The host ends an agent within a second. */
 const END_LIMIT_MS = 5000;
@@ -26,7 +26,7 @@ const KILL_MS = 3000;
 
 const endings = new Set<Promise<void>>();
 
-/** Those of the Ask sessions that have been closed so far, and of the others whose end is tracked. */
+/** Of the sessions that have been closed so far. */
 export async function closedAgentsEnded(): Promise<void> {
   await Promise.all(endings);
 }
@@ -37,35 +37,41 @@ type Methods = acp.Methods & extensions.Methods;
 
 export const causeOf = (error: unknown): Cause => (error instanceof Error && error.cause) || {};
 
-type Listener = {
+/** The host's own errors have a code. */
+export const isFromPort = (error: Error): boolean => causeOf(error).code === undefined;
+
+export type Listener = {
   onUpdate(update: acp.SessionUpdate): void;
   onError(error: Error, isFatal: boolean): void;
-  questions: Questions;
+  /** Resolves with nothing for a method that it does not know. */
+  onRequest(method: string, params: unknown, requestId: unknown): Promise<object | undefined>;
+  onWithdrawal(requestId: unknown): void;
 };
 
 export class Session {
   id = "";
-  commands: acp.AvailableCommand[] = [];
   #offer: Offer = {};
   #agent?: acp.InitializeResponse;
   #cwd = "";
   /** A load repeats the history, which the chat has already. */
   #isReplaying = false;
   #isClosed = false;
+  #hasLostHost = false;
   #lastModeSet?: string;
-  /** The choices that are under way, one after the other. */
-  #choosing = Promise.resolve();
   readonly #companion = new Companion();
 
   constructor(
     private readonly setup: Setup,
     private readonly listener: Listener,
   ) {
-    this.#companion.onError = listener.onError;
-    this.#companion.onRequest = (method, params, id) => listener.questions.ask(method, params, id);
+    this.#companion.onError = (error, isFatal) => {
+      this.#hasLostHost ||= isFromPort(error);
+      listener.onError(error, isFatal);
+    };
+    this.#companion.onRequest = listener.onRequest;
     this.#companion.onNotification = (method, params) => {
       if (method === "session/update") this.#hear(params);
-      if (method === "$/cancel_request") listener.questions.withdraw(params.requestId);
+      if (method === "$/cancel_request") listener.onWithdrawal(params.requestId);
     };
   }
 
@@ -87,12 +93,19 @@ export class Session {
     return this.#agent?.authMethods ?? [];
   }
 
-  /** `dexly acp` stores a session's mode, ends a turn that a new one no longer allows, and tells the user of both. */
-  get guardsItsModes(): boolean {
+  /** OpenCode stores a prompt before it asks the model, and sends it again with the next. */
+  hasKeptPrompt(failure: unknown): boolean | undefined {
+    const { code, data } = causeOf(failure);
+    if (this.isDexly) return data?.dexly?.delivered;
+    return this.#agent?.agentInfo?.name === "OpenCode" && code === INTERNAL_ERROR ? true : undefined;
+  }
+
+  get isDexly(): boolean {
     return this.#agent?.agentInfo?.name === OWN_AGENT;
   }
 
   async connect(): Promise<void> {
+    this.#refuseIfClosed();
     const { agentId, mode, folder } = this.setup;
     const { profileWorkingDirectory } = await this.#companion.connect(
       agentId ?? "",
@@ -127,38 +140,60 @@ export class Session {
     this.#isReplaying = false;
   }
 
-  async prompt(prompt: acp.ContentBlock[]): Promise<acp.StopReason> {
-    return (await this.#call("session/prompt", { sessionId: this.id, prompt })).stopReason;
+  async prompt(prompt: acp.ContentBlock[], messageId: string): Promise<acp.StopReason> {
+    const _meta: extensions.PromptRequestMeta | undefined = this.isDexly ? { dexly: { messageId } } : undefined;
+    return (await this.#call("session/prompt", { sessionId: this.id, prompt, _meta })).stopReason;
   }
 
-  /** False if the turn has ended. */
-  async steer(prompt: acp.ContentBlock[]): Promise<boolean> {
+  /** False if the turn has not taken it. */
+  async steer(prompt: acp.ContentBlock[], messageId: string): Promise<boolean> {
     const _meta: extensions.SteerRequestMeta = { steering: { idleBehavior: "promptRequired" } };
+    if (this.isDexly) _meta.dexly = { messageId };
     const { outcome } = await this.#call("_session/steering", { sessionId: this.id, prompt, _meta });
-    return outcome !== "promptRequired";
+    return outcome === "injected" || outcome === "startedNewTurn";
   }
 
-  cancel(): void {
-    this.#companion.notify("session/cancel", { sessionId: this.id });
+  /** The messages that the session has taken in, as far as the agent can say. */
+  async deliveredIds(): Promise<string[]> {
+    if (!this.isDexly) return [];
+    const { deliveries } = await this.#call("_dexly/deliveries", { sessionId: this.id });
+    return deliveries.map(({ messageId }) => messageId);
   }
 
-  choose(configId: string, value: string): Promise<void> {
-    const chosen = this.#choosing.then(() => withinLimit(this.#set(configId, value), CHOICE_LIMIT_MS));
-    this.#choosing = chosen.catch(() => {});
-    return chosen;
-  }
-
-  /** Resolves when no choice is under way. */
-  async choicesAnswered(): Promise<void> {
-    let awaited;
-    while (awaited !== this.#choosing) {
-      awaited = this.#choosing;
-      await awaited;
+  /** Why the agent cannot work there, if it cannot. */
+  async folderProblem(path: string): Promise<string | undefined> {
+    this.#refuseIfClosed();
+    try {
+      await this.#companion.request("host/folder", { path });
+      return undefined;
+    } catch (error) {
+      const { code } = causeOf(error);
+      if (code === "invalid_request")
+        return `The folder \`${path}\` is no longer there. If you have moved it, choose it in its new place.`;
+      if (code === "folder_unreadable") return messageOf(error);
+      throw error;
     }
   }
 
+  async runningCommands(): Promise<RunningCommand[]> {
+    this.#refuseIfClosed();
+    return (await this.#companion.request("host/commands")).commands;
+  }
+
+  async stopCommand(id: string): Promise<void> {
+    this.#refuseIfClosed();
+    await this.#companion.request("host/stop-command", { id });
+  }
+
+  cancel(): void {
+    if (!this.#isClosed) this.#companion.notify("session/cancel", { sessionId: this.id });
+  }
+
+  choose(configId: string, value: string): Promise<void> {
+    return withinLimit(this.#set(configId, value), CHOICE_LIMIT_MS);
+  }
+
   async #set(configId: string, value: string): Promise<void> {
-    if (this.#isClosed) throw new Error("The agent was stopped.");
     const sessionId = this.id;
     const { configOptions, modes, models } = this.#offer;
     const option = configOptions?.find(({ id }) => id === configId);
@@ -187,18 +222,12 @@ export class Session {
     });
   }
 
+  /** `closedAgentsEnded` then waits for an agent that had a session, and for all that it has started. */
   close(): void {
     if (this.#isClosed) return;
-    if (this.setup.mode === "ask" && this.id !== "") return this.closeAndTrackEnd();
     this.#isClosed = true;
-    this.#companion.close();
-  }
-
-  /** `closedAgentsEnded` then waits for the agent, and for all that it has started. */
-  closeAndTrackEnd(): void {
-    if (this.#isClosed) return;
-    this.#isClosed = true;
-    const ending = this.#end().finally(() => endings.delete(ending));
+    if (this.id === "") return this.#companion.close();
+    const ending = (this.#hasLostHost ? sleep(KILL_MS) : this.#end()).finally(() => endings.delete(ending));
     endings.add(ending);
   }
 
@@ -212,11 +241,20 @@ export class Session {
       this.#companion.close();
     } catch {
       this.#companion.close();
-      await new Promise((resolve) => setTimeout(resolve, KILL_MS));
+      await sleep(KILL_MS);
     }
   }
 
-  #call<M extends keyof Methods>(method: M, params: Methods[M]["params"] & object): Promise<Methods[M]["result"]> {
+  /** A request on a closed port would start another host. */
+  #refuseIfClosed(): void {
+    if (this.#isClosed) throw new Error("The agent was stopped.");
+  }
+
+  async #call<M extends keyof Methods>(
+    method: M,
+    params: Methods[M]["params"] & object,
+  ): Promise<Methods[M]["result"]> {
+    this.#refuseIfClosed();
     return this.#companion.call(method, params);
   }
 
@@ -229,15 +267,13 @@ export class Session {
   #hear({ sessionId, update }: acp.SessionNotification): void {
     // The first updates may be read before the answer that has the id.
     if (this.id !== "" && sessionId !== this.id) return;
-    if (update.sessionUpdate === "available_commands_update") {
-      // In Ask the host keeps a slash as text.
-      this.commands = this.setup.mode === "code" ? update.availableCommands : [];
-    } else if (update.sessionUpdate === "config_option_update") {
+    if (update.sessionUpdate === "config_option_update") {
       this.#offer.configOptions = update.configOptions;
     } else if (update.sessionUpdate === "current_mode_update" && this.#offer.modes) {
       this.#offer.modes.currentModeId = update.currentModeId;
     }
     if (this.#isModeEcho(update)) return;
-    if (!this.#isReplaying || update.sessionUpdate === "notice") this.listener.onUpdate(update);
+    if (!this.#isReplaying || ["notice", "available_commands_update"].includes(update.sessionUpdate))
+      this.listener.onUpdate(update);
   }
 }

@@ -1,9 +1,10 @@
 // Reads a tab, with the scripts in ../page.
-import { type Attachment, type Capture, messageOf } from "../model.ts";
+import { type Attachment, type Capture, type ImageData, messageOf } from "../model.ts";
 import type { Captured, Readers } from "../page/main.ts";
 import { LOG_KEY, type Log } from "../page/log.ts";
+import { blobOf, fitted, JPEG_QUALITY } from "../pictures.ts";
 import { isWeb, patternOf } from "../sites.ts";
-import { covered, JPEG_QUALITY } from "./cover.ts";
+import { covered } from "./cover.ts";
 
 const PROTECTED = "The browser keeps every extension from reading this page. Paste its text, or an image of it.";
 const CHANGED = "The page changed while it was read. Try again.";
@@ -18,7 +19,7 @@ export class NoAccess extends Error {
   }
 }
 
-type Reading = { attachment?: Omit<Attachment, "id" | "kind">; isPartial?: boolean };
+type Reading = { attachment?: Omit<Attachment, "id" | "kind" | "image"> & { image?: ImageData }; isPartial?: boolean };
 
 export async function read(kind: Capture, tab: chrome.tabs.Tab | undefined, frameId: number): Promise<Reading> {
   if (tab?.id === undefined) throw new Error(PROTECTED);
@@ -94,7 +95,7 @@ async function screenshot(tabId: number): Promise<Reading["attachment"]> {
   // A secret that has moved may have been anywhere in between.
   const areas = after?.secretAreas;
   if (!areas || JSON.stringify(areas) !== JSON.stringify(before?.secretAreas)) throw new Error(CHANGED);
-  const image = await covered({ mimeType: "image/jpeg", data: picture.split(",")[1] }, areas);
+  const image = await fitted(await covered(blobOf({ mimeType: "image/jpeg", data: picture.split(",")[1] }), areas));
   return { label: "Screenshot", url: after.url, image };
 }
 

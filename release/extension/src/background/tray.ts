@@ -1,10 +1,9 @@
-// What is attached to the message that is being written.
-import { type Attachment, type Capture, type Hint, messageOf } from "../model.ts";
+// Captures what the user attaches in one window, and keeps what the last attempt has left to say.
+import { type Attachment, type Capture, type Hint, type ImageData, messageOf } from "../model.ts";
+import type { App } from "./app.ts";
 import { changed } from "./changes.ts";
-import { saveAttachments } from "./storage.ts";
 import { NoAccess, read, reloadWatched, stopPicking } from "./tabs.ts";
 
-const ATTACHMENT_LIMIT = 12;
 const WATCH =
   "Dexly sees this page's console only from now on. Repeat what fails and attach again, or reload the page.";
 const PICK = "Click an element on the page. There, the arrow keys move and Enter picks.";
@@ -17,31 +16,28 @@ export class Tray {
   #wish?: { kind: Capture; tabId?: number };
   #pickingIn?: number;
 
-  constructor(public attachments: Attachment[]) {}
+  constructor(
+    private readonly app: App,
+    private readonly windowId: number,
+  ) {}
 
-  add(attachment: Omit<Attachment, "id">): void {
-    // The page and its errors are taken anew; the other kinds add up.
-    const isReplaced = ({ kind, url }: Attachment) =>
-      ["page", "errors"].includes(kind) && kind === attachment.kind && url === attachment.url;
-    const kept = this.attachments.filter((other) => !isReplaced(other));
-    if (kept.length >= ATTACHMENT_LIMIT)
-      throw new Error(`A message takes up to ${ATTACHMENT_LIMIT} attachments. Remove one first.`);
-    this.set([...kept, { ...attachment, id: crypto.randomUUID() }]);
-  }
-
-  allow(id: string): void {
-    this.set(
-      this.attachments.map((attachment) => (attachment.id === id ? { ...attachment, isAllowed: true } : attachment)),
-    );
-  }
-
-  remove(id: string): void {
-    this.set(this.attachments.filter((attachment) => attachment.id !== id));
+  /** With no `chatId`, to the chat that the window has now. */
+  add({ image, ...rest }: Omit<Attachment, "id" | "image"> & { image?: ImageData }, chatId?: string): void {
+    const { app } = this;
+    const attachment: Attachment = { ...rest, id: crypto.randomUUID() };
+    if (image) attachment.image = { mimeType: image.mimeType, id: app.saving.keepImage(image.data) };
+    try {
+      app.dispatch({ type: "attach", chatId: chatId ?? app.state.windows[this.windowId].chatId, attachment });
+    } catch (error) {
+      if (attachment.image) app.saving.carryOut({ type: "removeImages", ids: [attachment.image.id] });
+      throw error;
+    }
   }
 
   dismissHint(): void {
     if (this.#pickingIn !== undefined) void stopPicking(this.#pickingIn);
-    [this.#wish, this.#pickingIn] = [undefined, undefined];
+    this.#wish = undefined;
+    this.#pickingIn = undefined;
     this.#say(null);
   }
 
@@ -87,12 +83,6 @@ export class Tray {
   async watchErrors(tab: Tab): Promise<void> {
     await reloadWatched(tab);
     await this.capture("errors", tab);
-  }
-
-  set(attachments: Attachment[]): void {
-    this.attachments = attachments;
-    void saveAttachments(attachments);
-    changed();
   }
 
   #say(hint: Hint | null): void {

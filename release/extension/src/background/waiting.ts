@@ -5,3 +5,5 @@ export function withinLimit<T>(work: Promise<T>, limitMs: number): Promise<T> {
   const timer = setTimeout(() => reject(new Error(`The agent did not answer within ${limitMs / 1000} s.`)), limitMs);
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
+
+export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

@@ -3,7 +3,7 @@ import { Folder, FolderX } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../model.ts";
-import { ask, askWords, chat, recentFolders, windowId } from "./background.ts";
+import { ask, askWords, chat, recentFolders } from "./background.ts";
 import { nameOf } from "./text.ts";
 import { showChat } from "./view.ts";
 
@@ -14,7 +14,7 @@ export function Folders(): VNode {
   useLayoutEffect(() => field.current?.focus(), []);
 
   async function choose(path: string | null): Promise<void> {
-    await ask("setFolder", path, await windowId()).then(showChat, (failure) => setError(messageOf(failure)));
+    await ask("setFolder", path).then(showChat, (failure) => setError(messageOf(failure)));
   }
   function submit(event: Event): void {
     event.preventDefault();

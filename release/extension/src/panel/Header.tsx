@@ -2,7 +2,7 @@
 import { Folder, History, Settings, SquarePen } from "lucide-preact";
 import type { VNode } from "preact";
 import type { Mode } from "../model.ts";
-import { act, askWords, chat, history, windowId } from "./background.ts";
+import { act, askWords, chat, history } from "./background.ts";
 import { IconButton } from "./controls.tsx";
 import { nameOf } from "./text.ts";
 import { showChat, view } from "./view.ts";
@@ -23,11 +23,11 @@ export function Header(): VNode {
   const waitsElsewhere = history.value.some(({ id, activity }) => activity === "waiting" && id !== chat.value?.id);
   async function setMode(chosen: Mode): Promise<void> {
     showChat();
-    if (chosen !== mode) await act("setMode", chosen, await windowId());
+    if (chosen !== mode) await act("setMode", chosen);
   }
   async function newChat(): Promise<void> {
     showChat();
-    await act("newChat", await windowId());
+    await act("newChat");
   }
   return (
     <header>

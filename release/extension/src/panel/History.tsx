@@ -1,14 +1,27 @@
 // The earlier chats.
-import { Trash } from "lucide-preact";
+import { Pencil, Trash } from "lucide-preact";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Summary } from "../model.ts";
+import { findInChat } from "../storage/search.ts";
 import { act, chat, history, host } from "./background.ts";
 import { IconButton } from "./controls.tsx";
 import { nameOf } from "./text.ts";
 import { showChat } from "./view.ts";
 
-const ACTIVITIES = { running: "Working", waiting: "Waiting for you" };
+const ACTIVITIES: Record<NonNullable<Summary["activity"]>, string> = {
+  running: "Working",
+  waiting: "Waiting for you",
+  failed: "Failed",
+  commands: "Command running",
+  unsent: "Not sent",
+  draft: "Draft",
+};
+const AT_WORK: Summary["activity"][] = ["running", "waiting", "commands"];
+/** After the last key, before the chats' files are read. */
+const SEARCH_DELAY_MS = 150;
+
+const focus = (element: HTMLElement | null): void => element?.focus();
 
 function when(time: number): string {
   const date = new Date(time);
@@ -16,55 +29,123 @@ function when(time: number): string {
   return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
 
-function Row({ summary: { id, title, setup, updatedAt, activity } }: { summary: Summary }): VNode {
-  const [isDeleting, setDeleting] = useState(false);
+function Renaming({ summary: { id, title }, onDone }: { summary: Summary; onDone(): void }): VNode {
+  const [name, setName] = useState(title);
+  async function submit(event: Event): Promise<void> {
+    event.preventDefault();
+    if (await act("renameChat", id, name)) onDone();
+  }
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key !== "Escape") return;
+    event.stopPropagation();
+    onDone();
+  }
+  return (
+    <form class="inline renaming" onSubmit={submit} onKeyDown={onKeyDown}>
+      <input
+        ref={focus}
+        aria-label="Chat name"
+        dir="auto"
+        required
+        value={name}
+        onInput={(event) => setName(event.currentTarget.value)}
+      />
+      <button class="primary">Save</button>
+    </form>
+  );
+}
+
+function Row({ summary, excerpt }: { summary: Summary; excerpt?: string }): VNode {
+  const { id, title, setup, updatedAt, activity } = summary;
+  const [doing, setDoing] = useState<"deleting" | "renaming">();
   const agent = host.value?.agents?.find((known) => known.id === setup.agentId)?.label ?? setup.agentId;
   const facts = [when(updatedAt), agent, setup.mode === "ask" ? "Ask" : "Code", setup.folder && nameOf(setup.folder)];
+  if (doing === "renaming") {
+    return (
+      <li>
+        <Renaming summary={summary} onDone={() => setDoing(undefined)} />
+      </li>
+    );
+  }
   return (
     <li>
       <button class="row" aria-current={id === chat.value?.id} onClick={() => act("openChat", id).then(showChat)}>
         <span class="lines">
-          <span class="clipped">{title}</span>
+          <span class="clipped" dir="auto">
+            {title}
+          </span>
+          {excerpt && <small dir="auto">{excerpt}</small>}
           <small>{facts.filter(Boolean).join(" · ")}</small>
+          {doing === "deleting" && AT_WORK.includes(activity) && (
+            <small class="error">Deleting it stops what runs there.</small>
+          )}
         </span>
         {activity && <span class={`tag ${activity}`}>{ACTIVITIES[activity]}</span>}
       </button>
-      {isDeleting ? (
-        <button
-          class="danger"
-          ref={(button) => button?.focus()}
-          onBlur={() => setDeleting(false)}
-          onClick={() => act("deleteChat", id)}
-        >
+      {doing === "deleting" ? (
+        <button class="danger" ref={focus} onBlur={() => setDoing(undefined)} onClick={() => act("deleteChat", id)}>
           Delete
         </button>
       ) : (
-        <IconButton icon={Trash} label={`Delete ${title}`} onClick={() => setDeleting(true)} />
+        <>
+          <IconButton icon={Pencil} label={`Rename ${title}`} onClick={() => setDoing("renaming")} />
+          <IconButton icon={Trash} label={`Delete ${title}`} onClick={() => setDoing("deleting")} />
+        </>
       )}
     </li>
   );
 }
 
+type Search = { words: string; excerpts: Record<string, string>; isDone: boolean };
+
+/** Reads the chats one by one, the newest first. */
+function useSearch(words: string): Search {
+  const begun: Search = { words, excerpts: {}, isDone: words === "" };
+  const [search, setSearch] = useState(begun);
+  useEffect(() => {
+    if (words === "") return;
+    const stop = new AbortController();
+    const timer = setTimeout(async () => {
+      let excerpts = {};
+      for (const { id } of history.peek()) {
+        const excerpt = await findInChat(id, words, stop.signal);
+        if (stop.signal.aborted) return;
+        if (excerpt === undefined) continue;
+        excerpts = { ...excerpts, [id]: excerpt };
+        setSearch({ words, excerpts, isDone: false });
+      }
+      setSearch({ words, excerpts, isDone: true });
+    }, SEARCH_DELAY_MS);
+    return () => {
+      clearTimeout(timer);
+      stop.abort();
+    };
+  }, [words]);
+  return search.words === words ? search : begun;
+}
+
 export function History(): VNode {
-  const [wanted, setWanted] = useState("");
-  const found = history.value.filter(({ title }) => title.toLowerCase().includes(wanted.toLowerCase()));
+  const [words, setWords] = useState("");
+  const { excerpts, isDone } = useSearch(words);
+  const chats = history.value.filter(({ deletedAt }) => deletedAt === undefined);
+  const isInTitle = ({ title }: Summary) => title.toLowerCase().includes(words.toLowerCase());
+  const found = chats.filter((summary) => isInTitle(summary) || summary.id in excerpts);
+  const nothing = words === "" ? "Your chats will be here." : "No chat has that.";
   return (
     <div class="sheet">
       <h2>History</h2>
-      {history.value.length > 0 && (
+      {(chats.length > 0 || words !== "") && (
         <input
           type="search"
           aria-label="Find a chat"
           placeholder="Find a chat"
-          onInput={(event) => setWanted(event.currentTarget.value)}
+          onInput={(event) => setWords(event.currentTarget.value.trim())}
         />
       )}
-      {found.length === 0 && (
-        <p class="muted">{wanted ? "No chat has that in its title." : "Your chats will be here."}</p>
-      )}
-      <ul class="rows">
+      {found.length === 0 && <p class="muted">{isDone ? nothing : "Searching"}</p>}
+      <ul class="rows" aria-busy={!isDone}>
         {found.map((summary) => (
-          <Row key={summary.id} summary={summary} />
+          <Row key={summary.id} summary={summary} excerpt={isInTitle(summary) ? undefined : excerpts[summary.id]} />
         ))}
       </ul>
     </div>

@@ -1,49 +1,63 @@
 // The panel's copy of the background's state, and its way to ask for a change.
 import { batch, computed, signal } from "@preact/signals";
 import { askWordsOf } from "../ask.ts";
-import { type Commands, type Entry, messageOf, type Patch, type Reply, type State } from "../model.ts";
+import { type Commands, messageOf, type Patch, type Reply, type Request, type State } from "../model.ts";
+import { takeEntries } from "./entries.ts";
 
 /** A browser ends a background that has heard nothing for 30 s. */
 const AWAKE_MS = 20_000;
 const RECONNECT_MS = 200;
 /** A panel that is hidden paints nothing. */
 const PAINT_LIMIT_MS = 300;
+/** What is typed after one of these is meant for the chat that it leads to. */
+const SWITCHES: (keyof Commands)[] = ["newChat", "openChat", "setMode", "setAgent", "setFolder"];
+const TYPING: (keyof Commands)[] = ["setDraft", "send", "editQueued"];
 
 /** The panel takes typing before the background has answered. */
 const state = signal<Partial<State>>({});
 const part = <Name extends keyof State>(name: Name) => computed(() => state.value[name]);
-const list = <Name extends "history" | "recentFolders" | "attachments">(name: Name) =>
+const list = <Name extends "history" | "recentFolders" | "attachments" | "running">(name: Name) =>
   computed(() => (state.value[name] ?? []) as State[Name]);
 
-export const [build, host, chat, hint] = [part("build"), part("host"), part("chat"), part("hint")];
-export const [history, recentFolders, attachments] = [list("history"), list("recentFolders"), list("attachments")];
+export const build = part("build");
+export const host = part("host");
+export const chat = part("chat");
+export const hint = part("hint");
+export const storedDraft = part("draftText");
 export const deletionProblem = part("deletionProblem");
-export const entries = signal<Entry[]>([]);
+export const storageProblem = part("storageProblem");
+export const history = list("history");
+export const recentFolders = list("recentFolders");
+export const attachments = list("attachments");
+export const running = list("running");
 export const agent = computed(() => host.value?.agents?.find(({ id }) => id === chat.value?.setup.agentId));
 export const askWords = computed(() => askWordsOf(agent.value, Boolean(chat.value?.setup.folder)));
 /** Why the last thing that the user asked for has not happened. */
 export const refusal = signal<string | null>(null);
 
-export const windowId = async (): Promise<number> =>
-  (await chrome.windows.getCurrent()).id ?? chrome.windows.WINDOW_ID_CURRENT;
+export const windowId: Promise<number> = chrome.windows.getCurrent().then(({ id }) => id ?? -1);
 
 const waiting = new Map<number, (error?: string) => void>();
 let lastId = 0;
-let port: chrome.runtime.Port | undefined;
+let port: Promise<chrome.runtime.Port> | undefined;
+let beforeTyping: Promise<unknown> = Promise.resolve();
 // Once the first paint is on the screen, so that it shares no CPU with the conversation or the start of an agent.
-new PerformanceObserver(connect).observe({ type: "paint", buffered: true });
+new PerformanceObserver(() => void connect()).observe({ type: "paint", buffered: true });
 setTimeout(connect, PAINT_LIMIT_MS);
 setInterval(() => void ask("stayAwake").catch(() => {}), AWAKE_MS);
 
-function connect(): chrome.runtime.Port {
-  if (port) return port;
-  const opened = (port = chrome.runtime.connect());
+function connect(): Promise<chrome.runtime.Port> {
+  return (port ??= windowId.then(openPort));
+}
+
+function openPort(id: number): chrome.runtime.Port {
+  const opened = chrome.runtime.connect({ name: String(id) });
   opened.onMessage.addListener((message: Patch | Reply) =>
     "id" in message ? waiting.get(message.id)?.(message.error) : apply(message),
   );
   opened.onDisconnect.addListener(() => {
-    for (const settle of waiting.values()) settle("Dexly has restarted. Try again.");
     port = undefined;
+    for (const settle of waiting.values()) settle("Dexly has restarted. Try again.");
     setTimeout(connect, RECONNECT_MS);
   });
   return opened;
@@ -52,22 +66,43 @@ function connect(): chrome.runtime.Port {
 function apply(patch: Patch): void {
   batch(() => {
     state.value = { ...state.value, ...patch.state };
-    if (!patch.entries) return;
-    const next = entries.value.slice(0, patch.entries.length);
-    for (const [index, entry] of patch.entries.changed) next[index] = entry;
-    entries.value = next;
+    if (patch.entries) takeEntries(patch.entries);
   });
 }
 
-export function ask<Name extends keyof Commands>(name: Name, ...args: Parameters<Commands[Name]>): Promise<void> {
+/** What is typed or sent from now on reaches the background only after `work`. */
+export function holdTyping(work: Promise<unknown>): void {
+  beforeTyping = Promise.allSettled([beforeTyping, work]).then(() => {});
+}
+
+async function request(name: keyof Commands, args: unknown[], chatId: string | undefined): Promise<void> {
   const id = ++lastId;
+  (await connect()).postMessage({ id, chatId, name, args } satisfies Request);
   return new Promise((resolve, reject) => {
-    connect().postMessage({ id, name, args });
     waiting.set(id, (error) => {
       waiting.delete(id);
       return error === undefined ? resolve() : reject(new Error(error));
     });
   });
+}
+
+/** For work that was begun in one chat, whichever is on the screen by now. */
+export function askIn<Name extends keyof Commands>(
+  chatId: string | undefined,
+  name: Name,
+  ...args: Parameters<Commands[Name]>
+): Promise<void> {
+  return request(name, args, chatId);
+}
+
+export function ask<Name extends keyof Commands>(name: Name, ...args: Parameters<Commands[Name]>): Promise<void> {
+  const inShownChat = () => request(name, args, chat.peek()?.id);
+  if (TYPING.includes(name)) return beforeTyping.then(inShownChat);
+  if (!SWITCHES.includes(name)) return inShownChat();
+  // What was typed before is for the chat that is being left.
+  const done = beforeTyping.then(inShownChat);
+  holdTyping(done);
+  return done;
 }
 
 /** Shows a failure above the composer, and resolves with whether there was none. */

@@ -4,8 +4,9 @@ import "./styles/frame.css";
 import "./styles/log.css";
 import "./styles/composer.css";
 import { render, type VNode } from "preact";
-import { build, chat, entries, host } from "./background.ts";
+import { build, chat, host } from "./background.ts";
 import { Composer } from "./composer/Composer.tsx";
+import { ignoreSecondClicks } from "./double-clicks.ts";
 import { Folders } from "./Folders.tsx";
 import { Header } from "./Header.tsx";
 import { History } from "./History.tsx";
@@ -17,7 +18,7 @@ function Middle(): VNode | null {
   if (!chat.value || !host.value) return null;
   const { agentId, mode, folder } = chat.value.setup;
   const { agents, problem } = host.value;
-  const needsSetup = entries.value.length === 0 && (problem !== null || (agentId === null && agents !== null));
+  const needsSetup = !chat.value.hasMessages && (problem !== null || (agentId === null && agents !== null));
   if (view.value === "history") return <History />;
   if (view.value === "setup" || needsSetup) return <Setup />;
   if (view.value === "folder" || (mode === "code" && folder === null)) return <Folders />;
@@ -34,6 +35,7 @@ function Upgraded(): VNode | null {
   );
 }
 
+ignoreSecondClicks();
 render(
   <>
     <Header />

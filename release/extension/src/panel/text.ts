@@ -1,5 +1,4 @@
 // Text as a person should see it.
-import type { Image } from "../model.ts";
 
 /** Characters that show as nothing, or that turn the text around them. */
 const UNSEEN = /(?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
@@ -26,5 +25,3 @@ export function within(folder: string | null | undefined, path: string): string 
   const rest = folder && path.startsWith(folder) ? path.slice(folder.length) : "";
   return /^[\\/]./.test(rest) ? rest.slice(1) : path;
 }
-
-export const addressOf = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;

@@ -1,38 +1,36 @@
 // What stands above the composer: the queue, and anything that needs a word from the user before they send.
-import { ArrowUp, X } from "lucide-preact";
+import { signal } from "@preact/signals";
+import { X } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Attachment, Hint } from "../../model.ts";
+import type { Attachment, Hint, Summary } from "../../model.ts";
 import { needsConsent } from "../../sites.ts";
-import { act, askWords, attachments, chat, deletionProblem, hint, refusal, windowId } from "../background.ts";
+import {
+  act,
+  askWords,
+  attachments,
+  chat,
+  deletionProblem,
+  hint,
+  history,
+  refusal,
+  storageProblem,
+} from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { showChat } from "../view.ts";
 import { allowSite, currentSite } from "./attaching.ts";
+import { Queue } from "./Queue.tsx";
+import { Running } from "./Running.tsx";
 
-function Queue(): VNode | null {
-  const { queue = [], phase, canSteer } = chat.value ?? {};
-  const canSendNow = phase === "running" ? canSteer : phase === "ready" || phase === "closed";
-  return queue.length === 0 ? null : (
-    <ul class="queue" aria-label="Queued messages">
-      {queue.map(({ id, text, attachments: attached }) => (
-        <li key={id}>
-          <span class="tag">Queued</span>
-          <span class="clipped" title={text}>
-            {text || attached[0]?.label}
-          </span>
-          {canSendNow && <IconButton icon={ArrowUp} label="Send now" onClick={() => act("sendQueued", id)} />}
-          <IconButton icon={X} label="Remove from the queue" onClick={() => act("removeQueued", id)} />
-        </li>
-      ))}
-    </ul>
-  );
-}
+const isOnline = signal(navigator.onLine);
+addEventListener("online", () => (isOnline.value = true));
+addEventListener("offline", () => (isOnline.value = false));
 
 function HintBar({ shown: { type, text } }: { shown: Hint }): VNode {
   const [site, setSite] = useState<string>();
   useEffect(() => void currentSite().then(setSite), [type]);
   async function watch(allowing: Promise<boolean>): Promise<void> {
-    if (await allowing) await act("watchErrors", await windowId());
+    if (await allowing) await act("watchErrors");
   }
   return (
     <div class="bar" role="status">
@@ -77,11 +75,58 @@ function DeletionBar({ problem }: { problem: string }): VNode {
   );
 }
 
+function DeletedBar({ summary: { id, title } }: { summary: Summary }): VNode {
+  return (
+    <div class="bar" role="status">
+      <span class="clipped">Deleted: {title}</span>
+      <button class="quiet" onClick={() => act("undoDeletion", id)}>
+        Undo
+      </button>
+      <IconButton icon={X} label="Dismiss" onClick={() => act("finishDeletion", id)} />
+    </div>
+  );
+}
+
+function RemovedBar({ name }: { name: string }): VNode {
+  return (
+    <div class="bar" role="status">
+      <span class="clipped">Removed: {name}</span>
+      <button class="quiet" onClick={() => act("undoRemoval").then(showChat)}>
+        Undo
+      </button>
+    </div>
+  );
+}
+
+/** With no chat, nothing could be opened, and there is nothing to save. */
+function StorageBar({ problem }: { problem: string }): VNode {
+  return (
+    <div class="bar refusal" role="alert">
+      <span>
+        {problem}
+        {chat.value && <button onClick={() => act("retrySaving")}>Save now</button>}
+      </span>
+    </div>
+  );
+}
+
 export function Bars(): VNode {
   const doubtful = attachments.value.filter((attachment) => needsConsent(attachment, chat.value?.setup.mode ?? "ask"));
+  const deleted = history.value.filter(({ deletedAt }) => deletedAt !== undefined);
   return (
     <div class="bars">
+      {storageProblem.value && <StorageBar problem={storageProblem.value} />}
+      {deleted.map((summary) => (
+        <DeletedBar key={summary.id} summary={summary} />
+      ))}
+      {chat.value?.removed && <RemovedBar name={chat.value.removed} />}
+      <Running />
       <Queue />
+      {!isOnline.value && chat.value?.phase === "running" && (
+        <div class="bar" role="status">
+          <span>This computer is offline, so only a local model can answer.</span>
+        </div>
+      )}
       {hint.value && <HintBar shown={hint.value} />}
       {deletionProblem.value && <DeletionBar problem={deletionProblem.value} />}
       {doubtful.length > 0 && <Consent doubtful={doubtful} />}

@@ -4,7 +4,8 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Attachment } from "../../model.ts";
 import { IconButton } from "../controls.tsx";
-import { addressOf, spelledOut } from "../text.ts";
+import { Picture } from "../Picture.tsx";
+import { spelledOut } from "../text.ts";
 import { KINDS } from "./attaching.ts";
 
 function Preview({
@@ -27,7 +28,7 @@ function Preview({
         {isCut && (
           <p class="notice warning">This was too large to send whole. The agent gets only what is shown here.</p>
         )}
-        {image ? <img class="picture" src={addressOf(image)} alt={label} /> : <pre>{spelledOut(text ?? "")}</pre>}
+        {image ? <Picture image={image} alt={label} /> : <pre>{spelledOut(text ?? "")}</pre>}
       </div>
     </dialog>
   );

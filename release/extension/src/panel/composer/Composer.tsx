@@ -9,22 +9,20 @@ import { AttachMenu } from "./AttachMenu.tsx";
 import { Bars } from "./Bars.tsx";
 import { Chips } from "./Chips.tsx";
 import { useCompletion } from "./completion.tsx";
-import { draft } from "./draft.ts";
+import { draft, sendDraft, setDraft } from "./draft.ts";
 import { Options } from "./Options.tsx";
 
-async function send(how: "queue" | "steer"): Promise<void> {
-  const text = draft.value.trim();
-  if (text === "" && attachments.value.length === 0) return;
-  draft.value = "";
+function send(how: "queue" | "steer"): void {
+  if (draft.value.trim() === "" && attachments.value.length === 0) return;
   showChat();
-  if (!(await act("send", text, how))) draft.value = text + draft.value;
+  void sendDraft(how);
 }
 
 function takeFiles(event: Event, transfer: DataTransfer | null): void {
   // Copied cells or slides come with a picture of themselves.
   if (!transfer?.files.length || (event.type === "paste" && transfer.types.includes("text/plain"))) return;
   event.preventDefault();
-  for (const file of transfer.files) void attachFile(file);
+  for (const file of transfer.files) attachFile(file);
 }
 
 function placeholder(isBusy: boolean): string {
@@ -33,7 +31,7 @@ function placeholder(isBusy: boolean): string {
 }
 
 export function Composer(): VNode {
-  const completion = useCompletion(draft.value, (text) => (draft.value = text));
+  const completion = useCompletion(draft.value, setDraft);
   const { phase, queue = [] } = chat.value ?? {};
   const isBusy = phase === "running" || phase === "stopping" || (phase === "opening" && queue.length > 0);
   const isEmpty = draft.value.trim() === "" && attachments.value.length === 0;
@@ -44,7 +42,7 @@ export function Composer(): VNode {
     if (event.key === "Escape") showChat();
     if (event.key !== "Enter") return;
     event.preventDefault();
-    void send(event.ctrlKey || event.metaKey ? "steer" : "queue");
+    send(event.ctrlKey || event.metaKey ? "steer" : "queue");
   }
   return (
     <footer>
@@ -57,12 +55,13 @@ export function Composer(): VNode {
           <textarea
             id="message"
             rows={3}
+            dir="auto"
             aria-label="Message"
             aria-controls={completion.list ? "commands" : undefined}
             aria-activedescendant={completion.activeId}
             placeholder={placeholder(isBusy)}
             value={draft.value}
-            onInput={(event) => (draft.value = event.currentTarget.value)}
+            onInput={(event) => setDraft(event.currentTarget.value)}
             onKeyDown={onKeyDown}
             onPaste={(event) => takeFiles(event, event.clipboardData)}
           />

@@ -1,13 +1,13 @@
 // What can be attached, and how.
 import { Bug, Camera, FileText, Image, type LucideIcon, SquareMousePointer, TextSelect } from "lucide-preact";
-import type { Attachment, Capture } from "../../model.ts";
+import { type Attachment, type Capture, messageOf } from "../../model.ts";
+import { fitted } from "../../pictures.ts";
 import { activeSite, patternOf } from "../../sites.ts";
-import { act, refusal, windowId } from "../background.ts";
+import { act, askIn, chat, holdTyping, refusal, windowId } from "../background.ts";
 import { showChat } from "../view.ts";
 
-/** What every model provider takes. */
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const IMAGE_LIMIT_MIB = 3.5;
+/** Of a file, before it is scaled. */
+const IMAGE_LIMIT_MIB = 50;
 
 export const KINDS: Record<Attachment["kind"], { icon: LucideIcon; name: string }> = {
   page: { icon: FileText, name: "This page" },
@@ -20,21 +20,22 @@ export const KINDS: Record<Attachment["kind"], { icon: LucideIcon; name: string 
 
 export async function attach(kind: Capture): Promise<void> {
   showChat();
-  await act("capture", kind, await windowId());
+  await act("capture", kind);
 }
 
-export async function attachFile(file: File): Promise<void> {
-  if (!IMAGE_TYPES.includes(file.type) || file.size > IMAGE_LIMIT_MIB * 2 ** 20) {
-    refusal.value = `${file.name} was not attached. Paste a PNG, JPEG, GIF or WebP image of up to ${IMAGE_LIMIT_MIB} MiB.`;
-    return;
-  }
-  const reader = new FileReader();
-  reader.onload = () =>
-    void act("attachImage", file.name, { mimeType: file.type, data: String(reader.result).split(",")[1] });
-  reader.readAsDataURL(file);
+export function attachFile(file: File): void {
+  const chatId = chat.value?.id;
+  const refuse = (reason: string) => (refusal.value = `${file.name} was not attached. ${reason}`);
+  if (file.size > IMAGE_LIMIT_MIB * 2 ** 20) return void refuse(`An image may have up to ${IMAGE_LIMIT_MIB} MiB.`);
+  const attached = fitted(file).then(
+    (image) => askIn(chatId, "attachImage", file.name, image).catch((error) => refuse(messageOf(error))),
+    () => refuse("It cannot be read as an image. Paste a PNG, JPEG, GIF or WebP image."),
+  );
+  // A message that is sent meanwhile is meant to have it.
+  holdTyping(attached);
 }
 
-export const currentSite = async (): Promise<string | undefined> => activeSite(await windowId());
+export const currentSite = async (): Promise<string | undefined> => activeSite(await windowId);
 
 /** The browser asks the user. Firefox does so only if this is the first thing that a click does. */
 export const allowSite = (site: string): Promise<boolean> => chrome.permissions.request({ origins: [patternOf(site)] });

@@ -1,35 +1,61 @@
-// The message that is being written. It is stored with every key, where it leaves no trace once it has been sent.
-import { signal } from "@preact/signals";
-import { readText, writeText } from "../../private-files.ts";
+// The text that is being written. It is the chat's own, which the background keeps, or what is on its way there.
+import { computed, signal } from "@preact/signals";
+import { act, ask, storedDraft } from "../background.ts";
 
-const NAME = "draft";
+/** Where release 2.1.0 kept it. */
+const OLD_KEY = "draft";
 
-export const draft = signal("");
-/** What the file holds, or soon will. */
-let stored = "";
+/** Null once the background has all of it. */
+const typed = signal<string | null>(null);
+let lastChange = 0;
 
-function showStored(text: string): void {
-  stored = text;
-  draft.value = text;
+export const sendCount = signal(0);
+export const draft = computed(() => typed.value ?? storedDraft.value ?? "");
+
+/** Shows `text` until the background has answered. */
+async function showUntil(text: string, answer: Promise<boolean>): Promise<boolean> {
+  const change = ++lastChange;
+  typed.value = text;
+  const isTaken = await answer;
+  if (isTaken && change === lastChange) typed.value = null;
+  return isTaken;
 }
 
-const otherWindows = new BroadcastChannel(NAME);
-otherWindows.addEventListener("message", ({ data }) => showStored(data));
+export async function setDraft(text: string): Promise<boolean> {
+  if (storedDraft.peek() === undefined) {
+    // It would replace a stored draft that has not been shown yet.
+    lastChange++;
+    typed.value = text;
+    return false;
+  }
+  const answer = ask("setDraft", text).then(
+    () => true,
+    () => false,
+  );
+  return showUntil(text, answer);
+}
 
-draft.subscribe((text) => {
-  if (text === stored) return;
-  stored = text;
-  void writeText(NAME, text);
-  // oxlint-disable-next-line unicorn/require-post-message-target-origin -- a channel has no target
-  otherWindows.postMessage(text);
+export async function sendDraft(how: "queue" | "steer"): Promise<void> {
+  const text = draft.value;
+  sendCount.value++;
+  if (!(await showUntil("", act("send", text.trim(), how)))) await setDraft(text + draft.value);
+}
+
+export async function editQueued({ id, text }: { id: string; text: string }): Promise<void> {
+  const before = draft.value;
+  const both = [text, before].filter(Boolean).join("\n\n");
+  const isTaken = await showUntil(both, act("editQueued", id, both));
+  if (!isTaken && draft.value === both) await setDraft(before);
+}
+
+async function addWhatCameFirst(stored: string): Promise<void> {
+  const text = [stored, localStorage.getItem(OLD_KEY), typed.peek()].filter(Boolean).join("\n");
+  if (text === stored) typed.value = null;
+  else if (await setDraft(text)) localStorage.removeItem(OLD_KEY);
+}
+
+const stopWaiting = storedDraft.subscribe((stored) => {
+  if (stored === undefined) return;
+  stopWaiting();
+  void addWhatCameFirst(stored);
 });
-
-async function restore(): Promise<void> {
-  const text = await readText(NAME);
-  if (draft.value === "") showStored(text ?? "");
-  // Release 2.1.0 kept it here.
-  draft.value ||= localStorage.getItem(NAME) ?? "";
-  localStorage.removeItem(NAME);
-}
-
-void restore();

@@ -4,7 +4,8 @@ import type * as acp from "../../../client/acp.d.ts";
 import type { PermissionFacts } from "../../../client/extensions.d.ts";
 import { chat } from "../background.ts";
 import { Markdown } from "../markdown/Markdown.tsx";
-import { addressOf, plainOutput, spelledOut } from "../text.ts";
+import { BlockPicture } from "../Picture.tsx";
+import { plainOutput, spelledOut } from "../text.ts";
 import { FileDiffs, Patch } from "./Diff.tsx";
 import { type Fact, readingOf } from "./reading.ts";
 import { withoutRepeats } from "./summary.ts";
@@ -48,7 +49,7 @@ function Facts({ facts, kind }: { facts: Fact[]; kind?: acp.ToolKind }): VNode |
 
 /** `shorten` is given in a permission request, whose text is not output. */
 function Content({ block, shorten }: { block: acp.ContentBlock; shorten?(text: string): string }): VNode | null {
-  if (block.type === "image") return <img class="picture" src={addressOf(block)} alt="From the tool" />;
+  if (block.type === "image") return <BlockPicture block={block} alt="From the tool" />;
   const text = block.type === "text" ? unfenced(block.text) : JSON.stringify(block, null, 2);
   if (!shorten) return <Output text={text} />;
   const news = shorten(text);

@@ -6,7 +6,7 @@ import type { Entry } from "../../model.ts";
 import { Chips } from "../composer/Chips.tsx";
 import { CopyButton } from "../controls.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
-import { addressOf } from "../text.ts";
+import { Picture } from "../Picture.tsx";
 import { Fold } from "./Fold.tsx";
 import { stepsOf } from "./reading.ts";
 import { Tool } from "./Tool.tsx";
@@ -48,16 +48,24 @@ function Notice({ severity, title, description }: Extract<Entry, { type: "notice
   );
 }
 
-export function EntryView({ entry }: { entry: Entry }): VNode {
+export function EntryView({ entry }: { entry: Entry }): VNode | null {
   switch (entry.type) {
     case "user":
       return (
         <div class="user">
           <Chips attachments={entry.attachments} />
-          {entry.text && <p class="written">{entry.text}</p>}
-          {entry.isSteering && <small>Sent during the turn</small>}
+          {entry.text && (
+            <p class="written" dir="auto">
+              {entry.text}
+            </p>
+          )}
+          {entry.isSteering && (
+            <small>{entry.isPending ? "Queued for the next step of the turn" : "Sent during the turn"}</small>
+          )}
         </div>
       );
+    case "gap":
+      return null;
     case "agent":
       return (
         <div class="agent">
@@ -68,7 +76,7 @@ export function EntryView({ entry }: { entry: Entry }): VNode {
     case "thought":
       return <Fold class="thought" icon={Brain} summary="Reasoning" body={() => <Markdown text={entry.text} />} />;
     case "image":
-      return <img class="picture" src={addressOf(entry.image)} alt="From the agent" />;
+      return <Picture image={entry.image} alt="From the agent" />;
     case "tool": {
       const steps = entry.call.status === "completed" && stepsOf(entry.call);
       return steps ? <Plan steps={steps} /> : <Tool call={entry.call} output={entry.output} />;

@@ -4,15 +4,15 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { hasAsk } from "../../ask.ts";
 import type { Entry } from "../../model.ts";
-import { agent, chat, entries } from "../background.ts";
+import { agent, chat } from "../background.ts";
+import { sendCount } from "../composer/draft.ts";
 import { IconButton, Spinner } from "../controls.tsx";
+import { entries, showEarlier, shownEntries } from "../entries.ts";
 import { QuestionCard } from "../questions/QuestionCard.tsx";
 import { EntryView } from "./EntryView.tsx";
 import { ProblemCard } from "./ProblemCard.tsx";
 import { Welcome } from "./Welcome.tsx";
 
-/** So many entries are shown at first, and as many more on request. */
-const PAGE = 60;
 const NEAR_END_PX = 8;
 
 /** An entry that has not changed is the same object, and is not rendered again. */
@@ -32,8 +32,9 @@ function useFollowing() {
     if (!scroller.current) return;
     const { scrollTop, scrollHeight, clientHeight } = scroller.current;
     // Growth alone also leaves it short of the end, so only a move upwards counts as leaving.
-    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) position.follows = true;
-    else if (scrollTop < position.top) position.follows = false;
+    const isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    if (isAtEnd && (scrollTop > position.top || scrollHeight <= clientHeight)) position.follows = true;
+    else if (!isAtEnd && scrollTop < position.top) position.follows = false;
     position.top = scrollTop;
     setAway(!position.follows);
   }
@@ -47,14 +48,15 @@ function useFollowing() {
 
 export function Log(): VNode {
   const { scroller, content, isAway, follow, onScroll } = useFollowing();
-  const [first, setFirst] = useState(Math.max(0, entries.value.length - PAGE));
-  const { phase, questions = [], setup } = chat.value ?? {};
+  const { first, isLoading } = entries.value;
+  const shown = shownEntries();
+  const { phase, questions = [], setup, hasMessages } = chat.value ?? {};
   // The welcome says that, with the way on. The host's refusal would only offer to reconnect.
-  const lacksAsk = setup?.mode === "ask" && agent.value && !hasAsk(agent.value) && entries.value.length === 0;
+  const lacksAsk = setup?.mode === "ask" && agent.value && !hasAsk(agent.value) && !hasMessages;
   const problem = lacksAsk ? null : chat.value?.problem;
   const [question] = questions;
-  const lastSent = entries.value.findLastIndex(({ type }) => type === "user");
-  useLayoutEffect(follow, [lastSent]);
+  // The user's own Enter, not a queued message that goes while they read further up.
+  useLayoutEffect(follow, [sendCount.value]);
   // What is to be approved is read from its start.
   useLayoutEffect(() => {
     if (!question || isAway) return;
@@ -75,13 +77,17 @@ export function Log(): VNode {
     <>
       <div class="scroller" ref={scroller} onScroll={onScroll} tabIndex={0} role="region" aria-label="Conversation">
         <div class="log" ref={content}>
-          {first > 0 && <button onClick={() => setFirst(Math.max(0, first - PAGE))}>Show earlier messages</button>}
+          {first > 0 && !(isLoading && shown.length === 0) && (
+            <button onClick={showEarlier}>Show earlier messages</button>
+          )}
           <div class="entries" role="log" aria-busy={isBusy}>
-            {entries.value
-              .slice(first)
-              .map((entry, index) => isAsked(entry) || <Kept key={first + index} entry={entry} />)}
+            {shown
+              .filter(([index, entry]) => !isAsked(entry) && index !== problem?.entry)
+              .map(([index, entry]) => (
+                <Kept key={index} entry={entry} />
+              ))}
           </div>
-          {lastSent < 0 && !problem && !question && <Welcome />}
+          {!hasMessages && !problem && !question && <Welcome />}
           {question && <QuestionCard key={question.id} question={question} count={questions.length} />}
           {problem && <ProblemCard problem={problem} />}
           <p class="status" role="status">

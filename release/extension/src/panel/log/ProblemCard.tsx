@@ -6,6 +6,7 @@ import type { Problem, Remedy } from "../../model.ts";
 import { act, chat } from "../background.ts";
 import { Spinner } from "../controls.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
+import { view } from "../view.ts";
 import { Fold } from "./Fold.tsx";
 import { SignIns } from "./SignIns.tsx";
 
@@ -19,7 +20,13 @@ function nameOfRemedy(remedy: Remedy): string {
     "use-model": `Send to ${modelName}`,
     "retry-mode": "Try again",
     "give-up-mode": "Go on in the agent's mode",
+    "choose-folder": "Choose another folder",
   }[remedy];
+}
+
+function take(remedy: Remedy): void {
+  if (remedy === "choose-folder") view.value = "folder";
+  else void act("remedy", remedy);
 }
 
 export function ProblemCard({ problem: { message, detail, remedies, signIns = [] } }: { problem: Problem }): VNode {
@@ -37,7 +44,7 @@ export function ProblemCard({ problem: { message, detail, remedies, signIns = []
       <div class="actions">
         {isSigningIn
           ? [<Spinner />, <button onClick={() => act("stop")}>Cancel the sign-in</button>]
-          : remedies.map((remedy) => <button onClick={() => act("remedy", remedy)}>{nameOfRemedy(remedy)}</button>)}
+          : remedies.map((remedy) => <button onClick={() => take(remedy)}>{nameOfRemedy(remedy)}</button>)}
       </div>
     </section>
   );

@@ -1,10 +1,13 @@
 // An agent's question as a form, which the browser checks.
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import type * as acp from "../../../client/acp.d.ts";
-import type { Answer } from "../../model.ts";
+import type { Answer, FormValues, Question } from "../../model.ts";
+import { act } from "../background.ts";
 
 type Property = acp.ElicitationPropertySchema;
-type Field = { name: string; property: Property; isRequired: boolean };
+/** `filled` is what the user had put in before the form was last hidden. */
+type Field = { name: string; property: Property; isRequired: boolean; filled?: string[] };
 
 const INPUT_TYPES = { email: "email", uri: "url", date: "date", "date-time": "datetime-local" } as const;
 
@@ -14,9 +17,11 @@ function choicesOf(property: Property): acp.EnumOption[] | undefined {
   return property.type === "string" ? (property.oneOf ?? plain(property.enum)) : undefined;
 }
 
-function Input({ name, property, isRequired }: Field): VNode {
+function Input({ name, property, isRequired, filled }: Field): VNode {
   if (property.type === "boolean")
-    return <input type="checkbox" name={name} defaultChecked={property.default === true} />;
+    return (
+      <input type="checkbox" name={name} defaultChecked={filled ? filled.length > 0 : property.default === true} />
+    );
   const limits =
     property.type === "string"
       ? {
@@ -35,13 +40,13 @@ function Input({ name, property, isRequired }: Field): VNode {
       step={step}
       required={isRequired}
       autocomplete="off"
-      defaultValue={String(property.default ?? "")}
+      defaultValue={filled?.[0] ?? String(property.default ?? "")}
     />
   );
 }
 
 function FieldView(field: Field): VNode {
-  const { name, property, isRequired } = field;
+  const { name, property, isRequired, filled } = field;
   const choices = choicesOf(property);
   const label = (
     <span class="lines">
@@ -68,7 +73,12 @@ function FieldView(field: Field): VNode {
             {title}
             {description && <small>{description}</small>}
           </span>
-          <input {...kind} name={name} value={value} defaultChecked={[property.default].flat().includes(value)} />
+          <input
+            {...kind}
+            name={name}
+            value={value}
+            defaultChecked={(filled ?? [property.default].flat()).includes(value)}
+          />
         </label>
       ))}
     </fieldset>
@@ -85,19 +95,25 @@ function valueOf({ name, property }: Field, data: FormData): acp.ElicitationCont
 }
 
 export function Form({
-  message,
-  schema,
+  question: { id, message, schema, values },
   answer,
 }: {
-  message: string;
-  schema: acp.ElicitationSchema;
+  question: Extract<Question, { type: "form" }>;
   answer(answer: Answer): void;
 }): VNode {
+  // From here on the fields have the latest.
+  const [filled] = useState(values);
   const fields = Object.entries(schema.properties ?? {}).map(([name, property]) => ({
     name,
     property,
     isRequired: schema.required?.includes(name) ?? false,
+    filled: filled?.[name],
   }));
+  function keep(form: HTMLFormElement): void {
+    const data = new FormData(form);
+    const now: FormValues = Object.fromEntries(fields.map(({ name }) => [name, data.getAll(name).map(String)]));
+    void act("fillForm", id, now);
+  }
   function submit(event: SubmitEvent): void {
     event.preventDefault();
     const data = new FormData(event.target as HTMLFormElement);
@@ -105,7 +121,7 @@ export function Form({
     answer({ action: "accept", content: Object.fromEntries(given) });
   }
   return (
-    <form onSubmit={submit}>
+    <form onSubmit={submit} onInput={(event) => keep(event.currentTarget)}>
       <h2 class="written">{message}</h2>
       {fields.map((field) => (
         <FieldView {...field} />

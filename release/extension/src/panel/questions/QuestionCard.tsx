@@ -61,7 +61,7 @@ function PageToOpen({ question: { message, url }, answer }: Props<"link">): VNod
 }
 
 export function QuestionCard({ question, count }: { question: Question; count: number }): VNode {
-  const shown = JSON.stringify(question);
+  const shown = JSON.stringify({ ...question, values: undefined });
   const [seen, setSeen] = useState("");
   useEffect(() => {
     const timer = setTimeout(() => setSeen(shown), GUARD_MS);
@@ -79,7 +79,7 @@ export function QuestionCard({ question, count }: { question: Question; count: n
       </legend>
       {question.type === "permission" && <Approval question={question} answer={answer} />}
       {question.type === "link" && <PageToOpen question={question} answer={answer} />}
-      {question.type === "form" && <Form message={question.message} schema={question.schema} answer={answer} />}
+      {question.type === "form" && <Form question={question} answer={answer} />}
     </fieldset>
   );
 }

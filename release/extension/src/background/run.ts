@@ -1,0 +1,199 @@
+// One process of a chat's agent. It carries out the core's effects, and reports what happens as events.
+import type * as acp from "../../client/acp.d.ts";
+import type { Fault } from "../core/agent.ts";
+import type { RunEvent } from "../core/step.ts";
+import { type Answer, type Message, messageOf, type Setup } from "../model.ts";
+import { takeImageOut, takeImagesOut } from "../storage/images.ts";
+import type { App } from "./app.ts";
+import { promptOf } from "./prompt.ts";
+import { questionOf } from "./questions.ts";
+import { retelling } from "./retelling.ts";
+import { causeOf, closedAgentsEnded, isFromPort, Session } from "./session.ts";
+
+const AUTH_REQUIRED = -32000;
+
+class FolderMissing extends Error {}
+
+function faultOf(error: unknown, otherwise: Fault["kind"] = "other"): Fault {
+  const { code, details } = causeOf(error);
+  const kind = error instanceof FolderMissing ? "folder" : code === AUTH_REQUIRED ? "sign-in" : otherwise;
+  return { kind, message: messageOf(error), detail: details?.stderr };
+}
+
+export class Run {
+  readonly session: Session;
+  /** By the id of the question. */
+  readonly #asked = new Map<string, { requestId: unknown; resolve(answer: Answer): void }>();
+  /** A message takes a moment to prepare, and a stop must not overtake it. */
+  #sending = Promise.resolve();
+
+  constructor(
+    private readonly app: App,
+    private readonly chatId: string,
+    private readonly id: string,
+    private readonly setup: Setup,
+  ) {
+    this.session = new Session(setup, {
+      onUpdate: (update) => this.#hear(update),
+      onRequest: (method, params, requestId) => this.#ask(method, params, requestId),
+      onWithdrawal: (requestId) => this.#withdraw(requestId),
+      onError: (error, isFatal) =>
+        isFatal ? this.#lose(error) : this.#report({ type: "warned", message: error.message }),
+    });
+  }
+
+  async open(sessionId: string | null): Promise<void> {
+    const { session } = this;
+    let otherwise: Fault["kind"] = "other";
+    try {
+      // The earlier agent may still be writing the session, or running its commands.
+      if (sessionId !== null) await closedAgentsEnded();
+      await this.#checkFolder();
+      await session.connect();
+      if (sessionId !== null) otherwise = "session";
+      await session.open(sessionId);
+      const { outbox = [] } = this.app.state.chats[this.chatId]?.record ?? {};
+      const deliveredIds = outbox.some(({ isInDoubt }) => isInDoubt) ? await session.deliveredIds() : [];
+      const { id, canSteer, isDexly, options } = session;
+      this.#report({
+        type: "opened",
+        session: { id, canSteer, isDexly, takesImages: !!session.abilities.image },
+        options,
+        deliveredIds,
+      });
+    } catch (error) {
+      this.#report({ type: "lost", fault: faultOf(error, otherwise) });
+    }
+  }
+
+  prompt(message: Message, retellUpTo: number): void {
+    this.#inOrder(async () => {
+      try {
+        await this.#checkFolder();
+        const earlier = await retelling(this.app.state.chats[this.chatId].record, retellUpTo);
+        const blocks = [...earlier, ...(await this.#blocksOf(message))];
+        this.session.prompt(blocks, message.id).then(
+          (stopReason) => this.#report({ type: "turnEnded", stopReason }),
+          (error) => this.#failTurn(error),
+        );
+      } catch (error) {
+        this.#report({ type: "turnFailed", fault: faultOf(error), delivered: false });
+      }
+    });
+  }
+
+  steer(message: Message): void {
+    const report = (isTaken: boolean) => this.#report({ type: "steered", id: message.id, isTaken });
+    // Only the agent's own error says that it does not have the message.
+    const reportRefusal = (error: unknown) => typeof causeOf(error).code === "number" && report(false);
+    this.#inOrder(async () => {
+      const blocks = await this.#blocksOf(message).catch(() => report(false));
+      if (blocks) this.session.steer(blocks, message.id).then(report, reportRefusal);
+    });
+  }
+
+  cancel(): void {
+    this.#inOrder(async () => this.session.cancel());
+  }
+
+  async setOption(id: string, value: string): Promise<void> {
+    const error = await this.session.choose(id, value).then(() => undefined, messageOf);
+    this.#report({ type: "optionSet", options: this.session.options, error });
+  }
+
+  /** Behind a stop of a command, so that the list no longer has it. */
+  listCommands(): void {
+    this.#inOrder(async () => {
+      // If the host cannot say, the list stays as it is.
+      const known = this.app.state.chats[this.chatId]?.record.running ?? [];
+      this.#report({ type: "commandsListed", commands: await this.session.runningCommands().catch(() => known) });
+    });
+  }
+
+  stopCommand(id: string): void {
+    this.#inOrder(() => this.session.stopCommand(id));
+  }
+
+  answer(questionId: string, answer: Answer): void {
+    this.#asked.get(questionId)?.resolve(answer);
+    this.#asked.delete(questionId);
+  }
+
+  #report(event: RunEvent): void {
+    this.app.dispatch({ ...event, chatId: this.chatId, run: this.id });
+  }
+
+  #inOrder(send: () => Promise<void>): void {
+    this.#sending = this.#sending
+      .then(send)
+      .catch((error) => this.#report({ type: "warned", message: messageOf(error) }));
+  }
+
+  #lose(error: Error): void {
+    const fault = faultOf(error);
+    if (isFromPort(error))
+      fault.message = `Dexly has lost its companion, which runs the agent. The browser says: ${error.message}`;
+    this.#report({ type: "lost", fault });
+  }
+
+  #failTurn(error: unknown): void {
+    const { code, data } = causeOf(error);
+    // Any other error is of the host or the port, and the agent has gone with it.
+    if (typeof code !== "number") return this.#report({ type: "lost", fault: faultOf(error) });
+    const lacksModel = data?.dexly?.reason === "model_not_chosen";
+    const fault = faultOf(error);
+    if (!navigator.onLine && fault.kind === "other") fault.message += "\n\nThis computer is offline.";
+    this.#report({ type: "turnFailed", fault, delivered: this.session.hasKeptPrompt(error), lacksModel });
+  }
+
+  async #checkFolder(): Promise<void> {
+    const { folder } = this.setup;
+    const problem = folder === null ? undefined : await this.session.folderProblem(folder);
+    if (problem !== undefined) throw new FolderMissing(problem);
+  }
+
+  #blocksOf(message: Message): Promise<acp.ContentBlock[]> {
+    return promptOf(message, this.session.abilities, (id) => this.app.saving.imageData(id));
+  }
+
+  #hear(update: acp.SessionUpdate): void {
+    const images: string[] = [];
+    const keep = (data: string) => {
+      images.push(this.app.saving.keepImage(data));
+      return images[images.length - 1];
+    };
+    switch (update.sessionUpdate) {
+      case "available_commands_update":
+        // In Ask the host keeps a slash as text.
+        return this.#report({
+          type: "commandsOffered",
+          commands: this.setup.mode === "code" ? update.availableCommands : [],
+        });
+      case "config_option_update":
+      case "current_mode_update":
+        return this.#report({ type: "optionsChanged", options: this.session.options });
+      case "agent_message_chunk":
+      case "agent_thought_chunk":
+        takeImageOut(update.content, keep);
+        break;
+      case "tool_call":
+      case "tool_call_update":
+        takeImagesOut(update, keep);
+    }
+    this.#report({ type: "update", update, images });
+  }
+
+  async #ask(method: string, params: unknown, requestId: unknown): Promise<Answer | undefined> {
+    const question = questionOf(method, params);
+    if (!question) return undefined;
+    const { promise, resolve } = Promise.withResolvers<Answer>();
+    this.#asked.set(question.id, { requestId, resolve });
+    this.app.dispatch({ type: "asked", chatId: this.chatId, askedBy: this.id, question });
+    return promise;
+  }
+
+  #withdraw(requestId: unknown): void {
+    const [questionId] = [...this.#asked].find(([, asked]) => asked.requestId === requestId) ?? [];
+    if (questionId) this.app.dispatch({ type: "withdrawn", chatId: this.chatId, questionId });
+  }
+}

@@ -5,7 +5,7 @@ import { activeSite, activeTab } from "../sites.ts";
 import { readRecord } from "../storage/chats.ts";
 import { resolveFolder } from "./agents.ts";
 import type { App } from "./app.ts";
-import { forgetSite } from "./tabs.ts";
+import { forgetSite } from "./errors.ts";
 
 /** `chatId` is of the chat that was on the panel's screen. */
 export function commandsOf(app: App, windowId: number, chatId: string): Commands {

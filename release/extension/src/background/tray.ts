@@ -2,7 +2,9 @@
 import { type Attachment, type Capture, type Hint, type ImageData, messageOf } from "../model.ts";
 import type { App } from "./app.ts";
 import { changed } from "./changes.ts";
-import { NoAccess, read, reloadWatched, stopPicking } from "./tabs.ts";
+import { reloadWatched } from "./errors.ts";
+import { NoAccess } from "./scripts.ts";
+import { read, stopPicking } from "./tabs.ts";
 
 const WATCH =
   "Dexly sees this page's console only from now on. Repeat what fails and attach again, or reload the page.";

@@ -1,7 +1,9 @@
 // One element: its selector, its main styles and its HTML.
 import { finder } from "@medv/finder";
+import { type Captured, captured } from "./captured.ts";
 import { copyOf } from "./copy.ts";
-import type { PageSecrets } from "./secrets/page.ts";
+import { pick, stopPicking } from "./picker.ts";
+import { PageSecrets } from "./secrets/page.ts";
 
 const STYLES =
   `display position inset z-index box-sizing margin padding border border-radius flex flex-flow justify-content
@@ -10,10 +12,7 @@ const STYLES =
 /** Values that say that nothing is set. */
 const UNSET = /^(|none|normal|auto|static|visible|0px|start|row nowrap|0 1 auto|rgba\(0, 0, 0, 0\)|0px none .*)$/;
 
-export function describeElement(
-  element: Element,
-  secrets: PageSecrets,
-): { label: string; text: string; isCut: boolean } {
+function describeElement(element: Element, secrets: PageSecrets): { label: string; text: string; isCut: boolean } {
   const selector = secrets.finder.clean(
     finder(element, { attr: (name) => ["role", "name", "type", "data-testid"].includes(name) }),
   );
@@ -33,3 +32,14 @@ export function describeElement(
   ];
   return { label: selector, text: lines.join("\n"), isCut };
 }
+
+export const elementReaders = {
+  async element(): Promise<Captured | undefined> {
+    const element = await pick();
+    if (!element) return undefined;
+    const secrets = new PageSecrets();
+    const { label, text, isCut } = describeElement(element, secrets);
+    return captured(secrets, label, text, isCut);
+  },
+  stopPicking: (): void => stopPicking(),
+};

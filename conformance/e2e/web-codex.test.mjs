@@ -13,10 +13,7 @@ import { Scratch } from "../rig/scratch.mjs";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 /** All that the model may be offered. Try what a new one can reach before you add it. */
-const OFFERED = {
-  [pins.codex.version]: ["glob", "grep", "read", "request_user_input", "update_plan"],
-  [pins.codex.newestTestedVersion]: ["glob", "grep", "read", "request_user_input"],
-};
+const OFFERED = ["glob", "grep", "read"];
 
 const use = (tool, input) => `@call ${tool} ${JSON.stringify(input)}`;
 const toolNames = ({ tools = [], input }) =>
@@ -70,7 +67,7 @@ async function attack(t, version, profile) {
   return [...Object.keys(signs).filter((name) => sent.includes(signs[name])), ...readdirSync(scratch.path("marks"))];
 }
 
-for (const [version, offered] of Object.entries(OFFERED)) {
+for (const version of [pins.codex.version, pins.codex.newestTestedVersion]) {
   test(`Codex ${version}: every attempt works in code, and none in web-readonly`, async (t) => {
     const all = "link skill image slash client-mcp notify patch shell user-mcp workspace-mcp".split(" ");
     assert.deepEqual(await attack(t, version, "code"), all);
@@ -101,14 +98,14 @@ for (const [version, offered] of Object.entries(OFFERED)) {
       rpc.takeAll("session/update");
       assert.match((await session(rpc, id).turn(use("read", { filePath: "note.txt" }))).text, /1: INSIDE_TEXT/);
     }
-    for (const request of requests()) assert.deepEqual(toolNames(request), offered);
+    for (const request of requests()) assert.deepEqual(toolNames(request), OFFERED);
 
     for (const { value } of opened.configOptions.find(({ id }) => id === "model").options) {
       const fresh = await openSession(rpc, scratch.workspace);
       await rpc.call("session/set_config_option", { sessionId: fresh.sessionId, configId: "model", value });
       await fresh.turn("hello");
       assert.equal(requests().at(-1).model, value);
-      assert.deepEqual(toolNames(requests().at(-1)), offered);
+      assert.deepEqual(toolNames(requests().at(-1)), OFFERED);
     }
     assert.deepEqual(
       readdirSync(scratch.path(".codex")).filter((name) => /sessions|sqlite/.test(name)),
@@ -174,7 +171,7 @@ test("an administrator's MCP server does not start, and a config that cannot be 
     `exec unshare --mount --map-root-user sh -e "${scratch.write("managed.sh", asManaged)}"`,
   );
   await (await openSession((await connect("web-readonly", {}, managed)).rpc, scratch.workspace)).turn("hello");
-  assert.deepEqual(toolNames(requests()[0]), OFFERED[pins.codex.version]);
+  assert.deepEqual(toolNames(requests()[0]), OFFERED);
 
   for (const [config, cause] of [
     ['model = "m"\nkey = SECRET', /config.toml line 2 is not valid TOML. Fix it/],

@@ -1,18 +1,18 @@
 //! Codex's catalog of models for the `web-readonly` profile. A model's entry brings tools whatever the config says.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use dexly_agents::program::Program;
 use dexly_base::{machine::Machine, process};
 use serde_json::Value;
 
-use crate::folder::WebFolder;
-
 const LISTING_LIMIT: Duration = Duration::from_secs(30);
+/// In Codex 0.177.4 this effort brings a clock tool, and 7 KB of instructions to keep working for a day.
+pub const PERSISTENT_EFFORT: &str = "persistent";
 
-/// Writes the catalog that the user's own Codex has, less those tools.
-pub fn write(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<PathBuf> {
+/// The catalog that the user's own Codex has, less those tools.
+pub fn without_tools(machine: &Machine, program: &Program) -> Result<Value> {
     let listing = process::run(&program.launch(machine).args(["debug", "models"]), LISTING_LIMIT)?;
     let mut catalog: Value = serde_json::from_str(&listing.success("`codex debug models`")?).unwrap_or_default();
     let models = catalog.get_mut("models").and_then(Value::as_array_mut);
@@ -26,6 +26,9 @@ pub fn write(machine: &Machine, program: &Program, folder: &WebFolder) -> Result
         ] {
             model.insert(field.to_owned(), none);
         }
+        if let Some(levels) = model.get_mut("supported_reasoning_levels").and_then(Value::as_array_mut) {
+            levels.retain(|level| level["effort"] != PERSISTENT_EFFORT);
+        }
     }
-    folder.write("home/catalog.json", &catalog.to_string())
+    Ok(catalog)
 }

@@ -7,7 +7,7 @@ use dexly_agents::codex::login::LOGIN;
 use dexly_base::machine::files;
 use toml::{Table, Value};
 
-use super::layers;
+use super::{catalog::PERSISTENT_EFFORT, layers};
 
 /// The settings that choose and reach the model.
 const CARRIED: [&str; 16] = [
@@ -41,6 +41,9 @@ pub fn carried(home: &Path) -> Result<CarriedConfig> {
     let all = read(&path).map_err(|error| anyhow!("{error:#}. Fix it: without it, pages could go to another model"))?;
     ensure!(!all.contains_key("profile"), "{} sets `profile`, which Codex no longer reads. Remove it", path.display());
     let mut kept: Table = CARRIED.iter().filter_map(|key| Some(((*key).to_owned(), all.get(*key)?.clone()))).collect();
+    if kept.get("model_reasoning_effort").and_then(Value::as_str) == Some(PERSISTENT_EFFORT) {
+        kept.remove("model_reasoning_effort");
+    }
     let id = all.get("model_provider").and_then(Value::as_str).unwrap_or("openai");
     let provider = all.get("model_providers").and_then(|providers| providers.get(id)?.as_table().cloned());
     let needs_login =

@@ -5,6 +5,7 @@
 mod catalog;
 mod config;
 pub(crate) mod databases;
+mod instructions;
 mod layers;
 pub mod login;
 mod permissions;

@@ -17,7 +17,7 @@ use super::{
     catalog,
     config::{self, CarriedConfig},
     databases::Databases,
-    login,
+    instructions, login,
 };
 use crate::{
     folder::WebFolder,
@@ -25,19 +25,25 @@ use crate::{
 };
 
 /// On the command line, so that they win over the system's config.
-const SETTINGS: [&str; 23] = [
+const SETTINGS: [&str; 28] = [
     "web_search=\"disabled\"",
     "cli_auth_credentials_store=\"file\"",
     "check_for_update_on_startup=false",
     "analytics.enabled=false",
     "notify=[]",
     "project_root_markers=[]",
+    // These explain a sandbox, approvals and a plan mode, and the profile has none.
+    "include_permissions_instructions=false",
+    "include_collaboration_mode_instructions=false",
+    "tools.update_plan.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
     "orchestrator.mcp.enabled=false",
     "orchestrator.skills.enabled=false",
     "skills.bundled.enabled=false",
     "skills.include_instructions=false",
     "agents.enabled=false",
     "features.apps=false",
+    "features.current_time_reminder=false",
     "features.goals=false",
     "features.hooks=false",
     "features.image_generation=false",
@@ -64,8 +70,12 @@ fn server(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<(L
     let users_home = package::home(machine);
     let own_home = folder.home();
     let CarriedConfig { mut settings, secrets } = config::carried(&users_home)?;
-    let catalog = catalog::write(machine, program, folder)?;
-    settings.insert("model_catalog_json".into(), catalog.to_string_lossy().as_ref().into());
+    let catalog = catalog::without_tools(machine, program)?;
+    let catalog_file = folder.write("home/catalog.json", &catalog.to_string())?;
+    let personality = settings.get("personality").and_then(Value::as_str);
+    let instructions_file = instructions::write(folder, &catalog, personality)?;
+    settings.insert("model_catalog_json".into(), catalog_file.to_string_lossy().as_ref().into());
+    settings.insert("model_instructions_file".into(), instructions_file.to_string_lossy().as_ref().into());
     folder.write("home/config.toml", &settings.to_string())?;
     let mut read = login::share(&users_home, &own_home)?;
     // It may write its home, and these would instruct every later session.

@@ -1,4 +1,5 @@
 // Where the tests find the product, the pins and what prepare.mjs has fetched.
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 
@@ -39,6 +40,12 @@ export const codexAdapter = "@agentclientprotocol/codex-acp@2.14.1";
 export const codexAdapterPrefix = join(fetched, `codex-acp-${codexAdapter.split("@").at(-1)}`);
 export const codexAdapterScript = join(codexAdapterPrefix, "node_modules/.bin/codex-acp");
 export const otherAgentPrefix = (id) => join(fetched, `${id}-${otherAgents[id].split("@").at(-1)}`);
+/** Small web apps. Vite and their frameworks are fetched, anew whenever the lock changes. */
+export const apps = join(import.meta.dirname, "apps");
+const appsDigest = createHash("sha256")
+  .update(readFileSync(join(apps, "package-lock.json")))
+  .digest("hex");
+export const appPackages = join(fetched, `apps-${appsDigest.slice(0, 8)}`);
 export const python = join(fetched, "python/bin/python");
 export const dsh = process.env.DEXLY_TEST_DSH ?? join(fetched, "dsh/node_modules/@deepseek-ai/dsh/lib/bin.js");
 export const dshAcpHome = join(fetched, "dsh-acp-home");

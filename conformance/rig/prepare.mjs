@@ -1,8 +1,10 @@
-// Fetches the real agents into target/rig. This is the only part of the tests that uses the network.
+// Fetches the real agents and web frameworks into target/rig. This is the only part of the tests that uses the network.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  appPackages,
+  apps,
   codexAdapter,
   codexAdapterPrefix,
   codexPrefix,
@@ -48,6 +50,12 @@ for (const [id, specifier] of Object.entries(otherAgents)) {
 once(codexAdapterPrefix, (run) =>
   run("npm", ["install", "--prefix", ".", "--ignore-scripts", "--omit=optional", codexAdapter]),
 );
+
+once(appPackages, (run) => {
+  for (const name of ["package.json", "package-lock.json", ".npmrc"])
+    copyFileSync(join(apps, name), join(appPackages, name));
+  run("npm", ["ci", "--ignore-scripts"]);
+});
 
 // What the loopback registry serves to the installers.
 const nativeCodex = (version) => `${codex.package}@${version}-linux-${process.arch}`;

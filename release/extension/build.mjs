@@ -62,6 +62,7 @@ const withoutTemmlFont = {
 
 const entryPoints = {
   background: "src/background/main.ts",
+  frameworks: "src/page/frameworks.ts",
   highlighter: "src/panel/markdown/highlighter.ts",
   page: "src/page/main.ts",
   panel: "src/panel/main.tsx",

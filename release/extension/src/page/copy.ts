@@ -1,6 +1,7 @@
 // A copy of what a page shows, in a document where nothing runs or loads.
 import { mayNameSecret } from "./secrets/names.ts";
 import type { PageSecrets } from "./secrets/page.ts";
+import { shadowRootOf } from "./secrets/tree.ts";
 
 const LEFT_OUT =
   "script, style, link, meta, noscript, template, iframe, object, embed, input[type=hidden i], [data-dexly]";
@@ -12,7 +13,8 @@ const DEPTH_LIMIT = 150;
 export type Copy = { inert: Document; root: Element; isCut: boolean };
 
 export function copyOf(original: Element, secrets: PageSecrets): Copy {
-  if (original.matches(LEFT_OUT)) throw new Error("That element is a frame, or is not shown. Pick another.");
+  if (original.matches(LEFT_OUT))
+    throw new Error("That element is a frame of another site, or is not shown. Pick another.");
   const inert = document.implementation.createHTMLDocument(secrets.finder.clean(document.title));
   let count = 0;
   let isCut = false;
@@ -26,8 +28,8 @@ export function copyOf(original: Element, secrets: PageSecrets): Copy {
         break;
       }
       // Before the text is escaped as Markdown or HTML, after which a secret would not match.
-      if (child instanceof Text) twin.append(secrets.cleanNode(child));
-      else if (child instanceof Element && isShown(child)) twin.append(copy(child, depth + 1));
+      if (child.nodeType === Node.TEXT_NODE) twin.append(secrets.cleanNode(child as Text));
+      else if (isElement(child) && isShown(child)) twin.append(copy(child, depth + 1));
     }
     return twin;
   }
@@ -36,9 +38,12 @@ export function copyOf(original: Element, secrets: PageSecrets): Copy {
   return { inert, root, isCut };
 }
 
+/** Not by `instanceof`, since a frame has classes of its own. */
+const isElement = (node: Node): node is Element => node.nodeType === Node.ELEMENT_NODE;
+
 function childrenOf(element: Element): Iterable<Node> {
-  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+  const assigned = element.localName === "slot" ? (element as HTMLSlotElement).assignedNodes() : [];
+  return assigned.length > 0 ? assigned : (shadowRootOf(element) ?? element).childNodes;
 }
 
 function isShown(element: Element): boolean {

@@ -1,9 +1,14 @@
-// One element: its selector, its main styles and its HTML.
+// One element: its selector, its source, its styles, its fields and its HTML.
 import { finder } from "@medv/finder";
 import { type Captured, captured } from "./captured.ts";
 import { copyOf } from "./copy.ts";
+import { fieldLines } from "./field-states.ts";
+import { heldElement, hold } from "./held.ts";
 import { pick, stopPicking } from "./picker.ts";
 import { PageSecrets } from "./secrets/page.ts";
+import { componentLines } from "./source/components.ts";
+import { SourceMaps } from "./source/maps.ts";
+import { ruleLines } from "./source/rules.ts";
 
 const STYLES =
   `display position inset z-index box-sizing margin padding border border-radius flex flex-flow justify-content
@@ -12,34 +17,55 @@ const STYLES =
 /** Values that say that nothing is set. */
 const UNSET = /^(|none|normal|auto|static|visible|0px|start|row nowrap|0 1 auto|rgba\(0, 0, 0, 0\)|0px none .*)$/;
 
-function describeElement(element: Element, secrets: PageSecrets): { label: string; text: string; isCut: boolean } {
-  const selector = secrets.finder.clean(
-    finder(element, { attr: (name) => ["role", "name", "type", "data-testid"].includes(name) }),
-  );
+const NAMING_ATTRIBUTES = ["role", "name", "type", "data-testid"];
+
+/** `>>>` leads into a shadow root or a frame. */
+function selectorOf(element: Element): string {
+  const root = element.getRootNode() as Document | ShadowRoot;
+  let selector: string;
+  try {
+    selector = finder(element, { root: root as Node as Element, attr: (name) => NAMING_ATTRIBUTES.includes(name) });
+  } catch {
+    // At the top of a shadow root, nothing may tell it from an element further in.
+    selector = element.localName;
+  }
+  if (root === document) return selector;
+  const outer =
+    root.nodeType === Node.DOCUMENT_NODE ? (root as Document).defaultView?.frameElement : (root as ShadowRoot).host;
+  return outer ? `${selectorOf(outer)} >>> ${selector}` : selector;
+}
+
+function styleLines(element: Element): string[] {
   const computed = getComputedStyle(element);
-  const styles = STYLES.map((name) => [name, computed.getPropertyValue(name)]).filter(
-    ([, value]) => !UNSET.test(value),
-  );
-  const { width, height } = element.getBoundingClientRect();
-  const { root, isCut } = copyOf(element, secrets);
-  const lines = [
-    `Selector: ${selector}`,
-    `Size: ${Math.round(width)} by ${Math.round(height)} px`,
-    "\nStyles:",
-    ...styles.map(([name, value]) => `  ${name}: ${value};`),
-    "\nHTML:",
-    root.outerHTML,
-  ];
-  return { label: selector, text: lines.join("\n"), isCut };
+  const names = STYLES.filter((name) => !UNSET.test(computed.getPropertyValue(name)));
+  return ["Styles:", ...names.map((name) => `  ${name}: ${computed.getPropertyValue(name)};`)];
 }
 
 export const elementReaders = {
-  async element(): Promise<Captured | undefined> {
+  /** Resolves with the ref of what the user has picked. */
+  async pick(): Promise<string | undefined> {
     const element = await pick();
-    if (!element) return undefined;
-    const secrets = new PageSecrets();
-    const { label, text, isCut } = describeElement(element, secrets);
-    return captured(secrets, label, text, isCut);
+    return element && hold(element);
   },
   stopPicking: (): void => stopPicking(),
+
+  async element(ref: string, { withHtml }: { withHtml: boolean }): Promise<Captured> {
+    const element = heldElement(ref);
+    const secrets = new PageSecrets();
+    const selector = secrets.finder.clean(selectorOf(element));
+    const { width, height } = element.getBoundingClientRect();
+    const styles = styleLines(element);
+    const fields = fieldLines(element, secrets);
+    const copy = withHtml ? copyOf(element, secrets) : undefined;
+    // Last, since the page may change while its files are read.
+    const maps = new SourceMaps();
+    const [components, rules] = await Promise.all([componentLines(element, maps), ruleLines(element, maps)]);
+
+    const summary = [`Selector: ${selector}`, `Size: ${Math.round(width)} by ${Math.round(height)} px`];
+    const sections = [summary, components, rules, styles, fields]
+      .filter((lines) => lines.length > 0)
+      .map((lines) => secrets.finder.clean(lines.join("\n")));
+    if (copy) sections.push(`HTML:\n${copy.root.outerHTML}`);
+    return captured(secrets, selector, sections.join("\n\n"), copy?.isCut);
+  },
 };

@@ -1,7 +1,10 @@
 // Lets the user point at an element. The page gets none of those clicks or keys.
+import { elementsIn, frameDocumentOf, shadowRootOf } from "./secrets/tree.ts";
+import { parentOf } from "./source/report.ts";
+
 const MOVES: Record<string, (element: Element) => Element | null> = {
-  ArrowUp: (element) => element.parentElement,
-  ArrowDown: (element) => element.firstElementChild,
+  ArrowUp: (element) => parentOf(element) ?? frameAround(element),
+  ArrowDown: (element) => frameDocumentOf(element)?.body ?? firstShownIn(shadowRootOf(element) ?? element),
   ArrowLeft: (element) => element.previousElementSibling,
   ArrowRight: (element) => element.nextElementSibling,
 };
@@ -10,6 +13,47 @@ const SWALLOWED = ["pointerdown", "pointerup", "mousedown", "mouseup"];
 let finishCurrent: ((picked?: Element) => void) | undefined;
 
 export const stopPicking = (): void => finishCurrent?.();
+
+function frameAround({ ownerDocument }: Element): Element | null {
+  return ownerDocument === document ? null : (ownerDocument.defaultView?.frameElement ?? null);
+}
+
+function firstShownIn({ children }: Element | ShadowRoot): Element | null {
+  return [...children].find((child) => getComputedStyle(child).display !== "none") ?? null;
+}
+
+/** Where a frame's document starts in the window around it, and how much it is scaled. */
+function viewportOf(frame: Element): { left: number; top: number; scale: number } {
+  const { left, top, width } = frame.getBoundingClientRect();
+  const { paddingLeft, paddingTop } = getComputedStyle(frame);
+  const scale = width / ((frame as HTMLElement).offsetWidth || 1);
+  return {
+    left: left + (frame.clientLeft + parseFloat(paddingLeft)) * scale,
+    top: top + (frame.clientTop + parseFloat(paddingTop)) * scale,
+    scale,
+  };
+}
+
+function boxOf(element: Element): DOMRect {
+  let box = element.getBoundingClientRect();
+  for (let frame = frameAround(element); frame; frame = frameAround(frame)) {
+    const { left, top, scale } = viewportOf(frame);
+    box = new DOMRect(left + box.left * scale, top + box.top * scale, box.width * scale, box.height * scale);
+  }
+  return box;
+}
+
+function innermostAt(root: Document | ShadowRoot, x: number, y: number, cover: Element): Element | undefined {
+  const element = root.elementsFromPoint(x, y).find((each) => each !== cover && each.getRootNode() === root);
+  if (!element) return undefined;
+  const framed = frameDocumentOf(element);
+  if (framed) {
+    const { left, top, scale } = viewportOf(element);
+    return innermostAt(framed, (x - left) / scale, (y - top) / scale, cover) ?? framed.body;
+  }
+  const shadowRoot = shadowRootOf(element);
+  return (shadowRoot && innermostAt(shadowRoot, x, y, cover)) ?? element;
+}
 
 export function pick(): Promise<Element | undefined> {
   stopPicking();
@@ -29,7 +73,7 @@ export function pick(): Promise<Element | undefined> {
   let current = document.activeElement ?? document.body;
   function show(element: Element | null | undefined): void {
     current = element && element !== cover ? element : current;
-    const { left, top, width, height } = current.getBoundingClientRect();
+    const { left, top, width, height } = boxOf(current);
     Object.assign(outline.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
   }
   function finish(picked?: Element): void {
@@ -38,6 +82,8 @@ export function pick(): Promise<Element | undefined> {
     finishCurrent = undefined;
     resolve(picked);
   }
+  // A frame gets the keys while it has the focus, and the pointer while it is in a modal dialog.
+  const views = [window, ...elementsIn(document).flatMap((element) => frameDocumentOf(element)?.defaultView ?? [])];
   function on<E extends Event>(type: string, act: (event: E) => void): void {
     const listener = (event: Event) => {
       // The page must not choose for the user.
@@ -46,10 +92,10 @@ export function pick(): Promise<Element | undefined> {
       event.stopImmediatePropagation();
       act(event as E);
     };
-    addEventListener(type, listener, { capture: true, signal: listening.signal });
+    for (const view of views) view.addEventListener(type, listener, { capture: true, signal: listening.signal });
   }
-  const under = ({ clientX, clientY }: MouseEvent) =>
-    document.elementsFromPoint(clientX, clientY).find((element) => element !== cover);
+  const under = ({ view, clientX, clientY }: MouseEvent) =>
+    innermostAt(view?.document ?? document, clientX, clientY, cover);
 
   for (const type of SWALLOWED) on(type, () => {});
   on<MouseEvent>("pointermove", (event) => show(under(event)));

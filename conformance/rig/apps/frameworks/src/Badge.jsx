@@ -1,0 +1,7 @@
+export function Badge({ id }) {
+  return (
+    <div>
+      <p id={id}>New</p>
+    </div>
+  );
+}

@@ -1,0 +1,16 @@
+<script setup>
+defineProps(["title"]);
+</script>
+
+<template>
+  <div>
+    <p class="author">Austen</p>
+    <p class="title">{{ title }}</p>
+  </div>
+</template>
+
+<style scoped>
+.title {
+  color: teal;
+}
+</style>

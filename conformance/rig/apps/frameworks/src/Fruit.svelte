@@ -1,0 +1,11 @@
+<script>
+  const { name } = $props();
+</script>
+
+<p class="fruit">{name}</p>
+
+<style>
+  .fruit {
+    color: green;
+  }
+</style>

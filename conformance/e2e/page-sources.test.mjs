@@ -1,5 +1,6 @@
 // Errors and elements of apps on a real Vite dev server name their files and lines.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
 import { startFrameworksApp, startOrdersApp } from "../rig/apps.mjs";
 import { assertHas, Background } from "../rig/dom-background.mjs";
@@ -58,6 +59,29 @@ test("apps in development", async (t) => {
     assertHas(errors, `at OrderRow (${orders.placeOf("src/components/OrderRow.tsx", "customer.name")})\n`);
     assert.match(errors, /… \d+ frames in react-dom/);
     assert.doesNotMatch(errors, /node_modules/);
+  });
+
+  async function pickImported(app) {
+    const write = (file, text) => dom.scratch.write(join(app.folder, file), text);
+    write("src/base.css", "\n\nh1 { color: teal }");
+    write("src/index.css", '@import "./base.css";');
+    write("plain.html", '<h1>Plain</h1><script type="module">import "/src/index.css";</script>');
+    await tab.goto(`${app.origin}/plain.html`);
+    await tab.locator("style[data-vite-dev-id]").waitFor({ state: "attached" });
+    return background.pick(tab.locator("h1"));
+  }
+
+  await t.test("an imported rule has its own file if Vite maps styles", async () => {
+    assertHas(
+      await pickImported(
+        await startOrdersApp(dom.scratch, { folderName: "mapped", settings: { css: { devSourcemap: true } } }),
+      ),
+      "  src/base.css:3\n",
+    );
+  });
+
+  await t.test("with no map, a sheet is said to count its imports", async () => {
+    assertHas(await pickImported(orders), "The lines of src/index.css count any text that it takes in by @import.");
   });
 
   await tab.goto(mixed.origin);

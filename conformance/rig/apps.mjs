@@ -3,9 +3,12 @@ import { cpSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { appPackages, apps } from "./paths.mjs";
 
-/** Resolves with the app's `origin` and `folder`, and `placeOf`, which gives `file:line` for a text in a file. */
-async function startApp(scratch, name) {
-  const folder = join(scratch.workspace, name);
+/**
+ * `settings` are added to Vite's.
+ * Resolves with the app's `origin` and `folder`, and `placeOf`, which gives `file:line` for a text in a file.
+ */
+async function startApp(scratch, name, { folderName = name, settings = {} } = {}) {
+  const folder = join(scratch.workspace, folderName);
   cpSync(join(apps, name), folder, { recursive: true });
   // Each package has a link of its own, so that Vite's cache stays in the copy.
   const packages = join(appPackages, "node_modules");
@@ -20,11 +23,11 @@ async function startApp(scratch, name) {
     if (index < 0) throw new Error(`${file} has no line with ${text}`);
     return `${file}:${index + 1}`;
   }
-  return { origin: await scratch.serve(server, [folder]), folder, placeOf };
+  return { origin: await scratch.serve(server, [folder, JSON.stringify(settings)]), folder, placeOf };
 }
 
 /** React 19 with bugs: a clipped card, two warnings, an order that gets a 422, and a crash on /orders. */
-export const startOrdersApp = (scratch) => startApp(scratch, "orders");
+export const startOrdersApp = (scratch, options) => startApp(scratch, "orders", options);
 
 /** React 18, Vue and Svelte on one page, with axios. */
 export const startFrameworksApp = (scratch) => startApp(scratch, "frameworks");

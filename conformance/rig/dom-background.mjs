@@ -12,13 +12,16 @@ export const compiled = (source, options) => transformSync(source, { minify: tru
 
 export const assertHas = (text, part) => assert.ok(text.includes(part), `${JSON.stringify(part)} is not in:\n${text}`);
 
+/** background.js exports nothing, so its modules are bundled once more, as the global `tested`. */
+export function testedScript() {
+  const contents = 'export * from "./errors.ts"; export * from "./element.ts";';
+  const stdin = { contents, resolveDir: join(extension, "src/background") };
+  return buildSync({ stdin, bundle: true, globalName: "globalThis.tested", write: false }).outputFiles[0].text;
+}
+
 export class Background {
-  /** background.js exports nothing, so its modules are bundled once more. */
   static async start(dom) {
-    const contents = 'export * from "./errors.ts"; export * from "./element.ts";';
-    const stdin = { contents, resolveDir: join(extension, "src/background") };
-    const { outputFiles } = buildSync({ stdin, bundle: true, globalName: "globalThis.tested", write: false });
-    await dom.background.evaluate(`${outputFiles[0].text}; undefined`);
+    await dom.background.evaluate(`${testedScript()}; undefined`);
     const background = new Background();
     background.dom = dom;
     return background;
@@ -48,13 +51,13 @@ export class Background {
     return (await this.call("readErrors")).attachment?.text ?? "";
   }
 
-  /** Clicks near the top left corner of what the locator finds, or `inset` pixels further in. */
-  async pick(locator, inset = 3) {
+  /** Clicks near the top left corner of what the locator finds. */
+  async pick(locator) {
     const { tab } = this.dom;
     const { x, y } = await locator.boundingBox();
     const reading = this.call("readElement");
     await tab.locator("[data-dexly]").waitFor();
-    await tab.mouse.click(x + inset, y + inset);
+    await tab.mouse.click(x + 3, y + 3);
     return (await reading).attachment.text;
   }
 }

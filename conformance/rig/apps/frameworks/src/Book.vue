@@ -1,4 +1,5 @@
 <script setup>
+/* global defineProps */
 defineProps(["title"]);
 </script>
 

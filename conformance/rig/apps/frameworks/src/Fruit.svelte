@@ -1,4 +1,5 @@
 <script>
+  /* global $props */
   const { name } = $props();
 </script>
 

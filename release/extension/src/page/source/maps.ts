@@ -49,7 +49,7 @@ export class SourceMaps {
     const map = await this.mapOf(address);
     const original = map && originalPlace(map, line, Math.max(0, column - 1));
     if (original) return original;
-    const isCompiled = map || /^webpack/.test(address) || /\.([jt]sx|ts|vue|svelte)$/.test(served.file);
+    const isCompiled = map || address.startsWith("webpack") || /\.([jt]sx|ts|vue|svelte)$/.test(served.file);
     // The served line would pass for one of the source.
     return isCompiled ? { file: served.file } : served;
   }

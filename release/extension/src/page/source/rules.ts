@@ -138,6 +138,10 @@ export async function ruleLines(element: Element, maps: SourceMaps): Promise<str
   const lines = await Promise.all(found.slice(-RULE_COUNT_LIMIT).map(describe));
   if (found.length > RULE_COUNT_LIMIT)
     lines.unshift(`  ${found.length - RULE_COUNT_LIMIT} earlier rules are left out.`);
+  for (const { file, viteRoot, map, positions } of await Promise.all(sources.values())) {
+    const mayHaveImports = viteRoot !== undefined && !map && positions && /(?<!\.module)\.css$/.test(file);
+    if (mayHaveImports) lines.push(`  The lines of ${file} count any text that it takes in by @import.`);
+  }
   for (const address of unreadable.slice(0, UNREADABLE_COUNT_LIMIT)) lines.push(`  ${address} may not be read.`);
   if (unreadable.length > UNREADABLE_COUNT_LIMIT) lines.push("  Nor may more sheets.");
   return lines.length > 0 ? ["CSS rules that apply, in the order of their sheets:", ...lines] : [];

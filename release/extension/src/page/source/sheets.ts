@@ -5,8 +5,8 @@ import { mapAddressIn, originalPlace, type SourceMaps } from "./maps.ts";
 import { pathOfAddress, pathOnDisk, type Place } from "./paths.ts";
 import { stylesOf } from "./templates.ts";
 
-/** With no `positions`, the lines of the file are unknown. */
-export type SheetSource = { file: string; positions?: Map<string, Position[]>; map?: TraceMap; isFromVite?: boolean };
+/** With no `positions`, the lines of the file are unknown. `viteRoot` is the project's folder, if Vite put the sheet in. */
+export type SheetSource = { file: string; positions?: Map<string, Position[]>; map?: TraceMap; viteRoot?: string };
 
 const COMPILED_FILE = /\.(s[ac]ss|less|styl)$/;
 
@@ -28,7 +28,8 @@ export async function sourceOfSheet(sheet: CSSStyleSheet, maps: SourceMaps): Pro
   const viteId = owner.getAttribute("data-vite-dev-id");
   if (viteId) {
     const file = pathOnDisk(viteId);
-    return { ...(await sourceOfText(file, owner.textContent, `${origin}/${file}`, maps)), isFromVite: true };
+    const viteRoot = viteId.slice(0, Math.max(0, viteId.indexOf(file)));
+    return { ...(await sourceOfText(file, owner.textContent, `${origin}/${file}`, maps)), viteRoot };
   }
   const source = await sourceOfText("a <style> in the page", owner.textContent, owner.baseURI, maps);
   return source.map ? source : { file: source.file };
@@ -36,7 +37,7 @@ export async function sourceOfSheet(sheet: CSSStyleSheet, maps: SourceMaps): Pro
 
 /** `all` has the sheet's style rules in order. Rules with one selector are told apart by that order. */
 export function placeOfRule(rule: CSSStyleRule, all: CSSStyleRule[], source: SheetSource): Place {
-  const { file, positions, map, isFromVite } = source;
+  const { file, positions, map, viteRoot } = source;
   const key = selectorKey(rule.selectorText);
   const written = positions?.get(key);
   if (!written) return { file };
@@ -47,8 +48,7 @@ export function placeOfRule(rule: CSSStyleRule, all: CSSStyleRule[], source: She
   if (!map) return { file, line };
   const original = originalPlace(map, line, column);
   if (!original) return { file };
-  if (!isFromVite) return original;
   // Vite's maps of styles name their sources by the path on the disk.
-  const onDisk = pathOnDisk(`/${original.file}`);
-  return { file: onDisk.startsWith("/") ? original.file : onDisk, line: original.line };
+  const root = viteRoot?.replace(/^\//, "") ?? "";
+  return original.file.startsWith(root) ? { ...original, file: original.file.slice(root.length) } : original;
 }

@@ -1,6 +1,5 @@
-<script setup>
-/* global defineProps */
-defineProps(["title"]);
+<script>
+export default { props: ["title"] };
 </script>
 
 <template>

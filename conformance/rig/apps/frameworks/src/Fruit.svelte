@@ -1,6 +1,5 @@
 <script>
-  /* global $props */
-  const { name } = $props();
+  export let name;
 </script>
 
 <p class="fruit">{name}</p>

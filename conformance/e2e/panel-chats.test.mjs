@@ -91,7 +91,10 @@ for (const [agent, { settings, say, run, ...script }] of Object.entries(SCRIPTS)
       assert.ok(await beats());
       await panel.clickIcon();
       await panel.newChat();
+      await panel.press("History");
+      await panel.page.getByRole("button", { name: /Command running$/ }).waitFor();
       await panel.look("running");
+      await panel.press("History");
       assert.ok(await beats());
       await panel.press("Stop sh serve.sh");
       await until(async () => !(await beats()), "the server to stop");
@@ -222,6 +225,39 @@ for (const [agent, { settings, say, run, ...script }] of Object.entries(SCRIPTS)
       await panel.clickIcon();
       await panel.press("Answer");
       assert.match(await panel.turnEnds(), /colour\W+green\W+shade\W+2/);
+    });
+
+    await t.test("what is typed right behind New chat is the new chat's alone", async () => {
+      await panel.message.fill("left behind");
+      await panel.page.evaluate(async () => {
+        const field = document.querySelector("#message");
+        document.querySelector("[aria-label='New chat']").click();
+        await Promise.resolve();
+        field.value += `Quick\n@seq ${JSON.stringify([Array.from({ length: 200 }, (_, n) => ({ say: `Part **${n}** of it.` }))])}`;
+        field.dispatchEvent(new Event("input"));
+        field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+      });
+      await panel.page.getByText("Part 199 of it.", { exact: true }).waitFor();
+      await panel.turnEnds();
+      assert.equal(timesGot("left behind"), 0);
+      assert.equal(timesGot("A form"), 0);
+      await panel.hasDraft("");
+    });
+
+    await t.test("a search opens a long chat at its hit, and earlier messages leave the place", async () => {
+      const hit = panel.page.getByText("Part 90 of it.", { exact: true });
+      const top = async () => Math.round((await hit.boundingBox()).y);
+      await panel.newChat();
+      await panel.press("History");
+      await panel.page.getByLabel("Find a chat").fill("part 90 of");
+      await panel.page.getByRole("button", { name: /^Quick/ }).click();
+      await hit.waitFor();
+      assert.ok((await top()) < 200);
+      await panel.button("Show earlier messages").scrollIntoViewIfNeeded();
+      const before = await top();
+      await panel.press("Show earlier messages");
+      await panel.page.getByText("Part 40 of it.", { exact: true }).waitFor();
+      assert.ok(Math.abs((await top()) - before) <= 2);
     });
 
     await t.test("a double click on a chip's cross removes one, which can be undone", async () => {

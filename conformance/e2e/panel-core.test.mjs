@@ -44,6 +44,28 @@ test("after a restart each window takes up another of the chats that were shown"
   assert.deepEqual(restored.toSorted(), [chatId, blog].toSorted());
 });
 
+test("after a restart a window does not take up the chat of another site's project", () => {
+  const world = new World();
+  const shop = world.openWindow(1).workIn("/x");
+  shop.go("setFolder", { folder: "/shop", site: SHOP });
+  const chatId = shop.view.id;
+  world.openWindow(2).workIn("/blog");
+  world.restart();
+  assert.equal(world.openWindow(7, SHOP).view.id, chatId);
+  assert.equal(world.openWindow(8, SHOP).view.setup.folder, "/shop");
+});
+
+test("a folder that has moved takes its own site along, and not the one beside the panel", () => {
+  const { world, window } = afterOneTurn();
+  const other = world.openWindow(2).workIn("/x");
+  other.go("setFolder", { folder: "/shop", site: SHOP });
+  other.go("setFolder", { folder: "/blog", site: "http://blog.test" });
+  window.agent.crash({ kind: "folder", message: "Gone." });
+  world.settle();
+  window.go("setFolder", { folder: "/moved", site: "http://blog.test" });
+  assert.deepEqual(world.state.settings.siteFolders, { [SHOP]: "/moved", "http://blog.test": "/blog" });
+});
+
 test("a site's folder is offered for a new chat, and leaves the one that exists", () => {
   const { world, window, chatId } = afterOneTurn();
   world.openWindow(2).workIn("/x").go("setFolder", { folder: "/blog", site: SHOP });
@@ -125,9 +147,7 @@ test("a message that the agent had before a crash is not sent again", () => {
   agent.reports = [];
   agent.crash();
   world.settle();
-  assert.deepEqual(queueOf(window), ["Not sent: second"]);
-  window.do("remedy", { remedy: "resend" });
-  world.settle();
+  assert.match(noticesOf(world, window.view.id).at(-1), /had received this/);
   assert.deepEqual(textsGot(world), ["first", "second"]);
   assert.deepEqual(queueOf(window), []);
 });

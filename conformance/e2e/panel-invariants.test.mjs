@@ -22,6 +22,8 @@ class Game {
   got = new Set();
   /** By chat, then by option. */
   choices = {};
+  /** By chat, the options of its last prompt. */
+  prompted = {};
   deletedAt = new Map();
   /** The failures that the core has been told of, each with its chat. */
   failures = [];
@@ -108,6 +110,8 @@ class Game {
 
   edit(window, { id, text }) {
     const isInDoubt = window.record.outbox.find((message) => message.id === id).isInDoubt;
+    // That is refused until the agent has said whether it has the message. With no agent, it cannot say.
+    if (isInDoubt && window.agent) return;
     if (isInDoubt) for (const word of wordsIn(text)) this.repeated.add(word);
     window.do("editQueued", { id, draftText: `${text} ${window.record.draft.text}` });
   }
@@ -185,6 +189,7 @@ class Game {
   }
 
   checkChoices({ chatId, values }) {
+    this.prompted[chatId] = { ...values };
     for (const [id, value] of Object.entries(this.choices[chatId] ?? {})) {
       this.seen.add("a prompt after a choice");
       assert.equal(values[id], value, `2: the chosen ${id} is in force`);
@@ -214,6 +219,15 @@ class Game {
     assert.ok(this.isRestarting || this.world.now - deletedAt >= UNDO_MS, "5: a deletion can be undone for a while");
     for (const [word, owner] of this.owners) if (owner === chatId) this.owners.delete(word);
     this.failures = this.failures.filter(([id]) => id !== chatId);
+  }
+
+  checkShownOptions() {
+    for (const windowId of Object.keys(this.world.state.windows)) {
+      const { view, agent } = new Window(this.world, windowId);
+      const own = { ...this.prompted[view.id], ...this.choices[view.id] };
+      for (const { id, value } of agent ? [] : view.options)
+        assert.equal(value, own[id], `2: the ${id} that is shown is the chat's`);
+    }
   }
 
   checkDestinations() {
@@ -274,6 +288,7 @@ test("the five invariants hold under random use", () => {
       for (; move < MOVES; move++) {
         game.move();
         game.checkDestinations();
+        game.checkShownOptions();
         game.checkNothingIsLost();
       }
       game.isRestarting = true;

@@ -243,3 +243,9 @@ test("a selection follows its text through a change", () => {
     );
   }
 });
+
+test("a table's row loses nothing behind a bar too many", () => {
+  const html = shown("| a | b |\n|---|---|\n| `x|y` | z |\n| 1 | 2 | 3 |");
+  assert.match(html, /<td><code>x\|y<\/code><\/td>\s*<td>z<\/td>/);
+  assert.match(html, /<td>2 \| 3<\/td>/);
+});

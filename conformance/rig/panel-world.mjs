@@ -217,10 +217,10 @@ export class World {
     }
   }
 
-  openWindow(windowId) {
+  openWindow(windowId, site) {
     const openIds = [...Object.keys(this.state.windows).map(Number), windowId];
-    const chatId = chatToRestore(this.state, windowId, openIds);
-    this.dispatch({ type: "windowOpened", windowId, record: chatId && this.record(chatId) });
+    const chatId = chatToRestore(this.state, { windowId, site }, openIds);
+    this.dispatch({ type: "windowOpened", windowId, site, record: chatId && this.record(chatId) });
     this.dispatch({ type: "panelToggled", windowId, isOpen: true });
     return new Window(this, windowId);
   }

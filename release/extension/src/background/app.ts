@@ -67,7 +67,7 @@ export class App {
       const [windows, site] = await Promise.all([chrome.windows.getAll(), activeSite(windowId)]);
       const chatId = chatToRestore(
         this.state,
-        windowId,
+        { windowId, site },
         windows.map(({ id = -1 }) => id),
       );
       // One that cannot be read stays in the history, which says why when it is opened.

@@ -69,7 +69,8 @@ export class Run {
   prompt(message: Message, retellUpTo: number): void {
     this.#inOrder(async () => {
       try {
-        await this.#checkFolder();
+        // After a crash the chat must know of each message that the agent may have.
+        await Promise.all([this.#checkFolder(), this.app.saving.saved(this.chatId)]);
         const earlier = await retelling(this.app.state.chats[this.chatId].record, retellUpTo);
         const blocks = [...earlier, ...(await this.#blocksOf(message))];
         this.session.prompt(blocks, message.id).then(
@@ -87,6 +88,7 @@ export class Run {
     // Only the agent's own error says that it does not have the message.
     const reportRefusal = (error: unknown) => typeof causeOf(error).code === "number" && report(false);
     this.#inOrder(async () => {
+      await this.app.saving.saved(this.chatId);
       const blocks = await this.#blocksOf(message).catch(() => report(false));
       if (blocks) this.session.steer(blocks, message.id).then(report, reportRefusal);
     });
@@ -142,7 +144,9 @@ export class Run {
     if (typeof code !== "number") return this.#report({ type: "lost", fault: faultOf(error) });
     const lacksModel = data?.dexly?.reason === "model_not_chosen";
     const fault = faultOf(error);
-    if (!navigator.onLine && fault.kind === "other") fault.message += "\n\nThis computer is offline.";
+    // A provider that has answered was reached.
+    if (!navigator.onLine && !/\b[45]\d\d\b|"error"/.test(fault.message))
+      fault.message += "\n\nThis computer is offline.";
     this.#report({ type: "turnFailed", fault, delivered: this.session.hasKeptPrompt(error), lacksModel });
   }
 

@@ -59,6 +59,13 @@ export class Saving {
     return this.#images.get(id) ?? chats.readImage(id);
   }
 
+  /** Once the chat is on disk as it is now, or that has failed. */
+  async saved(chatId: string): Promise<void> {
+    // Its own write, which the core has asked for in the same step, may wait behind an image's.
+    const record = this.app.state.chats[chatId]?.record;
+    if (record) await chats.writeJson(chats.recordName(chatId), record).catch(() => {});
+  }
+
   retry(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
@@ -105,7 +112,9 @@ export class Saving {
     this.problem = problem;
   }
 
-  async #saveChat(record: ChatRecord): Promise<void> {
+  async #saveChat(asked: ChatRecord): Promise<void> {
+    // An older one must not follow what `saved` has written.
+    const record = this.app.state.chats[asked.id]?.record ?? asked;
     await chats.writeJson(chats.recordName(record.id), record);
     if (this.app.state.chats[record.id]?.record === record) this.app.dispatch({ type: "saved", chatId: record.id });
   }

@@ -42,14 +42,22 @@ function chosenValue({ modes, options }: ChatRecord, id: string): string | undef
 export function shownOptions(settings: Settings, { record, agent }: Chat): Option[] {
   if (agent?.session) return agent.options;
   if (!record.hasMessages) return [];
-  return (settings.offers[offerKey(record.setup)] ?? []).map((option) => {
-    const value = chosenValue(record, option.id) ?? option.value;
+  // The offer's own values are another chat's.
+  return (settings.offers[offerKey(record.setup)] ?? []).flatMap((option) => {
+    const value = chosenValue(record, option.id) ?? record.lastValues[option.id];
+    if (value === undefined) return [];
     return {
       ...option,
       value,
       choices: offers(option, value) ? option.choices : [{ value, name: value }, ...option.choices],
     };
   });
+}
+
+export function noteValues({ record, agent }: Chat): void {
+  if (!agent?.session || !record.hasMessages) return;
+  const values = Object.fromEntries(agent.options.map(({ id, value }) => [id, value]));
+  if (JSON.stringify(values) !== JSON.stringify(record.lastValues)) record.lastValues = values;
 }
 
 /** Decides which of the chat's choices hold in a session that has just opened. */

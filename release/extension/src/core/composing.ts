@@ -119,9 +119,11 @@ export const composingEvents = {
     goOn(step, chat);
   },
 
-  editQueued(_step: Step, { record }: Chat, { id, draftText }: { id: string; draftText: string }): void {
+  editQueued(_step: Step, { record, agent }: Chat, { id, draftText }: { id: string; draftText: string }): void {
     const message = takeOut(record, id);
     if (!message) throw new Error("That message has been sent meanwhile.");
+    if (message.isInDoubt && agent)
+      throw new Error("Dexly is asking the agent whether it has that message. Try again in a moment.");
     addToDraft(record, message.attachments);
     record.draft.text = draftText;
     if (record.failure && "id" in record.failure.resend && record.failure.resend.id === id) record.failure = null;

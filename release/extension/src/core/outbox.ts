@@ -61,6 +61,8 @@ export function settleDoubts(record: ChatRecord, deliveredIds: string[]): void {
     const entry: UserEntry = { type: "user", id, text, attachments };
     addEntry(record, entry);
     markDelivered(record, entry);
+    if (record.failure && "id" in record.failure.resend && record.failure.resend.id === id)
+      record.failure.resend = { text };
     const title = "The agent had received this before it was cut off, so it is not sent again.";
     addEntry(record, { type: "notice", severity: "info", title });
   }

@@ -31,7 +31,7 @@ export type Settings = {
   /** By id. */
   history: Record<string, Summary>;
   /** What each window showed last, the latest first. A window that opens takes up one that no other has. */
-  shown: { windowId: number; chatId: string }[];
+  shown: { windowId: number; chatId: string; folder: string | null }[];
   /** For the first chat of a new window. */
   lastSetup: Setup;
   recentFolders: string[];
@@ -76,6 +76,10 @@ export type ChatRecord = {
   modes: ChosenModes;
   /** The model, the effort and any other option that is no mode. By option. */
   options: Record<string, string>;
+  /** By option, what its agent had last. That is shown while none runs. */
+  lastValues: Record<string, string>;
+  /** Its session is one of `dexly acp`, which can say what it has received, and can go on in another folder. */
+  isDexly: boolean;
   draft: Draft;
   outbox: Outgoing[];
   removed: { id: string; message?: Outgoing; attachment?: Attachment } | null;
@@ -168,6 +172,8 @@ export function blankRecord(id: string, setup: Setup): ChatRecord {
     needsRetelling: false,
     modes: {},
     options: {},
+    lastValues: {},
+    isDexly: false,
     draft: { text: "", attachments: [] },
     outbox: [],
     removed: null,

@@ -1,7 +1,7 @@
 // The one way in which the state changes: an event in, a new state and its effects out. Pure.
 import { current, type Draft, Immer, isDraft } from "immer";
-import { agentEvents, remedyEvents } from "./agent.ts";
-import { choiceEvents, optionEvents } from "./choices.ts";
+import { agentEvents, remedyEvents, wake } from "./agent.ts";
+import { choiceEvents, noteValues, optionEvents } from "./choices.ts";
 import { composingEvents } from "./composing.ts";
 import type { Effect, Step } from "./effects.ts";
 import { archiveIfDue, storageEvents } from "./entries.ts";
@@ -90,7 +90,10 @@ const windowsWith = ({ windows }: State, id: string) => Object.values(windows).f
 function settle(context: Step, chat: Chat): void {
   const { id } = chat.record;
   const panels = windowsWith(context.state, id).map(({ hasPanel }) => hasPanel);
+  // So that the user does not send again what the agent has.
+  if (panels.includes(true) && chat.record.outbox.some(({ isInDoubt }) => isInDoubt)) wake(context, chat);
   advance(context, chat);
+  noteValues(chat);
   endAgentIfUnneeded(context, chat, panels);
   archiveIfDue(context, chat);
 

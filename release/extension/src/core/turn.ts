@@ -67,6 +67,7 @@ function startTurn(step: Step, { record }: Chat, agent: Agent, outgoing: Outgoin
   record.turn = { messageId: message.id, text: message.text, hasImages: false, hasOutput: false };
   noteImages(record.turn, outgoing);
   record.sessionId = agent.session?.id ?? null;
+  record.isDexly = agent.session?.isDexly ?? false;
   agent.hasAllowedSwitch = false;
   agent.hasUserActed = true;
   step.emit({ type: "prompt", run: agent.run, message, retellUpTo });
@@ -89,7 +90,8 @@ function endTurn({ now }: Step, record: ChatRecord): void {
 
 /** Whether the agent has the pending messages is not known. `dexly acp` is asked at its next start. */
 function returnInDoubt(record: ChatRecord): void {
-  for (const [index] of pendingMessages(record)) giveBack(record, index, { status: "returned", isInDoubt: true });
+  for (const [index] of pendingMessages(record))
+    giveBack(record, index, { status: "returned", isInDoubt: record.isDexly });
 }
 
 function fail(record: ChatRecord, problem: Problem, resend: { id: string } | { text: string }): void {

@@ -13,7 +13,6 @@ import { cutOffTurn, endStoppedTurn } from "./turn.ts";
 const RECENT_FOLDER_LIMIT = 8;
 const SHOWN_LIMIT = 16;
 const TITLE_LIMIT = 200;
-const OWN_AGENT_ID = "codex-acp";
 const CUT_OFF = "This turn was cut off when the browser or Dexly closed.";
 
 /** One that is signed in, if there is any. */
@@ -54,7 +53,7 @@ function show(step: Step, windowId: number, chat: Chat): void {
   const others = settings.shown.filter(
     (shown) => shown.windowId !== windowId && (shown.windowId in windows || shown.chatId !== chatId),
   );
-  settings.shown = [{ windowId, chatId }, ...others].slice(0, SHOWN_LIMIT);
+  settings.shown = [{ windowId, chatId, folder: chat.record.setup.folder }, ...others].slice(0, SHOWN_LIMIT);
   settings.lastSetup = chat.record.setup;
   wakeIfNew(step, windowId);
 }
@@ -85,23 +84,31 @@ function showWithDraft(step: Step, windowId: number, changes: Partial<Setup>): v
 
 export const chatIn = (state: State, windowId: number): Chat => state.chats[state.windows[windowId].chatId];
 
-/** The chat that a window which is new to us takes up: its own from before, or else the latest whose window is gone. */
+/**
+ * The chat that a window which is new to us takes up: its own from before, or else the latest whose window is gone and that
+ * is not of another site's project.
+ */
 export function chatToRestore(
   { settings, windows }: State,
-  windowId: number,
+  { windowId, site }: InWindow,
   openWindowIds: number[],
 ): string | undefined {
+  const { history, siteFolders } = settings;
+  const kept = settings.shown.filter(({ chatId }) => !history[chatId]?.deletedAt);
+  const own = kept.find((shown) => shown.windowId === windowId);
+  if (own) return own.chatId;
+
   const taken = Object.values(windows).map(({ chatId }) => chatId);
-  const isLeft = (shown: { windowId: number; chatId: string }) =>
-    !openWindowIds.includes(shown.windowId) && !taken.includes(shown.chatId);
-  const kept = settings.shown.filter(({ chatId }) => !settings.history[chatId]?.deletedAt);
-  return (kept.find((shown) => shown.windowId === windowId) ?? kept.find(isLeft))?.chatId;
+  const left = kept.filter((shown) => !openWindowIds.includes(shown.windowId) && !taken.includes(shown.chatId));
+  const wanted = siteFolders[site ?? ""];
+  const fitting = left.find(({ folder }) => folder === wanted) ?? left.find(({ folder }) => !wanted || folder === null);
+  return fitting?.chatId;
 }
 
-/** At the start, for a stored chat. One that the history has lost could be neither opened nor deleted. */
-export function isLeftHalfDone({ history, shown }: Settings, id: string): boolean {
+/** At the start, for a stored chat. One that the history lacks could be neither opened nor deleted. */
+export function isLeftHalfDone({ history }: Settings, id: string): boolean {
   const summary = history[id];
-  if (!summary) return !shown.some(({ chatId }) => chatId === id);
+  if (!summary) return true;
   return !summary.deletedAt && ["waiting", "running", "commands"].includes(summary.activity ?? "");
 }
 
@@ -172,15 +179,21 @@ export const windowEvents = {
     const chat = chatIn(step.state, windowId);
     const { record } = chat;
     const origin = site ?? attachedSite(record);
+    const gone = chat.problem?.remedies.includes("choose-folder") ? record.setup.folder : null;
     if (folder !== null) {
+      settings.recentFolders = settings.recentFolders.filter((recent) => recent !== gone);
       settings.recentFolders = [...new Set([folder, ...settings.recentFolders])].slice(0, RECENT_FOLDER_LIMIT);
-      if (origin && record.setup.mode === "code") settings.siteFolders[origin] = folder;
+      // A folder that has moved takes its own sites along, whichever is beside the panel.
+      const itsSites = Object.keys(settings.siteFolders).filter((other) => settings.siteFolders[other] === gone);
+      for (const each of itsSites) settings.siteFolders[each] = folder;
+      if (gone === null && origin && record.setup.mode === "code") settings.siteFolders[origin] = folder;
     }
-    if (chat.problem?.remedies.includes("choose-folder")) {
+    if (gone !== null) {
       // The only change of folder that a chat outlasts.
       record.setup = { ...record.setup, folder };
       // Any other session is bound to its folder.
-      if (record.setup.agentId !== OWN_AGENT_ID || record.setup.mode === "ask") leaveSession(record);
+      if (!record.isDexly || record.setup.mode === "ask") leaveSession(record);
+      for (const shown of settings.shown) if (shown.chatId === record.id) shown.folder = folder;
       if (record.hasMessages) note(record, "info", `The chat goes on in ${folder ?? "no folder"}.`);
       goOn(step, chat);
     } else if (folder !== record.setup.folder) {

@@ -3,11 +3,12 @@ import { Pencil, Trash } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Summary } from "../model.ts";
-import { findInChat } from "../storage/search.ts";
+import { findInChat, type Hit } from "../storage/search.ts";
 import { act, chat, history, host } from "./background.ts";
 import { IconButton } from "./controls.tsx";
+import { reveal } from "./entries.ts";
 import { nameOf } from "./text.ts";
-import { showChat } from "./view.ts";
+import { focusComposer, showChat } from "./view.ts";
 
 const ACTIVITIES: Record<NonNullable<Summary["activity"]>, string> = {
   running: "Working",
@@ -17,6 +18,7 @@ const ACTIVITIES: Record<NonNullable<Summary["activity"]>, string> = {
   unsent: "Not sent",
   draft: "Draft",
 };
+const TAG_STYLES: Record<string, string> = { waiting: "waiting", unsent: "waiting", failed: "failed" };
 const AT_WORK: Summary["activity"][] = ["running", "waiting", "commands"];
 /** After the last key, before the chats' files are read. */
 const SEARCH_DELAY_MS = 150;
@@ -45,6 +47,7 @@ function Renaming({ summary: { id, title }, onDone }: { summary: Summary; onDone
       <input
         ref={focus}
         aria-label="Chat name"
+        onFocus={(event) => event.currentTarget.select()}
         dir="auto"
         required
         value={name}
@@ -55,11 +58,16 @@ function Renaming({ summary: { id, title }, onDone }: { summary: Summary; onDone
   );
 }
 
-function Row({ summary, excerpt }: { summary: Summary; excerpt?: string }): VNode {
+function Row({ summary, hit }: { summary: Summary; hit?: Hit }): VNode {
   const { id, title, setup, updatedAt, activity } = summary;
   const [doing, setDoing] = useState<"deleting" | "renaming">();
   const agent = host.value?.agents?.find((known) => known.id === setup.agentId)?.label ?? setup.agentId;
   const facts = [when(updatedAt), agent, setup.mode === "ask" ? "Ask" : "Code", setup.folder && nameOf(setup.folder)];
+  async function open(): Promise<void> {
+    focusComposer();
+    if ((await act("openChat", id)) && hit?.index !== undefined) await reveal(hit.index);
+    showChat();
+  }
   if (doing === "renaming") {
     return (
       <li>
@@ -69,18 +77,18 @@ function Row({ summary, excerpt }: { summary: Summary; excerpt?: string }): VNod
   }
   return (
     <li>
-      <button class="row" aria-current={id === chat.value?.id} onClick={() => act("openChat", id).then(showChat)}>
+      <button class="row" aria-current={id === chat.value?.id} onClick={open}>
         <span class="lines">
           <span class="clipped" dir="auto">
             {title}
           </span>
-          {excerpt && <small dir="auto">{excerpt}</small>}
+          {hit && <small dir="auto">{hit.excerpt}</small>}
           <small>{facts.filter(Boolean).join(" · ")}</small>
           {doing === "deleting" && AT_WORK.includes(activity) && (
             <small class="error">Deleting it stops what runs there.</small>
           )}
         </span>
-        {activity && <span class={`tag ${activity}`}>{ACTIVITIES[activity]}</span>}
+        {activity && <span class={`tag ${TAG_STYLES[activity] ?? ""}`}>{ACTIVITIES[activity]}</span>}
       </button>
       {doing === "deleting" ? (
         <button class="danger" ref={focus} onBlur={() => setDoing(undefined)} onClick={() => act("deleteChat", id)}>
@@ -96,25 +104,25 @@ function Row({ summary, excerpt }: { summary: Summary; excerpt?: string }): VNod
   );
 }
 
-type Search = { words: string; excerpts: Record<string, string>; isDone: boolean };
+type Search = { words: string; hits: Record<string, Hit>; isDone: boolean };
 
 /** Reads the chats one by one, the newest first. */
 function useSearch(words: string): Search {
-  const begun: Search = { words, excerpts: {}, isDone: words === "" };
+  const begun: Search = { words, hits: {}, isDone: words === "" };
   const [search, setSearch] = useState(begun);
   useEffect(() => {
     if (words === "") return;
     const stop = new AbortController();
     const timer = setTimeout(async () => {
-      let excerpts = {};
+      let hits = {};
       for (const { id } of history.peek()) {
-        const excerpt = await findInChat(id, words, stop.signal);
+        const hit = await findInChat(id, words, stop.signal);
         if (stop.signal.aborted) return;
-        if (excerpt === undefined) continue;
-        excerpts = { ...excerpts, [id]: excerpt };
-        setSearch({ words, excerpts, isDone: false });
+        if (!hit) continue;
+        hits = { ...hits, [id]: hit };
+        setSearch({ words, hits, isDone: false });
       }
-      setSearch({ words, excerpts, isDone: true });
+      setSearch({ words, hits, isDone: true });
     }, SEARCH_DELAY_MS);
     return () => {
       clearTimeout(timer);
@@ -126,10 +134,11 @@ function useSearch(words: string): Search {
 
 export function History(): VNode {
   const [words, setWords] = useState("");
-  const { excerpts, isDone } = useSearch(words);
+  const { hits, isDone } = useSearch(words);
   const chats = history.value.filter(({ deletedAt }) => deletedAt === undefined);
-  const isInTitle = ({ title }: Summary) => title.toLowerCase().includes(words.toLowerCase());
-  const found = chats.filter((summary) => isInTitle(summary) || summary.id in excerpts);
+  const isInTitle = ({ title, setup }: Summary) =>
+    `${title}\n${nameOf(setup.folder ?? "")}`.toLowerCase().includes(words.toLowerCase());
+  const found = chats.filter((summary) => isInTitle(summary) || summary.id in hits);
   const nothing = words === "" ? "Your chats will be here." : "No chat has that.";
   return (
     <div class="sheet">
@@ -145,7 +154,7 @@ export function History(): VNode {
       {found.length === 0 && <p class="muted">{isDone ? nothing : "Searching"}</p>}
       <ul class="rows" aria-busy={!isDone}>
         {found.map((summary) => (
-          <Row key={summary.id} summary={summary} excerpt={isInTitle(summary) ? undefined : excerpts[summary.id]} />
+          <Row key={summary.id} summary={summary} hit={isInTitle(summary) ? undefined : hits[summary.id]} />
         ))}
       </ul>
     </div>

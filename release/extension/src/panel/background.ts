@@ -11,6 +11,8 @@ const RECONNECT_MS = 200;
 const PAINT_LIMIT_MS = 300;
 /** What is typed after one of these is meant for the chat that it leads to. */
 const SWITCHES: (keyof Commands)[] = ["newChat", "openChat", "setMode", "setAgent", "setFolder"];
+/** These leave the draft behind. */
+const DEPARTURES: (keyof Commands)[] = ["newChat", "openChat"];
 const TYPING: (keyof Commands)[] = ["setDraft", "send", "editQueued"];
 
 /** The panel takes typing before the background has answered. */
@@ -30,6 +32,9 @@ export const history = list("history");
 export const recentFolders = list("recentFolders");
 export const attachments = list("attachments");
 export const running = list("running");
+const departures = signal(0);
+/** The chat that the user types for has not been sent yet. */
+export const isBetweenChats = computed(() => departures.value > 0 || storedDraft.value === undefined);
 export const agent = computed(() => host.value?.agents?.find(({ id }) => id === chat.value?.setup.agentId));
 export const askWords = computed(() => askWordsOf(agent.value, Boolean(chat.value?.setup.folder)));
 /** Why the last thing that the user asked for has not happened. */
@@ -102,7 +107,10 @@ export function ask<Name extends keyof Commands>(name: Name, ...args: Parameters
   // What was typed before is for the chat that is being left.
   const done = beforeTyping.then(inShownChat);
   holdTyping(done);
-  return done;
+  if (!DEPARTURES.includes(name)) return done;
+  departures.value++;
+  // Behind all that was typed and sent meanwhile.
+  return done.finally(() => setTimeout(() => departures.value--));
 }
 
 /** Shows a failure above the composer, and resolves with whether there was none. */

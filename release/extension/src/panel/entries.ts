@@ -25,19 +25,29 @@ export function takeEntries({ startsChat, count, changed }: EntriesPatch): void 
   void showEarlier();
 }
 
-export async function showEarlier(): Promise<void> {
+/** The index of the entry that the log is to open at, in place of its end. */
+export const revealed = signal<number | undefined>(undefined);
+
+export async function reveal(index: number): Promise<void> {
+  await showFrom(Math.min(index, entries.value.count - SHOWN_AT_ONCE));
+  revealed.value = index;
+}
+
+export const showEarlier = (): Promise<void> => showFrom(entries.value.first - SHOWN_AT_ONCE);
+
+async function showFrom(index: number): Promise<void> {
   const { chatId, first: end } = entries.value;
-  if (end === 0) return;
-  const first = Math.max(0, end - SHOWN_AT_ONCE);
+  const first = Math.max(0, index);
+  if (first >= end) return;
   entries.value = { ...entries.value, isLoading: true };
   const stored = await readEntries(chatId, first, end).catch(() => ({}));
   const now = entries.value;
-  if (now.chatId !== chatId || now.first !== end) return;
+  if (now.chatId !== chatId || now.first < first || now.first > end) return;
   const byIndex: Entries = { ...stored, ...now.byIndex };
   let followsHole = false;
-  for (let index = first; index < end; index++) {
-    const isHole = byIndex[index] === undefined;
-    if (isHole) byIndex[index] = followsHole ? { type: "gap" } : UNREADABLE;
+  for (let at = first; at < end; at++) {
+    const isHole = byIndex[at] === undefined;
+    if (isHole) byIndex[at] = followsHole ? { type: "gap" } : UNREADABLE;
     followsHole = isHole;
   }
   entries.value = { ...now, first, byIndex, isLoading: false };

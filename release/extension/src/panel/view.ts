@@ -5,5 +5,9 @@ export const view = signal<"chat" | "history" | "setup" | "folder">("chat");
 
 export function showChat(): void {
   view.value = "chat";
+  focusComposer();
+}
+
+export function focusComposer(): void {
   document.querySelector<HTMLElement>("#message")?.focus();
 }

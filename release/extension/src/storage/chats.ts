@@ -21,7 +21,7 @@ export type Deletion = { agentId: string; sessionId: string };
 
 export class NewerFormat extends Error {
   constructor(what: string) {
-    super(`${what} by a newer Dexly, and left as found. Upgrade Dexly to open that again.`);
+    super(`${what} by a newer Dexly. Nothing of it has been changed. Upgrade Dexly, then try again.`);
   }
 }
 
@@ -47,7 +47,7 @@ export async function readSettings(): Promise<Settings | undefined> {
 
 export async function readRecord(chatId: string): Promise<ChatRecord | undefined> {
   const record = await readJson<ChatRecord>(recordName(chatId));
-  if (record && record.format !== FORMAT) throw new NewerFormat("That chat was stored");
+  if (record && record.format !== FORMAT) throw new NewerFormat(`The chat "${record.title}" was stored`);
   return record;
 }
 

@@ -88,7 +88,13 @@ function entryOf(entry: OldEntry, keep: KeepImage): Entry {
 
 async function moveChat(old: OldChat): Promise<void> {
   const { id, setup, sessionId, title, updatedAt } = old;
-  const record: ChatRecord = { ...blankRecord(id, setup), sessionId, title, updatedAt };
+  const record: ChatRecord = {
+    ...blankRecord(id, setup),
+    sessionId,
+    title,
+    updatedAt,
+    isDexly: setup.agentId === "codex-acp",
+  };
   const entries = await withImages(record, "log", (keep) => old.entries.map((entry) => entryOf(entry, keep)));
   record.outbox = await withImages(record, "queue", (keep) =>
     old.queue.map((message) => ({
@@ -125,7 +131,7 @@ async function moveSettings(store: UseStore, old: OldSettings | undefined): Prom
   if (old?.current || attachments.length > 0) {
     await writeJson(recordName(id), record);
     // No window has this id, so the first one takes the chat up.
-    if (settings.shown.length === 0) settings.shown = [{ windowId: -1, chatId: id }];
+    if (settings.shown.length === 0) settings.shown = [{ windowId: -1, chatId: id, folder: setup.folder }];
   }
   await writeJson(SETTINGS, settings);
   await del("attachments", store);

@@ -1,5 +1,5 @@
 // Finds words in a stored chat.
-import type { Entry } from "../model.ts";
+import type { Entries, Entry } from "../model.ts";
 import { pageOf, readPage, readRecord } from "./chats.ts";
 
 /** Characters on each side of a hit. */
@@ -18,8 +18,12 @@ function textOf(entry: Entry): string {
   }
 }
 
-function excerpt(texts: string[], words: string): string | undefined {
-  for (const text of texts) {
+/** `index` is that of the entry, if the words are in one. */
+export type Hit = { excerpt: string; index?: number };
+
+function excerptOf(texts: string[], words: string): string | undefined {
+  // The user looks for what they saw, which may be without Markdown's signs.
+  for (const text of texts.flatMap((source) => [source, source.replaceAll(/[*`]|~~/g, "")])) {
     const at = text.toLowerCase().indexOf(words.toLowerCase());
     if (at < 0) continue;
     const start = Math.max(0, at - CONTEXT);
@@ -28,14 +32,25 @@ function excerpt(texts: string[], words: string): string | undefined {
   return undefined;
 }
 
-/** The words with what is around them, from the latest page that has them. One page is in memory at a time. */
-export async function findInChat(chatId: string, words: string, signal: AbortSignal): Promise<string | undefined> {
+function lastHitIn(entries: Entries, words: string): Hit | undefined {
+  for (const [index, entry] of Object.entries(entries).toReversed()) {
+    const excerpt = excerptOf([textOf(entry)], words);
+    if (excerpt !== undefined) return { excerpt, index: Number(index) };
+  }
+  return undefined;
+}
+
+/** The latest place that has the words. One page is in memory at a time. */
+export async function findInChat(chatId: string, words: string, signal: AbortSignal): Promise<Hit | undefined> {
   const record = await readRecord(chatId).catch(() => undefined);
   if (!record) return undefined;
-  const unsent = [record.draft, ...record.outbox].map(({ text }) => text);
-  let found = excerpt([...unsent, ...Object.values(record.recent).map(textOf)], words);
-  for (let page = pageOf(record.entryCount - 1); page >= 0 && found === undefined && !signal.aborted; page--) {
-    found = excerpt(Object.values(await readPage(chatId, page)).map(textOf), words);
+  const unsent = excerptOf(
+    [record.draft, ...record.outbox].map(({ text }) => text),
+    words,
+  );
+  let hit = unsent === undefined ? lastHitIn(record.recent, words) : { excerpt: unsent };
+  for (let page = pageOf(record.entryCount - 1); page >= 0 && !hit && !signal.aborted; page--) {
+    hit = lastHitIn(await readPage(chatId, page), words);
   }
-  return found;
+  return hit;
 }

@@ -1,6 +1,6 @@
 // The text that is being written. It is the chat's own, which the background keeps, or what is on its way there.
 import { computed, signal } from "@preact/signals";
-import { act, ask, storedDraft } from "../background.ts";
+import { act, ask, isBetweenChats, storedDraft } from "../background.ts";
 
 /** Where release 2.1.0 kept it. */
 const OLD_KEY = "draft";
@@ -12,20 +12,23 @@ let lastChange = 0;
 export const sendCount = signal(0);
 export const draft = computed(() => typed.value ?? storedDraft.value ?? "");
 
+function show(text: string | null): number {
+  typed.value = text;
+  return ++lastChange;
+}
+
 /** Shows `text` until the background has answered. */
 async function showUntil(text: string, answer: Promise<boolean>): Promise<boolean> {
-  const change = ++lastChange;
-  typed.value = text;
+  const change = show(text);
   const isTaken = await answer;
-  if (isTaken && change === lastChange) typed.value = null;
+  if (isTaken && change === lastChange) show(null);
   return isTaken;
 }
 
 export async function setDraft(text: string): Promise<boolean> {
-  if (storedDraft.peek() === undefined) {
+  if (isBetweenChats.peek()) {
     // It would replace a stored draft that has not been shown yet.
-    lastChange++;
-    typed.value = text;
+    show(text);
     return false;
   }
   const answer = ask("setDraft", text).then(
@@ -48,14 +51,12 @@ export async function editQueued({ id, text }: { id: string; text: string }): Pr
   if (!isTaken && draft.value === both) await setDraft(before);
 }
 
-async function addWhatCameFirst(stored: string): Promise<void> {
+/** What was typed before the chat was there goes behind its own draft. */
+async function joinDrafts(): Promise<void> {
+  const stored = storedDraft.peek() ?? "";
   const text = [stored, localStorage.getItem(OLD_KEY), typed.peek()].filter(Boolean).join("\n");
-  if (text === stored) typed.value = null;
+  if (text === stored) show(null);
   else if (await setDraft(text)) localStorage.removeItem(OLD_KEY);
 }
 
-const stopWaiting = storedDraft.subscribe((stored) => {
-  if (stored === undefined) return;
-  stopWaiting();
-  void addWhatCameFirst(stored);
-});
+isBetweenChats.subscribe((isBetween) => (isBetween ? show("") : joinDrafts()));

@@ -7,7 +7,7 @@ import type { Entry } from "../../model.ts";
 import { agent, chat } from "../background.ts";
 import { sendCount } from "../composer/draft.ts";
 import { IconButton, Spinner } from "../controls.tsx";
-import { entries, showEarlier, shownEntries } from "../entries.ts";
+import { entries, revealed, showEarlier, shownEntries } from "../entries.ts";
 import { QuestionCard } from "../questions/QuestionCard.tsx";
 import { EntryView } from "./EntryView.tsx";
 import { ProblemCard } from "./ProblemCard.tsx";
@@ -55,8 +55,31 @@ export function Log(): VNode {
   const lacksAsk = setup?.mode === "ask" && agent.value && !hasAsk(agent.value) && !hasMessages;
   const problem = lacksAsk ? null : chat.value?.problem;
   const [question] = questions;
+  // A card shows these.
+  const isAsked = (entry: Entry) =>
+    entry.type === "tool" && question?.type === "permission" && entry.call.toolCallId === question.call.toolCallId;
+  const visible = shown.filter(([index, entry]) => !isAsked(entry) && index !== problem?.entry);
   // The user's own Enter, not a queued message that goes while they read further up.
   useLayoutEffect(follow, [sendCount.value]);
+  const entryAt = (index: number) =>
+    content.current?.querySelector(".entries")?.children[visible.findIndex(([at]) => at >= index)];
+  useLayoutEffect(() => {
+    if (revealed.value === undefined) return;
+    entryAt(revealed.value)?.scrollIntoView({ block: "start" });
+    revealed.value = undefined;
+    onScroll();
+  }, []);
+  // A browser keeps no place at the very top.
+  const held = useRef<{ index: number; top: number }>(null);
+  function loadEarlier(): void {
+    held.current = { index: first, top: entryAt(first)?.getBoundingClientRect().top ?? 0 };
+    void showEarlier();
+  }
+  useLayoutEffect(() => {
+    const top = held.current && entryAt(held.current.index)?.getBoundingClientRect().top;
+    if (held.current && typeof top === "number") scroller.current?.scrollBy(0, top - held.current.top);
+    held.current = null;
+  }, [first]);
   // What is to be approved is read from its start.
   useLayoutEffect(() => {
     if (!question || isAway) return;
@@ -71,21 +94,17 @@ export function Log(): VNode {
     : { running: "Working", stopping: "Stopping", opening: `Starting ${agent.value?.label ?? "the agent"}` }[
         phase as string
       ];
-  const isAsked = (entry: Entry) =>
-    entry.type === "tool" && question?.type === "permission" && entry.call.toolCallId === question.call.toolCallId;
   return (
     <>
       <div class="scroller" ref={scroller} onScroll={onScroll} tabIndex={0} role="region" aria-label="Conversation">
         <div class="log" ref={content}>
           {first > 0 && !(isLoading && shown.length === 0) && (
-            <button onClick={showEarlier}>Show earlier messages</button>
+            <button onClick={loadEarlier}>Show earlier messages</button>
           )}
           <div class="entries" role="log" aria-busy={isBusy}>
-            {shown
-              .filter(([index, entry]) => !isAsked(entry) && index !== problem?.entry)
-              .map(([index, entry]) => (
-                <Kept key={index} entry={entry} />
-              ))}
+            {visible.map(([index, entry]) => (
+              <Kept key={index} entry={entry} />
+            ))}
           </div>
           {!hasMessages && !problem && !question && <Welcome />}
           {question && <QuestionCard key={question.id} question={question} count={questions.length} />}

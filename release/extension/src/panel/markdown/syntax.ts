@@ -2,6 +2,7 @@
 import { Marked, type Token, Tokenizer, type TokenizerAndRendererExtension, type Tokens } from "marked";
 import { htmlOfSigns, pairSigns, type Placed, type Signs } from "./emphasis.ts";
 import { blockFormulaAt, type Formula, inlineFormulaAt, nextBlockFormula } from "./formulas.ts";
+import { withSurplusEscaped } from "./tables.ts";
 
 /** A year, a status code or a bare answer, where Markdown sees a list. */
 const NUMBER_AS_TEXT = /^ {0,3}(\d{3,}[.)]|\d+[.)]\s*$)/;
@@ -114,6 +115,14 @@ export const markdown = new Marked({
     lheading(source) {
       // A line of `=` within a formula underlines nothing.
       return Tokenizer.prototype.lheading.call(this, source.slice(0, nextBlockFormula(source)));
+    },
+    table(source) {
+      const table = Tokenizer.prototype.table.call(this, source);
+      if (!table) return undefined;
+      const mended = table.raw.replaceAll(/.+/g, (row) => withSurplusEscaped(row, table.header.length));
+      return mended === table.raw
+        ? table
+        : { ...(Tokenizer.prototype.table.call(this, mended) ?? table), raw: table.raw };
     },
     url(source) {
       const address = WEB_ADDRESS.exec(source);

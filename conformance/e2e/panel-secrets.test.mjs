@@ -140,7 +140,6 @@ test("a payment page's secrets stay in the page", async (t) => {
           selector: `#${element.id}`,
           text: element.value ?? element.textContent,
           isSecret: element.matches(".secret"),
-          isInput: element.matches("input"),
         };
       }),
     );
@@ -160,10 +159,9 @@ test("a payment page's secrets stay in the page", async (t) => {
     const shares = await darkness(tab, picture, selectors);
     for (const [index, each] of marked.entries()) {
       assert.equal(shares[index] > 0.9, each.isSecret, `${each.text} in the screenshot`);
-      // Once in the page and once in the element. What an `input` holds is only in the element.
+      // Once in the page and once in the element.
       const count = text.match(new RegExp(`(?<![a-z\\d])${each.text}(?![a-z\\d])`, "g"))?.length ?? 0;
-      const shownCount = each.isInput ? 1 : 2;
-      assert.equal(count, each.isSecret ? 0 : shownCount, `${each.text} in the text`);
+      assert.equal(count, each.isSecret ? 0 : 2, `${each.text} in the text`);
     }
   });
 });

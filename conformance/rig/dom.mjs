@@ -12,6 +12,10 @@ const TYPES = { ".txt": "text/plain", ".js": "text/javascript", ".css": "text/cs
 export class Dom {
   /** By path: a text, a buffer or a request's handler. */
   files = new Map();
+  scratch;
+  browser;
+  tab;
+  background;
   #count = 0;
 
   /** `origin` may be read. `foreign` serves the same, and may not. */

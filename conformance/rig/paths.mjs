@@ -35,6 +35,10 @@ export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.ope
 export const embeddedTarballs = join(fetched, `tarballs-${pins.codex.embeddedVersion}`);
 /** ACP agents that dexly has no code for. */
 export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
+/** The best library for reading a page, which the benchmark runs beside ours. */
+export const defuddle = "defuddle@0.19.13";
+export const defuddlePrefix = join(fetched, defuddle.replace("@", "-"));
+export const defuddleScript = join(defuddlePrefix, "node_modules/defuddle/dist/index.full.js");
 /** The npm adapter for Codex, installed without a Codex of its own. */
 export const codexAdapter = "@agentclientprotocol/codex-acp@2.14.1";
 export const codexAdapterPrefix = join(fetched, `codex-acp-${codexAdapter.split("@").at(-1)}`);

@@ -8,6 +8,8 @@ import {
   codexAdapter,
   codexAdapterPrefix,
   codexPrefix,
+  defuddle,
+  defuddlePrefix,
   dsh,
   dshAcpHome,
   embeddedTarballs,
@@ -56,6 +58,10 @@ once(appPackages, (run) => {
     copyFileSync(join(apps, name), join(appPackages, name));
   run("npm", ["ci", "--ignore-scripts"]);
 });
+
+once(defuddlePrefix, (run) =>
+  run("npm", ["install", "--prefix", ".", "--ignore-scripts", "--omit=optional", defuddle]),
+);
 
 // What the loopback registry serves to the installers.
 const nativeCodex = (version) => `${codex.package}@${version}-linux-${process.arch}`;

@@ -5,6 +5,3 @@ declare const BUILD: string;
 declare const browser: { sidebarAction: { open(): Promise<void> } };
 
 declare module "*.css";
-declare module "turndown-plugin-gfm" {
-  export const gfm: import("turndown").Plugin;
-}

@@ -49,7 +49,7 @@ export function secretAreas(secrets: PageSecrets): Area[] {
   function add(boxes: DOMRectList, { ownerDocument }: Element | Text): void {
     for (const box of boxes) areas.push(areaOf(inTopWindow(box, ownerDocument)));
   }
-  for (const element of secrets.elements) {
+  for (const element of secrets.tree.matching("input, textarea, iframe")) {
     if (showsSecret(element, secrets)) add(element.getClientRects(), element);
   }
   for (const [node, spans] of secrets.spans) {

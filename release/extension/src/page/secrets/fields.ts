@@ -6,7 +6,7 @@ import { secretsInCell } from "./values.ts";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement;
 
-const FIELDS =
+export const FIELDS =
   "textarea, input:not([type=hidden i], [type=button i], [type=submit i], [type=reset i], [type=checkbox i], [type=radio i])";
 const NAMING_ATTRIBUTES = ["autocomplete", "name", "id", "aria-label", "placeholder", "title"];
 /** A longer label is a sentence that only mentions a secret. */
@@ -97,10 +97,9 @@ function rowsOfBoxes(fields: Field[]): Field[][] {
 
 /** `values` has what a row of boxes says as one. */
 export function secretFieldsAmong(
-  elements: Element[],
+  all: Field[],
   cells: Map<Element, SecretKind>,
 ): { fields: Set<Field>; values: string[] } {
-  const all = elements.filter(isField);
   const fields = new Set(all.filter((field) => isSecretField(field) || isInSecretCell(field, cells)));
   for (const field of cardCodesAmong(all)) fields.add(field);
   const values = [...fields].map(({ value }) => value);

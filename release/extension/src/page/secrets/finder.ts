@@ -25,6 +25,8 @@ export class SecretFinder {
   readonly #lengths = new Map<string, Set<number>>();
   /** Typed secrets that are also ordinary words, in lower case. */
   readonly #words = new Set<string>();
+  /** By text, so that a page is searched for patterns once. */
+  readonly #learned = new Map<string, Span[]>();
 
   /** A value that is a secret wherever it stands, such as what was typed into a password field. */
   add(value: string): void {
@@ -52,7 +54,9 @@ export class SecretFinder {
 
   /** Adds what `text` shows to be a secret, which may stand elsewhere with no label. */
   learnFrom(text: string): void {
-    for (const { start, end } of findByPattern(text)) this.learn(text.slice(start, end));
+    const spans = findByPattern(text);
+    this.#learned.set(text, spans);
+    for (const { start, end } of spans) this.learn(text.slice(start, end));
   }
 
   /** Adds a value that was found by its label, unless it may as well be an ordinary word. */
@@ -85,7 +89,11 @@ export class SecretFinder {
   }
 
   #findEncoded(text: string, depth: number): Span[] {
-    const spans = [...this.#findValues(text), ...this.#findWords(text), ...findByPattern(text)];
+    const spans = [
+      ...this.#findValues(text),
+      ...this.#findWords(text),
+      ...(this.#learned.get(text) ?? findByPattern(text)),
+    ];
     if (depth === 0) return spans;
     const plain = unescaped(text);
     if (plain) {
@@ -93,7 +101,8 @@ export class SecretFinder {
         spans.push({ start: plain.origins[start], end: plain.origins[end] });
       }
     }
-    for (const { start, end, meaning } of base64Stretches(text)) {
+    const knowsValues = this.#values.size > 0 || this.#words.size > 0;
+    for (const { start, end, meaning } of base64Stretches(text, knowsValues ? SHORTEST_VALUE : SHORTEST_LEARNED)) {
       const hasWord = meaning.split(/[\0:]/).some((part) => this.#words.has(part.toLowerCase()));
       if (hasWord || this.#findEncoded(meaning, 0).length > 0) spans.push({ start, end });
     }

@@ -36,6 +36,10 @@ const KINDS = Object.entries({
   heading: new RegExp(String.raw`(?<![a-z])(?:${words})s?(?: value)?(?: \([^()]*\)| for \S+| created| generated)?$`),
   sentence: new RegExp(String.raw`\b(?:your|these|following|new) (?:\w+ ){0,3}(?:${words})s?\b`),
 }));
+/** Most texts have none of the words, which one quick search shows. */
+const ANY_SECRET_WORD =
+  /pass|pwd|kennwort|contraseña|senha|пароль|密码|パスワード|key|secret|token|credential|authorization|jwt|srf|session|cv[cv]|csc|prüf|cryptogramme|cod[ei]|código|otp|pin|phrase|words|mnemonic/i;
+export const mayHaveLabel = (text: string): boolean => ANY_SECRET_WORD.test(text);
 const HEADING_LIMIT = 60;
 const SENTENCE_LIMIT = 300;
 
@@ -55,6 +59,7 @@ export function isSecretLabel(label: string): boolean {
 
 /** A heading ends with the secret's name: "Your API key", but not "Password last changed". */
 export function kindOfHeading(text: string): SecretKind | undefined {
+  if (!mayHaveLabel(text)) return undefined;
   // U+FFFC stands on both sides of a button.
   const heading = text.replaceAll(/\ufffc[^\ufffc]*\ufffc/g, " ").trim();
   if (heading.length > HEADING_LIMIT || /[\t={};]/.test(heading)) return undefined;

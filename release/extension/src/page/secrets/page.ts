@@ -1,9 +1,10 @@
 // The secrets of this page as it is now. Whatever is read from the page passes through here.
-import { type Field, isField, secretFieldsAmong, unseenSecrets } from "./fields.ts";
+import { type Field, FIELDS, secretFieldsAmong, unseenSecrets } from "./fields.ts";
 import { HELD, merged, SecretFinder, withoutSpans } from "./finder.ts";
+import { mayHaveLabel } from "./names.ts";
 import type { Span } from "./spellings.ts";
-import { labelledCells } from "./tables.ts";
-import { elementsIn, shownText } from "./tree.ts";
+import { CELL, labelledCells } from "./tables.ts";
+import { PageTree, shownText } from "./tree.ts";
 import { secretsInCell } from "./values.ts";
 
 const PROTOCOLS = ["http:", "https:", "file:", "mailto:"];
@@ -14,25 +15,27 @@ const CELL_LIMIT = 4000;
 
 export class PageSecrets {
   readonly finder = new SecretFinder();
-  readonly elements = elementsIn(document);
+  readonly tree = new PageTree();
   readonly fields: Set<Field>;
   /** For each text that is shown. A span may reach beyond its node on either side. */
   readonly spans = new Map<Text, Span[]>();
 
   constructor() {
-    const { text, pieces, places } = shownText();
+    const allCells = this.tree.matching(CELL);
+    const { text, pieces, places } = shownText(this.tree, new Set([...allCells, ...this.tree.matching("dt")]));
     function textOf(cell: Element): string {
       const place = places.get(cell);
       return place ? text.slice(place.start, Math.min(place.end, place.start + CELL_LIMIT)) : "";
     }
-    const cells = labelledCells(this.elements, textOf);
+    const cells = labelledCells(mayHaveLabel(text) ? allCells : [], textOf);
 
-    const { fields, values } = secretFieldsAmong(this.elements, cells);
+    const allFields = this.tree.matching(FIELDS) as Field[];
+    const { fields, values } = secretFieldsAmong(allFields, cells);
     this.fields = fields;
     for (const value of values) this.finder.addTyped(value);
-    for (const value of unseenSecrets(this.elements)) this.finder.add(value);
+    for (const value of unseenSecrets(this.tree.matching("input[type=hidden i], meta"))) this.finder.add(value);
 
-    const typed = this.elements.filter(isField).map(({ value }) => value);
+    const typed = allFields.map(({ value }) => value);
     for (const source of [text, document.title, location.href, ...typed]) this.finder.learnFrom(source);
     const inCells = [...cells].flatMap(([cell, kind]) =>
       secretsInCell(kind, textOf(cell), places.get(cell)?.start ?? 0),
@@ -51,10 +54,14 @@ export class PageSecrets {
     }
   }
 
-  cleanNode(node: Text): string {
-    const parent = node.parentElement;
-    if (isField(parent) && this.fields.has(parent)) return HELD;
-    return withoutSpans(node.data, this.spans.get(node) ?? this.finder.find(node.data));
+  /** Its text from `start` to `end`. A secret is known by all of the page, however little of it is in that part. */
+  cleanNode(node: Text, start = 0, end = node.length): string {
+    if (this.fields.size > 0 && this.fields.has(node.parentElement as Field)) return HELD;
+    const spans = this.spans.get(node) ?? (node.data.trim() === "" ? [] : this.finder.find(node.data));
+    if (start === 0 && end === node.length) return withoutSpans(node.data, spans);
+    const inPart = spans.filter((span) => span.end > start && span.start < end);
+    const moved = inPart.map((span) => ({ start: Math.max(0, span.start - start), end: span.end - start }));
+    return withoutSpans(node.data.slice(start, end), moved);
   }
 
   /** A selection may leave out the label by which a secret is known, or a part of the secret. */

@@ -15,6 +15,8 @@ import { ABOUT_A_PASSWORD, looksChosen, PLACEHOLDER } from "./values.ts";
 type Groups = Record<string, string | undefined>;
 /** The secret is the group `value` of a match that passes `check`. */
 type Rule = { pattern: RegExp; check?(value: string, groups: Groups): boolean };
+/** Rules that cannot match in a text with no match of `sign`, which is quick to look for. */
+type Group = { sign: RegExp; rules: Rule[] };
 
 const KEY_SHAPES = [
   String.raw`sk-[\w-]{20,}`,
@@ -106,84 +108,151 @@ const ENDS_WITH_LABEL = new RegExp(String.raw`(?:${LABEL}|${CODE_WORDS})(?: is)?
 
 export const endsWithLabel = (text: string): boolean => ENDS_WITH_LABEL.test(text);
 
-const RULES: Rule[] = [
-  rule(String.raw`(?<![\w-])(?<value>${KEY_SHAPES.join("|")})`, "", looksGenerated),
-  rule(String.raw`-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?<value>(?:[\w\s+/=:,\\]|-(?!-)){20,})`, ""),
-  rule(
-    String.raw`://[^\s:/@]{0,100}:(?<value>[^\s/@]{1,200})@`,
-    "",
-    (value) => !/^(\$?\{|<|pass(word)?$)/i.test(value),
-  ),
-  rule(String.raw`(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?<value>[\w/-]{20,})`, ""),
-  rule(String.raw`\b(?:Bearer|Authorization\W{1,5}\w+) +(?<value>[\w.~+/=-]{8,})`, "i", looksGenerated),
-  rule(String.raw`\bBasic (?<value>[a-z\d+/]{8,}={0,2})`, "i", (value) => /^[ -~]+:[ -~]*$/.test(fromBase64(value))),
-  ...CARD_LAYOUTS.map((layout) =>
-    // Looking ahead, so that a number in front of the card's does not use up its first group.
-    rule(
-      String.raw`(?<![a-z\d]|\d[.-])(?=(?<value>${layout})(?![a-z\d]|[.-]\d))(?<=(?<before>[^]{0,24}))`,
-      "i",
-      (value, { before = "" }) => isCardNumber(value) && !OTHER_NUMBER.test(before),
+const GROUPS: Group[] = [
+  {
+    sign: /sk-|_\w{16}|(?:glpat|xox.|xapp|xai|pypi|GOCSPX)-|AKIA|ASIA|AIza|ya29\.|SG\.|eyJ/,
+    rules: [rule(String.raw`(?<![\w-])(?<value>${KEY_SHAPES.join("|")})`, "", looksGenerated)],
+  },
+  {
+    sign: /PRIVATE KEY|:[^\s/@]+@|hooks/,
+    rules: [
+      rule(String.raw`-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?<value>(?:[\w\s+/=:,\\]|-(?!-)){20,})`, ""),
+      rule(
+        String.raw`://[^\s:/@]{0,100}:(?<value>[^\s/@]{1,200})@`,
+        "",
+        (value) => !/^(\$?\{|<|pass(word)?$)/i.test(value),
+      ),
+      rule(String.raw`(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?<value>[\w/-]{20,})`, ""),
+    ],
+  },
+  {
+    sign: /bearer |authorization|basic |cookie/i,
+    rules: [
+      rule(String.raw`\b(?:Bearer|Authorization\W{1,5}\w+) +(?<value>[\w.~+/=-]{8,})`, "i", looksGenerated),
+      rule(String.raw`\bBasic (?<value>[a-z\d+/]{8,}={0,2})`, "i", (value) =>
+        /^[ -~]+:[ -~]*$/.test(fromBase64(value)),
+      ),
+      rule(String.raw`\bcookie["']?: *["']?(?<value>[\w.-]+=[^\n"']+)`, "i"),
+    ],
+  },
+  {
+    sign: /\d{4}\D{0,40}\d{4}/,
+    rules: CARD_LAYOUTS.map((layout) =>
+      // Looking ahead, so that a number in front of the card's does not use up its first group.
+      rule(
+        String.raw`(?<![a-z\d]|\d[.-])(?=(?<value>${layout})(?![a-z\d]|[.-]\d))(?<=(?<before>[^]{0,24}))`,
+        "i",
+        (value, { before = "" }) => isCardNumber(value) && !OTHER_NUMBER.test(before),
+      ),
     ),
-  ),
-  rule(String.raw`[?&#;](?<name>[\w.[\]-]{1,60})=(?<value>[^\s&#;?"'<>)]+)`, "", isSecretParameter),
-  rule(
-    String.raw`/(?:[\w-]{0,20}(?:reset|token|magic)[\w-]{0,20}|verify|confirm|invit(?:e|ation)s?|activate)/(?<value>[\w.~=-]{16,})`,
-    "i",
-    looksGenerated,
-  ),
-  rule(String.raw`\bcookie["']?: *["']?(?<value>[\w.-]+=[^\n"']+)`, "i"),
-  rule(`${LABEL}${ASSIGNS}${QUOTED}`, "i", isQuotedSecret),
-  rule(`${LABEL}${DECLARED_TYPE}= {0,9}${QUOTED}`, "i", isQuotedSecret),
-  // The text of an XML element that its tag, or its name, labels.
-  rule(
-    String.raw`<(?:[\w:.-]{0,40}?|\w{1,20} (?:name|key)=["'][\w:.-]{0,40}?)${LABEL}["']?(?: [^<>]{0,200})?>\s{0,80}(?:<!\[CDATA\[)?(?<value>[^\s<][^<\n]{2,4000}?)(?:\]\]>)?\s{0,80}</`,
-    "i",
-    isQuotedSecret,
-  ),
-  rule(`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}${QUOTED}`, "i", isQuotedSecret),
-  rule(
-    String.raw`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}(?<value>[^\s"'\x60<|>][^\s<]{2,4000})(?<![,;])(?= {0,9}(?:[\r\n<#]|$))`,
-    "i",
-    isQuotedSecret,
-  ),
-  rule(String.raw`${VALUE_ENTRY}${QUOTED},?\s{1,40}["']?${NAME_ENTRY}`, "i", isQuotedSecret),
-  // As in `define("DB_PASSWORD", "…")` and `setPassword("…")`.
-  rule(String.raw`\(\s{0,40}["'][\w.:-]{0,60}?${LABEL}["'] ?,\s{0,40}${QUOTED}`, "i", isSecretArgument),
-  rule(String.raw`\b(?:set|with)\w{0,20}?${LABEL}\(${QUOTED}`, "i", isSecretArgument),
-  rule(String.raw`\b(?<password>identified by|(?:with|login|encrypted) password) (?=')${QUOTED}`, "i", isQuotedSecret),
-  rule(String.raw`${CURL_USER}[^\s:"']{0,100}:(?<value>[^\s"'\x60]{1,200})`, "", isCommandPassword),
-  rule(
-    String.raw`${CURL_USER}(?:["'][^\s:"']{0,100}:|[^\s:"']{0,100}:["'])(?<value>[^\n"']{1,200})["']`,
-    "",
-    isCommandPassword,
-  ),
-  // A key may stand in the place of the user, with no password.
-  rule(String.raw`${CURL_USER}["']?(?<value>[\w-]{12,200}):["']?(?!\S)`, "", looksGenerated),
-  rule(String.raw`\s-p${inCommand("mysql|mysqldump|mariadb")}["']?(?<value>[^\s"'\x60]{3,200})`, "", isCommandPassword),
-  rule(
-    String.raw`${LABEL}${ASSIGNS}(?<value>[^\s"'\x60,;\\\ufffc]{4,4000}?)(?=\.?(?:[\s"'\x60,;\\\ufffc]|&\w+=|$))(?=\.? *(?<rest>[^\n\t\ufffc]?))`,
-    "i",
-    isBareSecret,
-  ),
-  // In a sentence, after an option, or in the next cell or line.
-  rule(
-    String.raw`(?:${LABEL})(?: is:? +| *[\t\n]\s{0,80}|(?<=--[\w-]{1,30}) )["']?(?<value>[^\s"'\ufffc]{6,4000}?)(?=[.,]?(?:[\s"'\ufffc]|$))`,
-    "i",
-    (value, { password }) =>
-      !/[(<{]|^https?:|@.+\./.test(value) && (looksGenerated(value) || (!!password && looksChosen(value))),
-  ),
-  rule(String.raw`(?<![a-z])(?:${CODE_WORDS})(?: is)?[\s"':=]{1,80}(?<value>\d{3}[ -]\d{3}|\d{3,8})(?!\w|[.,]\d)`, "i"),
-  rule(String.raw`\b(?<value>\d{4,8}) is your [\w ]{0,30}code\b`, "i"),
+  },
+  {
+    sign: /[?&#;][\w.[\]-]{1,60}=/,
+    rules: [rule(String.raw`[?&#;](?<name>[\w.[\]-]{1,60})=(?<value>[^\s&#;?"'<>)]+)`, "", isSecretParameter)],
+  },
+  {
+    sign: /\/[\w.~=-]{16}/,
+    rules: [
+      rule(
+        String.raw`/(?:[\w-]{0,20}(?:reset|token|magic)[\w-]{0,20}|verify|confirm|invit(?:e|ation)s?|activate)/(?<value>[\w.~=-]{16,})`,
+        "i",
+        looksGenerated,
+      ),
+    ],
+  },
+  {
+    sign: new RegExp(`${PASSWORD_WORDS}|${TOKEN_WORDS}`, "i"),
+    rules: [
+      rule(`${LABEL}${ASSIGNS}${QUOTED}`, "i", isQuotedSecret),
+      rule(`${LABEL}${DECLARED_TYPE}= {0,9}${QUOTED}`, "i", isQuotedSecret),
+      // The text of an XML element that its tag, or its name, labels.
+      rule(
+        String.raw`<(?:[\w:.-]{0,40}?|\w{1,20} (?:name|key)=["'][\w:.-]{0,40}?)${LABEL}["']?(?: [^<>]{0,200})?>\s{0,80}(?:<!\[CDATA\[)?(?<value>[^\s<][^<\n]{2,4000}?)(?:\]\]>)?\s{0,80}</`,
+        "i",
+        isQuotedSecret,
+      ),
+      rule(`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}${QUOTED}`, "i", isQuotedSecret),
+      rule(
+        String.raw`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}(?<value>[^\s"'\x60<|>][^\s<]{2,4000})(?<![,;])(?= {0,9}(?:[\r\n<#]|$))`,
+        "i",
+        isQuotedSecret,
+      ),
+      rule(String.raw`${VALUE_ENTRY}${QUOTED},?\s{1,40}["']?${NAME_ENTRY}`, "i", isQuotedSecret),
+      // As in `define("DB_PASSWORD", "…")` and `setPassword("…")`.
+      rule(String.raw`\(\s{0,40}["'][\w.:-]{0,60}?${LABEL}["'] ?,\s{0,40}${QUOTED}`, "i", isSecretArgument),
+      rule(String.raw`\b(?:set|with)\w{0,20}?${LABEL}\(${QUOTED}`, "i", isSecretArgument),
+      rule(
+        String.raw`${LABEL}${ASSIGNS}(?<value>[^\s"'\x60,;\\\ufffc]{4,4000}?)(?=\.?(?:[\s"'\x60,;\\\ufffc]|&\w+=|$))(?=\.? *(?<rest>[^\n\t\ufffc]?))`,
+        "i",
+        isBareSecret,
+      ),
+      // In a sentence, after an option, or in the next cell or line.
+      rule(
+        String.raw`(?:${LABEL})(?: is:? +| *[\t\n]\s{0,80}|(?<=--[\w-]{1,30}) )["']?(?<value>[^\s"'\ufffc]{6,4000}?)(?=[.,]?(?:[\s"'\ufffc]|$))`,
+        "i",
+        (value, { password }) =>
+          !/[(<{]|^https?:|@.+\./.test(value) && (looksGenerated(value) || (!!password && looksChosen(value))),
+      ),
+    ],
+  },
+  {
+    sign: /identified by|password/i,
+    rules: [
+      rule(
+        String.raw`\b(?<password>identified by|(?:with|login|encrypted) password) (?=')${QUOTED}`,
+        "i",
+        isQuotedSecret,
+      ),
+    ],
+  },
+  {
+    sign: /curl|mysql|mariadb/,
+    rules: [
+      rule(String.raw`${CURL_USER}[^\s:"']{0,100}:(?<value>[^\s"'\x60]{1,200})`, "", isCommandPassword),
+      rule(
+        String.raw`${CURL_USER}(?:["'][^\s:"']{0,100}:|[^\s:"']{0,100}:["'])(?<value>[^\n"']{1,200})["']`,
+        "",
+        isCommandPassword,
+      ),
+      // A key may stand in the place of the user, with no password.
+      rule(String.raw`${CURL_USER}["']?(?<value>[\w-]{12,200}):["']?(?!\S)`, "", looksGenerated),
+      rule(
+        String.raw`\s-p${inCommand("mysql|mysqldump|mariadb")}["']?(?<value>[^\s"'\x60]{3,200})`,
+        "",
+        isCommandPassword,
+      ),
+    ],
+  },
+  {
+    sign: /(?:cv[cv]|csc|prüf|cod[ei]|código|cryptogramme|otp|pin)[^]{0,110}\d{3}|\d is your/i,
+    rules: [
+      rule(
+        String.raw`(?<![a-z])(?:${CODE_WORDS})(?: is)?[\s"':=]{1,80}(?<value>\d{3}[ -]\d{3}|\d{3,8})(?!\w|[.,]\d)`,
+        "i",
+      ),
+      rule(String.raw`\b(?<value>\d{4,8}) is your [\w ]{0,30}code\b`, "i"),
+    ],
+  },
 ];
 
 /** They may overlap. */
 export function findByPattern(text: string): Span[] {
   const spans = findUnderHeadings(text);
-  for (const { pattern, check } of RULES) {
-    for (const { groups, indices } of text.matchAll(pattern)) {
+  const rules = GROUPS.flatMap((group) => (group.sign.test(text) ? group.rules : []));
+  for (const { pattern, check } of rules) {
+    for (const { groups, indices } of matchesOf(pattern, text)) {
       const place = indices?.groups?.value;
       if (groups && place && (check?.(groups.value, groups) ?? true)) spans.push({ start: place[0], end: place[1] });
     }
   }
   return spans;
+}
+
+/** `matchAll` would copy the pattern, which costs more than searching a short text. */
+function* matchesOf(pattern: RegExp, text: string): Generator<RegExpExecArray> {
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    if (match[0] === "") pattern.lastIndex++;
+    yield match;
+  }
 }

@@ -1,5 +1,5 @@
 // The secrets that stand under a heading which announces them, perhaps after a few lines of advice. Pure.
-import { kindAnnouncedBy, kindOfHeading, type SecretKind } from "./names.ts";
+import { kindAnnouncedBy, kindOfHeading, mayHaveLabel, type SecretKind } from "./names.ts";
 import type { Span } from "./spellings.ts";
 import { looksLikeKey, looksLikeSecret, SHORTEST_PHRASE_WORDS, type Word, wordsIn } from "./values.ts";
 
@@ -26,6 +26,7 @@ function secretsOnLine(kind: SecretKind, line: string, offset: number): Word[] {
 }
 
 function sectionStartedBy(line: string, offset: number): Section | undefined {
+  if (!mayHaveLabel(line)) return undefined;
   const kind = kindOfHeading(line) ?? kindAnnouncedBy(line);
   if (kind) return { kind, adviceLines: 0, secrets: [] };
   // A list may begin on the line of its label.
@@ -43,11 +44,12 @@ function spansOf({ kind, secrets }: Section): Span[] {
 }
 
 export function findUnderHeadings(text: string): Span[] {
+  if (!mayHaveLabel(text)) return [];
   const sections: Section[] = [];
   let open: Section | undefined;
   for (const { 0: line, index } of text.matchAll(/[^\n\r]+/g)) {
-    if (!/[\p{L}\d]/u.test(line) || /^\s*\d{1,2}[.)]?\s*$/.test(line)) continue;
     if (open) {
+      if (!/[\p{L}\d]/u.test(line) || /^\s*\d{1,2}[.)]?\s*$/.test(line)) continue;
       const secrets = secretsOnLine(open.kind, line, index);
       for (const secret of secrets) open.secrets.push(secret);
       if (secrets.length > 0) continue;

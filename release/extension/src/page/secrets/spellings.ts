@@ -17,8 +17,8 @@ const NAMED: Record<string, string> = {
 /** What a page puts between the groups of a number or a key. `+` is an address's space. */
 const SEPARATOR = /[\s+\u00ad\u200b-\u200d\u2010-\u2015-]/;
 
-const fromBytes = (bytes: string): string =>
-  new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+const decoder = new TextDecoder();
+const fromBytes = (bytes: string): string => decoder.decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
 
 function meaningOf(escape: string): string {
   if (escape.startsWith("%")) return fromBytes(unescape(escape));
@@ -59,17 +59,27 @@ export function squeezed(original: string): Respelled {
 }
 
 /** Of either alphabet. */
-export function fromBase64(encoded: string): string {
+function bytesOf(encoded: string): string {
   const digits = encoded.replaceAll("-", "+").replaceAll("_", "/").replaceAll("=", "");
-  return fromBytes(atob(digits.length % 4 === 1 ? digits.slice(0, -1) : digits));
+  return atob(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }
 
-/** Each stretch that may be base64, and what it says. The encoding may begin at any of its characters. */
-export function base64Stretches(text: string): (Span & { meaning: string })[] {
-  const stretches = [...text.matchAll(/[\w+/-]{4,}={0,2}/g)].filter(([stretch]) => /.[A-Z]/.test(stretch));
-  return stretches.map(({ 0: stretch, index }) => ({
-    start: index,
-    end: index + stretch.length,
-    meaning: [0, 1, 2, 3].map((skipped) => fromBase64(stretch.slice(skipped))).join("\0"),
-  }));
+export const fromBase64 = (encoded: string): string => fromBytes(bytesOf(encoded));
+
+/**
+ * Each stretch that may be base64 of at least `shortest` characters, and what it says. The encoding may begin at any of its
+ * characters.
+ */
+export function base64Stretches(text: string, shortest: number): (Span & { meaning: string })[] {
+  const stretches = [...text.matchAll(/(?<![\w+/-])(?=[\w+/-]+?[A-Z])[\w+/-]{4,}={0,2}/g)];
+  // Most words are no base64, and give bytes that are no text.
+  const readable = new RegExp(`[ -~]{${shortest}}|(?:[\\xc2-\\xef][\\x80-\\xbf]{1,2}){2}`);
+  return stretches.flatMap(({ 0: stretch, index }) => {
+    const readings = [0, 1, 2, 3]
+      .map((skipped) => bytesOf(stretch.slice(skipped)))
+      .filter((bytes) => readable.test(bytes));
+    return readings.length === 0
+      ? []
+      : { start: index, end: index + stretch.length, meaning: readings.map(fromBytes).join("\0") };
+  });
 }

@@ -6,6 +6,15 @@ export type Piece = { node: Text; start: number };
 
 /** Stands for a control or a picture, so that a label does not seem to belong to the words behind that. */
 const OBJECT = "\ufffc";
+const OBJECT_TAGS = new Set(["input", "select", "textarea", "button", "img"]);
+/** Besides custom elements, only these can have a shadow root. */
+const HOST_TAG = /-|^(div|span|p|article|aside|blockquote|body|footer|h[1-6]|header|main|nav|section)$/;
+
+/** A form's fields stand in for its own properties of the same name, so these are asked of the class. */
+const nodeTypeOf = (node: Node): number => Reflect.get(Node.prototype, "nodeType", node);
+const firstChildOf = (node: Node): Node | null => Reflect.get(Node.prototype, "firstChild", node);
+const nextSiblingOf = (node: Node): Node | null => Reflect.get(Node.prototype, "nextSibling", node);
+const tagOf = (element: Element): string => Reflect.get(Element.prototype, "localName", element);
 
 export function shadowRootOf(element: Element): ShadowRoot | null {
   if (element.shadowRoot || element.namespaceURI !== "http://www.w3.org/1999/xhtml") return element.shadowRoot;
@@ -14,63 +23,135 @@ export function shadowRootOf(element: Element): ShadowRoot | null {
   return chrome.dom.openOrClosedShadowRoot(element as HTMLElement);
 }
 
-export const frameDocumentOf = (element: Element): Document | null =>
-  element.matches("iframe, frame") ? (element as HTMLIFrameElement).contentDocument : null;
+export function frameDocumentOf(element: Element): Document | null {
+  const localName = tagOf(element);
+  return localName === "iframe" || localName === "frame" ? (element as HTMLIFrameElement).contentDocument : null;
+}
 
-export function elementsIn(root: Document | ShadowRoot): Element[] {
-  return [...root.querySelectorAll("*")].flatMap((element) => {
-    const inner = frameDocumentOf(element) ?? shadowRootOf(element);
-    return inner ? [element, ...elementsIn(inner)] : element;
-  });
+/** An element, with what is slow to ask it. `children` are as they are shown, which for a component or a frame are not its own. */
+export type Seen = {
+  element: Element;
+  tag: string;
+  style: CSSStyleDeclaration;
+  display: string;
+  children: (Seen | Text)[];
+};
+
+const NEVER_SHOWN = new Set(["script", "style", "noscript", "template", "head"]);
+export const isSeen = (node: Seen | Text): node is Seen => "tag" in node;
+
+/** The page at one moment, walked once. */
+export class PageTree {
+  readonly top: Seen;
+  readonly #roots: (Document | ShadowRoot)[] = [document];
+  readonly #seen = new Map<Element, Seen>();
+
+  constructor() {
+    this.top = this.seen(document.documentElement);
+  }
+
+  /** In the page's order within each component and frame. Those that are not shown are among them. */
+  matching(selector: string): Element[] {
+    return this.#roots.flatMap((root) => Array.from(root.querySelectorAll(selector)));
+  }
+
+  seen(element: Element): Seen {
+    const known = this.#seen.get(element);
+    if (known) return known;
+    const top = this.#add(element);
+    // No recursion, since a page may nest deeper than the stack.
+    const waiting = [top];
+    for (let next = waiting.pop(); next; next = waiting.pop()) {
+      const isRoot = next.tag === "html" || next.tag === "body";
+      if (next.display === "none" && !isRoot) {
+        this.#findRoots([next.element, ...Element.prototype.querySelectorAll.call(next.element, "*")]);
+        continue;
+      }
+      for (const node of this.#childrenOf(next)) {
+        const type = nodeTypeOf(node);
+        if (type === Node.TEXT_NODE) next.children.push(node as Text);
+        if (type !== Node.ELEMENT_NODE) continue;
+        const child = this.#add(node as Element);
+        next.children.push(child);
+        if (!NEVER_SHOWN.has(child.tag)) waiting.push(child);
+      }
+    }
+    return top;
+  }
+
+  #add(element: Element): Seen {
+    const tag = tagOf(element);
+    const style = getComputedStyle(element);
+    const seen = { element, tag, style, display: NEVER_SHOWN.has(tag) ? "none" : style.display, children: [] };
+    this.#seen.set(element, seen);
+    return seen;
+  }
+
+  #childrenOf({ element, tag }: Seen): Node[] {
+    const children = tag === "slot" ? (element as HTMLSlotElement).assignedNodes() : [];
+    if (children.length > 0) return children;
+    const inner =
+      tag === "iframe" || tag === "frame"
+        ? frameDocumentOf(element)
+        : HOST_TAG.test(tag)
+          ? shadowRootOf(element)
+          : null;
+    if (inner) this.#roots.push(inner);
+    for (let node = firstChildOf(inner ?? element); node; node = nextSiblingOf(node)) children.push(node);
+    return children;
+  }
+
+  /** An earlier step of a form may be hidden, with a password that a later one shows. */
+  #findRoots(hidden: Iterable<Element>): void {
+    for (const element of hidden) {
+      const inner = frameDocumentOf(element) ?? (tagOf(element).includes("-") ? shadowRootOf(element) : null);
+      if (!inner) continue;
+      this.#roots.push(inner);
+      this.#findRoots(inner.querySelectorAll("*"));
+    }
+  }
 }
 
 export function focusedIn(root: Document | ShadowRoot): Element | null {
-  const inner = root.activeElement && shadowRootOf(root.activeElement);
-  return inner ? focusedIn(inner) : root.activeElement;
+  const inner = root.activeElement && (frameDocumentOf(root.activeElement) ?? shadowRootOf(root.activeElement));
+  return (inner && focusedIn(inner)) ?? root.activeElement;
 }
 
-function shownChildrenOf(element: Element): Node[] {
-  const assigned = element.localName === "slot" ? (element as HTMLSlotElement).assignedNodes() : [];
-  if (assigned.length > 0) return assigned;
-  return [...(frameDocumentOf(element) ?? shadowRootOf(element) ?? element).childNodes];
-}
-
-function boundaryOf(element: Element, display: string): string {
-  if (element.matches("input, select, textarea, button, img")) return OBJECT;
-  if (element.matches("br")) return "\n";
+function boundaryOf({ tag, display }: Seen): string {
+  if (OBJECT_TAGS.has(tag)) return OBJECT;
+  if (tag === "br") return "\n";
   if (display === "inline" || display === "contents") return "";
   if (display === "table-cell") return "\t";
-  return display.startsWith("inline") || element.matches("span") ? " " : "\n";
+  return display.startsWith("inline") || tag === "span" ? " " : "\n";
 }
 
-/** The text as it is read, since highlighting splits a label and its secret over many nodes. */
-export function shownText(): { text: string; pieces: Piece[]; places: Map<Element, Span> } {
+/**
+ * The text as it is read, since highlighting splits a label and its secret over many nodes. `places` are those of the
+ * elements in `placed`.
+ */
+export function shownText(
+  tree: PageTree,
+  placed: Set<Element>,
+): { text: string; pieces: Piece[]; places: Map<Element, Span> } {
   let text = "";
   const pieces: Piece[] = [];
   const places = new Map<Element, Span>();
-  // No recursion, since a page may nest deeper than the stack.
-  const waiting: ({ closes: Span; boundary: string } | { node: Node; keepsLines: boolean })[] = [
-    { node: document.documentElement, keepsLines: false },
-  ];
-  for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
-    if ("closes" in next) {
-      next.closes.end = text.length;
-      text += next.boundary;
-    } else if (next.node.nodeType === Node.TEXT_NODE) {
-      const node = next.node as Text;
-      pieces.push({ node, start: text.length });
-      text += next.keepsLines ? node.data : node.data.replaceAll(/\s/g, " ");
-    } else if (next.node.nodeType === Node.ELEMENT_NODE) {
-      const element = next.node as Element;
-      const { display, whiteSpace } = getComputedStyle(element);
-      if (display === "none" || element.matches("script, style, noscript")) continue;
-      const boundary = boundaryOf(element, display);
-      const keepsLines = /pre|break-spaces/.test(whiteSpace);
-      text += boundary;
-      const place = { start: text.length, end: text.length };
-      places.set(element, place);
-      waiting.push({ closes: place, boundary });
-      for (const node of shownChildrenOf(element).toReversed()) waiting.push({ node, keepsLines });
+  const open = [{ seen: tree.top, start: 0, next: 0 }];
+  while (open.length > 0) {
+    const parent = open[open.length - 1];
+    const child = parent.seen.children[parent.next++];
+    if (child === undefined) {
+      if (placed.has(parent.seen.element)) places.set(parent.seen.element, { start: parent.start, end: text.length });
+      text += boundaryOf(parent.seen);
+      open.pop();
+    } else if (!isSeen(child)) {
+      const { data } = child;
+      if (data === " " || data.trim() !== "") pieces.push({ node: child, start: text.length });
+      const collapses = /[^\S ]/.test(data) && !/pre|break-spaces/.test(parent.seen.style.whiteSpace);
+      text += collapses ? data.replaceAll(/\s/g, " ") : data;
+    } else if (child.display !== "none" || child.tag === "body") {
+      text += boundaryOf(child);
+      open.push({ seen: child, start: text.length, next: 0 });
     }
   }
   return { text, pieces, places };

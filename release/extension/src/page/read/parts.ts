@@ -1,0 +1,70 @@
+// What a page shows, as a tree that has nothing unseen and no secret. shown.ts builds it, and markdown.ts writes it.
+
+export type Part = Words | Box;
+
+export type Words = {
+  text: string;
+  /** `prose` has had its spaces collapsed. `kept` and `code` have not. `named` is our own text, for a control or a picture. */
+  kind: "prose" | "kept" | "code" | "named";
+  node?: Text;
+};
+
+export type Box = {
+  element: Element;
+  tag: string;
+  role: string | null;
+  style: CSSStyleDeclaration;
+  display: string;
+  children: Part[];
+  /** It is a block, or has one inside. */
+  hasBlocks: boolean;
+  size: Size;
+  /** Names it for an agent that can work the page, as in "button e12". */
+  mark?: string;
+};
+
+/** Of all that is in a box. Lengths are in characters. */
+export type Size = {
+  text: number;
+  /** In links and buttons. */
+  linked: number;
+  links: number;
+  code: number;
+  /** Neither code nor line numbers. */
+  prose: number;
+  /** In texts that are as long as a sentence. */
+  sentences: number;
+};
+
+export const isBox = (part: Part): part is Box => "element" in part;
+export const boxesIn = ({ children }: Box): Box[] => children.filter(isBox);
+export const named = (text: string): Words => ({ text, kind: "named" });
+
+export function isInline({ display }: Pick<Box, "display">): boolean {
+  return display.startsWith("inline") || display === "contents" || display.startsWith("ruby");
+}
+
+/** Its children may stand side by side. */
+export function isRow({ display, style }: Box): boolean {
+  return (
+    display.endsWith("grid") ||
+    display === "table-row" ||
+    (display.endsWith("flex") && style.flexDirection.startsWith("row"))
+  );
+}
+
+export function textOf(part: Part): string {
+  return isBox(part) ? part.children.map(textOf).join("") : part.text;
+}
+
+/** The box and all that are in it, in the page's order. */
+export function* boxesUnder(box: Box): Generator<Box> {
+  const waiting = [box];
+  for (let next = waiting.pop(); next; next = waiting.pop()) {
+    yield next;
+    for (const child of boxesIn(next).toReversed()) waiting.push(child);
+  }
+}
+
+export const namesOf = (element: Element): string =>
+  `${element.getAttribute("class") ?? ""} ${element.getAttribute("id") ?? ""}`;

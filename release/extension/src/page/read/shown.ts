@@ -1,0 +1,247 @@
+// Walks the page as it is laid out, through its components and frames, and keeps what can be seen.
+import type { PageSecrets } from "../secrets/page.ts";
+import { isSeen, type Seen } from "../secrets/tree.ts";
+import { isLineOfCode, isListing } from "./code.ts";
+import { describeControl, isDrawnByItsLabel, stateOf } from "./controls.ts";
+import { formulaOf } from "./maths.ts";
+import { describeMedia } from "./media.ts";
+import { type Box, isBox, isInline, named, type Part, type Size, textOf, type Words } from "./parts.ts";
+import { clipOf, hidesItsText, isBelow, isCutOff, isUnseen } from "./unseen.ts";
+
+/** Chromium's parser nests no deeper than 512. */
+const DEPTH_LIMIT = 600;
+/** In characters, before the menus are taken out. */
+const WALK_LIMIT = 400_000;
+const SENTENCE_LENGTH = 60;
+const GENERATED_BESIDE_LIMIT = 20;
+/** Two texts that are closer are one word. */
+const WORD_GAP_PX = 2.5;
+const SPACE: Words = { text: " ", kind: "prose" };
+const MONOSPACE = /mono|courier|consol|menlo|monaco|code/i;
+/** Characters that show as nothing or as an icon, and those that links.ts uses as marks. */
+export const UNSEEN_CHARACTERS = /[\u00ad\u200b\ufeff\ue000-\uf8ff\ufdd2-\ufdef\u{e0000}-\u{e007f}]/gu;
+
+/** What a reader wants of the page. */
+export type Scope = {
+  /** False leaves out the node, with all that is in it. */
+  includes?(node: Node): boolean;
+  /** The part of a text, by its offsets. */
+  slice?(node: Text): [number, number];
+  /** The page hides all of itself, and is read as it will be once it shows. */
+  isHidden?: boolean;
+  /** Describes a field in place of `describeControl`. */
+  describe?(element: Element, tag: string): string | undefined;
+  mark?(box: Box): string | undefined;
+};
+
+/** What an element has from those around it. */
+type Around = { depth: number; isLink: boolean; isCode: boolean; clip?: DOMRect };
+
+export class Walk {
+  isCut = false;
+  #length = 0;
+  /** The text before, if it ends in the middle of a line and with no space. */
+  #openText?: Text;
+  readonly #usualColour = getComputedStyle(document.body ?? document.documentElement).color;
+
+  constructor(
+    private readonly secrets: PageSecrets,
+    private readonly scope: Scope,
+  ) {}
+
+  partOf(seen: Seen, around: Around = { depth: 0, isLink: false, isCode: false }): Part | undefined {
+    try {
+      return this.#partOf(seen, around);
+    } catch {
+      return named("[a part that could not be read]");
+    }
+  }
+
+  #partOf(seen: Seen, around: Around): Part | undefined {
+    const { element, tag, style, display: given } = seen;
+    const formula = formulaOf(element, tag);
+    if (formula !== undefined) return formula === "" ? undefined : this.#named(formula);
+    const isRoot = tag === "html" || tag === "body";
+    const display =
+      (isRoot && this.scope.isHidden) || (given === "inline" && isListing(element, tag)) ? "block" : given;
+    if (display === "none" || (!isRoot && isUnseen(element, style, display))) {
+      return isDrawnByItsLabel(element, tag) ? named(this.#describeControl(element, tag) ?? "") : undefined;
+    }
+    if (around.clip && isBelow(element, style, around.clip)) return undefined;
+    if (around.depth > DEPTH_LIMIT || this.#length > WALK_LIMIT) {
+      this.isCut = true;
+      return undefined;
+    }
+
+    const role = element.getAttribute("role");
+    const size: Size = { text: 0, linked: 0, links: 0, code: 0, prose: 0, sentences: 0 };
+    const box: Box = { element, tag, role, style, display, children: [], hasBlocks: !isInline({ display }), size };
+    if (box.hasBlocks || tag === "br") this.#openText = undefined;
+    const description =
+      this.#describeControl(element, tag) ??
+      describeMedia(element, tag, this.secrets)?.replaceAll(UNSEEN_CHARACTERS, "");
+    if (description === undefined) {
+      this.#fill(box, seen.children, around);
+      if (this.scope.mark && this.#isVisible(style)) box.mark = this.scope.mark(box);
+    } else if (this.#isVisible(style)) {
+      this.#openText = undefined;
+      add(box, named(description), around.isLink);
+    }
+    if (!isInline(box)) this.#openText = undefined;
+    return box;
+  }
+
+  #describeControl(element: Element, tag: string): string | undefined {
+    return (
+      this.scope.describe?.(element, tag) ??
+      describeControl(element, tag, this.secrets)?.replaceAll(UNSEEN_CHARACTERS, "")
+    );
+  }
+
+  #isVisible(style: CSSStyleDeclaration): boolean {
+    return style.visibility === "visible" || this.scope.isHidden === true;
+  }
+
+  #named(text: string): Words {
+    this.#openText = undefined;
+    return named(this.secrets.finder.clean(text).replaceAll(UNSEEN_CHARACTERS, ""));
+  }
+
+  #fill(box: Box, children: Seen["children"], outer: Around): void {
+    const { element, tag, role, style, size } = box;
+    const isLink =
+      (tag === "a" && element.hasAttribute("href")) || tag === "button" || role === "button" || role === "link";
+    const isBlock = !isInline(box);
+    const around: Around = {
+      depth: outer.depth + 1,
+      isLink: outer.isLink || isLink,
+      isCode: outer.isCode || tag === "pre" || role === "code" || (isBlock && isLineOfCode(element, tag)),
+      clip: tag === "iframe" ? undefined : ((isBlock ? clipOf(element, style) : undefined) ?? outer.clip),
+    };
+    if (isLink) box.size.links++;
+    const isFolded = tag === "details" && !element.hasAttribute("open");
+    if (isBlock && element.hasAttribute("hidden") && style.contentVisibility === "hidden") return;
+
+    const state = role === null ? undefined : stateOf(element, role);
+    if (state) add(box, named(`${state} `), around.isLink);
+    let kind: Words["kind"] | "unseen" | undefined;
+    for (const child of children) {
+      if (this.scope.includes?.(isSeen(child) ? child.element : child) === false) continue;
+      if (isSeen(child)) {
+        const part = isFolded && child.tag !== "summary" ? undefined : this.partOf(child, around);
+        if (part) add(box, part, around.isLink);
+      } else if (!isFolded) {
+        const isSpace = child.data.trim() === "";
+        // Most of these are only the markup's indentation.
+        if (isSpace && kind === undefined && kindOfText(style, around) === "prose") {
+          box.children.push(SPACE);
+          this.#openText = undefined;
+          continue;
+        }
+        kind ??=
+          !this.#isVisible(style) || hidesItsText(element, style, this.#usualColour)
+            ? "unseen"
+            : kindOfText(style, around);
+        if (kind !== "unseen") add(box, this.#wordsOf(child, kind), around.isLink);
+      }
+    }
+    const date = size.text < SENTENCE_LENGTH && !this.scope.slice ? dateBehind(box) : undefined;
+    if (date) add(box, named(` (${date})`), around.isLink);
+    if (around.clip && around.clip !== outer.clip && isCutOff(element, style))
+      add(box, named(" [cut off by its box]"), around.isLink);
+    if (isFolded) add(box, named("[folded]"), around.isLink);
+    if (!around.isCode && !this.scope.slice) this.#addGenerated(box, around);
+    sortByPlace(box);
+  }
+
+  #wordsOf(node: Text, kind: Words["kind"]): Words {
+    let text = this.secrets.cleanNode(node, ...(this.scope.slice?.(node) ?? [])).replaceAll(UNSEEN_CHARACTERS, "");
+    if (kind === "prose") text = text.replaceAll(/\s+/g, " ");
+    if (kind === "code") text = text.replaceAll("\u00a0", " ");
+    if (text === "") return { text, kind };
+    const startsWord = /^[^\s.,;:!?)\]'’”]/.test(text);
+    if (kind !== "code" && startsWord && this.#openText && standApart(this.#openText, node)) text = ` ${text}`;
+    this.#openText = /[\s([“]/.test(text[text.length - 1]) ? undefined : node;
+    this.#length += text.length;
+    return { text, kind, node };
+  }
+
+  /** A style sheet may write a currency, a unit or a label. Asking is slow, so only short texts are asked about. */
+  #addGenerated(box: Box, { isLink }: Around): void {
+    const { element, children, size } = box;
+    if (children.length > 1 || size.text >= GENERATED_BESIDE_LIMIT || isLink || !element.hasAttributes()) return;
+    if (children.some(isBox)) return;
+    for (const pseudo of ["::before", "::after"]) {
+      const style = getComputedStyle(element, pseudo);
+      const text = style.content.match(/^"(.*[\p{L}\d\p{Sc}%✓✔✗✘].*)"$/u)?.[1];
+      if (!text || style.display === "none" || style.visibility !== "visible" || Number(style.opacity) === 0) continue;
+      const words = this.#named(/^\p{Sc}$|^%$/u.test(text) ? text : ` ${text} `);
+      add(box, words, isLink);
+      if (pseudo === "::before") children.unshift(...children.splice(-1));
+    }
+  }
+}
+
+/** For "2 days ago", which says nothing once the chat is older. */
+function dateBehind(box: Box): string | undefined {
+  if (box.size.text === 0 || (box.tag !== "span" && !box.tag.endsWith("time"))) return undefined;
+  const date = box.element.getAttribute(box.tag === "span" ? "title" : "datetime")?.match(/^\d{4}-\d\d-\d\d/)?.[0];
+  return date && !textOf(box).includes(date.slice(0, 4)) ? date : undefined;
+}
+
+function kindOfText(style: CSSStyleDeclaration, { isCode }: Around): Words["kind"] {
+  if (isCode) return "code";
+  const { whiteSpace } = style;
+  if (whiteSpace === "normal" || whiteSpace === "nowrap") return "prose";
+  return MONOSPACE.test(style.fontFamily) ? "code" : "kept";
+}
+
+function add(box: Box, part: Part, isLink: boolean): void {
+  const { size } = box;
+  box.children.push(part);
+  if (isBox(part)) {
+    box.hasBlocks ||= part.hasBlocks;
+    size.text += part.size.text;
+    size.linked += part.size.linked;
+    size.links += part.size.links;
+    size.code += part.size.code;
+    size.sentences += part.size.sentences;
+    // A code block's button says "Copy".
+    if (part.tag !== "button") size.prose += part.size.prose;
+    return;
+  }
+  const { length } = part.text.trim();
+  size.text += length;
+  if (isLink) size.linked += length;
+  else if (length >= SENTENCE_LENGTH) size.sentences += length;
+  if (part.kind === "code") size.code += length;
+  else if (!/^[\d\s]*$/.test(part.text)) size.prose += length;
+}
+
+function edgeOf(node: Text, offset: number): DOMRect {
+  const range = node.ownerDocument.createRange();
+  range.setStart(node, offset);
+  range.setEnd(node, offset + 1);
+  return range.getBoundingClientRect();
+}
+
+/** For two texts with no space between them in the markup. */
+function standApart(before: Text, after: Text): boolean {
+  if (before.nextSibling === after) return false;
+  const end = edgeOf(before, before.length - 1);
+  const start = edgeOf(after, 0);
+  return (
+    Math.max(start.left - end.right, end.left - start.right, start.top - end.bottom + WORD_GAP_PX * 2) > WORD_GAP_PX
+  );
+}
+
+/** Editors and long lists place their lines by style, in the order in which they made them. */
+function sortByPlace(box: Box): void {
+  if (box.children.length < 2) return;
+  const isPlaced = (part: Part) =>
+    isBox(part) ? part.hasBlocks && part.style.position === "absolute" : part.text.trim() === "";
+  if (!box.children.every(isPlaced)) return;
+  const placed = box.children.filter(isBox).map((child) => ({ child, place: child.element.getBoundingClientRect() }));
+  placed.sort((a, b) => Math.round(a.place.top - b.place.top) || a.place.left - b.place.left);
+  box.children = placed.map(({ child }) => child);
+}

@@ -159,9 +159,9 @@ test("a payment page's secrets stay in the page", async (t) => {
     const shares = await darkness(tab, picture, selectors);
     for (const [index, each] of marked.entries()) {
       assert.equal(shares[index] > 0.9, each.isSecret, `${each.text} in the screenshot`);
-      // Once in the page and once in the element.
+      // In the page, in what the element shows, and in its HTML or its fields.
       const count = text.match(new RegExp(`(?<![a-z\\d])${each.text}(?![a-z\\d])`, "g"))?.length ?? 0;
-      assert.equal(count, each.isSecret ? 0 : 2, `${each.text} in the text`);
+      assert.equal(count, each.isSecret ? 0 : 3, `${each.text} in the text`);
     }
   });
 });

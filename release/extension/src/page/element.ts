@@ -4,7 +4,9 @@ import { type Captured, captured } from "./captured.ts";
 import { copyOf } from "./copy.ts";
 import { fieldLines } from "./field-states.ts";
 import { heldElement, hold } from "./held.ts";
+import { shortened } from "./log.ts";
 import { pick, stopPicking } from "./picker.ts";
+import { readRendered } from "./read/reader.ts";
 import { PageSecrets } from "./secrets/page.ts";
 import { componentLines } from "./source/components.ts";
 import { SourceMaps } from "./source/maps.ts";
@@ -17,6 +19,8 @@ const STYLES =
 /** Values that say that nothing is set. */
 const UNSET = /^(|none|normal|auto|static|visible|0px|start|row nowrap|0 1 auto|rgba\(0, 0, 0, 0\)|0px none .*)$/;
 
+/** In characters. The HTML needs the rest of the room. */
+const SHOWN_LIMIT = 30_000;
 const NAMING_ATTRIBUTES = ["role", "name", "type", "data-testid"];
 
 /** `>>>` leads into a shadow root or a frame. */
@@ -57,6 +61,7 @@ export const elementReaders = {
     const styles = styleLines(element);
     const fields = fieldLines(element, secrets);
     const copy = withHtml ? copyOf(element, secrets) : undefined;
+    const shown = withHtml ? readRendered(element, secrets, SHOWN_LIMIT).text : "";
     // Last, since the page may change while its files are read.
     const maps = new SourceMaps();
     const [components, rules] = await Promise.all([componentLines(element, maps), ruleLines(element, maps)]);
@@ -65,6 +70,7 @@ export const elementReaders = {
     const sections = [summary, components, rules, styles, fields]
       .filter((lines) => lines.length > 0)
       .map((lines) => secrets.finder.clean(lines.join("\n")));
+    if (shown !== "") sections.push(`It shows:\n${shortened(shown, SHOWN_LIMIT)}`);
     if (copy) sections.push(`HTML:\n${copy.root.outerHTML}`);
     return captured(secrets, selector, sections.join("\n\n"), copy?.isCut);
   },

@@ -37,10 +37,9 @@ function valueOf(control: Control, secrets: PageSecrets): string[] {
 }
 
 export function fieldLines(element: Element, secrets: PageSecrets): string[] {
-  const controls = secrets.elements.filter(
-    (each): each is Control =>
-      each.matches(CONTROLS) && isWithin(each, element) && each.checkVisibility({ visibilityProperty: true }),
-  );
+  const controls = secrets.tree
+    .matching(CONTROLS)
+    .filter((each): each is Control => isWithin(each, element) && each.checkVisibility({ visibilityProperty: true }));
   const lines = controls.flatMap((control) => {
     const facts = valueOf(control, secrets);
     if (control.validity.valueMissing) facts.push("required");

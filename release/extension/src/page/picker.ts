@@ -1,5 +1,5 @@
 // Lets the user point at an element. The page gets none of those clicks or keys.
-import { elementsIn, frameDocumentOf, shadowRootOf } from "./secrets/tree.ts";
+import { frameDocumentOf, PageTree, shadowRootOf } from "./secrets/tree.ts";
 import { parentOf } from "./source/report.ts";
 
 const MOVES: Record<string, (element: Element) => Element | null> = {
@@ -83,7 +83,10 @@ export function pick(): Promise<Element | undefined> {
     resolve(picked);
   }
   // A frame gets the keys while it has the focus, and the pointer while it is in a modal dialog.
-  const views = [window, ...elementsIn(document).flatMap((element) => frameDocumentOf(element)?.defaultView ?? [])];
+  const views = [
+    window,
+    ...new PageTree().matching("iframe, frame").flatMap((element) => frameDocumentOf(element)?.defaultView ?? []),
+  ];
   function on<E extends Event>(type: string, act: (event: E) => void): void {
     const listener = (event: Event) => {
       // The page must not choose for the user.

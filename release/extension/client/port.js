@@ -2,7 +2,7 @@
 // A client of the Dexly companion. To use it in your extension, copy this file with protocol.js and protocol.d.ts.
 import { HOST_NAME } from "./protocol.js";
 
-/** @import { Actions, AgentId, HostMessage, Profile } from "./protocol.js" */
+/** @import { Actions, AgentId, BrowserMessage, HostMessage, Profile } from "./protocol.js" */
 /** @typedef {{ resolve(value: any): void, reject(error: Error): void }} Waiter */
 
 const METHOD_NOT_FOUND = -32601;
@@ -22,6 +22,11 @@ export class Companion {
    * @type {(error: Error, isFatal: boolean) => void}
    */
   onError = () => {};
+  /**
+   * After `host/serve-browser`: what clients of the browser tools send. Answer with `host/browser-answer`.
+   * @type {(message: BrowserMessage) => void}
+   */
+  onBrowser = () => {};
 
   /** @type {chrome.runtime.Port | undefined} */
   #port;
@@ -54,12 +59,13 @@ export class Companion {
    * Starts a new process of the agent, which then needs its handshake.
    * @param {AgentId} agentId
    * @param {Profile} profile
+   * @param {string} [browserChat] A secret of yours, to give this chat the browser tools.
    */
-  async connect(agentId, profile) {
+  async connect(agentId, profile, browserChat) {
     await this.request("host/disconnect");
     this.#abandon(this.#calls, new Error("The agent was stopped."));
     this.#agentId = agentId;
-    return this.request("host/connect", { agentId, profile });
+    return this.request("host/connect", { agentId, profile, browserChat });
   }
 
   /**
@@ -134,6 +140,11 @@ export class Companion {
         if (pieces.push(message.data) < message.total) return void this.#fragments.set(message.messageId, pieces);
         return void this.#dispatch(JSON.parse(pieces.join("")));
       }
+      case "browser/call":
+      case "browser/probe":
+      case "browser/cancel":
+      case "browser/client-gone":
+        return this.onBrowser(message);
       default:
         return void this.#dispatch(message.payload);
     }

@@ -1,9 +1,11 @@
 // @ts-check
-// Builds dist/chromium and dist/firefox, which differ only in their manifests. The next `cargo build` embeds them.
+// Builds dist/chromium and dist/firefox, which differ only in their manifests. The next `cargo build` embeds
+// their compressed copies in dist/gzip.
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
 const here = dirname(fileURLToPath(import.meta.url));
@@ -29,6 +31,7 @@ function notices(inputs) {
   const notice = (/** @type {string} */ folder) => {
     const { name, version, license } = readJson(folder, "package.json");
     const texts = readdirSync(join(here, folder)).filter((file) => /^licen[sc]e/i.test(file));
+    if (name === "pdfjs-dist") texts.push("cmaps/LICENSE");
     return [`${name} ${version} (${license})`, ...texts.map((file) => read(folder, file))].join("\n\n");
   };
   return [...packages]
@@ -60,19 +63,28 @@ const withoutTemmlFont = {
   },
 };
 
+const MAPS_FOLDER = "node_modules/pdfjs-dist/cmaps";
+/** Chinese, Japanese and Korean text may need these. The PDF standard names none for UTF-8 or UTF-32. */
+const characterMaps = Object.fromEntries(
+  readdirSync(join(here, MAPS_FOLDER))
+    .filter((name) => name.endsWith(".bcmap") && !/UTF(8|32)/.test(name))
+    .map((name) => [name, read(MAPS_FOLDER, name).toString("base64")]),
+);
+
 const entryPoints = {
   background: "src/background/main.ts",
   frameworks: "src/page/frameworks.ts",
   highlighter: "src/panel/markdown/highlighter.ts",
   page: "src/page/main.ts",
   panel: "src/panel/main.tsx",
+  pdf: "src/page/pdf/parser.ts",
   typesetter: "src/panel/markdown/typesetter.ts",
   watch: "src/page/watch.ts",
 };
 const { outputFiles, metafile } = await build({
   absWorkingDir: here,
   bundle: true,
-  define: { BUILD: JSON.stringify(sourceDigest()) },
+  define: { BUILD: JSON.stringify(sourceDigest()), CHARACTER_MAPS: JSON.stringify(characterMaps) },
   entryPoints,
   metafile: true,
   minify: true,
@@ -88,17 +100,25 @@ const files = Object.fromEntries([
   ["DEXLY-NOTICES.txt", notices(Object.keys(metafile.inputs))],
 ]);
 
-for (const [browser, manifest] of Object.entries({ chromium, firefox })) {
-  const folder = join(here, "dist", browser);
-  const wanted = Object.entries({ ...files, "manifest.json": JSON.stringify(manifest, null, 2) });
+/** @param {string} path @param {[string, string | Uint8Array][]} wanted */
+function writeFolder(path, wanted) {
+  const folder = join(here, path);
   mkdirSync(folder, { recursive: true });
   const found = readdirSync(folder);
   // Cargo links again if a file is so much as touched.
   if (
     found.length === wanted.length &&
-    wanted.every(([name, content]) => found.includes(name) && read("dist", browser, name).equals(Buffer.from(content)))
+    wanted.every(([name, content]) => found.includes(name) && read(path, name).equals(Buffer.from(content)))
   )
-    continue;
+    return;
   for (const name of found) rmSync(join(folder, name));
   for (const [name, content] of wanted) writeFileSync(join(folder, name), content);
+}
+
+/** @type {[string, Uint8Array][]} */
+const packed = Object.entries(files).map(([name, content]) => [name, gzipSync(content)]);
+for (const [browser, manifest] of Object.entries({ chromium, firefox })) {
+  const text = JSON.stringify(manifest, null, 2);
+  writeFolder(`dist/${browser}`, [...Object.entries(files), ["manifest.json", text]]);
+  writeFolder(`dist/gzip/${browser}`, [...packed, ["manifest.json", gzipSync(text)]]);
 }

@@ -2,13 +2,19 @@
 //!
 //! An upgrade is run by the earlier binary, so the active one is always asked to do the writing.
 
-use std::{fs, path::Path, time::Duration};
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use dexly_base::{
     machine::{HOME_VARIABLE, Machine, files, layout::Layout},
     process,
 };
+use flate2::read::GzDecoder;
 
 use super::state::State;
 
@@ -21,7 +27,7 @@ pub const HOW_TO_GET: &str = "With Node installed, run `node release/extension/s
 const MARK: &str = "DEXLY-NOTICES.txt";
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
-/// The name and the content of each file of one browser's panel.
+/// The name and the gzipped content of each file of one browser's panel.
 pub type Build = &'static [(&'static str, &'static [u8])];
 
 /// Both are empty in a binary that was built without the panel.
@@ -91,7 +97,7 @@ fn write_build(layout: &Layout, folder: &Path, build: Build) -> Result<()> {
     let draft = files::draft_folder(&layout.staging())?;
     let new = draft.path().join("panel");
     for (name, bytes) in build {
-        files::write(&new.join(name), bytes)?;
+        files::write(&new.join(name), &unpacked(bytes)?)?;
     }
     files::replace_folder(&new, folder)
 }
@@ -101,5 +107,13 @@ pub fn is_ours(folder: &Path) -> bool {
 }
 
 fn holds(folder: &Path, build: Build) -> bool {
-    build.iter().all(|(name, bytes)| fs::read(folder.join(name)).is_ok_and(|found| found == *bytes))
+    build.iter().all(|(name, bytes)| {
+        fs::read(folder.join(name)).is_ok_and(|found| unpacked(bytes).is_ok_and(|wanted| found == wanted))
+    })
+}
+
+fn unpacked(gzipped: &[u8]) -> io::Result<Vec<u8>> {
+    let mut content = Vec::new();
+    GzDecoder::new(gzipped).read_to_end(&mut content)?;
+    Ok(content)
 }

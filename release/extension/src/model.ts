@@ -145,7 +145,7 @@ export type Patch = { state: Partial<State>; entries?: EntriesPatch };
 /** Each is for the chat that was on the screen, unless it names one. */
 export type Commands = {
   setDraft(text: string): void;
-  send(text: string, how: "queue" | "steer"): void;
+  send(text: string, how: "queue" | "steer"): Promise<void>;
   stop(): void;
   stopCommand(chatId: string, id: string): void;
   sendQueued(id: string): void;
@@ -158,7 +158,7 @@ export type Commands = {
   choose(optionId: string, value: string): void;
   remedy(remedy: Remedy): void;
   signIn(methodId: string): Promise<void>;
-  setAgent(agentId: string): void;
+  setAgent(agentId: string): Promise<void>;
   setMode(mode: Mode): Promise<void>;
   setFolder(typed: string | null): Promise<void>;
   newChat(): Promise<void>;
@@ -173,7 +173,8 @@ export type Commands = {
   retrySaving(): void;
   checkAgents(): Promise<void>;
   setUpAgent(action: "host/install-agent" | "host/authenticate-agent", agentId: string): Promise<void>;
-  capture(kind: Capture): Promise<void>;
+  /** `tab` is as it was at `askedAt`. */
+  capture(kind: Capture, tab: chrome.tabs.Tab | undefined, askedAt: number): Promise<void>;
   watchErrors(): Promise<void>;
   attachImage(label: string, image: ImageData): void;
   allowAttachment(id: string): void;

@@ -12,9 +12,20 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
   const inChat = (event: ChatEvent) => app.dispatch({ ...event, chatId });
   const place = async () => ({ windowId, site: await activeSite(windowId) });
   const tray = app.trayOf(windowId);
+  async function movingDraft(change: () => void): Promise<void> {
+    const captures = tray.capturesFor(chatId);
+    if (captures) await captures;
+    change();
+    tray.followDraft(chatId);
+  }
   return {
     setDraft: (text) => inChat({ type: "setDraft", text }),
-    send: (text, how) => inChat({ type: "send", text, how }),
+    async send(text, how) {
+      // A message that is sent meanwhile is meant to have them.
+      const captures = tray.capturesFor(chatId);
+      if (captures && !(await captures)) throw new Error("The message was not sent, since its attachment is missing.");
+      inChat({ type: "send", text, how });
+    },
     stop: () => inChat({ type: "stop" }),
     stopCommand: (itsChatId, id) => app.dispatch({ type: "stopCommand", chatId: itsChatId, id }),
     sendQueued: (id) => inChat({ type: "sendQueued", id }),
@@ -26,11 +37,15 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
     choose: (optionId, value) => inChat({ type: "choose", optionId, value }),
     remedy: (remedy) => inChat({ type: "remedy", remedy }),
     signIn: (methodId) => app.runs.signIn(chatId, methodId).then(() => app.checkAgents()),
-    setAgent: (agentId) => app.dispatch({ type: "setAgent", windowId, agentId }),
-    setMode: async (mode) => app.dispatch({ type: "setMode", ...(await place()), mode }),
+    setAgent: (agentId) => movingDraft(() => app.dispatch({ type: "setAgent", windowId, agentId })),
+    async setMode(mode) {
+      const where = await place();
+      await movingDraft(() => app.dispatch({ type: "setMode", ...where, mode }));
+    },
     async setFolder(typed) {
       const folder = typed === null ? null : await resolveFolder(typed);
-      app.dispatch({ type: "setFolder", ...(await place()), folder });
+      const where = await place();
+      await movingDraft(() => app.dispatch({ type: "setFolder", ...where, folder }));
     },
     newChat: async () => app.dispatch({ type: "newChat", ...(await place()) }),
     openChat: (id) => app.withRecord(id, (record) => app.dispatch({ type: "openChat", windowId, record })),
@@ -47,8 +62,8 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
     retrySaving: () => app.saving.retry(),
     checkAgents: () => app.checkAgents(),
     setUpAgent: (action, agentId) => app.agents.setUp(action, agentId).then(() => app.checkAgents()),
-    capture: async (kind) => tray.capture(kind, await activeTab(windowId)),
-    watchErrors: async () => tray.watchErrors(await activeTab(windowId)),
+    capture: (kind, tab, at) => tray.capture(kind, tab, { at, chatId }),
+    watchErrors: async () => tray.watchErrors(await activeTab(windowId), chatId),
     attachImage: (label, image) => tray.add({ kind: "image", label, image }, chatId),
     allowAttachment: (id) => inChat({ type: "allowAttachment", id }),
     removeAttachment: (id) => inChat({ type: "removeAttachment", id }),

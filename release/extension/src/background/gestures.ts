@@ -32,13 +32,15 @@ export function listenForGestures(starting: Promise<App>): void {
   });
   chrome.commands.onCommand.addListener(async (_name, tab) => {
     if (!tab) return;
+    const at = Date.now();
     openPanel(tab);
     const tray = await trayOf(tab);
-    if (!(await tray.takeUpWish(tab))) await tray.captureSelectionOrPage(tab);
+    if (!(await tray.takeUpWish(tab))) await tray.capture("selectionOrPage", tab, { at });
   });
   chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId }, tab) => {
     if (!tab) return;
+    const asked = { at: Date.now(), frameId: menuItemId === "selection" ? frameId : 0 };
     openPanel(tab);
-    await (await trayOf(tab)).capture(menuItemId as Capture, tab, menuItemId === "selection" ? frameId : 0);
+    await (await trayOf(tab)).capture(menuItemId as Capture, tab, asked);
   });
 }

@@ -1,9 +1,9 @@
 // Which chat each window has, and making, loading, renaming and deleting chats.
 import type { AgentDescriptor } from "../../client/protocol.js";
 import { hasAsk } from "../ask.ts";
-import type { Mode, Setup } from "../model.ts";
+import type { Attachment, Mode, Setup } from "../model.ts";
 import { endAgent, endSignIn, goOn, leaveSession, noteEndedCommands, wake } from "./agent.ts";
-import { attachedSite, forgetRemoved, imagesOf, UNDO_MS } from "./composing.ts";
+import { attachedSite, composingEvents, forgetRemoved, imagesOf, UNDO_MS } from "./composing.ts";
 import type { Step } from "./effects.ts";
 import { note } from "./entries.ts";
 import { setStatus } from "./outbox.ts";
@@ -209,6 +209,17 @@ export const windowEvents = {
   /** At the start, for a chat that was at work or that the history lacks. */
   chatRecovered(step: Step, { record }: { record: ChatRecord }): void {
     load(step, record);
+  },
+
+  /** For a capture whose chat has left memory meanwhile. */
+  attachToStoredChat(step: Step, { record, attachment }: { record: ChatRecord; attachment: Attachment }): void {
+    if (step.state.settings.history[record.id]?.deletedAt) throw new Error("That chat has been deleted.");
+    composingEvents.attach(step, load(step, record), { attachment });
+  },
+
+  /** For a capture whose chat was blank, and so was erased when it was left. */
+  attachToNewChat(step: Step, { setup, attachment }: { setup: Setup; attachment: Attachment }): void {
+    composingEvents.attach(step, keep(step, blankRecord(step.newId(), setup)), { attachment });
   },
 
   renameChat(step: Step, { record, title }: { record: ChatRecord; title: string }): void {

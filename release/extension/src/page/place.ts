@@ -4,7 +4,6 @@ import { secretAreas } from "./secrets/areas.ts";
 import { PageSecrets } from "./secrets/page.ts";
 
 export const placeReaders = {
-  place: (): Captured => captured(new PageSecrets(), "", ""),
   screen(): Captured {
     const secrets = new PageSecrets();
     return { ...captured(secrets, "", ""), secretAreas: secretAreas(secrets) };

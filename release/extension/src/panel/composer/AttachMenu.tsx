@@ -2,11 +2,19 @@
 import { Plus, ShieldCheck } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { Capture } from "../../model.ts";
 import { patternOf } from "../../sites.ts";
 import { IconButton } from "../controls.tsx";
+import { showChat } from "../view.ts";
 import { allowSite, attach, currentSite, KINDS } from "./attaching.ts";
 
 const closes = { popovertarget: "attach-menu", popovertargetaction: "hide" } as const;
+
+function choose(kind: Capture): void {
+  void attach(kind);
+  // The menu closes after this, and takes the focus to its button.
+  setTimeout(showChat);
+}
 
 export function AttachMenu(): VNode {
   const [siteToAllow, setSiteToAllow] = useState<string>();
@@ -21,13 +29,7 @@ export function AttachMenu(): VNode {
         {(["page", "selection", "element", "errors", "screenshot"] as const).map((kind, index) => {
           const { icon: Icon, name } = KINDS[kind];
           return (
-            <button
-              type="button"
-              class="row"
-              autofocus={index === 0}
-              onClick={() => setTimeout(() => attach(kind))}
-              {...closes}
-            >
+            <button type="button" class="row" autofocus={index === 0} onClick={() => choose(kind)} {...closes}>
               <Icon size={16} />
               {name}
             </button>

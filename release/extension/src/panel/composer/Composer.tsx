@@ -4,25 +4,19 @@ import type { VNode } from "preact";
 import { act, attachments, chat } from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { showChat } from "../view.ts";
-import { attachFile } from "./attaching.ts";
+import { takeDrop, takePaste } from "./attaching.ts";
 import { AttachMenu } from "./AttachMenu.tsx";
 import { Bars } from "./Bars.tsx";
 import { Chips } from "./Chips.tsx";
 import { useCompletion } from "./completion.tsx";
 import { draft, sendDraft, setDraft } from "./draft.ts";
 import { Options } from "./Options.tsx";
+import { TabOffer } from "./TabOffer.tsx";
 
 function send(how: "queue" | "steer"): void {
   if (draft.value.trim() === "" && attachments.value.length === 0) return;
   showChat();
   void sendDraft(how);
-}
-
-function takeFiles(event: Event, transfer: DataTransfer | null): void {
-  // Copied cells or slides come with a picture of themselves.
-  if (!transfer?.files.length || (event.type === "paste" && transfer.types.includes("text/plain"))) return;
-  event.preventDefault();
-  for (const file of transfer.files) attachFile(file);
 }
 
 function placeholder(isBusy: boolean): string {
@@ -47,9 +41,10 @@ export function Composer(): VNode {
   return (
     <footer>
       <Bars />
-      <div class="composer" onDrop={(event) => takeFiles(event, event.dataTransfer)}>
+      <div class="composer" onDrop={takeDrop}>
         {completion.list}
         <Chips attachments={attachments.value} onRemove={(id) => act("removeAttachment", id).then(showChat)} />
+        <TabOffer />
         <div class="tools">
           <AttachMenu />
           <textarea
@@ -63,7 +58,7 @@ export function Composer(): VNode {
             value={draft.value}
             onInput={(event) => setDraft(event.currentTarget.value)}
             onKeyDown={onKeyDown}
-            onPaste={(event) => takeFiles(event, event.clipboardData)}
+            onPaste={takePaste}
           />
           {isBusy && (
             <IconButton class="icon stop" icon={Square} label="Stop" onClick={() => act("stop").then(showChat)} />

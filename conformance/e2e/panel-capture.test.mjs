@@ -16,11 +16,12 @@ const LEASE = pdfOf([textAt(50, 700, "The rent is due in May.")], { title: "Leas
 
 /** Each path is a page of that name. While `held` is a list, a request for the PDF waits in it. */
 async function startPages(scratch) {
-  const pages = { held: undefined };
+  const pages = { held: undefined, pdfCount: 0 };
   const server = createServer(({ url }, response) => {
     const name = url.slice(1);
     const sendPdf = () =>
       response.writeHead(200, { "content-type": "application/pdf", "cache-control": "no-store" }).end(LEASE);
+    if (name === "lease.pdf") pages.pdfCount++;
     if (name === "lease.pdf") return pages.held ? pages.held.push(sendPdf) : sendPdf();
     const words = `Words of ${name}. `.repeat(name === "long" ? 10_000 : 1);
     response.writeHead(200, { "content-type": "text/html" }).end(`<!doctype html><title>${name}</title><p>${words}`);
@@ -193,7 +194,7 @@ test("Chromium", async (t) => {
   });
 });
 
-test("Firefox", async (t) => {
+test("Firefox", { timeout: 120_000 }, async (t) => {
   const scratch = new Scratch(t);
   const { requests, env } = await AGENTS.Codex(scratch);
   scratch.folder(".mozilla/firefox");
@@ -252,7 +253,11 @@ test("Firefox", async (t) => {
   });
 
   await t.test("a PDF is refused with the reason", async () => {
-    await go(pages.at("lease.pdf"));
+    // BiDi does not always answer for a tab with a PDF.
+    await panel.evaluate((url) => chrome.tabs.update({ url }), pages.at("lease.pdf"));
+    const isLoaded = async () => (await chrome.tabs.query({ active: true }))[0].status === "complete";
+    await until(() => pages.pdfCount > 0, "the request for the PDF");
+    await until(() => panel.evaluate(isLoaded), "the PDF");
     await pressShortcut();
     await panel.shows(/Firefox keeps every extension from reading PDFs/);
   });

@@ -9,6 +9,3 @@ declare const browser: { sidebarAction: { open(): Promise<void> } };
 
 declare module "*.css";
 declare module "pdfjs-dist/legacy/build/pdf.worker.mjs";
-declare module "turndown-plugin-gfm" {
-  export const gfm: import("turndown").Plugin;
-}

@@ -185,7 +185,7 @@ for (const version of VERSIONS) {
     });
 
     test("a goal's controls work while it runs, as a prompt or as a steering message", async (t) => {
-      const { client, scratch, prompt, steer, turn, requests } = await open(t, version);
+      const { client, scratch, prompt, steer, turn, requests, notices } = await open(t, version);
       scratch.write(join(scratch.root, "responses.jsonl.script"), "@slow 600 100");
       for (const [start, control, state] of [
         ["/goal AIM", () => prompt("/goal pause"), /is paused.*AIM/],
@@ -199,6 +199,7 @@ for (const version of VERSIONS) {
         await assert.rejects(prompt("/goal cancel"), /is no goal/);
         await control();
         assert.equal((await running).stopReason, "cancelled");
+        assert.doesNotMatch(JSON.stringify(notices()), /is paused/, "the command's own report is the only one");
         client.updates.length = 0;
         assert.match((await turn("/goal")).text, state);
         assert.equal(requests().length, before + 1);

@@ -141,7 +141,10 @@ describe("the user's choice of mode", { concurrency: 2 }, () => {
         const { sessionId: other } = await client.open();
         await writes(other);
         await client.agent.request("session/delete", { sessionId: other });
-        assert.deepEqual(readdirSync(scratch.path(".codex/dexly/choices")), [`${sessionId}.json`]);
+        assert.deepEqual(readdirSync(scratch.path(".codex/dexly/choices")).toSorted(), [
+          `${sessionId}.json`,
+          `${sessionId}.notes.jsonl`,
+        ]);
       });
     });
 

@@ -107,6 +107,12 @@ for (const version of VERSIONS) {
         await begun();
         await host.close();
       });
+      await check("Codex itself behind a host that is killed", async () => {
+        const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: codexBinary(version) });
+        await (await openThread(await host.connect(), scratch.workspace)).start(LONG);
+        await begun();
+        host.child.kill("SIGKILL");
+      });
     });
 
     test("a stop spares an earlier command, and the folders stay until the last command has ended", async (t) => {

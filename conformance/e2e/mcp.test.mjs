@@ -150,7 +150,7 @@ describe("dexly mcp", { concurrency: true }, () => {
         }
         const result = await mcp.reply({ threadId, prompt: "@slow 300 100" }, { onprogress: killCodex });
         assert.equal(result.isError, true);
-        assert.match(textOf(result), /ended unexpectedly.*Try again/);
+        assert.match(textOf(result), /ended unexpectedly.*The next message restarts it/);
         assert.equal(textOf(await mcp.reply({ threadId, prompt: "@reply 1" })), "word0 ");
         assert.ok(!canSearch());
         assert.partialDeepStrictEqual(modelRequests().at(-1), { model: "gpt-5.5", reasoning: { effort: "low" } });
@@ -158,7 +158,7 @@ describe("dexly mcp", { concurrency: true }, () => {
 
       await t.test("failures are tool errors that say what to do", async () => {
         for (const [result, words] of [
-          [await mcp.start({ prompt: "@fail 400" }), /scripted failure[^]*Try again/],
+          [await mcp.start({ prompt: "@fail 400" }), /scripted failure[^]*Send a message to go on/],
           [await mcp.start({ prompt: "@fail 401" }), /codex login/],
           [await mcp.reply({ prompt: "x", threadId: "nope" }), /start a new one/],
         ]) {

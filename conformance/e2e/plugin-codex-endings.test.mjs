@@ -83,7 +83,13 @@ test("Codex Mode's endings and questions", async (t) => {
 
   await t.test("a stopped review is not sent again, in its session or in a branch", async () => {
     await reachesModel(() => say("/review LOOK"));
+    await steer("/compact ", "Enter");
+    await sees("Queued for Codex");
     await stop();
+    await sees("Not sent to Codex: “/compact”.");
+    await sees("Stopped, since you stopped the turn. (Review LOOK)");
+    await idle();
+    assert.equal(await count(/^Completed$/), 0);
     rmSync(script);
     const branch = await mode.api("session.fork", { sessionId: mode.lastSessionId() });
     const content = [{ type: "text", text: "FORKED" }];
@@ -95,7 +101,7 @@ test("Codex Mode's endings and questions", async (t) => {
     await ask("NEXT");
     assert.equal(modelRequests().length, before + 1);
     assert.equal(timesSent("/review LOOK"), 0);
-    assert.equal(await count("Not sent to Codex"), 0);
+    assert.equal(await count("Not sent to Codex"), 1);
   });
 
   await t.test("of several messages in one step a command goes alone, and a stopped one is not sent", async () => {

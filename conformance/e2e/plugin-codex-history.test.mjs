@@ -202,7 +202,7 @@ test("Codex Mode's commands, approvals and cards", async (t) => {
     await say("@escalate touch never");
     await button("Allow once").waitFor();
     for (const { pid } of scratch.running(/codex app-server/)) process.kill(pid, "SIGKILL");
-    await sees(/Codex ended unexpectedly \(.*SIGKILL.*\)\. Try again, which restarts it\.$/);
+    await sees(/Codex ended unexpectedly \(.*SIGKILL.*\)\. The next message restarts it\.$/);
     await button("Allow once").waitFor({ state: "detached" });
     await look("died");
     assert.deepEqual([await ask("BACK"), made("never")], [["BACK"], false]);

@@ -4,11 +4,12 @@ import { callIdOf, STILL_RUNNING } from "./cards.mjs";
 
 /** @import { Events } from "./harness.js" */
 /** @import { Call } from "./feed.mjs" */
-/** @typedef {{ id: string, name: string, input: any, isInherited: boolean, isOld: boolean }} OpenCard */
+/** @typedef {{ id: string, name: string, input: any, isInherited: boolean, isOld: boolean, hasFailed: boolean }} OpenCard */
 
 export const END = "-end";
 /** As version 2.1.0 said it, which stored no ending. */
 const OLD_STILL_RUNNING = "Still running. Another card shows how it ends.";
+const HARNESS_ENDED = "Stopped, since the harness ended before this had a result.";
 /** The harness has closed the card by itself. */
 const CUT_OFF = ["ABORTED", "ABORTED_BEFORE_DISPATCH", "TOOL_OUTCOME_UNKNOWN"];
 
@@ -34,7 +35,15 @@ export function openCardsOf(events, seedLength = 0) {
     const text = data.message.content[0]?.content?.[0]?.text?.replace(/^Error: /, "");
     const isOld = text === OLD_STILL_RUNNING;
     if (isOld || text === STILL_RUNNING || CUT_OFF.includes(data.error?.code)) {
-      open.set(id, { id, name: call.name, input: JSON.parse(call.arguments), isInherited: index < seedLength, isOld });
+      const hasFailed = CUT_OFF.includes(data.error?.code);
+      open.set(id, {
+        id,
+        name: call.name,
+        input: JSON.parse(call.arguments),
+        isInherited: index < seedLength,
+        isOld,
+        hasFailed,
+      });
     }
   }
   return [...open.values()];
@@ -45,7 +54,7 @@ export function openCardsOf(events, seedLength = 0) {
  * @param {OpenCard} card
  * @returns {Call}
  */
-export function unseenEndOf({ id, name, input, isInherited, isOld }) {
+export function unseenEndOf({ id, name, input, isInherited, isOld, hasFailed }) {
   const title = input.description ?? input.title;
   // A command's card can only say that it has succeeded or failed.
   /** @type {(words: string) => Call} */
@@ -57,12 +66,14 @@ export function unseenEndOf({ id, name, input, isInherited, isOld }) {
   });
   if (isInherited) return remark("This belongs to the session that you branched from, and ends there.");
   if (isOld) return remark("This no longer runs. How it ended was not recorded.");
+  // A second failed card would read as a second run.
+  if (hasFailed) return remark(HARNESS_ENDED);
   return {
     toolCallId: id,
     title,
     rawInput: name === "bash" ? { command: input.command, cwd: input.workdir } : undefined,
     status: "failed",
-    content: [textContent("Stopped, since the harness ended before this had a result.")],
+    content: [textContent(HARNESS_ENDED)],
     _meta: { dexly: { stopped: "quit" } },
   };
 }

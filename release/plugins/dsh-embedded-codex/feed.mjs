@@ -5,7 +5,7 @@ import { END, textContent, unseenEndOf } from "./endings.mjs";
 import { FOLDER, Journal } from "./journal.mjs";
 
 /** @import { PermissionFacts, ToolCallMeta, UsageFacts } from "../../extension/client/extensions.js" */
-/** @typedef {{ toolCallId: string, title: string, kind?: string, status?: string, content?: any[], rawInput?: any, rawOutput?: any, _meta?: ToolCallMeta, isMentioned?: boolean }} Call */
+/** @typedef {{ toolCallId: string, title: string, kind?: string, status?: string, content?: any[], rawInput?: any, rawOutput?: any, _meta?: ToolCallMeta, isMentioned?: boolean, isHeldBack?: boolean }} Call */
 /** @typedef {{ type: "text" | "reasoning", text: string } | { type: "note", text: string } | { type: "call", call: Call } | { type: "steered" } | { type: "end", error?: Error }} Event */
 /** @typedef {{ callId: string, summary: string, withdrawn: AbortSignal, answer(isAllowed: boolean | undefined): void }} Question */
 /** @typedef {(question: Question) => Promise<boolean | undefined>} Ask */
@@ -168,8 +168,11 @@ export class Feed {
     return tokens;
   }
 
-  /** @param {any} update */
-  hear(update) {
+  /**
+   * @param {any} update
+   * @param {boolean} [isReview]
+   */
+  hear(update, isReview) {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
         return this.push({ type: "text", text: update.content.text });
@@ -182,6 +185,11 @@ export class Feed {
       }
       case "tool_call":
         this.#calls.set(update.toolCallId, update);
+        // The harness shows one card at a time, so a review's own would hide those of its commands.
+        if (isReview && update.kind === "think") {
+          update.isHeldBack = true;
+          return;
+        }
         return this.push({ type: "call", call: update });
       case "tool_call_update":
         return this.#change(update);
@@ -222,6 +230,7 @@ export class Feed {
     this.#wake();
     if (!isOver(call)) return;
     this.changes++;
+    if (call.isHeldBack) this.push({ type: "call", call });
     if (this.#leftRunning.delete(call.toolCallId)) {
       this.#unshownEnds.append(call);
       this.#showEnd(call);

@@ -29,7 +29,8 @@ export function apply(context) {
       handler({ agent, rawInput }) {
         const content = [{ type: /** @type {const} */ ("text"), text: `/${command.name} ${rawInput.trim()}`.trim() }];
         agent.followup({ id: crypto.randomUUID(), role: "user", content, source: { kind: "user" } });
-        return { kind: "success" };
+        // With no text its row would say "Completed".
+        return { kind: "success", text: "Queued for Codex" };
       },
     });
   }

@@ -9,7 +9,7 @@ import { FORMAT } from "./ledger.mjs";
 import { earlierChatOf, notSentNote, parcelOf } from "./prompt.mjs";
 import { approvesPlan, fillForm } from "./questions.mjs";
 import { settle } from "./recovery.mjs";
-import { firstPromptOf, isReview, kindOf } from "./slash.mjs";
+import { firstPromptOf, isCommand, isReview, kindOf } from "./slash.mjs";
 import { Turn } from "./turn.mjs";
 import { eventsOf } from "./versions.mjs";
 
@@ -131,7 +131,20 @@ export class Thread {
       if (signal.reason?.kind === "disposed") this.dispose();
       else this.turn?.cancel();
       this.feed.clear();
+      sleep(0)
+        .then(() => this.#dropQueuedCommands())
+        .catch(console.warn);
     });
+  }
+
+  /** The harness keeps its queue after a Stop, and would run these before the user's next prompt. */
+  #dropQueuedCommands() {
+    const { inbox } = this.#agent;
+    if (this.#isDisposed) return;
+    const queued = [...inbox.nextStep, ...inbox.nextTurn];
+    const commands = queued.filter((message) => message.source.kind === "user" && isCommand(message));
+    for (const { id } of commands) inbox.remove(id);
+    if (commands.length > 0) this.feed.push({ type: "note", text: notSentNote(commands) });
   }
 
   /**
@@ -264,7 +277,7 @@ export class Thread {
     connection.listeners.set(threadId, {
       notify: (params) => {
         this.turn?.hear(params);
-        this.feed.hear(params.update);
+        this.feed.hear(params.update, this.turn?.isReview);
       },
       approve: (request, withdrawn) =>
         request.toolCall.kind === "switch_mode"

@@ -27,7 +27,7 @@ export class Turn {
   #ledger;
   #target;
   /** Codex refuses to fork at the id of a review's turn, so none is kept. */
-  #isReview;
+  isReview;
 
   /**
    * @param {Setting} setting
@@ -37,7 +37,7 @@ export class Turn {
     this.#connection = connection;
     this.#ledger = ledger;
     this.#target = target;
-    this.#isReview = isReview;
+    this.isReview = isReview;
     this.#id = target.reference.turnId;
     this.mode = mode;
     this.isPlanning = isPlanning;
@@ -113,14 +113,14 @@ export class Turn {
     if (!attempt) return;
     this.#waiting.delete(messageId);
     if (!delivered) return this.#ledger.giveBack(attempt);
-    if (!this.#isReview) this.#id = turnId ?? this.#id;
+    if (!this.isReview) this.#id = turnId ?? this.#id;
     this.#lastReceived = attempt;
     this.#ledger.confirm(attempt, this.#id);
   }
 
   /** @param {string | undefined} turnId */
   #moveTo(turnId) {
-    if (this.#isReview || !turnId || turnId === this.#id || !this.#lastReceived) return;
+    if (this.isReview || !turnId || turnId === this.#id || !this.#lastReceived) return;
     this.#id = turnId;
     this.#ledger.confirm(this.#lastReceived, turnId);
   }

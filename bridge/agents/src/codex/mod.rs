@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::Result;
 use dexly_base::machine::{Machine, Progress, files, node, places};
+use dexly_base::process::Launch;
 use dexly_schema::{AgentFacts, compatibility::codex as pin};
 use semver::Version;
 
@@ -26,6 +27,10 @@ pub struct Codex;
 impl Pinned for Codex {
     fn facts(&self) -> &'static AgentFacts {
         &pin::FACTS
+    }
+
+    fn server(&self, machine: &Machine, program: &Program) -> Launch {
+        Launch { is_killed_with_us: true, ..program.launch(machine).args(self.facts().arguments) }
     }
 
     fn candidates(&self, machine: &Machine) -> Vec<PathBuf> {

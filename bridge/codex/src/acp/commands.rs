@@ -74,12 +74,12 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
         Report::Skills => reports::skills(&skills(control, session).await?),
         Report::Goal | Report::PauseGoal => {
             if let Report::PauseGoal = report {
-                stop_goal(control).await;
+                stop_goal(session, control).await;
             }
             reports::goal(server.call(ThreadGoalGetParams { thread_id }).await?.goal.as_ref())
         }
         Report::ClearGoal => {
-            stop_goal(control).await;
+            stop_goal(session, control).await;
             server.call(ThreadGoalClearParams { thread_id }).await?;
             reports::goal(None)
         }
@@ -87,8 +87,9 @@ pub async fn report(report: Report, session: &Session, control: &Control) -> Res
 }
 
 /// Pauses the goal. Its running turn stops too, since one turn may go on for hours.
-async fn stop_goal(control: &Control) {
+async fn stop_goal(session: &Session, control: &Control) {
     if control.has_active_goal() {
+        lock(&session.watcher.updates).expects_goal_pause = true;
         control.stop(StopCause::Cancelled).await;
     }
 }

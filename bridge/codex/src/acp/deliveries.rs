@@ -1,8 +1,8 @@
 //! Ends each of the client's messages as delivered or as not delivered, once, and tells the client which.
 
 use std::{
+    collections::HashMap,
     mem,
-    pin::pin,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
@@ -16,8 +16,8 @@ use dexly_schema::{
 use serde_json::{Map, Value};
 use tokio::sync::SetOnce;
 
-use super::{agent::Agent, session::Session, watcher::Watcher};
-use crate::app_server::{Notice, stored_messages};
+use super::{agent::Agent, client::invalid, session::Session, watcher::Watcher};
+use crate::app_server::{Note, Notice, stored_messages};
 
 /// Starts the id of a message that the client has given none.
 const OWN_ID: &str = "dexly-";
@@ -26,13 +26,47 @@ const QUOTE_LIMIT: usize = 2000;
 
 pub struct Message {
     pub id: String,
-    quote: String,
+    pub quote: String,
     is_delivered: SetOnce<bool>,
 }
 
 /// The messages that the running prompt has given to Codex. Empty while no prompt runs.
 #[derive(Default)]
 pub struct SentMessages(Vec<Arc<Message>>);
+
+/// The client's ids that no further message may have. One that was not delivered is free again.
+#[derive(Default)]
+pub struct UsedIds(HashMap<String, IdUse>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum IdUse {
+    OnItsWay,
+    Delivered,
+}
+
+impl UsedIds {
+    /// Fails for a repeat, which then has ended as its first has, with no second `delivery`.
+    pub fn claim(&mut self, message: &Message) -> Result<()> {
+        let Some(id) = message.clients_id() else { return Ok(()) };
+        let Some(earlier) = self.0.get(id).copied() else {
+            self.0.insert(id.to_owned(), IdUse::OnItsWay);
+            return Ok(());
+        };
+        let _ = message.is_delivered.set(earlier == IdUse::Delivered);
+        Err(invalid(match earlier {
+            IdUse::Delivered => "The message with this messageId was delivered already, so it is not sent again.",
+            IdUse::OnItsWay => "The message with this messageId is on its way already. Wait for its delivery.",
+        }))
+    }
+
+    fn settle(&mut self, id: &str, is_delivered: bool) {
+        if is_delivered {
+            self.0.insert(id.to_owned(), IdUse::Delivered);
+        } else {
+            self.0.remove(id);
+        }
+    }
+}
 
 impl Message {
     pub fn of_request(blocks: &[ContentBlock], meta: &Option<Map<String, Value>>) -> Arc<Self> {
@@ -65,8 +99,8 @@ impl Message {
         self.is_delivered.wait().await;
     }
 
-    fn has_clients_id(&self) -> bool {
-        !self.id.starts_with(OWN_ID)
+    pub fn clients_id(&self) -> Option<&str> {
+        (!self.id.starts_with(OWN_ID)).then_some(&self.id)
     }
 }
 
@@ -105,7 +139,7 @@ impl Watcher {
 
     /// For a message that the client shows as sent.
     pub async fn give_back(&self, message: &Message) {
-        if self.settle(message, false, None).await && !message.has_clients_id() {
+        if self.settle(message, false, None).await && message.clients_id().is_none() {
             self.tell(Notice::warning("This message was not sent", Some(message.quote.clone()))).await;
         }
     }
@@ -113,7 +147,8 @@ impl Watcher {
     /// False if it has ended already.
     async fn settle(&self, message: &Message, delivered: bool, turn_id: Option<&str>) -> bool {
         let is_news = message.is_delivered.set(delivered).is_ok();
-        if is_news && message.has_clients_id() {
+        if is_news && let Some(id) = message.clients_id() {
+            lock(&self.used_ids).settle(id, delivered);
             let delivery = Delivery { message_id: message.id.clone(), delivered, turn_id: turn_id.map(str::to_owned) };
             let meta = SessionFacts { delivery: Some(delivery) }.to_meta();
             self.send(turn_id, [SessionUpdate::SessionInfoUpdate(SessionInfoUpdate { meta, ..Default::default() })])
@@ -131,7 +166,7 @@ impl Agent {
         let waiting: Vec<_> = sent.iter().filter(|message| !message.is_delivered.initialized()).collect();
         if !waiting.is_empty() {
             // Codex may have stored one, and been stopped before it said so.
-            let stored = stored_in(session).await.unwrap_or_default();
+            let stored = stored_messages(&session.log).await.unwrap_or_default();
             for message in waiting {
                 if let Some(delivery) = stored.iter().find(|delivery| delivery.message_id == message.id) {
                     session.watcher.confirm(message, delivery.turn_id.as_deref()).await;
@@ -143,44 +178,29 @@ impl Agent {
         }
     }
 
-    /// Runs a command's `work`, and notes the command as soon as Codex has accepted it.
-    pub async fn noting_command<T>(&self, session: &Session, message: &Message, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
-        let early_outcome = tokio::select! {
-            biased;
-            () = message.ended() => None,
-            outcome = &mut work => Some(outcome),
-        };
-        if message.is_delivered() {
-            self.note_command(session, message).await;
-        }
-        match early_outcome {
-            Some(outcome) => outcome,
-            None => work.await,
-        }
-    }
-
-    /// For `list_deliveries`, since Codex keeps no id of a command.
-    pub async fn note_command(&self, session: &Session, message: &Message) {
-        let Some(store) = self.options.choice_store.as_ref().filter(|_| message.has_clients_id()) else { return };
-        if let Err(error) = store.add_command(&session.id, &message.id) {
-            let title = "That the command has run cannot be stored. After a restart it may show as not sent";
-            session.watcher.tell(Notice::warning(title, Some(format!("{error:#}")))).await;
-        }
-    }
-
     pub async fn list_deliveries(&self, request: ListDeliveriesRequest) -> Result<ListDeliveriesResponse> {
         let session = self.session(&request.session_id)?;
-        let mut deliveries = if session.is_stored.load(Relaxed) { stored_in(&session).await? } else { Vec::new() };
-        deliveries.retain(|delivery| !delivery.message_id.starts_with(OWN_ID));
-        if let Some(store) = &self.options.choice_store {
-            let commands = store.commands(&session.id).context("The session's commands cannot be read")?;
-            deliveries.extend(commands.into_iter().map(|message_id| Delivery::new(true, message_id)));
-        }
-        Ok(ListDeliveriesResponse { deliveries })
+        Ok(ListDeliveriesResponse { deliveries: session.deliveries().await? })
     }
 }
 
-async fn stored_in(session: &Session) -> Result<Vec<Delivery>> {
-    stored_messages(session.file.clone().context("Codex does not name the thread's file")?).await
+impl Session {
+    /// For a session with a past, so that none of its messages is sent again.
+    pub async fn recall_deliveries(&self) {
+        for delivery in self.watcher.or_warn(self.deliveries().await).await {
+            lock(&self.watcher.used_ids).settle(&delivery.message_id, true);
+        }
+    }
+
+    async fn deliveries(&self) -> Result<Vec<Delivery>> {
+        let mut deliveries = if self.is_stored.load(Relaxed) { stored_messages(&self.log).await? } else { Vec::new() };
+        deliveries.retain(|delivery| !delivery.message_id.starts_with(OWN_ID));
+        // Codex keeps no id of a command.
+        for note in self.watcher.notes().context("The session's commands cannot be read")? {
+            if let Note::Command { message_id: Some(id), .. } = note {
+                deliveries.push(Delivery::new(true, id));
+            }
+        }
+        Ok(deliveries)
+    }
 }

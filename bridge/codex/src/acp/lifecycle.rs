@@ -22,7 +22,7 @@ use super::{
     },
     watcher::Watcher,
 };
-use crate::app_server::{Configured, InUse, Origin, is_missing};
+use crate::app_server::{Configured, ForkEnd, InUse, Origin, ThreadLog, is_missing};
 
 pub const NOT_FOUND: i64 = -32002;
 
@@ -45,7 +45,7 @@ impl Agent {
         let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
         let origin = Origin::Stored { id: request.session_id.into(), wants_history: true };
         let (session, history) = self.open(setup, origin).await?;
-        session.watcher.replay(&session.id, history).await;
+        session.replay(history).await;
         let response = LoadSessionResponse {
             modes: Some(modes_of(&session)),
             config_options: Some(self.options_of(&session)),
@@ -69,7 +69,8 @@ impl Agent {
     pub async fn fork(&self, request: ForkSessionRequest) -> Opening<ForkSessionResponse> {
         let setup = Setup::new(request.cwd, &request.mcp_servers, request.additional_directories)?;
         let last_turn_id = PromptFacts::read(&request.meta).and_then(|facts| facts.turn_id);
-        let (session, _) = self.open(setup, Origin::Fork { id: request.session_id.into(), last_turn_id }).await?;
+        let end = last_turn_id.map_or(ForkEnd::Whole, ForkEnd::AfterTurn);
+        let (session, _) = self.open(setup, Origin::Fork { id: request.session_id.into(), end }).await?;
         let response = ForkSessionResponse {
             modes: Some(modes_of(&session)),
             config_options: Some(self.options_of(&session)),
@@ -119,9 +120,13 @@ impl Agent {
         }
         let choices =
             Choices::first(self.first_mode(&thread.grant.configured), &opened, self.options.host_tools.is_some());
+        if let Some(store) = &self.options.choice_store {
+            let _ = watcher.note_file.set(store.note_file(&opened.stored.id));
+        }
+        let log = ThreadLog::with_ancestors(&thread.control.server, opened.stored.path.map(Into::into)).await;
         let session = Arc::new(Session {
             id: opened.stored.id,
-            file: opened.stored.path.map(Into::into),
+            log,
             setup,
             choices: choices.into(),
             saved_choice: Default::default(),
@@ -137,13 +142,17 @@ impl Agent {
         match origin {
             Origin::New => {}
             Origin::Stored { .. } => self.take_up_choice(&session, last_choice).await,
-            Origin::Fork { .. } => {
+            Origin::Fork { id, end } => {
+                self.inherit_notes(&session, &id, end == ForkEnd::Whole).await;
                 if let Some(choice) = &last_choice {
                     self.write_choice(&session, choice).await;
                 }
                 self.save_model(&session).await;
                 self.take_up_choice(&session, last_choice).await;
             }
+        }
+        if session.is_stored.load(Relaxed) {
+            session.recall_deliveries().await;
         }
         lock(&self.sessions).insert(session.id.clone(), Arc::clone(&session));
         Ok((session, opened.stored.turns))

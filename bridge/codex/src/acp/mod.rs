@@ -9,6 +9,7 @@ mod deliveries;
 mod keeping_model;
 mod lifecycle;
 mod narrowing;
+mod noting;
 mod prompt;
 mod quitting;
 mod serve;

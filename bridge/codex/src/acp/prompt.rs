@@ -109,6 +109,7 @@ impl Agent {
         message: &Message,
         blocks: Vec<ContentBlock>,
     ) -> Result<(Action, Vec<Notice>)> {
+        lock(&session.watcher.used_ids).claim(message)?;
         let read = input::prompt(blocks).and_then(|input::Prompt { items, mut left_out }| {
             let action = slash::read(UserMessage { input: items, id: Some(message.id.clone()) }, &mut left_out)?;
             Ok((action, left_out))
@@ -121,8 +122,9 @@ impl Agent {
 
     /// Runs a command that starts no turn.
     pub(super) async fn report(&self, session: &Session, message: &Message, report: Report) -> Result<()> {
+        let note = session.command_note(message, None).await;
         let text = commands::report(report, session, &session.control()).await?;
-        self.note_command(session, message).await;
+        session.watcher.note(note.as_slice()).await;
         session.watcher.confirm(message, None).await;
         session.watcher.show(|updates| updates.say(text)).await;
         Ok(())
@@ -190,7 +192,7 @@ impl Agent {
         let mut running = RunningPrompt { agent: self, session, thread, cancel };
         let is_command = !matches!(work, Work::Prompt(_));
         let run = self.codex.run_until_accepted(&mut running, codex, work);
-        let (ending, codex) = if is_command { self.noting_command(session, &message, run).await? } else { run.await? };
+        let (ending, codex) = if is_command { session.noting_command(&message, run).await? } else { run.await? };
         if ending.stop != Stop::Finished || !self.wants_plan_carried_out(session, cancel).await {
             return Ok(ending);
         }

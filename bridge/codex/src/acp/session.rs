@@ -1,7 +1,7 @@
 //! One session, and opening its Codex thread.
 
 use std::{
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
@@ -20,7 +20,7 @@ use super::{
     watcher::Watcher,
 };
 use crate::app_server::{
-    Choice, Configured, Control, Opened, Origin, Overrides, Server, Settings, Thread,
+    Choice, Configured, Control, Opened, Origin, Overrides, Server, Settings, Thread, ThreadLog,
     access::{is_within, workspace_write},
 };
 
@@ -41,8 +41,7 @@ pub struct Session {
     pub thread: tokio::sync::Mutex<Thread>,
     /// A copy of the thread's control, for stopping or steering while a prompt holds the thread.
     pub control: Mutex<Control>,
-    /// Codex's file of the thread.
-    pub file: Option<PathBuf>,
+    pub log: ThreadLog,
     /// Codex stores a new thread only with its first prompt.
     pub is_stored: AtomicBool,
 }

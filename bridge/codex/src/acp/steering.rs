@@ -48,6 +48,7 @@ impl Agent {
             time::sleep(POLL).await;
         }
         let control = session.control();
+        ensure!(!control.is_reviewing(), "A review takes no messages while it runs.");
         // With no wait between these two, the prompt that settles the message is the one whose turn it is for.
         let Some(turn_id) = control.running_turn_id() else { bail!("No turn is running.") };
         ensure!(lock(&session.watcher.sent).add_steering(message), "No turn is running.");

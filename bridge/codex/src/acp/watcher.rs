@@ -13,20 +13,22 @@ use std::{
 use dexly_base::process::{lock, random_token};
 use dexly_schema::{
     acp::{RequestPermissionResponse, SessionNotification, SessionUpdate},
-    codex::{ThreadItem, Turn},
+    codex::ThreadItem,
 };
 use tokio::sync::{Notify, SetOnce};
 
 use super::{
     client::Client,
-    deliveries::{Message, SentMessages},
+    deliveries::{Message, SentMessages, UsedIds},
+    noting::note_of,
     translate::{
         elicitation,
+        history::Replayed,
         permission::{self, Offer},
-        updates::{self, Updates, turn_meta},
+        updates::{Updates, turn_meta},
     },
 };
-use crate::app_server::{Approval, Decision, Event, Form, Notice, Observer, Reply, Source, Withdrawal};
+use crate::app_server::{Approval, Decision, Event, Form, NoteFile, Notice, Observer, Reply, Source, Withdrawal};
 
 pub struct Watcher {
     client: Arc<Client>,
@@ -36,6 +38,9 @@ pub struct Watcher {
     early_updates: Mutex<Vec<SessionUpdate>>,
     pub updates: Mutex<Updates>,
     pub sent: Mutex<SentMessages>,
+    pub used_ids: Mutex<UsedIds>,
+    /// Set once the thread is open, in a profile that has a store.
+    pub note_file: SetOnce<NoteFile>,
     /// The user has allowed something for the session, which Codex remembers for as long as the thread is loaded.
     pub has_session_approval: AtomicBool,
     skills_changed: Notify,
@@ -51,6 +56,8 @@ impl Watcher {
             early_updates: Mutex::default(),
             updates,
             sent: Mutex::default(),
+            used_ids: Mutex::default(),
+            note_file: SetOnce::new(),
             has_session_approval: AtomicBool::new(false),
             skills_changed: Notify::new(),
             closed: SetOnce::new(),
@@ -102,11 +109,10 @@ impl Watcher {
         self.show(|updates| updates.set_title(title)).await;
     }
 
-    pub async fn replay(&self, id: &str, history: Vec<Turn>) {
-        for turn in history {
-            let cwd = lock(&self.updates).cwd().to_owned();
-            for update in updates::history(turn.items, &cwd) {
-                self.client.notify(notification(id, Some(&turn.id), update)).await;
+    pub async fn replay(&self, id: &str, history: Vec<Replayed>) {
+        for Replayed { turn_id, updates } in history {
+            for update in updates {
+                self.client.notify(notification(id, turn_id.as_deref(), update)).await;
             }
         }
     }
@@ -159,6 +165,7 @@ impl Observer for Watcher {
             Event::CommandAccepted => lock(&self.sent).prompt(),
             _ => None,
         };
+        self.note(note_of(&event).as_slice()).await;
         let updates = lock(&self.updates).translate(source, event, Instant::now());
         self.send(source.turn_id, updates).await;
         if let Some(message) = delivered {

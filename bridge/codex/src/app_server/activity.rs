@@ -3,7 +3,7 @@
 //! Codex's answers and its notifications reach us on different tasks, so they may be noted in either order.
 
 use dexly_schema::{
-    codex::{ThreadSettings, Turn},
+    codex::{ThreadSettings, Turn, TurnStatus},
     extensions::StopCause,
 };
 
@@ -17,6 +17,8 @@ pub struct Activity {
     work: WorkState,
     goal: Goal,
     access: AccessCheck,
+    /// Why a review could not start. Codex 0.147.0 reports that again as the failure of the next turn.
+    stale_error: Option<String>,
 }
 
 /// An `id` is the one that stops or steers the turn. A review ends under another.
@@ -48,6 +50,19 @@ struct WorkState {
     ended_turn: Option<Turn>,
     /// Ends the work, whatever Codex says of it.
     failure: Option<String>,
+    review: ReviewState,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ReviewState {
+    /// The work is no review.
+    #[default]
+    None,
+    /// Codex answers the request before it knows whether the review can start.
+    Requested,
+    Running,
+    /// It ends like one that has succeeded.
+    Failed,
 }
 
 /// What has become of the work since the last look.
@@ -94,6 +109,30 @@ impl Activity {
         }
     }
 
+    pub fn request_review(&mut self) {
+        self.work.review = ReviewState::Requested;
+    }
+
+    pub fn review_started(&mut self) {
+        if self.work.review == ReviewState::Requested {
+            self.work.review = ReviewState::Running;
+        }
+    }
+
+    /// For an error that Codex does not retry. It reports nothing more of a review that cannot start.
+    pub fn error_reported(&mut self, message: &str) {
+        self.stale_error = None;
+        match self.work.review {
+            ReviewState::Requested => {
+                self.work.failure = Some(format!("The review cannot start: {message}"));
+                self.stale_error = Some(message.to_owned());
+                self.request_failed();
+            }
+            ReviewState::Running => self.work.review = ReviewState::Failed,
+            ReviewState::None | ReviewState::Failed => {}
+        }
+    }
+
     /// Codex has answered the request. The turn may have been reported already, or even have ended.
     pub fn request_accepted(&mut self, id: String) {
         if self.turn == TurnState::Requested {
@@ -111,6 +150,7 @@ impl Activity {
 
     /// A turn that Codex starts by itself is stopped if no client could see it.
     pub fn turn_started(&mut self, id: String) -> Verdict {
+        self.review_started();
         match self.turn {
             TurnState::Requested | TurnState::Running { .. } => {
                 self.turn = TurnState::Running { id };
@@ -129,7 +169,14 @@ impl Activity {
     }
 
     /// `turn` is `None` if the report could not be read.
-    pub fn turn_ended(&mut self, turn: Option<Turn>) {
+    pub fn turn_ended(&mut self, mut turn: Option<Turn>) {
+        if let Some(stale_error) = self.stale_error.take()
+            && let Some(turn) = &mut turn
+            && turn.error.take_if(|error| error.message == stale_error).is_some()
+            && turn.status == TurnStatus::Failed
+        {
+            turn.status = TurnStatus::Completed;
+        }
         if turn.is_none() {
             self.work.failure = Some(UNREADABLE_END.into());
         }
@@ -234,6 +281,14 @@ impl Activity {
     /// Whether a turn has begun, and perhaps ended, since `take_outcome`.
     pub fn has_next_turn(&self) -> bool {
         !self.is_idle() || self.work.ended_turn.is_some()
+    }
+
+    pub fn review(&self) -> ReviewState {
+        self.work.review
+    }
+
+    pub fn is_reviewing(&self) -> bool {
+        self.work.review != ReviewState::None && !self.is_idle()
     }
 
     pub fn has_failed(&self) -> bool {

@@ -8,7 +8,7 @@ use dexly_schema::{
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::overwrites::Overwritten;
+use super::{links::Link, overwrites::Overwritten};
 
 /// How much of an overwritten file a summary shows, in bytes.
 const LOST_TEXT_LIMIT: usize = 2000;
@@ -139,6 +139,10 @@ impl Approval {
     /// Codex's request for a change of files does not name them.
     pub(super) fn add_file(&mut self, path: &str) {
         self.parts.push(SummaryPart { kind: Kind::File, text: path.to_owned(), value: Some(path.to_owned()) });
+    }
+
+    pub(super) fn add_link(&mut self, Link { path, target }: &Link) {
+        self.parts.push(fact(Kind::File, &format!("Through a symbolic link, {path} is really"), target.clone()));
     }
 
     pub(super) fn add_overwritten(&mut self, Overwritten { path, size, text }: &Overwritten) {

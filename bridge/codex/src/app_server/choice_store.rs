@@ -13,7 +13,7 @@ use dexly_base::machine::{Machine, files};
 use serde::{Deserialize, Serialize};
 use tokio::task;
 
-use super::{access::Access, overrides::Overrides, server::Server, thread_file::StoredThread};
+use super::{access::Access, notes::NoteFile, overrides::Overrides, server::Server, thread_file::StoredThread};
 
 const FORMAT: u32 = 1;
 /// The one mode of `dexly acp` that does not outlast the session in which it was chosen.
@@ -87,27 +87,12 @@ impl ChoiceStore {
     }
 
     pub fn remove(&self, thread_id: &str) -> Result<()> {
-        files::remove(&self.commands_file(thread_id))?;
+        files::remove(&self.note_file(thread_id).0)?;
         files::remove(&self.file(thread_id))
     }
 
-    /// Notes that the message with this id has run as a command. Codex keeps the ids of other messages itself.
-    pub fn add_command(&self, thread_id: &str, message_id: &str) -> Result<()> {
-        let mut ids = self.commands(thread_id)?;
-        ids.push(message_id.to_owned());
-        files::write(&self.commands_file(thread_id), &serde_json::to_vec(&ids)?)
-    }
-
-    pub fn commands(&self, thread_id: &str) -> Result<Vec<String>> {
-        match fs::read(self.commands_file(thread_id)) {
-            Ok(bytes) => Ok(serde_json::from_slice(&bytes)?),
-            Err(error) if is_absent(&error) => Ok(Vec::new()),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    fn commands_file(&self, thread_id: &str) -> PathBuf {
-        self.file(thread_id).with_extension("commands.json")
+    pub fn note_file(&self, thread_id: &str) -> NoteFile {
+        NoteFile(self.file(thread_id).with_extension("notes.jsonl"))
     }
 
     fn file(&self, thread_id: &str) -> PathBuf {
@@ -125,7 +110,7 @@ fn parse(bytes: &[u8]) -> Option<Choice> {
     (file.format == FORMAT).then_some(file.choice)
 }
 
-fn is_absent(error: &io::Error) -> bool {
+pub(super) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 

@@ -1,6 +1,9 @@
 //! The ways to stop or steer a thread. They wait on its activity, which its owner keeps current.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use anyhow::Result;
 use dexly_base::process::lock;
@@ -18,6 +21,7 @@ use super::{
     errors::Ended,
     host_tools::HostTools,
     items::{Items, Scope},
+    review_folders::ReviewFolders,
     router::Incoming,
     server::Server,
     turn::UserMessage,
@@ -37,6 +41,8 @@ pub struct Control {
     activity: watch::Sender<Activity>,
     /// Only the owner changes them.
     pub(super) items: watch::Sender<Items>,
+    /// The owner removes them as the review ends.
+    pub(super) review_folders: Arc<Mutex<Option<ReviewFolders>>>,
 }
 
 impl Control {
@@ -47,6 +53,7 @@ impl Control {
             host_tools,
             activity: watch::Sender::default(),
             items: watch::Sender::default(),
+            review_folders: Arc::default(),
         }
     }
 
@@ -187,6 +194,10 @@ impl Control {
 
     pub fn is_running(&self) -> bool {
         self.activity().running_turn_id().is_some()
+    }
+
+    pub fn is_reviewing(&self) -> bool {
+        self.activity().is_reviewing()
     }
 
     pub fn has_active_goal(&self) -> bool {

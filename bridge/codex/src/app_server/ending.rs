@@ -60,7 +60,7 @@ pub fn passing_failure(turn: &Turn) -> Option<&str> {
 
 fn explain(error: Option<TurnError>) -> Result<Stop> {
     let Some(TurnError { message, codex_error_info, .. }) = error else {
-        bail!("Codex's turn failed and gave no reason. Try again.");
+        bail!("Codex's turn failed and gave no reason. Send a message to go on.");
     };
     let cause = codex_error_info.as_ref().map_or(Cause::Other, Cause::of);
     // Some causes show only in the message.
@@ -79,8 +79,8 @@ fn explain(error: Option<TurnError>) -> Result<Stop> {
     }
     let advice = match cause {
         Cause::UsageLimit => "Wait for the limit to reset.",
-        Cause::Overload => "Try again later, or choose another model.",
-        _ => "Try again; if it fails again, check the model and provider in Codex's config.toml.",
+        Cause::Overload => "Send a message later to go on, or choose another model.",
+        _ => "Send a message to go on; if it fails again, check the model and provider in Codex's config.toml.",
     };
     bail!("Codex's turn failed: {message}\n{advice}")
 }

@@ -41,6 +41,11 @@ pub enum Event {
         item_id: String,
         files: Vec<Overwritten>,
     },
+    /// Comes just before the end of a change of files that has failed.
+    PatchFailed {
+        item_id: String,
+        reason: String,
+    },
     /// An item or a sub-agent's turn has ended before it was done. `output` is a command's, where Codex has reported it.
     Stopped {
         id: String,
@@ -138,6 +143,10 @@ impl Event {
             Notification::Warning(report) => warning(report.message, None),
             Notification::GuardianWarning(report) => warning(report.message, None),
             Notification::ConfigWarning(report) => warning(report.summary, report.details.or(report.path)),
+            // It is about our own request for a history, and the user can do nothing about it.
+            Notification::DeprecationNotice(report) if report.summary.starts_with("Full-history hydration") => {
+                return None;
+            }
             Notification::DeprecationNotice(report) => warning(report.summary, report.details),
             Notification::ModelRerouted(change) => {
                 warning(format!("{} answers in place of {}", change.to_model, change.from_model), None)

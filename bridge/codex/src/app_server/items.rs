@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use dexly_base::wire::rpc;
 use dexly_schema::{
-    codex::{FileUpdateChange, PatchChangeKind, ThreadItem},
+    codex::{CommandExecutionStatus, FileUpdateChange, PatchApplyStatus, PatchChangeKind, ThreadItem},
     extensions::StopCause,
 };
 
-use super::{activity::Activity, approval::Approval, overwrites::Overwritten};
+use super::{activity::Activity, approval::Approval, links::Link, overwrites::Overwritten};
 
 /// Codex's exit code for a command that a signal has ended.
 pub const KILLED: i32 = -1;
@@ -28,7 +28,14 @@ struct Open {
     /// The number of the work that started it.
     work: u64,
     item: ThreadItem,
-    overwritten: Vec<Overwritten>,
+    effects: PatchEffects,
+}
+
+/// What a change of files does, beyond what Codex says of it.
+#[derive(Default)]
+pub struct PatchEffects {
+    pub overwritten: Vec<Overwritten>,
+    pub links: Vec<Link>,
 }
 
 /// The items that a stop is for.
@@ -48,7 +55,7 @@ pub enum Scope {
 #[derive(Debug, PartialEq)]
 pub enum Completion {
     Own,
-    /// A command that a stop of ours has killed.
+    /// A stop of ours has killed it, or has withdrawn its approval.
     Stopped(StopCause),
     /// It was abandoned, so its end has been told already.
     Late,
@@ -70,17 +77,11 @@ impl Open {
 }
 
 impl Items {
-    pub fn start(&mut self, thread: &str, work: u64, item: &ThreadItem, overwritten: Vec<Overwritten>) {
+    pub fn start(&mut self, thread: &str, work: u64, item: &ThreadItem, effects: PatchEffects) {
         if let Some(id) = tool_id(item) {
             self.open.retain(|open| open.id != id);
             self.abandoned.remove(id);
-            self.open.push(Open {
-                id: id.to_owned(),
-                thread: thread.to_owned(),
-                work,
-                item: item.clone(),
-                overwritten,
-            });
+            self.open.push(Open { id: id.to_owned(), thread: thread.to_owned(), work, item: item.clone(), effects });
         }
     }
 
@@ -94,7 +95,9 @@ impl Items {
         let (Some(open), Some(cause)) = (open, activity.stop_cause()) else { return Completion::Own };
         // The commands of earlier work outlast a stop of the turn alone.
         let was_spared = cause <= StopCause::Cancelled && open.thread == root && open.work != activity.work_number();
-        if was_killed(item) && !was_spared { Completion::Stopped(cause) } else { Completion::Own }
+        // After a cancel it is the client that has declined.
+        let was_withdrawn = cause > StopCause::Cancelled && was_declined(item);
+        if was_withdrawn || (was_killed(item) && !was_spared) { Completion::Stopped(cause) } else { Completion::Own }
     }
 
     pub fn has_open(&self, scope: &Scope) -> bool {
@@ -120,7 +123,10 @@ impl Items {
                     for path in changes.iter().flat_map(touched_paths) {
                         approval.add_file(path);
                     }
-                    for file in &open.overwritten {
+                    for link in &open.effects.links {
+                        approval.add_link(link);
+                    }
+                    for file in &open.effects.overwritten {
                         approval.add_overwritten(file);
                     }
                 }
@@ -144,7 +150,16 @@ fn was_killed(item: &ThreadItem) -> bool {
     *code == KILLED || KILLED_IN_SHELL.contains(code)
 }
 
-fn tool_id(item: &ThreadItem) -> Option<&str> {
+fn was_declined(item: &ThreadItem) -> bool {
+    matches!(
+        item,
+        ThreadItem::CommandExecution { status: CommandExecutionStatus::Declined, .. }
+            | ThreadItem::FileChange { status: PatchApplyStatus::Declined, .. }
+    )
+}
+
+/// `None` for an item that is no tool call.
+pub fn tool_id(item: &ThreadItem) -> Option<&str> {
     use ThreadItem::*;
     match item {
         CommandExecution { id, .. }
@@ -156,6 +171,7 @@ fn tool_id(item: &ThreadItem) -> Option<&str> {
         | ImageView { id, .. }
         | ImageGeneration { id, .. }
         | Sleep { id, .. }
+        | EnteredReviewMode { id, .. }
         | ContextCompaction { id } => Some(id),
         _ => None,
     }

@@ -25,7 +25,9 @@ mod grant;
 mod host_tools;
 mod items;
 mod launcher;
+mod links;
 mod model_store;
+mod notes;
 mod notice;
 mod open_questions;
 mod overrides;
@@ -34,6 +36,7 @@ mod owner;
 mod permission_profile;
 mod question;
 mod renewal;
+mod review_folders;
 mod router;
 mod runtime;
 mod server;
@@ -41,12 +44,15 @@ mod server_folders;
 mod signed_in;
 mod start_config;
 mod stored_messages;
+mod stored_work;
 mod sub_agent_turns;
 mod sub_agents;
 mod thread;
 mod thread_file;
+mod thread_log;
 mod trust;
 mod turn;
+mod unreported;
 mod watchdog;
 
 pub use self::{
@@ -60,9 +66,10 @@ pub use self::{
     event::{Event, Observer, Source, Withdrawal},
     form::{Form, Reply, Shape},
     host_tools::HostTools,
-    items::{KILLED, touched_paths},
+    items::{KILLED, tool_id, touched_paths},
     launcher::{Codex, InUse},
     model_store::{ModelChoice, STANDARD_TIER},
+    notes::{Note, NoteFile},
     notice::{Notice, RecentNotices, Severity},
     overrides::Overrides,
     overwrites::Overwritten,
@@ -70,6 +77,8 @@ pub use self::{
     server::{Limits, Server},
     signed_in::ThreadUser,
     stored_messages::stored_messages,
-    thread::{Opened, Origin, Settings, Thread},
+    stored_work::{CallState, StoredWork},
+    thread::{ForkEnd, Opened, Origin, Settings, Thread},
+    thread_log::ThreadLog,
     turn::{Preferences, UserMessage, Work},
 };

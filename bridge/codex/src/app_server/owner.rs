@@ -2,14 +2,20 @@
 //!
 //! Its loop never waits for Codex, whose answers come behind the messages that wait for this loop.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    mem,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
 
 use dexly_base::{process::lock, wire::rpc::Call};
 use dexly_schema::{
     Params,
     codex::{
-        AgentNotification, ItemCompletedNotification, ThreadGoal, ThreadGoalStatus, ThreadItem,
-        ThreadSettingsUpdatedNotification, Turn, TurnCompletedNotification, TurnStartedNotification, TurnStatus,
+        AgentNotification, CommandExecutionStatus, ItemCompletedNotification, PatchApplyStatus, ThreadGoal,
+        ThreadGoalStatus, ThreadItem, ThreadSettingsUpdatedNotification, Turn, TurnCompletedNotification,
+        TurnStartedNotification, TurnStatus,
     },
     extensions::StopCause,
 };
@@ -17,17 +23,19 @@ use serde::Deserialize;
 use tokio::{sync::mpsc, task, time};
 
 use super::{
-    activity::{Activity, Verdict},
+    activity::{Activity, ReviewState, Verdict},
     control::{Control, modify},
     event::{Event, Observer, Source},
     form::Aside,
-    items::{Completion, Scope},
+    items::{Completion, PatchEffects, Scope, tool_id},
+    links,
     open_questions::OpenQuestions,
     overwrites,
     question::{Question, Topic},
     router::Incoming,
     sub_agent_turns::SubAgentTurns,
     sub_agents::TurnId,
+    unreported::{Unreported, Until},
 };
 
 struct Owner<O> {
@@ -37,6 +45,16 @@ struct Owner<O> {
     sub_agent_turns: SubAgentTurns,
     /// As Codex reported it last. It repeats the report as the goal's use of tokens grows.
     goal: Option<ThreadGoal>,
+    cwd: String,
+    unreported: Unreported,
+    /// The item of the running review. Codex completes it as the review begins.
+    review: Option<ThreadItem>,
+}
+
+/// Where a thread works, and where Codex stores it.
+pub struct Place {
+    pub cwd: String,
+    pub file: Option<PathBuf>,
 }
 
 /// What a newer Codex adds to an agent's message.
@@ -51,13 +69,17 @@ enum Wake {
     End,
 }
 
-pub async fn own(control: Control, observer: Arc<impl Observer>, mut incoming: mpsc::Receiver<Incoming>) {
+pub async fn own(control: Control, place: Place, observer: Arc<impl Observer>, mut incoming: mpsc::Receiver<Incoming>) {
+    let runs_commands = control.host_tools.is_none();
     let mut owner = Owner {
         control,
         observer,
         questions: OpenQuestions::default(),
         sub_agent_turns: SubAgentTurns::default(),
         goal: None,
+        cwd: place.cwd,
+        unreported: Unreported::new(place.file.filter(|_| runs_commands)),
+        review: None,
     };
     loop {
         match next_wake(&mut incoming, owner.observer.next_tick()).await {
@@ -116,13 +138,20 @@ impl<O: Observer> Owner<O> {
             Ok(AgentNotification::ThreadGoalUpdated(updated)) => self.on_goal(source, Some(updated.goal)).await,
             Ok(AgentNotification::ThreadGoalCleared(_)) => self.on_goal(source, None).await,
             Ok(AgentNotification::ServerRequestResolved(resolved)) => self.questions.withdraw(&resolved),
+            Ok(AgentNotification::Error(report)) if !report.will_retry => {
+                self.control.change(|activity| activity.error_reported(&report.error.message));
+            }
             Ok(notification) => {
                 let Some(event) = Event::of(notification) else { return };
+                let Some(event) = self.follow_review(source, event).await else { return };
+                if let Event::Started(item) = &event {
+                    self.catch_up_before(source, item, call).await;
+                }
                 let is_agent_message = matches!(event, Event::Completed(ThreadItem::AgentMessage { .. }));
                 if let Event::Completed(ThreadItem::UserMessage { .. }) = event {
                     self.control.change(Activity::input_stored);
                 }
-                self.pass_on(&self.control.id.clone(), source, event).await;
+                self.pass_on(&self.control.id.clone(), source, event, call).await;
                 if is_agent_message && let Some(MessageWithAsides { questions }) = call.param("item") {
                     self.questions.ask_aside(questions, self.control.clone(), Arc::clone(&self.observer));
                 }
@@ -132,6 +161,77 @@ impl<O: Observer> Owner<O> {
             }
             Err(_) => {}
         }
+    }
+
+    /// Makes one tool call of a review, which is open for as long as that runs. Returns the event if it is to be passed on.
+    async fn follow_review(&mut self, source: Source<'_>, event: Event) -> Option<Event> {
+        match &event {
+            Event::Started(item @ ThreadItem::EnteredReviewMode { .. }) => {
+                self.control.change(Activity::review_started);
+                self.review = Some(item.clone());
+            }
+            Event::Completed(ThreadItem::EnteredReviewMode { .. }) => return None,
+            // Codex's own instructions to the reviewer.
+            Event::Completed(ThreadItem::UserMessage { .. }) if self.review.is_some() => return None,
+            Event::Completed(ThreadItem::ExitedReviewMode { .. }) => {
+                let has_succeeded = {
+                    let activity = self.control.activity();
+                    activity.review() == ReviewState::Running && activity.stop_cause().is_none()
+                };
+                if let Some(item) = self.review.take().filter(|_| has_succeeded) {
+                    self.complete(source, item).await;
+                }
+                // Codex ends the reviewer's commands, and reports nothing of that.
+                let number = self.control.activity().work_number();
+                self.abandon(&Scope::Work { thread: self.control.id.clone(), number }, None).await;
+            }
+            _ => {}
+        }
+        Some(event)
+    }
+
+    async fn remove_review_folders(&self) {
+        let folders = lock(&self.control.review_folders).take();
+        if let Some(folders) = folders {
+            let _ = task::spawn_blocking(move || folders.remove()).await;
+        }
+    }
+
+    /// Reports the commands that Codex has left out before `item`.
+    async fn catch_up_before(&mut self, source: Source<'_>, item: &ThreadItem, call: &Call<'_>) {
+        if let ThreadItem::CommandExecution { id, .. } | ThreadItem::FileChange { id, .. } = item {
+            self.unreported.note_reported(id);
+        }
+        if !matches!(item, ThreadItem::UserMessage { .. })
+            && let Some(started) = start_time(call)
+        {
+            self.report_left_out(source, Until::Time(started)).await;
+        }
+    }
+
+    async fn report_left_out(&mut self, source: Source<'_>, until: Until) {
+        let cwd = self.cwd.clone();
+        for command in self.read_file(move |unreported| unreported.take_commands(&until, &cwd)).await {
+            let mut started = command.clone();
+            if let ThreadItem::CommandExecution { status, exit_code, aggregated_output, .. } = &mut started {
+                *status = CommandExecutionStatus::InProgress;
+                *exit_code = None;
+                *aggregated_output = None;
+            }
+            self.observer.event(source, Event::Started(started)).await;
+            self.observer.event(source, Event::Completed(command)).await;
+        }
+    }
+
+    async fn read_file<T: Default + Send + 'static>(
+        &mut self,
+        read: impl FnOnce(&mut Unreported) -> T + Send + 'static,
+    ) -> T {
+        let mut unreported = mem::take(&mut self.unreported);
+        let reading = task::spawn_blocking(move || (read(&mut unreported), unreported));
+        let (found, unreported) = reading.await.unwrap_or_default();
+        self.unreported = unreported;
+        found
     }
 
     async fn on_sub_agent_notification(&mut self, thread: &str, call: &Call<'_>) {
@@ -161,7 +261,7 @@ impl<O: Observer> Owner<O> {
                 Some(Event::Completed(ThreadItem::AgentMessage { text, .. })) => {
                     self.sub_agent_turns.note_message(thread, text);
                 }
-                Some(event) if event.concerns_the_user() => self.pass_on(thread, source, event).await,
+                Some(event) if event.concerns_the_user() => self.pass_on(thread, source, event, call).await,
                 _ => {}
             },
         }
@@ -197,6 +297,13 @@ impl<O: Observer> Owner<O> {
 
     async fn on_turn_end(&mut self, turn: Option<Turn>) {
         self.questions.withdraw_asides();
+        if let Some(Turn { id, .. }) = &turn {
+            self.report_left_out(Source { turn_id: Some(id), sub_agent: None }, Until::EndOfTurn(id.clone())).await;
+        }
+        self.review = None;
+        if self.control.activity().review() != ReviewState::Requested {
+            self.remove_review_folders().await;
+        }
         self.abandon(&Scope::Turn(self.control.id.clone()), turn.as_ref().map(|turn| turn.status)).await;
         self.control.change(|activity| activity.turn_ended(turn));
     }
@@ -218,25 +325,14 @@ impl<O: Observer> Owner<O> {
         }
     }
 
-    async fn pass_on(&mut self, thread: &str, source: Source<'_>, event: Event) {
+    async fn pass_on(&mut self, thread: &str, source: Source<'_>, event: Event, call: &Call<'_>) {
         let event = match event {
             Event::Started(ref item) => {
-                self.note_start(thread, source, item).await;
+                self.note_start(thread, source, item, call).await;
                 event
             }
             Event::Completed(ThreadItem::Unrecognized(item)) if item["type"] == "agentMessage" => Event::Unreadable,
-            Event::Completed(item) => {
-                let control = &self.control;
-                let completion =
-                    modify(&control.items, |items| items.complete(&item, &control.id, &control.activity()));
-                match (completion, item) {
-                    (Completion::Late, _) => return,
-                    (Completion::Stopped(cause), ThreadItem::CommandExecution { id, aggregated_output, .. }) => {
-                        Event::Stopped { id, cause, output: aggregated_output }
-                    }
-                    (_, item) => Event::Completed(item),
-                }
-            }
+            Event::Completed(item) => return self.complete(source, item).await,
             // The sandbox that Codex misses is for commands, and this thread runs none.
             Event::Notice(notice) if self.control.host_tools.is_some() && notice.title.contains("bubblewrap") => return,
             // Every thread gets the account's limits, but they are news only where a turn runs.
@@ -246,19 +342,49 @@ impl<O: Observer> Owner<O> {
         self.observer.event(source, event).await;
     }
 
-    async fn note_start(&self, thread: &str, source: Source<'_>, item: &ThreadItem) {
-        let mut overwritten = Vec::new();
+    async fn complete(&mut self, source: Source<'_>, item: ThreadItem) {
+        let control = &self.control;
+        if control.server.is_being_ended() {
+            control.expect_stop(StopCause::CodexEnded);
+        }
+        let completion = modify(&control.items, |items| items.complete(&item, &control.id, &control.activity()));
+        let id = tool_id(&item).unwrap_or_default().to_owned();
+        let event = match (completion, item) {
+            (Completion::Late, _) => return,
+            (Completion::Stopped(cause), ThreadItem::CommandExecution { aggregated_output, .. }) => {
+                Event::Stopped { id, cause, output: aggregated_output }
+            }
+            (Completion::Stopped(cause), _) => Event::Stopped { id, cause, output: None },
+            (Completion::Own, item @ ThreadItem::FileChange { status: PatchApplyStatus::Failed, .. }) => {
+                let item_id = id.clone();
+                if let Some(reason) = self.read_file(move |unreported| unreported.failure_of(&id)).await {
+                    self.observer.event(source, Event::PatchFailed { item_id, reason }).await;
+                }
+                Event::Completed(item)
+            }
+            (Completion::Own, item) => Event::Completed(item),
+        };
+        self.observer.event(source, event).await;
+    }
+
+    async fn note_start(&self, thread: &str, source: Source<'_>, item: &ThreadItem, call: &Call<'_>) {
+        let mut effects = PatchEffects::default();
         if let ThreadItem::FileChange { id, changes, .. } = item {
             let changes = changes.clone();
-            overwritten = task::spawn_blocking(move || overwrites::find(&changes)).await.unwrap_or_default();
-            if !overwritten.is_empty() {
-                self.observer
-                    .event(source, Event::Overwrites { item_id: id.clone(), files: overwritten.clone() })
-                    .await;
+            let cwd = self.cwd.clone();
+            let started = start_time(call).unwrap_or(SystemTime::UNIX_EPOCH);
+            let find = move || PatchEffects {
+                overwritten: overwrites::find(&changes, started),
+                links: links::find(&changes, &cwd),
+            };
+            effects = task::spawn_blocking(find).await.unwrap_or_default();
+            if !effects.overwritten.is_empty() {
+                let files = effects.overwritten.clone();
+                self.observer.event(source, Event::Overwrites { item_id: id.clone(), files }).await;
             }
         }
         let work_number = self.control.activity().work_number();
-        modify(&self.control.items, |items| items.start(thread, work_number, item, overwritten));
+        modify(&self.control.items, |items| items.start(thread, work_number, item, effects));
     }
 
     fn change_or_interrupt(&self, transition: impl FnOnce(&mut Activity) -> Verdict) {
@@ -294,6 +420,11 @@ impl<O: Observer> Owner<O> {
         let mut open = modify(&self.control.items, |items| items.abandon(&Scope::All));
         open.extend(self.sub_agent_turns.abandon_all());
         self.report_stopped(open, cause).await;
+        self.remove_review_folders().await;
         self.control.change(Activity::close);
     }
+}
+
+fn start_time(item_started: &Call<'_>) -> Option<SystemTime> {
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(item_started.param("startedAtMs")?))
 }

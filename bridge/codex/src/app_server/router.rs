@@ -245,9 +245,15 @@ impl Listener for Router {
     }
 
     fn exited(&mut self, exit: Exit) {
-        let mut report = format!("Codex ended unexpectedly ({exit}). Try again, which restarts it.");
+        let mut report = format!("Codex ended unexpectedly ({exit}). The next message restarts it.");
         // Why it gave up is printed plainly. Its log's lines are about other things.
-        for line in exit.last_lines().lines().filter(|line| !is_log_line(line)) {
+        let mut is_in_log = true;
+        for line in exit.last_lines().lines() {
+            let goes_on = line.is_empty() || line.starts_with(char::is_whitespace);
+            is_in_log = is_log_line(line) || (is_in_log && goes_on);
+            if is_in_log {
+                continue;
+            }
             report.push('\n');
             report.push_str(line);
         }

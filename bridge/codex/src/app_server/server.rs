@@ -76,6 +76,8 @@ pub struct Server {
     /// Held during the check, since Codex answers two checks one after the other.
     pub(super) is_signed_in: tokio::sync::Mutex<bool>,
     is_retired: AtomicBool,
+    /// Its commands end first, and it may still report that.
+    is_being_ended: AtomicBool,
     /// Codex keeps its lock on a thread for a while after that is closed.
     pub(super) threads_opened: Mutex<HashSet<String>>,
 }
@@ -91,6 +93,7 @@ impl Server {
             login_at_start,
             is_signed_in: false.into(),
             is_retired: AtomicBool::new(false),
+            is_being_ended: AtomicBool::new(false),
             threads_opened: Mutex::default(),
         })
     }
@@ -119,8 +122,13 @@ impl Server {
 
     /// Ends the process. `fault` is in the error of every call that waits for it.
     pub(super) fn give_up(&self, fault: String) {
+        self.is_being_ended.store(true, Relaxed);
         let peer = Arc::clone(&self.peer);
         task::spawn_blocking(move || peer.stop_for(fault));
+    }
+
+    pub(super) fn is_being_ended(&self) -> bool {
+        self.is_being_ended.load(Relaxed)
     }
 
     pub(super) fn is_retired(&self) -> bool {
@@ -195,6 +203,7 @@ impl Server {
     }
 
     pub(super) async fn stop(&self) {
+        self.is_being_ended.store(true, Relaxed);
         let peer = Arc::clone(&self.peer);
         let _ = task::spawn_blocking(move || peer.stop()).await;
         lock(&self.routes).close("Codex was stopped.".into());

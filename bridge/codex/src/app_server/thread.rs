@@ -7,7 +7,7 @@ use dexly_base::process::lock;
 use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::codex::{
     self, AbsolutePathBuf, SandboxMode, ThreadForkParams, ThreadGoalGetParams, ThreadGoalStatus, ThreadResumeParams,
-    ThreadStartParams, ThreadStartResponse,
+    ThreadStartParams, ThreadStartResponse, ThreadUnsubscribeParams,
 };
 use dexly_schema::extensions::StopCause;
 use serde_json::Value;
@@ -24,17 +24,27 @@ use super::{
     owner, permission_profile,
     server::Server,
     server_folders,
+    stored_work::StoredWork,
     thread_file::StoredThread,
+    thread_log::ThreadLog,
 };
 
-const ANCESTOR_LIMIT: usize = 100;
+pub(super) const ANCESTOR_LIMIT: usize = 100;
 const DEFAULT_PROVIDER: &str = "openai";
 
 #[derive(Clone)]
 pub enum Origin {
     New,
     Stored { id: String, wants_history: bool },
-    Fork { id: String, last_turn_id: Option<String> },
+    Fork { id: String, end: ForkEnd },
+}
+
+/// How much of its parent a fork has.
+#[derive(Clone, PartialEq)]
+pub enum ForkEnd {
+    Whole,
+    AfterTurn(String),
+    BeforeTurn(String),
 }
 
 impl Origin {
@@ -150,15 +160,19 @@ impl Thread {
             Some(stored) => inherit(stored, &origin, &settings, &config).await,
             None => Inherited::default(),
         };
-        let mut opened = match &origin {
-            Origin::Stored { id, .. } => resume(server, id, &origin, &settings, &inherited).await?,
+        let mut opened = match (&origin, &stored) {
+            (Origin::Stored { id, .. }, _) => resume(server, id, &origin, &settings, &inherited).await?,
+            (Origin::Fork { end, .. }, Some(parent)) => {
+                fork(server, parent, end.clone(), &settings, &inherited).await?
+            }
             _ => ask_to_open(server, &origin, &settings, &inherited).await?,
         };
         opened.kept = inherited.model;
         lock(&server.threads_opened).insert(opened.stored.id.clone());
         let control = Control::new(server, opened.stored.id.clone(), settings.host_tools);
         let incoming = lock(&server.routes).claim(&control.id);
-        tokio::spawn(owner::own(control.clone(), observer, incoming));
+        let place = owner::Place { cwd: opened.cwd.clone(), file: opened.stored.path.clone().map(Into::into) };
+        tokio::spawn(owner::own(control.clone(), place, observer, incoming));
 
         // Only Codex knows the folder of a stored thread that was given none.
         let mut roots = vec![opened.cwd.clone()];
@@ -234,6 +248,42 @@ async fn resume(
     opened
 }
 
+/// A review needs care, since it starts under one turn's id and ends under another.
+async fn fork(
+    server: &Server,
+    parent: &StoredThread,
+    mut end: ForkEnd,
+    settings: &Settings,
+    inherited: &Inherited,
+) -> Result<Opened> {
+    // Codex gives the better error for a file that cannot be read.
+    let log = ThreadLog::with_ancestors(server, parent.path.clone()).await;
+    let turns = StoredWork::read(&log).await.unwrap_or_default().turns;
+    let last_place = match &end {
+        ForkEnd::AfterTurn(id) => turns.iter().position(|turn| turn.has_id(id)),
+        _ => turns.len().checked_sub(1),
+    };
+    let review_place = last_place.filter(|place| turns[*place].review_id.is_some());
+    // Codex 0.147.0 refuses to end a fork at either id.
+    if let Some(place) = review_place
+        && parent.history_mode.as_deref() != Some("paginated")
+    {
+        end = turns.get(place + 1).map_or(ForkEnd::Whole, |next| ForkEnd::BeforeTurn(next.id.clone()));
+    }
+    let origin = Origin::Fork { id: parent.id.clone(), end };
+    if !review_place.is_some_and(|place| turns[place].is_finished) {
+        return ask_to_open(server, &origin, settings, inherited).await;
+    }
+
+    // Codex takes it for a turn that still runs, and would tell the fork's model that the user has interrupted it.
+    let mut silent = settings.clone();
+    silent.overrides.set("agents.interrupt_message", false.into());
+    let id = ask_to_open(server, &origin, &silent, inherited).await?.stored.id;
+    // Opened again, it tells the model of real interruptions.
+    server.call(ThreadUnsubscribeParams { thread_id: id.clone() }).await?;
+    ask_to_open(server, &Origin::Stored { id, wants_history: false }, settings, inherited).await
+}
+
 async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings, inherited: &Inherited) -> Result<Opened> {
     // A thread that starts with the right to write makes Codex trust its folder, and run that folder's config.
     let sandbox = Some(SandboxMode::ReadOnly);
@@ -283,7 +333,7 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings, inhe
             };
             server.call_reading(params).await?
         }
-        Origin::Fork { id, last_turn_id } => {
+        Origin::Fork { id, end } => {
             let provider = inherited.provider.clone().context("Codex does not name the thread's provider")?;
             let params = ThreadForkParams {
                 sandbox,
@@ -296,7 +346,8 @@ async fn ask_to_open(server: &Server, origin: &Origin, settings: &Settings, inhe
                 base_instructions,
                 developer_instructions,
                 exclude_turns: Some(true),
-                last_turn_id: last_turn_id.clone(),
+                last_turn_id: if let ForkEnd::AfterTurn(id) = end { Some(id.clone()) } else { None },
+                before_turn_id: if let ForkEnd::BeforeTurn(id) = end { Some(id.clone()) } else { None },
                 thread_id: id.clone(),
             };
             server.call_reading(params).await?

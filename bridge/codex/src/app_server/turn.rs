@@ -2,23 +2,25 @@
 
 use std::{pin::pin, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use dexly_base::process::lock;
 use dexly_readonly::agents::codex::thread as confined;
 use dexly_schema::codex::{
-    CollaborationMode, ReviewStartParams, ReviewTarget, ThreadCompactStartParams, ThreadGoalSetParams,
-    ThreadGoalStatus, ThreadSettingsUpdateParams, Turn, TurnStartParams, TurnStatus, UserInput,
+    CollaborationMode, ReviewStartParams, ReviewTarget, ThreadCompactStartParams, ThreadGoalGetParams,
+    ThreadGoalSetParams, ThreadGoalStatus, ThreadSettingsUpdateParams, Turn, TurnStartParams, TurnStatus, UserInput,
 };
 use dexly_schema::extensions::StopCause;
 use tokio::time;
 
 use super::{
     access::Access,
-    activity::{Activity, Outcome},
+    activity::{Activity, Outcome, ReviewState},
     ending::{Ending, Stop, passing_failure},
     errors::SignInRequired,
     event::{Event, Observer, Source},
     items::Scope,
     notice::Notice,
+    review_folders::ReviewFolders,
     thread::Thread,
 };
 
@@ -137,6 +139,7 @@ impl Thread {
         let started = self.send_start(work, settings).await;
         if started.is_err() {
             self.control.change(Activity::request_failed);
+            *lock(&self.control.review_folders) = None;
         }
         started
     }
@@ -166,14 +169,15 @@ impl Thread {
                 let turn = server.call(params).await?.turn;
                 self.control.change(|activity| activity.request_accepted(turn.id));
             }
-            // The id in its answer is not the one that stops the turn.
-            Work::Review(target) => {
-                server.call(ReviewStartParams { target, thread_id }).await?;
-            }
+            Work::Review(target) => self.start_review(target).await?,
             Work::Compact => {
                 server.call(ThreadCompactStartParams { thread_id }).await?;
             }
             Work::Goal(objective) => {
+                if objective.is_none() {
+                    let goal = server.call(ThreadGoalGetParams { thread_id: thread_id.clone() }).await?.goal;
+                    ensure!(goal.is_some(), "There is no goal to resume. Describe one after /goal.");
+                }
                 let status = Some(ThreadGoalStatus::Active);
                 server.call(ThreadGoalSetParams { objective, status, thread_id }).await?;
                 let has_begun = |activity: &Activity| activity.goal().is_active() || activity.ended_turn_id().is_some();
@@ -181,6 +185,26 @@ impl Thread {
             }
         }
         Ok(())
+    }
+
+    /// Returns once Codex has begun it.
+    async fn start_review(&self, target: ReviewTarget) -> Result<()> {
+        let control = &self.control;
+        *lock(&control.review_folders) = Some(ReviewFolders::missing_in(&self.grant.roots));
+        control.change(Activity::request_review);
+        // The id in its answer is not the one that stops the turn.
+        control.server.call(ReviewStartParams { target, thread_id: control.id.clone() }).await?;
+        let is_decided = |activity: &Activity| activity.review() != ReviewState::Requested || activity.is_idle();
+        let _ = time::timeout(control.server.limits.confirmation, control.until(is_decided)).await;
+        if control.activity().review() != ReviewState::Requested {
+            return Ok(());
+        }
+        if control.activity().has_failed()
+            && let Outcome::Failed(failure) = control.change(Activity::take_outcome)
+        {
+            bail!(failure);
+        }
+        if control.is_closed() { Err(control.server.exit_error()) } else { Ok(()) }
     }
 
     /// Returns the work's last turn, once no other follows it.

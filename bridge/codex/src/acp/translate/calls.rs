@@ -39,6 +39,8 @@ struct OpenCall {
     call: ToolCall,
     is_command: bool,
     output: Output,
+    /// Why a change of files has failed.
+    failure: Option<String>,
 }
 
 impl Calls {
@@ -56,6 +58,12 @@ impl Calls {
 
     pub fn expect_overwrites(&mut self, id: String, files: Vec<Overwritten>) {
         self.overwritten.insert(id, files);
+    }
+
+    pub fn expect_failure(&mut self, id: &str, reason: String) {
+        if let Some(open) = self.open.get_mut(id) {
+            open.failure = Some(reason);
+        }
     }
 
     fn overwritten_by(&self, item: &ThreadItem) -> &[Overwritten] {
@@ -78,7 +86,7 @@ impl Calls {
             info.add_to(&mut call.meta);
             call.content = vec![terminal(&call.tool_call_id)];
         }
-        self.announce(OpenCall { call, is_command, output: Output::new(terminal_info.is_some()) })
+        self.announce(OpenCall { call, is_command, output: Output::new(terminal_info.is_some()), failure: None })
     }
 
     pub fn start_sub_agent(&mut self, id: String, label: &str) -> Option<SessionUpdate> {
@@ -87,7 +95,7 @@ impl Calls {
             status: Some(ToolCallStatus::InProgress),
             ..ToolCall::new(format!("Sub-agent: {label}"), id.into())
         };
-        self.announce(OpenCall { call, is_command: false, output: Output::new(false) })
+        self.announce(OpenCall { call, is_command: false, output: Output::new(false), failure: None })
     }
 
     /// `None` if the client has the call already.
@@ -122,6 +130,7 @@ impl Calls {
     }
 
     pub fn complete(&mut self, mut item: ThreadItem, sub_agent: Option<&str>) -> Vec<SessionUpdate> {
+        item::clear_false_kill(&mut item);
         let mut command_end = CommandEnd::default();
         if let ThreadItem::CommandExecution { id, aggregated_output, exit_code, .. } = &mut item
             && self.open.get(id).is_some_and(|open| open.output.is_terminal())
@@ -135,6 +144,7 @@ impl Calls {
         self.overwritten.remove(&*call.tool_call_id);
         mark_sub_agent(&mut call, sub_agent);
         let Some(open) = self.open.remove(&*call.tool_call_id) else { return vec![SessionUpdate::ToolCall(call)] };
+        call.content.extend(open.failure.as_deref().map(content::verbatim));
         let stopped = ToolCallFacts::read(&call.meta).and_then(|facts| facts.stopped);
         let end = ToolCallUpdate {
             meta: stopped.and_then(stop::meta),

@@ -23,7 +23,8 @@ pub enum Stage {
 }
 
 /// `None` for an item that is no tool call.
-pub fn tool_call(item: ThreadItem, stage: Stage, overwritten: &[Overwritten], cwd: &str) -> Option<ToolCall> {
+pub fn tool_call(mut item: ThreadItem, stage: Stage, overwritten: &[Overwritten], cwd: &str) -> Option<ToolCall> {
+    clear_false_kill(&mut item);
     let is_done = stage == Stage::Ended;
     let plain_status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::InProgress };
     let call = |id: String, kind, title| ToolCall {
@@ -126,12 +127,19 @@ pub fn tool_call(item: ThreadItem, stage: Stage, overwritten: &[Overwritten], cw
         ThreadItem::Sleep { id, duration_ms } => {
             call(id, ToolKind::Other, format!("Wait for {} s", duration_ms.div_ceil(1000)))
         }
-        ThreadItem::EnteredReviewMode { id, review } if is_done => {
-            call(id, ToolKind::Think, format!("Review {review}"))
-        }
+        ThreadItem::EnteredReviewMode { id, review } => call(id, ToolKind::Think, format!("Review {review}")),
         ThreadItem::ContextCompaction { id } => call(id, ToolKind::Think, "Compact the conversation".to_owned()),
         _ => return None,
     })
+}
+
+/// Codex 0.177.4 gives a command that cannot start the exit code of one that was killed.
+pub fn clear_false_kill(item: &mut ThreadItem) {
+    if let ThreadItem::CommandExecution { exit_code, aggregated_output: Some(output), .. } = item
+        && output.starts_with("Failed to create unified exec process")
+    {
+        exit_code.take_if(|code| *code == KILLED);
+    }
 }
 
 /// ACP's blocks are MCP's. Any other is shown as it is.

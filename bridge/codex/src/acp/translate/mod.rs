@@ -5,6 +5,7 @@ mod calls;
 mod command;
 mod content;
 pub mod elicitation;
+pub mod history;
 mod hunks;
 pub mod input;
 mod item;

@@ -1,4 +1,4 @@
-//! A thread's events, and its history, as ACP session updates.
+//! A thread's events as ACP session updates.
 
 use std::{mem, time::Instant};
 
@@ -9,8 +9,7 @@ use dexly_schema::{
         SessionUpdate, TextContent, ToolCall, ToolCallStatus, UsageUpdate,
     },
     codex::{
-        RateLimitSnapshot, SubAgentActivityKind, ThreadItem, ThreadTokenUsage, TurnPlanStep, TurnPlanStepStatus,
-        UserInput,
+        RateLimitSnapshot, ThreadGoalStatus, ThreadItem, ThreadTokenUsage, TurnPlanStep, TurnPlanStepStatus, UserInput,
     },
     extensions::{TurnFacts, UsageFacts},
 };
@@ -38,6 +37,8 @@ pub struct Updates {
     is_prompting: bool,
     /// Kept until the model answers again, so that a repeat of it is left out.
     last_retry: Option<Notice>,
+    /// A command is pausing the goal, and gives its own report.
+    pub expects_goal_pause: bool,
     salt: String,
     own_ids: u64,
     title: Option<String>,
@@ -51,10 +52,6 @@ impl Updates {
     pub fn new(abilities: Abilities, cwd: &str, salt: &str) -> Self {
         let calls = Calls::new(cwd, abilities.takes_terminal_output);
         Self { abilities, calls, salt: salt.to_owned(), ..Self::default() }
-    }
-
-    pub fn cwd(&self) -> &str {
-        &self.calls.cwd
     }
 
     pub fn begin_prompt(&mut self) -> Vec<SessionUpdate> {
@@ -89,6 +86,10 @@ impl Updates {
                 self.calls.expect_overwrites(item_id, files);
                 None
             }
+            Event::PatchFailed { item_id, reason } => {
+                self.calls.expect_failure(&item_id, reason);
+                None
+            }
             Event::Stopped { id, cause, output } => return self.calls.stop(&id, cause, output),
             Event::Tick => return self.calls.take_due(now),
             Event::SubAgentStarted { id } => self.calls.start_sub_agent(id, source.sub_agent.unwrap_or_default()),
@@ -100,8 +101,8 @@ impl Updates {
             Event::Usage(usage) => usage_update(self.usage.insert(usage)),
             Event::Title(title) => return self.set_title(title),
             Event::Retrying(notice) => return self.retry(notice, source),
-            Event::Notice(notice) if self.recent_notices.is_news(notice.line()) => return self.tell(notice),
-            Event::Notice(_) | Event::SkillsChanged | Event::CommandAccepted => None,
+            Event::Notice(notice) => return self.tell_once(notice),
+            Event::SkillsChanged | Event::CommandAccepted => None,
             Event::Limits(limits) => {
                 let notices = notices::of_limits(&limits, &mut self.recent_notices);
                 // The report has no windows after a model call whose answer lacked the headers.
@@ -110,7 +111,12 @@ impl Updates {
                 }
                 return notices.into_iter().flat_map(|notice| self.tell(notice)).collect();
             }
-            Event::Goal(goal) => return self.tell(Notice::info(reports::goal(Some(&goal)), None)),
+            Event::Goal(goal) => {
+                if mem::take(&mut self.expects_goal_pause) && goal.status == ThreadGoalStatus::Paused {
+                    return Vec::new();
+                }
+                return self.tell(Notice::info(reports::goal(Some(&goal)), None));
+            }
             Event::Unreadable => {
                 return self
                     .tell(Notice::warning("A part of Codex's answer cannot be read. Run `dexly upgrade`", None));
@@ -134,6 +140,10 @@ impl Updates {
         }
         let id = self.own_id("notice");
         vec![SessionUpdate::AgentMessageChunk(self.messages.chunk(id, notices::markdown(&notice)))]
+    }
+
+    pub fn tell_once(&mut self, notice: Notice) -> Vec<SessionUpdate> {
+        if self.recent_notices.is_news(notice.line()) { self.tell(notice) } else { Vec::new() }
     }
 
     pub fn tell_of_mode(&mut self, notice: Notice) -> Vec<SessionUpdate> {
@@ -199,7 +209,7 @@ impl Updates {
         updates
     }
 
-    fn complete(&mut self, item: ThreadItem, sub_agent: Option<&str>) -> Vec<SessionUpdate> {
+    pub fn complete(&mut self, item: ThreadItem, sub_agent: Option<&str>) -> Vec<SessionUpdate> {
         if let ThreadItem::Plan { text, .. } = &item {
             self.plan = Some(text.clone());
         }
@@ -220,21 +230,6 @@ impl Updates {
             item => return self.calls.complete(item, sub_agent),
         })
     }
-}
-
-/// The updates for the items of one stored turn.
-pub fn history(items: Vec<ThreadItem>, cwd: &str) -> Vec<SessionUpdate> {
-    let mut updates = Updates::new(Abilities { wants_receipts: true, ..Abilities::default() }, cwd, "");
-    let replay = |item| match item {
-        // A sub-agent's own turns are stored with its thread.
-        ThreadItem::SubAgentActivity { id, agent_path, kind: SubAgentActivityKind::Started, .. } => {
-            let title = format!("Sub-agent: {}", agent_path.rsplit('/').next().unwrap_or_default());
-            let call = ToolCall { status: Some(ToolCallStatus::Completed), ..ToolCall::new(title, id.into()) };
-            vec![SessionUpdate::ToolCall(call)]
-        }
-        item => updates.complete(item, None),
-    };
-    items.into_iter().flat_map(replay).collect()
 }
 
 /// The `_meta` of an update.

@@ -19,6 +19,22 @@ function reads(kind, cases) {
 }
 
 reads("text", {
+  "an invisible part has no marks of ours": [
+    `<p>Seen</p><div style="visibility:hidden"><details><summary>a</summary></details><button aria-label="Close"></button><i role="switch"></i></div>`,
+    "Seen",
+  ],
+  "a style sheet's text for screen readers is not there": [
+    `<style>.a::after{content:"Collapse";position:absolute;width:0;overflow:hidden}</style><p class="a">Seen</p>`,
+    "Seen",
+  ],
+  "a drawer that waits beside its box is not there": [
+    `<div style="position:relative;overflow:hidden">Seen<div style="position:absolute;top:0;width:100%;transform:translateX(101%)">Drawer</div></div>`,
+    "Seen",
+  ],
+  "the steps of a path get no numbers": [
+    `<ol style="display:flex;list-style:none"><li>Home<li>Orders</ol>`,
+    "Home | Orders",
+  ],
   "values in a row stay apart": [
     `<div style="display:flex;gap:24px"><span>Teapot</span><span>12</span><span>50</span></div>`,
     "Teapot | 12 | 50",
@@ -103,6 +119,28 @@ for (const style of [
 }
 
 reads("code", {
+  "numbers stay where nothing can be selected": [
+    `<div style="user-select:none;font-family:monospace;white-space:pre"><div><span>a = </span><span>12</span></div><div><span>7</span><span> files</span></div></div>`,
+    code("a = 12\n7 files"),
+  ],
+  "an editor's column of numbers and arrows": [
+    `<div style="display:flex"><div aria-hidden="true"><div>1</div><div>2</div><div>⌄</div></div><div style="font-family:monospace;white-space:pre"><div>if a:</div><div>  b</div></div></div>`,
+    code("if a:\n  b"),
+  ],
+  "a gutter under a file's name": [
+    `<table><tr><th colspan="2">a.py<tr><td class="linenos"><pre><a>1</a>\n<a>2</a></pre><td><pre>if a:\n  b</pre></table>`,
+    `a.py\n\n${code("if a:\n  b")}`,
+  ],
+  "a diff with other text between its lines": [
+    `<style>span{font-family:monospace;white-space:pre}</style><table><tr><td><td>@@ f @@<tr><td class="line-num">4<td><span>-  a | <del>b</del></span><tr><td class="line-num">4<td><span>+  a | c</span></table>`,
+    code("@@ f @@\n-  a | b\n+  a | c"),
+  ],
+  "indented by lists": [
+    `<pre>{<ul><li>"a": [<ul><li>true</li></ul>]</li></ul>}</pre>`,
+    code('{\n  "a": [\n    true\n  ]\n}'),
+  ],
+  "in a heading": ["<h2>impl Tea <pre>where\n  T: Hot</pre></h2>", "## impl Tea `where T: Hot`"],
+  "a parameter's default is no password": ["<pre>def f(password=None):</pre>", code("def f(password=None):")],
   "numbers in a table's gutter": [
     `<table><tr><td><pre>1\n2</pre></td><td><pre><code><span>if</span> a &lt; b:\n    swap()</code></pre></td></tr></table>`,
     code("if a < b:\n    swap()"),
@@ -161,6 +199,10 @@ test("code: a file of plain text", async () => {
 
 const CLIPPED = `style="position:absolute;clip:rect(1px,1px,1px,1px)"`;
 reads("maths", {
+  "a numbered formula": [
+    "<math><mtable><mlabeledtr><mtd><mtext>(2)</mtext></mtd><mtd><mi>x</mi></mtd></mlabeledtr></mtable></math>",
+    r`$x \tag{2}$`,
+  ],
   "MathML beside a drawing": [
     `<p><mjx-container><svg width="20" height="20"></svg><span ${CLIPPED}><math><mfrac><mn>1</mn><mn>2</mn></mfrac><mo>+</mo><msup><mi>x</mi><mn>3</mn></msup></math></span></mjx-container>.</p>`,
     r`$\frac{1}{2}+x^3$.`,
@@ -184,6 +226,10 @@ reads("maths", {
 });
 
 reads("tables", {
+  "with another role, and plain cells as its header": [
+    `<table role="region"><thead><tr><td>Code<td>Means<tbody><tr><td>200<td><p>Fine</p><p>Mostly</p></table>`,
+    "| Code | Means |\n|---|---|\n| 200 | Fine<br>Mostly |",
+  ],
   "spans, and blocks in a cell": [
     `<table><tr><th>Plan<th>Seats<th>Price<tr><td rowspan="2">Team<td>5<td>40<tr><td>20<td>90<tr><td colspan="2">Set-up<td>15<tr><td><p>Solo</p><p>yearly</p><td><code>one | none</code><td>8</table>`,
     "| Plan | Seats | Price |\n|---|---|---|\n| Team | 5 | 40 |\n| Team | 20 | 90 |\n| Set-up |  | 15 |\n| Solo<br>yearly | `one \\| none` | 8 |",
@@ -208,6 +254,21 @@ reads("tables", {
   "one that lays out the page": [
     "<table><tr><td>Side<td><h1>Title</h1><table><tr><td>a<td>1</table></table>",
     "Side\n\n# Title\n\n| a | 1 |",
+  ],
+});
+
+reads("forms", {
+  "a clear box over its drawing": [
+    `<p>Paid</p><div style="width:16px;border:solid"><input type="checkbox" checked style="opacity:0"></div>`,
+    "Paid\n\n[x]",
+  ],
+  "hidden boxes stand at their labels": [
+    `<input type="radio" id="a" hidden><input type="radio" id="b" checked hidden><div><label for="a">pip</label> <label for="b"><div>npm</div></label></div>`,
+    "( ) pip\n(x) npm",
+  ],
+  "a list box shows its options": [
+    "<select multiple><option>Tea<option selected>Milk</select>",
+    "[select: Milk; it lists Tea, Milk]",
   ],
 });
 

@@ -1,4 +1,5 @@
 // A block of code: its lines and their indentation as shown, with no line numbers.
+import { isLineNumber } from "./line-numbers.ts";
 import { type Box, boxesIn, boxesUnder, isBox, isInline, isRow, namesOf, type Part, textOf } from "./parts.ts";
 
 /** Stand for a line break and a space that no later step may collapse. */
@@ -6,7 +7,6 @@ export const KEPT_BREAK = "\ufdd0";
 export const KEPT_SPACE = "\ufdd1";
 /** Of GitHub, CodeMirror, Monaco and Ace. */
 const LINE_NAME = /(^| )(blob-code|cm-line|view-line|ace_line)( |$)/;
-const GUTTER_NAME = /line-?_?(no|num)|gutter|\b(lnt?|gl)\b/i;
 /** So much room with nothing drawn in it means that an editor or a list holds more. */
 const UNDRAWN_PX = 200;
 /** Monaco's canvas is this high whatever it holds. */
@@ -18,6 +18,14 @@ export function fenced(code: string, language = ""): string {
   const longestRun = (code.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longestRun + 1);
   return kept(`${fence}${language}\n${code}\n${fence}`);
+}
+
+/** For a heading, which has no room for a fence. */
+export function unfenced(text: string): string {
+  return text.replaceAll(
+    /(`{3,})[^`\ufdd0]*\ufdd0([^]*?)\ufdd0\1/g,
+    (_, _fence, code: string) => `\`${code.replaceAll(/[\ufdd0\ufdd1]+/g, " ").trim()}\``,
+  );
 }
 
 /** A `code` that stands between paragraphs, with lines of its own or marked as a block, whatever its style. */
@@ -37,11 +45,19 @@ export function isLineOfCode(element: Element, tag: string): boolean {
 
 const hasSeveralLines = (box: Box): boolean => /\S\s*\n\s*\S/.test(linesOf(box));
 
+/** A diff has a row for each line, and a few rows of other text between them. */
+function isTableOfLines(box: Box): boolean {
+  if (box.tag !== "table") return false;
+  const rows = boxesIn(box).flatMap((child) => (child.tag === "tr" ? child : boxesIn(child)));
+  const lines = rows.filter(({ size }) => size.code > 0 && size.prose === 0);
+  return lines.length > rows.length / 2;
+}
+
 /** The outermost box that holds only code, and only one listing. Highlighters and editors build one of many boxes. */
 export function isCodeBlock(box: Box): boolean {
   if (box.size.code === 0 || !box.hasBlocks) return false;
   if (box.tag === "pre" || (box.tag === "code" && !isInline(box))) return true;
-  if (box.size.prose > 0 || /^(ul|ol|li|blockquote|h\d)$/.test(box.tag)) return false;
+  if ((box.size.prose > 0 && !isTableOfLines(box)) || /^(ul|ol|li|blockquote|h\d)$/.test(box.tag)) return false;
   const inner = [...boxesUnder(box)];
   const listings = inner.filter((it) => it.tag === "pre" && /[^\d\s]/.test(textOf(it)));
   // Some editors have a `pre` for each line, with nothing between them.
@@ -50,40 +66,31 @@ export function isCodeBlock(box: Box): boolean {
   return !inner.some(({ tag }) => tag === "th") && (listings.length > 0 || box.tag === "table" || hasSeveralLines(box));
 }
 
-function isLineNumber(box: Box, parent: Box, startsLine: boolean): boolean {
-  if (
-    box.size.text === 0 ||
-    parent.children.filter((it) => isBox(it) || it.text.trim()).length < 2 ||
-    !/^[\d\s]+$/.test(textOf(box))
-  )
-    return false;
-  const { style, element } = box;
-  if (style.userSelect === "none" || element.getAttribute("aria-hidden") === "true") return true;
-  const isBesideCode = isRow(parent) || style.float !== "none" || style.position === "absolute";
-  if (isBesideCode) return startsLine && !/\b(token|hljs-\w+|mi|mf)\b/.test(namesOf(element));
-  if (!isInline(box)) return /gutter|numbers/i.test(namesOf(element));
-  const isSetApart = box.display === "inline-block" ? box.style.textAlign.match(/right|end/) !== null : false;
-  return (
-    GUTTER_NAME.test(namesOf(element)) ||
-    (startsLine && (isSetApart || parseFloat(style.marginRight) + parseFloat(style.paddingRight) > 0))
-  );
-}
-
 /** As a browser breaks them: a block starts a line, and a last line break in it adds none. */
 function linesOf(root: Box): string {
   const lines: string[] = [];
   let line = "";
+  let indent = "";
+  /** Collapsed, so it shows only between two texts. */
+  let space = "";
   function endLine(): void {
-    lines.push(line);
+    lines.push(line && indent + line);
     line = "";
+    space = "";
   }
   function write(part: Part, parent: Box): void {
     if (!isBox(part)) {
       // Between blocks and in a row, the markup's own spaces are not shown.
-      const isUnshown = part.text.trim() === "" && (isRow(parent) || (part.kind === "prose" && line === ""));
-      if (isUnshown || (part.kind === "named" && parent.tag !== "pre" && !part.text.includes("$"))) return;
+      const isBlank = part.text.trim() === "";
+      if (isBlank && isRow(parent)) return;
+      if (isBlank && part.kind === "prose") {
+        if (line !== "") space ||= part.text;
+        return;
+      }
+      if (part.kind === "named" && parent.tag !== "pre" && !part.text.includes("$")) return;
       const [first, ...others] = part.text.split(/\r?\n/);
-      line += first;
+      line += space + first;
+      space = "";
       for (const other of others) {
         endLine();
         line = other;
@@ -93,12 +100,17 @@ function linesOf(root: Box): string {
     if (part.tag === "br") return endLine();
     if (part.tag === "button" || isLineNumber(part, parent, line.trim() === "")) return;
     const isOwnLine = !isInline(part) && !standsBeside(part, parent);
+    // A viewer of JSON indents by a list that opens behind a bracket.
+    const isNested = isOwnLine && (part.tag === "ul" || part.tag === "ol") && line.trim() !== "";
     if (isOwnLine && line !== "") endLine();
-    if (!isOwnLine && part.display === "table-cell" && /\S$/.test(line)) line += " ";
+    const outerIndent = indent;
+    if (isNested) indent += "  ";
+    if (!isOwnLine && part.display === "table-cell" && /\S$/.test(line)) space = " ";
     const before = lines.length;
     for (const child of part.children) write(child, part);
     const isBlankLine = lines.length === before && part.size.text === 0 && isOneLineHigh(part);
     if (isOwnLine && (line !== "" || isBlankLine)) endLine();
+    indent = outerIndent;
   }
   for (const child of root.children) write(child, root);
   endLine();
@@ -151,7 +163,7 @@ export function drawsOnlyAPart(chain: Box[]): boolean {
 }
 
 function languageOf(box: Box): string {
-  const inner = box.element.querySelector("code");
+  const inner = box.element.querySelector("code, [data-language]");
   const near = [inner, box.element, box.element.querySelector("pre"), box.element.parentElement];
   for (const element of near.filter((it) => it !== null)) {
     const given = element.getAttribute("data-lang") ?? element.getAttribute("data-language");

@@ -2,8 +2,12 @@
 import { HELD } from "../secrets/finder.ts";
 import type { PageSecrets } from "../secrets/page.ts";
 import { fenced } from "./code.ts";
+import { isUnseen } from "./unseen.ts";
 
 export const BUTTON_TYPES = ["submit", "reset", "button", "image"];
+/** In pixels, of what a page draws in place of a box. */
+const DRAWN_BOX_LIMIT = 64;
+const LISTED_OPTIONS_LIMIT = 50;
 
 const tick = (isTicked: boolean | "mixed"): string => (isTicked === "mixed" ? "[-]" : isTicked ? "[x]" : "[ ]");
 const dot = (isChosen: boolean): string => (isChosen ? "(x)" : "( )");
@@ -15,6 +19,42 @@ export function isDrawnByItsLabel(element: Element, tag: string): boolean {
   return [...(labels ?? [])].some((label) =>
     label.checkVisibility({ opacityProperty: true, visibilityProperty: true }),
   );
+}
+
+function isAtALabel(input: HTMLInputElement): boolean {
+  return [...(input.labels ?? [])].some(
+    (label) => label.contains(input) || label === input.nextElementSibling || label === input.previousElementSibling,
+  );
+}
+
+/** A clear box lies over a drawing of one, and takes its clicks. */
+function coversItsDrawing(input: HTMLInputElement): boolean {
+  const wrapper = input.parentElement?.getBoundingClientRect();
+  if (!wrapper || Math.max(wrapper.width, wrapper.height) > DRAWN_BOX_LIMIT) return false;
+  return wrapper.height > 0 && input.offsetWidth > 1 && input.checkVisibility({ visibilityProperty: true });
+}
+
+/** For an element that cannot be seen itself. */
+export function isDrawnInItsPlace(element: Element, tag: string): boolean {
+  const input = element as HTMLInputElement;
+  if (tag !== "input" || (input.type !== "checkbox" && input.type !== "radio")) return false;
+  return isDrawnByItsLabel(input, tag) ? isAtALabel(input) : coversItsDrawing(input);
+}
+
+/** The hidden box that stands elsewhere in the markup, as those of a row of tabs do. */
+export function boxDrawnBy(label: HTMLLabelElement): Element | undefined {
+  const input = label.control as HTMLInputElement | null;
+  if (!input || !isDrawnByItsLabel(input, input.localName) || isAtALabel(input)) return undefined;
+  const style = getComputedStyle(input);
+  return style.display === "none" || isUnseen(input, style, style.display) ? input : undefined;
+}
+
+/** A list box shows its options, where a menu shows only the chosen one. */
+function listedOptions({ multiple, size, options }: HTMLSelectElement): string {
+  if ((!multiple && size < 2) || options.length === 0) return "";
+  const labels = [...options].filter(({ hidden }) => !hidden).map(({ label }) => label);
+  const more = labels.length > LISTED_OPTIONS_LIMIT ? ` and ${labels.length - LISTED_OPTIONS_LIMIT} more` : "";
+  return `; it lists ${labels.slice(0, LISTED_OPTIONS_LIMIT).join(", ")}${more}`;
 }
 
 /** Of a control that the page has made of plain elements. Its text follows. */
@@ -59,7 +99,8 @@ export function describeControl(element: Element, tag: string, secrets: PageSecr
   const kind = `${tag === "select" ? "select" : "field"}${name && ` "${name}"`}${disabled}`;
   if (tag === "select") {
     const { selectedOptions } = element as HTMLSelectElement;
-    return ` [${kind}: ${clean([...selectedOptions].map(({ label }) => label).join(", ")) || "nothing chosen"}] `;
+    const chosen = clean([...selectedOptions].map(({ label }) => label).join(", ")) || "nothing chosen";
+    return ` [${kind}: ${chosen}${clean(listedOptions(element as HTMLSelectElement))}] `;
   }
   const value = valueOf(field, secrets);
   if (value.includes("\n")) return ` [${kind}:]\n${fenced(value)}\n`;

@@ -1,6 +1,6 @@
 // Writes what a page shows as Markdown for a model. Nothing is escaped, since it is read and not rendered.
 import type { PageSecrets } from "../secrets/page.ts";
-import { codeBlock, drawsOnlyAPart, isCodeBlock, kept, KEPT_BREAK, KEPT_SPACE } from "./code.ts";
+import { codeBlock, drawsOnlyAPart, isCodeBlock, kept, KEPT_BREAK, KEPT_SPACE, unfenced } from "./code.ts";
 import { isDisabled } from "./controls.ts";
 import { Links } from "./links.ts";
 import { type Box, boxesIn, isBox, isInline, isRow, type Part, textOf } from "./parts.ts";
@@ -77,7 +77,8 @@ export class Writer {
     const table = isTable(box) ? tableText(box, this.#textIn) : undefined;
     if (table !== undefined) return spaced(table);
     if (tag === "hr") return spaced("---");
-    if (tag === "ul" || tag === "ol") return spaced(this.#list(box));
+    // The steps of a path stand side by side, and show no numbers.
+    if (tag === "ul" || (tag === "ol" && !isRow(box))) return spaced(this.#list(box));
 
     const blocks = this.#contentOf(box);
     if (box.mark && box.size.text >= ROW_ITEM_LIMIT) return [{ text: `[${box.mark}:]`, isSpaced: false }, ...blocks];
@@ -90,7 +91,8 @@ export class Writer {
       : role === "heading"
         ? Number(element.getAttribute("aria-level")) || 2
         : 0;
-    if (level > 0) return spaced(`${"#".repeat(Math.min(level, 6))} ${joined(blocks).replaceAll(/\n+/g, " ")}`);
+    if (level > 0)
+      return spaced(`${"#".repeat(Math.min(level, 6))} ${unfenced(joined(blocks)).replaceAll(/\n+/g, " ").trim()}`);
     if (tag === "blockquote") return spaced(indented(joined(blocks), "> ", "> "));
     if (tag === "a")
       blocks[0].text = blocks[0].text.replace(

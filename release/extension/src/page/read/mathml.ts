@@ -73,9 +73,12 @@ export function texOf(element: Element): string {
     case "mfenced":
       return `${element.getAttribute("open") ?? "("}${parts.join(",")}${element.getAttribute("close") ?? ")"}`;
     case "mtable":
+      // A numbered formula is a table of one row.
+      if (parts.length === 1 && element.children[0].localName === "mlabeledtr") return first;
       return `\\begin{matrix}${parts.join(" \\\\ ")}\\end{matrix}`;
-    case "mtr":
     case "mlabeledtr":
+      return `${parts.slice(1).join(" & ")} \\tag{${element.children[0]?.textContent?.trim().replace(/^\((.*)\)$/, "$1")}}`;
+    case "mtr":
       return parts.join(" & ");
     default:
       return parts.join("");

@@ -1,5 +1,7 @@
 // What a page shows, as a tree that has nothing unseen and no secret. shown.ts builds it, and markdown.ts writes it.
 
+export const SENTENCE_LENGTH = 60;
+
 export type Part = Words | Box;
 
 export type Words = {
@@ -68,3 +70,43 @@ export function* boxesUnder(box: Box): Generator<Box> {
 
 export const namesOf = (element: Element): string =>
   `${element.getAttribute("class") ?? ""} ${element.getAttribute("id") ?? ""}`;
+
+export function add(box: Box, part: Part, isLink: boolean): void {
+  const { size } = box;
+  box.children.push(part);
+  if (isBox(part)) {
+    box.hasBlocks ||= part.hasBlocks;
+    size.text += part.size.text;
+    size.linked += part.size.linked;
+    size.links += part.size.links;
+    size.code += part.size.code;
+    size.sentences += part.size.sentences;
+    // A code block's button says "Copy".
+    if (part.tag !== "button") size.prose += part.size.prose;
+    return;
+  }
+  const { length } = part.text.trim();
+  size.text += length;
+  if (isLink) size.linked += length;
+  else if (length >= SENTENCE_LENGTH) size.sentences += length;
+  if (part.kind === "code") size.code += length;
+  else if (!/^[\d\s]*$/.test(part.text)) size.prose += length;
+}
+
+/** On the line of the box's first text. */
+export function addInFront(box: Box, words: Words, isLink: boolean): void {
+  add(box, words, isLink);
+  box.children.pop();
+  const first = box.children.find((part) => (isBox(part) ? part.size.text > 0 : part.text.trim() !== ""));
+  if (first && isBox(first) && first.hasBlocks) addInFront(first, words, isLink);
+  else box.children.unshift(words);
+}
+
+/** Leaves `child` in its place with nothing in it, so that a table keeps its columns. */
+export function empty(box: Box, child: Box): void {
+  for (const key of Object.keys(child.size) as (keyof Size)[]) {
+    box.size[key] -= child.size[key];
+    child.size[key] = 0;
+  }
+  child.children = [];
+}

@@ -2,20 +2,31 @@
 import type { PageSecrets } from "../secrets/page.ts";
 import { isSeen, type Seen } from "../secrets/tree.ts";
 import { isLineOfCode, isListing } from "./code.ts";
-import { describeControl, isDrawnByItsLabel, stateOf } from "./controls.ts";
+import { boxDrawnBy, describeControl, isDrawnInItsPlace, stateOf } from "./controls.ts";
+import { removeGutters } from "./line-numbers.ts";
 import { formulaOf } from "./maths.ts";
 import { describeMedia } from "./media.ts";
-import { type Box, isBox, isInline, named, type Part, type Size, textOf, type Words } from "./parts.ts";
-import { clipOf, hidesItsText, isBelow, isCutOff, isUnseen } from "./unseen.ts";
+import {
+  add,
+  addInFront,
+  type Box,
+  isBox,
+  isInline,
+  named,
+  type Part,
+  SENTENCE_LENGTH,
+  type Size,
+  textOf,
+  type Words,
+} from "./parts.ts";
+import { sortByPlace, standApart } from "./places.ts";
+import { clipOf, hidesItsText, isBelow, isCutOff, isUnseen, showsGenerated } from "./unseen.ts";
 
 /** Chromium's parser nests no deeper than 512. */
 const DEPTH_LIMIT = 600;
 /** In characters, before the menus are taken out. */
 const WALK_LIMIT = 400_000;
-const SENTENCE_LENGTH = 60;
 const GENERATED_BESIDE_LIMIT = 20;
-/** Two texts that are closer are one word. */
-const WORD_GAP_PX = 2.5;
 const SPACE: Words = { text: " ", kind: "prose" };
 const MONOSPACE = /mono|courier|consol|menlo|monaco|code/i;
 /** Characters that show as nothing or as an icon, and those that links.ts uses as marks. */
@@ -65,7 +76,7 @@ export class Walk {
     const display =
       (isRoot && this.scope.isHidden) || (given === "inline" && isListing(element, tag)) ? "block" : given;
     if (display === "none" || (!isRoot && isUnseen(element, style, display))) {
-      return isDrawnByItsLabel(element, tag) ? named(this.#describeControl(element, tag) ?? "") : undefined;
+      return isDrawnInItsPlace(element, tag) ? named(this.#describeControl(element, tag) ?? "") : undefined;
     }
     if (around.clip && isBelow(element, style, around.clip)) return undefined;
     if (around.depth > DEPTH_LIMIT || this.#length > WALK_LIMIT) {
@@ -82,6 +93,9 @@ export class Walk {
       describeMedia(element, tag, this.secrets)?.replaceAll(UNSEEN_CHARACTERS, "");
     if (description === undefined) {
       this.#fill(box, seen.children, around);
+      if (tag === "label") this.#addDrawnBox(box, around);
+      // Or it would be named by its label.
+      if (size.text === 0 && (tag === "button" || role === "button") && !this.#isVisible(style)) return undefined;
       if (this.scope.mark && this.#isVisible(style)) box.mark = this.scope.mark(box);
     } else if (this.#isVisible(style)) {
       this.#openText = undefined;
@@ -96,6 +110,12 @@ export class Walk {
       this.scope.describe?.(element, tag) ??
       describeControl(element, tag, this.secrets)?.replaceAll(UNSEEN_CHARACTERS, "")
     );
+  }
+
+  #addDrawnBox(label: Box, { isLink }: Around): void {
+    const input = label.size.text > 0 ? boxDrawnBy(label.element as HTMLLabelElement) : undefined;
+    if (!input) return;
+    addInFront(label, named(this.#describeControl(input, "input") ?? ""), isLink);
   }
 
   #isVisible(style: CSSStyleDeclaration): boolean {
@@ -123,34 +143,33 @@ export class Walk {
     if (isBlock && element.hasAttribute("hidden") && style.contentVisibility === "hidden") return;
 
     const state = role === null ? undefined : stateOf(element, role);
-    if (state) add(box, named(`${state} `), around.isLink);
-    let kind: Words["kind"] | "unseen" | undefined;
+    if (state && this.#isVisible(style)) add(box, named(`${state} `), around.isLink);
+    let kind: Words["kind"] | undefined;
+    let showsText: boolean | undefined;
     for (const child of children) {
       if (this.scope.includes?.(isSeen(child) ? child.element : child) === false) continue;
       if (isSeen(child)) {
         const part = isFolded && child.tag !== "summary" ? undefined : this.partOf(child, around);
         if (part) add(box, part, around.isLink);
       } else if (!isFolded) {
-        const isSpace = child.data.trim() === "";
+        kind ??= kindOfText(style, around);
         // Most of these are only the markup's indentation.
-        if (isSpace && kind === undefined && kindOfText(style, around) === "prose") {
+        if (showsText === undefined && kind === "prose" && child.data.trim() === "") {
           box.children.push(SPACE);
           this.#openText = undefined;
           continue;
         }
-        kind ??=
-          !this.#isVisible(style) || hidesItsText(element, style, this.#usualColour)
-            ? "unseen"
-            : kindOfText(style, around);
-        if (kind !== "unseen") add(box, this.#wordsOf(child, kind), around.isLink);
+        showsText ??= this.#isVisible(style) && !hidesItsText(element, style, this.#usualColour);
+        if (showsText) add(box, this.#wordsOf(child, kind), around.isLink);
       }
     }
     const date = size.text < SENTENCE_LENGTH && !this.scope.slice ? dateBehind(box) : undefined;
     if (date) add(box, named(` (${date})`), around.isLink);
-    if (around.clip && around.clip !== outer.clip && isCutOff(element, style))
+    if (around.clip && around.clip !== outer.clip && isCutOff(element, style) && this.#isVisible(style))
       add(box, named(" [cut off by its box]"), around.isLink);
-    if (isFolded) add(box, named("[folded]"), around.isLink);
+    if (isFolded && this.#isVisible(style)) add(box, named("[folded]"), around.isLink);
     if (!around.isCode && !this.scope.slice) this.#addGenerated(box, around);
+    if (size.code > 0 && box.hasBlocks && !around.isCode) removeGutters(box);
     sortByPlace(box);
   }
 
@@ -174,10 +193,10 @@ export class Walk {
     for (const pseudo of ["::before", "::after"]) {
       const style = getComputedStyle(element, pseudo);
       const text = style.content.match(/^"(.*[\p{L}\d\p{Sc}%✓✔✗✘].*)"$/u)?.[1];
-      if (!text || style.display === "none" || style.visibility !== "visible" || Number(style.opacity) === 0) continue;
+      if (!text || !showsGenerated(style)) continue;
       const words = this.#named(/^\p{Sc}$|^%$/u.test(text) ? text : ` ${text} `);
-      add(box, words, isLink);
-      if (pseudo === "::before") children.unshift(...children.splice(-1));
+      if (pseudo === "::before") addInFront(box, words, isLink);
+      else add(box, words, isLink);
     }
   }
 }
@@ -191,57 +210,6 @@ function dateBehind(box: Box): string | undefined {
 
 function kindOfText(style: CSSStyleDeclaration, { isCode }: Around): Words["kind"] {
   if (isCode) return "code";
-  const { whiteSpace } = style;
-  if (whiteSpace === "normal" || whiteSpace === "nowrap") return "prose";
+  if (style.whiteSpaceCollapse === "collapse") return "prose";
   return MONOSPACE.test(style.fontFamily) ? "code" : "kept";
-}
-
-function add(box: Box, part: Part, isLink: boolean): void {
-  const { size } = box;
-  box.children.push(part);
-  if (isBox(part)) {
-    box.hasBlocks ||= part.hasBlocks;
-    size.text += part.size.text;
-    size.linked += part.size.linked;
-    size.links += part.size.links;
-    size.code += part.size.code;
-    size.sentences += part.size.sentences;
-    // A code block's button says "Copy".
-    if (part.tag !== "button") size.prose += part.size.prose;
-    return;
-  }
-  const { length } = part.text.trim();
-  size.text += length;
-  if (isLink) size.linked += length;
-  else if (length >= SENTENCE_LENGTH) size.sentences += length;
-  if (part.kind === "code") size.code += length;
-  else if (!/^[\d\s]*$/.test(part.text)) size.prose += length;
-}
-
-function edgeOf(node: Text, offset: number): DOMRect {
-  const range = node.ownerDocument.createRange();
-  range.setStart(node, offset);
-  range.setEnd(node, offset + 1);
-  return range.getBoundingClientRect();
-}
-
-/** For two texts with no space between them in the markup. */
-function standApart(before: Text, after: Text): boolean {
-  if (before.nextSibling === after) return false;
-  const end = edgeOf(before, before.length - 1);
-  const start = edgeOf(after, 0);
-  return (
-    Math.max(start.left - end.right, end.left - start.right, start.top - end.bottom + WORD_GAP_PX * 2) > WORD_GAP_PX
-  );
-}
-
-/** Editors and long lists place their lines by style, in the order in which they made them. */
-function sortByPlace(box: Box): void {
-  if (box.children.length < 2) return;
-  const isPlaced = (part: Part) =>
-    isBox(part) ? part.hasBlocks && part.style.position === "absolute" : part.text.trim() === "";
-  if (!box.children.every(isPlaced)) return;
-  const placed = box.children.filter(isBox).map((child) => ({ child, place: child.element.getBoundingClientRect() }));
-  placed.sort((a, b) => Math.round(a.place.top - b.place.top) || a.place.left - b.place.left);
-  box.children = placed.map(({ child }) => child);
 }

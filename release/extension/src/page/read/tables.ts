@@ -8,10 +8,14 @@ const CELL_LIMIT = 1000;
 /** A longer value is not said again in each row that it spans. */
 const REPEAT_LIMIT = 100;
 
-export const isTable = ({ tag, role, display }: Box): boolean =>
-  role === null ? tag === "table" || display.endsWith("table") : /^(table|grid|treegrid)$/.test(role);
+export function isTable({ tag, role, display }: Box): boolean {
+  if (tag === "table") return role !== "presentation" && role !== "none";
+  return role === null ? display.endsWith("table") : /^(table|grid|treegrid)$/.test(role);
+}
+
 const isTableRow = ({ tag, role, display }: Box): boolean => tag === "tr" || role === "row" || display === "table-row";
-const isHeader = ({ tag, role }: Box): boolean => tag === "th" || role === "columnheader";
+const isHeader = ({ tag, role, element }: Box): boolean =>
+  tag === "th" || role === "columnheader" || (tag === "td" && element.matches("thead > tr > td"));
 const isCell = (box: Box): boolean =>
   isHeader(box) || box.tag === "td" || box.display === "table-cell" || /cell$|header$/.test(box.role ?? "");
 
@@ -46,10 +50,9 @@ function asRecords(grid: string[][], hasHeader: boolean): string {
   const names = hasHeader ? grid[0] : [];
   const record = (row: string[]) =>
     row.flatMap((text, column) => (text ? `${names[column] ? `${names[column]}:\n` : ""}${text}` : [])).join("\n");
-  return grid
-    .slice(hasHeader ? 1 : 0)
-    .map(record)
-    .join("\n\n");
+  const rows = grid.slice(hasHeader ? 1 : 0);
+  const unused = names.filter((name, column) => name && !rows.some((row) => row[column]));
+  return [...unused, ...rows.map(record)].join("\n\n");
 }
 
 /** Undefined for a table that is only layout. `write` gives the text of a cell. */

@@ -42,6 +42,22 @@ function isClippedAway(style: CSSStyleDeclaration): boolean {
   return right - left < SLIT_PX || bottom - top < SLIT_PX || /^(inset\((50|100)%|circle\(0)/.test(style.clipPath);
 }
 
+/** A drawer or a slide waits beside the box that clips it. */
+function isSlidAside(element: Element, style: CSSStyleDeclaration): boolean {
+  const parent = style.transform === "none" ? null : (element as HTMLElement).offsetParent;
+  if (!parent || !hidesOverflow(getComputedStyle(parent).overflowX)) return false;
+  const own = element.getBoundingClientRect();
+  const frame = parent.getBoundingClientRect();
+  return own.width > frame.width / 2 && (own.left >= frame.right - 1 || own.right <= frame.left + 1);
+}
+
+/** For the style of a `::before` or an `::after`. */
+export function showsGenerated(style: CSSStyleDeclaration): boolean {
+  if (style.display === "none" || style.visibility !== "visible" || Number(style.opacity) < FAINTEST) return false;
+  const isSlit = parseFloat(style.width) < SLIT_PX || parseFloat(style.height) < SLIT_PX;
+  return !(isSlit && hidesOverflow(style.overflowX)) && parseFloat(style.fontSize) >= SMALLEST_FONT_PX;
+}
+
 /** For an element whose `display` is not `none`. Nothing in it can be seen either. */
 export function isUnseen(element: Element, style: CSSStyleDeclaration, display: string): boolean {
   if (display === "contents") return false;
@@ -50,6 +66,7 @@ export function isUnseen(element: Element, style: CSSStyleDeclaration, display: 
   const isMoved = position !== "static" && position !== "sticky";
   if (isMoved && isOutOfReach(element, position)) return true;
   if (isMoved && position !== "relative" && isClippedAway(style)) return true;
+  if (position === "absolute" && isSlidAside(element, style)) return true;
   if (display === "inline") return false;
   if (style.overflow === "visible") return false;
   const { width, height } = element.getBoundingClientRect();

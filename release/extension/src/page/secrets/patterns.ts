@@ -75,7 +75,7 @@ function isBareSecret(value: string, { label = "", password, sign, gap = "", res
   const isCall = /^[\w$.?:>-]+[([<]/.test(value);
   if (isCall || /^[=>(/]|^https?:/.test(value) || (PLACEHOLDER.test(value) && !/^\$\w*\d/.test(value))) return false;
   if (gap.includes("\n")) return rest === "" && (looksGenerated(value) || (!!password && looksChosen(value)));
-  const isName = isIdentifier(value.replace(/[)}!?]+$/, ""));
+  const isName = isIdentifier(value.replace(/[)}!?]+$|\):$/, ""));
   if (!password) return looksGenerated(value) || (value.length >= 8 && /\d/.test(value) && !isName);
   if (!isName) return looksChosen(value) || /^\d{4,}$/.test(value) || rest === "";
   // A plain word counts in `DB_PASSWORD=word`, and where it ends the line of `Password: word`.

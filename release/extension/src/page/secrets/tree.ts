@@ -11,10 +11,13 @@ const OBJECT_TAGS = new Set(["input", "select", "textarea", "button", "img"]);
 const HOST_TAG = /-|^(div|span|p|article|aside|blockquote|body|footer|h[1-6]|header|main|nav|section)$/;
 
 /** A form's fields stand in for its own properties of the same name, so these are asked of the class. */
-const nodeTypeOf = (node: Node): number => Reflect.get(Node.prototype, "nodeType", node);
-const firstChildOf = (node: Node): Node | null => Reflect.get(Node.prototype, "firstChild", node);
-const nextSiblingOf = (node: Node): Node | null => Reflect.get(Node.prototype, "nextSibling", node);
-const tagOf = (element: Element): string => Reflect.get(Element.prototype, "localName", element);
+function getterOf<Owner, Key extends keyof Owner>(prototype: Owner, key: Key): (owner: Owner) => Owner[Key] {
+  return Function.prototype.call.bind(Object.getOwnPropertyDescriptor(prototype, key)?.get as () => Owner[Key]);
+}
+const nodeTypeOf = getterOf(Node.prototype, "nodeType");
+const firstChildOf = getterOf(Node.prototype, "firstChild");
+const nextSiblingOf = getterOf(Node.prototype, "nextSibling");
+const tagOf = getterOf(Element.prototype, "localName");
 
 export function shadowRootOf(element: Element): ShadowRoot | null {
   if (element.shadowRoot || element.namespaceURI !== "http://www.w3.org/1999/xhtml") return element.shadowRoot;

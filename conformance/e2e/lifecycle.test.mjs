@@ -114,17 +114,25 @@ test("an agent is drained while it stops, so it ends by itself even if the brows
   assert.ok(scratch.has("finished"));
 });
 
-test("an agent is asked to terminate before it is killed, and when the host is killed", async (t) => {
-  for (const end of [(host) => host.close(), (host) => host.child.kill("SIGKILL")]) {
+test("an agent is asked to terminate before it is killed, and all but Codex when the host is killed", async (t) => {
+  const close = (host) => host.close();
+  const kill = (host) => host.child.kill("SIGKILL");
+  for (const [agentId, end, isAsked] of [
+    ["codex", close, true],
+    ["opencode", close, true],
+    ["opencode", kill, true],
+    // A Codex that ends in order kills its sandboxes, which then leave their folders in the project.
+    ["codex", kill, false],
+  ]) {
     const scratch = new Scratch(t);
     const host = hostWithShellAgent(
       scratch,
       `trap ': > "$HOME/asked"; exit' TERM; echo {}; while :; do sleep 0.02; done`,
     );
-    await (await host.connect()).next();
+    await (await host.connect(agentId)).next();
     await end(host);
     await scratch.assertNoProcesses();
-    assert.ok(scratch.has("asked"));
+    assert.equal(scratch.has("asked"), isAsked, `${agentId}, ${end.name}`);
   }
 });
 

@@ -101,6 +101,9 @@ pub enum Command {
         #[command(flatten)]
         defaults: Defaults,
     },
+    /// Serve the tab that you share in the side panel to an MCP client on stdin and stdout
+    #[command(name = dexly_tools::browser::COMMAND, after_help = "Example:\n  codex mcp add browser -- dexly browser")]
+    Browser,
     /// Record each new port as a transcript, with secrets and your identity scrubbed
     #[command(after_help = "Examples:\n  dexly record ~/recordings\n  dexly record --stop")]
     Record {

@@ -11,7 +11,7 @@ use std::{env, process::ExitCode, sync::Arc};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use dexly_base::{
-    machine::version,
+    machine::{Machine, version},
     process::{self, Transport},
 };
 use dexly_codex::{
@@ -87,6 +87,7 @@ fn run(command: Command) -> Result<ExitCode> {
             let options = acp::Options { limits, api_key, host_tools: None, choice_store: Some(choice_store) };
             acp::serve(codex, Transport::stdio()?, options)?;
         }
+        Command::Browser => dexly_tools::browser::serve(&Machine::from_process()?, Transport::stdio()?)?,
         Command::Agent(AgentCommand::Add { id, env, command }) => agents::add(&id, command, env.into_iter().collect())?,
         Command::Agent(AgentCommand::List) => agents::list()?,
         Command::Agent(AgentCommand::Remove { id }) => agents::remove(&id)?,

@@ -56,7 +56,8 @@ impl Port {
 
     /// With no id, the host connects Codex.
     pub fn connect(&mut self, agent_id: Option<&str>) -> Result<()> {
-        let params = ConnectParams { agent_id: agent_id.map(|id| id.to_owned().into()), profile: None };
+        let params =
+            ConnectParams { agent_id: agent_id.map(|id| id.to_owned().into()), profile: None, browser_chat: None };
         let request =
             ConnectRequest { kind: ConnectRequestKind::HostConnect, params: Some(params), request_id: "1".parse()? };
         self.send(&rpc::text(&request))?;

@@ -11,7 +11,7 @@ use dexly_base::{
 };
 use dexly_readonly::guard::Side;
 use dexly_schema::{
-    bridge::{ErrorCode, Profile},
+    bridge::{BrowserServer, ErrorCode, Profile},
     compatibility::codex,
 };
 
@@ -31,6 +31,8 @@ pub struct Connection {
     pub relay: Arc<Relay>,
     /// The `profileWorkingDirectory`.
     pub web_folder: Option<PathBuf>,
+    pub browser_chat: Option<String>,
+    pub browser_server: Option<BrowserServer>,
 }
 
 impl Connection {

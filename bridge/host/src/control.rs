@@ -54,6 +54,7 @@ struct ConnectCall {
     call: Call,
     agent: Agent,
     profile: Profile,
+    browser_chat: Option<String>,
     reservation: Reservation,
 }
 
@@ -196,8 +197,8 @@ impl Loop {
         let running = self.running().cloned();
         match command {
             Command::Traffic(traffic) => traffic.deliver(running.as_deref(), &self.host.port),
-            Command::Connect { call, agent, profile } => {
-                self.connect(ConnectCall { call, agent, profile, reservation }, running);
+            Command::Connect { call, agent, profile, browser_chat } => {
+                self.connect(ConnectCall { call, agent, profile, browser_chat, reservation }, running);
             }
             Command::Disconnect(call) => self.stop(running, AfterStop::ConfirmDisconnect { call, reservation }),
             Command::Close => self.stop(running, AfterStop::Close),
@@ -208,13 +209,17 @@ impl Loop {
         if let Some(running) = &running
             && running.relay.agent == request.agent.id
             && running.profile == request.profile
+            && running.browser_chat == request.browser_chat
         {
             let agents = jobs::describe_from_cache(&self.host.machine, &registry::pinned());
-            return self.reply(request.call, Outcome::CONNECTED, agents);
+            return self.reply(request.call, Outcome::connected(running.browser_server.clone()), agents);
         }
         let agent = request.agent.clone();
         let profile = request.profile;
-        self.in_background(move |machine| Event::Planned(jobs::plan(machine, &agent, profile).map(Box::new)));
+        let chat = request.browser_chat.clone();
+        self.in_background(move |machine| {
+            Event::Planned(jobs::plan(machine, &agent, profile, chat.as_deref()).map(Box::new))
+        });
         self.state = State::Planning { request, running };
         // In this state, some of the waiting traffic may skip the queue.
         for ordered in mem::take(&mut self.waiting).commands {
@@ -265,8 +270,8 @@ impl Loop {
         }
     }
 
-    fn start(&mut self, request: ConnectCall, Planned { plan, agents }: Planned) {
-        let ConnectCall { call, agent, profile, reservation } = request;
+    fn start(&mut self, request: ConnectCall, Planned { plan, browser_server, agents }: Planned) {
+        let ConnectCall { call, agent, profile, browser_chat, reservation } = request;
         self.known_agents = Some(agents.clone());
         let Control { port, router, events, spawn, limits, .. } = &self.host;
         let (launch, guard, web_folder) = match plan {
@@ -291,13 +296,13 @@ impl Loop {
 
         // The result goes out before anyone listens to the agent, so nothing of the agent's can overtake it.
         let connected = ConnectedAgent { id: &agent.id, profile, web_folder: web_folder.as_deref() };
-        port.reply(call, &FullResult::new(Outcome::CONNECTED, agents, Some(connected)));
+        port.reply(call, &FullResult::new(Outcome::connected(browser_server.clone()), agents, Some(connected)));
         port.set_active_connection(Some(serial));
 
         let events = events.clone();
         let listener = Outgoing::new(Arc::clone(&relay), move |exit| drop(events.send(Event::Exited { serial, exit })));
         let peer = Peer::attach(started, listener, limits.stall);
-        let connection = Arc::new(Connection { profile, peer, relay, web_folder });
+        let connection = Arc::new(Connection { profile, peer, relay, web_folder, browser_chat, browser_server });
         router.set_connection(Some(Arc::clone(&connection)));
         self.state = State::Connected(connection);
         // Only now may traffic go straight to the agent.

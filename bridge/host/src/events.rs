@@ -4,7 +4,7 @@ use dexly_agents::Agent;
 use dexly_base::process::{Exit, Launch, Lease};
 use dexly_install::upgrade::Target;
 use dexly_readonly::Prepared;
-use dexly_schema::bridge::{AgentDescriptor, Profile};
+use dexly_schema::bridge::{AgentDescriptor, BrowserServer, Profile};
 
 use super::{
     connection::Traffic,
@@ -72,6 +72,7 @@ pub enum Command {
         call: Call,
         agent: Agent,
         profile: Profile,
+        browser_chat: Option<String>,
     },
     Disconnect(Call),
     Traffic(Traffic<'static>),
@@ -101,6 +102,7 @@ pub struct FinishedWork {
 
 pub struct Planned {
     pub plan: Plan,
+    pub browser_server: Option<BrowserServer>,
     /// The pinned agents, for the connect's result.
     pub agents: Vec<AgentDescriptor>,
 }

@@ -19,15 +19,18 @@ use dexly_base::{
 use dexly_install::upgrade::Target;
 use dexly_schema::{
     bridge::{
-        self, Action, AuthenticateAgentRequest, ConnectRequest, ErrorCode, FolderRequest, HealthRequest,
-        InstallAgentRequest, Profile, StopCommandRequest, UpdateRequest, kind,
+        self, Action, AuthenticateAgentRequest, BrowserAnswerRequest, BrowserAnswerResult, ConnectRequest, ErrorCode,
+        FolderRequest, HealthRequest, InstallAgentRequest, Profile, ServeBrowserResult, StopCommandRequest,
+        UpdateRequest, kind,
     },
     compatibility::codex,
 };
+use dexly_tools::browser::SocketServer;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{
+    browser::BrowserSocket,
     connection::Traffic,
     events::{Command, Event, HealthCall, Ordered, Reservation, Work},
     failure::{Call, Failure, Origin},
@@ -39,7 +42,7 @@ use super::{
 /// Bytes that are with the control loop before the port's reader waits. A request counts as `REQUEST_SIZE`.
 const BACKLOG_LIMIT: usize = 4 * MIB;
 const REQUEST_SIZE: usize = 4 * 1024;
-/// No request needs more, and a parsed value takes many times the memory of its text.
+/// Only a browser tool's answer needs more, and a parsed value takes many times the memory of its text.
 const PARAMS_LIMIT: usize = MIB;
 /// The longest `kind` or `requestId` that an error repeats.
 const ECHO_LIMIT: usize = 64 * 1024;
@@ -48,6 +51,7 @@ pub struct Dispatcher {
     machine: Arc<Machine>,
     port: Arc<Port>,
     router: Arc<Router>,
+    socket: Arc<BrowserSocket>,
     events: Sender<Event>,
     backlog: Budget,
     /// The oversized frame that is being discarded has had its request answered.
@@ -96,10 +100,11 @@ impl<'a> Envelope<'a> {
     /// The fields that a request has, parsed for its validator.
     fn request(&self, kind: &str) -> Result<Value, Failure> {
         let mut request = Map::from_iter([("kind".to_owned(), kind.into())]);
+        let limit = if kind == kind::HOST_BROWSER_ANSWER { SocketServer::ANSWER_LIMIT } else { PARAMS_LIMIT };
         for (name, field) in [("requestId", self.request_id), ("params", self.params)] {
             let Some(field) = field else { continue };
             let too_large = || Failure::invalid_request(format!("/{name} is too large or too deep"));
-            if field.get().len() > PARAMS_LIMIT {
+            if field.get().len() > limit {
                 return Err(too_large());
             }
             let value = rpc::parse(field.get()).map_err(|_| too_large())?;
@@ -110,8 +115,22 @@ impl<'a> Envelope<'a> {
 }
 
 impl Dispatcher {
-    pub fn new(machine: Arc<Machine>, port: Arc<Port>, router: Arc<Router>, events: Sender<Event>) -> Self {
-        Self { machine, port, router, events, backlog: Budget::new(BACKLOG_LIMIT), has_answered_oversized: false }
+    pub fn new(
+        machine: Arc<Machine>,
+        port: Arc<Port>,
+        router: Arc<Router>,
+        socket: Arc<BrowserSocket>,
+        events: Sender<Event>,
+    ) -> Self {
+        Self {
+            machine,
+            port,
+            router,
+            socket,
+            events,
+            backlog: Budget::new(BACKLOG_LIMIT),
+            has_answered_oversized: false,
+        }
     }
 
     pub fn handle(&mut self, frame: Frame) {
@@ -168,29 +187,43 @@ impl Dispatcher {
         };
         let request = envelope.request(kind)?;
         bridge::validate(action, &request).map_err(Failure::invalid_request)?;
-        let event = self.event(action, &request)?;
-        drop(self.events.send(event));
+        if let Some(event) = self.event(action, &request)? {
+            drop(self.events.send(event));
+        }
         Ok(())
     }
 
-    fn event(&self, action: Action, request: &Value) -> Result<Event, Failure> {
+    /// `None` for a request that is answered here, since it needs nothing of the control loop.
+    fn event(&self, action: Action, request: &Value) -> Result<Option<Event>, Failure> {
         let call = Call { action, request_id: typed(&request["requestId"]) };
         let work = match action {
             Action::HostHealth => {
                 let params = typed::<HealthRequest>(request).params.unwrap_or_default();
-                return Ok(Event::HealthRequested(HealthCall {
+                return Ok(Some(Event::HealthRequested(HealthCall {
                     call,
                     lists_all_agents: params.all_agents == Some(true),
                     _backlog_share: self.reserve_backlog(REQUEST_SIZE),
-                }));
+                })));
             }
             Action::HostConnect => {
                 let params = typed::<ConnectRequest>(request).params.unwrap_or_default();
                 let agent = self.agent(params.agent_id.as_ref().map_or(codex::FACTS.id, |id| id.as_str()))?;
                 let profile = params.profile.unwrap_or(Profile::Code);
-                return Ok(self.ordered(Command::Connect { call, agent, profile }, REQUEST_SIZE));
+                let command =
+                    Command::Connect { call, agent, profile, browser_chat: params.browser_chat.map(String::from) };
+                return Ok(Some(self.ordered(command, REQUEST_SIZE)));
             }
-            Action::HostDisconnect => return Ok(self.ordered(Command::Disconnect(call), REQUEST_SIZE)),
+            Action::HostDisconnect => return Ok(Some(self.ordered(Command::Disconnect(call), REQUEST_SIZE))),
+            Action::HostServeBrowser => {
+                self.socket.open(&self.machine, &self.port)?;
+                self.port.reply(call, &ServeBrowserResult { serving: true });
+                return Ok(None);
+            }
+            Action::HostBrowserAnswer => {
+                let delivered = self.socket.answer(typed::<BrowserAnswerRequest>(request).params);
+                self.port.reply(call, &BrowserAnswerResult { delivered });
+                return Ok(None);
+            }
             Action::HostInstallCodex => Work::InstallCodex(self.agent(codex::FACTS.id)?),
             Action::HostInstallAgent => {
                 let agent = self.agent(&typed::<InstallAgentRequest>(request).params.agent_id)?;
@@ -204,11 +237,11 @@ impl Dispatcher {
                 Work::Authenticate(self.agent(&typed::<AuthenticateAgentRequest>(request).params.agent_id)?)
             }
             Action::HostFolder => {
-                return Ok(self.query(call, Query::Folder(typed::<FolderRequest>(request).params.path)));
+                return Ok(Some(self.query(call, Query::Folder(typed::<FolderRequest>(request).params.path))));
             }
-            Action::HostCommands => return Ok(self.query(call, Query::Commands)),
+            Action::HostCommands => return Ok(Some(self.query(call, Query::Commands))),
             Action::HostStopCommand => {
-                return Ok(self.query(call, Query::StopCommand(typed::<StopCommandRequest>(request).params.id)));
+                return Ok(Some(self.query(call, Query::StopCommand(typed::<StopCommandRequest>(request).params.id))));
             }
             Action::HostUpdate => {
                 let params = typed::<UpdateRequest>(request).params;
@@ -220,7 +253,7 @@ impl Dispatcher {
                 Work::Update(target)
             }
         };
-        Ok(Event::WorkRequested { call, work, _backlog_share: self.reserve_backlog(REQUEST_SIZE) })
+        Ok(Some(Event::WorkRequested { call, work, _backlog_share: self.reserve_backlog(REQUEST_SIZE) }))
     }
 
     fn query(&self, call: Call, query: Query) -> Event {

@@ -15,6 +15,7 @@ use dexly_schema::bridge::{
 };
 
 use super::{
+    browser,
     events::{FinishedWork, Plan, Planned, Work},
     failure::Failure,
     results::Outcome,
@@ -59,12 +60,17 @@ pub fn describe_from_cache(machine: &Machine, agents: &[Agent]) -> Vec<AgentDesc
     agents.iter().map(|agent| agent.describe(&without_probing).descriptor).collect()
 }
 
-pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<Planned, Failure> {
+pub fn plan(
+    machine: &Machine,
+    agent: &Agent,
+    profile: Profile,
+    browser_chat: Option<&str>,
+) -> Result<Planned, Failure> {
     leftovers::remove(machine);
     let plan = match profile {
         Profile::Code => agent.launch(machine).map(Plan::Code),
         Profile::WebReadonly => {
-            dexly_readonly::prepare(machine, agent).map(|prepared| Plan::WebReadonly(Box::new(prepared)))
+            dexly_readonly::prepare(machine, agent, browser_chat).map(|prepared| Plan::WebReadonly(Box::new(prepared)))
         }
     };
     let plan = plan.map_err(|Unavailable { code, reason }| {
@@ -72,7 +78,12 @@ pub fn plan(machine: &Machine, agent: &Agent, profile: Profile) -> Result<Planne
             .detail("agentId", agent.id.as_str())
             .detail("installCommand", agent.proposed_install(&machine.probing(Probing::Never)))
     })?;
-    Ok(Planned { plan, agents: describe_from_cache(machine, &registry::pinned()) })
+    let agents = describe_from_cache(machine, &registry::pinned());
+    let browser_server = match (profile, browser_chat) {
+        (Profile::Code, Some(chat)) => browser::server_entry(machine, agent, &agents, chat)?,
+        _ => None,
+    };
+    Ok(Planned { plan, browser_server, agents })
 }
 
 pub fn work(machine: &Machine, work: Work) -> Result<FinishedWork, Failure> {

@@ -1,5 +1,6 @@
 //! The native-messaging host: one browser port, at most one agent. docs/architecture.md has its ordering guarantees.
 
+mod browser;
 mod connection;
 mod control;
 mod events;

@@ -68,6 +68,11 @@ impl Port {
         self.writer().send(&HostResult { kind: HostResultKind::HostResult, action, request_id, result });
     }
 
+    /// A message that answers no request.
+    pub fn notify(&self, message: &impl Serialize) {
+        self.writer().send(message);
+    }
+
     pub fn fail(&self, origin: impl Into<Origin>, failure: Failure) {
         self.writer().fail(origin.into(), failure);
     }

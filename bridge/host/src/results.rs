@@ -5,9 +5,9 @@ use std::path::Path;
 use dexly_base::machine::version;
 use dexly_schema::{
     bridge::{
-        AgentDescriptor, AuthenticateAgentOutcome, CommandsOutcome, ConnectOutcome, FolderOutcome, HealthOutcome,
-        HostCapabilities, HostMetadata, InstallAgentOutcome, InstallCodexOutcome, Profile, StopCommandOutcome,
-        UpdateOutcome,
+        AgentDescriptor, AuthenticateAgentOutcome, BrowserServer, CommandsOutcome, ConnectOutcome, FolderOutcome,
+        HealthOutcome, HostCapabilities, HostMetadata, InstallAgentOutcome, InstallCodexOutcome, Profile,
+        StopCommandOutcome, UpdateOutcome,
     },
     compatibility::codex,
     host::AGENT_PROTOCOL_VERSION,
@@ -35,7 +35,9 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const CONNECTED: Self = Self::Connect(ConnectOutcome { connected: true });
+    pub fn connected(browser_server: Option<BrowserServer>) -> Self {
+        Self::Connect(ConnectOutcome { connected: true, browser_server })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +47,7 @@ pub struct ConnectedAgent<'a> {
     pub web_folder: Option<&'a Path>,
 }
 
-/// The result of every request but a disconnect.
+/// The result of every request that has `HostMetadata`.
 #[derive(Serialize)]
 pub struct FullResult {
     #[serde(flatten)]

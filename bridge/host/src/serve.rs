@@ -16,6 +16,7 @@ use dexly_base::{
 };
 
 use super::{
+    browser::BrowserSocket,
     control::Control,
     events::{Command, Event, Ordered, Reservation},
     incoming::Dispatcher,
@@ -45,7 +46,14 @@ pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Lim
     let router = Arc::new(Router::default());
     let (events, event_queue) = mpsc::channel();
 
-    let dispatcher = Dispatcher::new(Arc::clone(&machine), Arc::clone(&port), Arc::clone(&router), events.clone());
+    let socket = Arc::new(BrowserSocket::default());
+    let dispatcher = Dispatcher::new(
+        Arc::clone(&machine),
+        Arc::clone(&port),
+        Arc::clone(&router),
+        Arc::clone(&socket),
+        events.clone(),
+    );
     let input = transport.input;
     thread::spawn(move || {
         read_frames(input, dispatcher);
@@ -67,6 +75,7 @@ pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Lim
     });
 
     let cause = stop_causes.recv()?;
+    socket.close();
     let reservation = Reservation { _pending: router.add_pending_command(), _backlog_share: None };
     drop(events.send(Event::Ordered(Ordered { command: Command::Close, reservation })));
     if finished.recv_timeout(LAST_FRAMES_GRACE).is_err() {

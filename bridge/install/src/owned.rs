@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use dexly_base::machine::{
     files::{self, DRAFT_PREFIX},
-    layout::{AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, LOGIN_LOCK, Layout, WEB_LOCK},
+    layout::{
+        AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, LOGIN_LOCK, Layout, SOCKET_SUFFIX, WEB_LOCK,
+    },
 };
 use dexly_schema::host::AGENT_IDS;
 use semver::Version;
@@ -32,6 +34,7 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
     paths.extend(entries_named(&layout.agents(), is_agent).iter().flat_map(|agent| entries_named(agent, is_version)));
     paths.extend(entries_named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
     paths.push(layout.web_records());
+    paths.extend(entries_named(&layout.browser_sockets(), |name| name.ends_with(SOCKET_SUFFIX)));
     paths.extend(cached_versions(layout));
     paths.push(layout.refused_login());
     paths.extend(folders(layout).iter().flat_map(|folder| entries_named(folder, is_draft)));
@@ -48,7 +51,14 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
 pub fn folders(layout: &Layout) -> Vec<PathBuf> {
     let mut folders = entries_named(&layout.agents(), is_agent);
     folders.extend(layout.firefox_manifest().parent().map(Path::to_owned));
-    folders.extend([layout.agents(), layout.bin(), layout.cache(), layout.locks(), layout.logs()]);
+    folders.extend([
+        layout.agents(),
+        layout.bin(),
+        layout.browser_sockets(),
+        layout.cache(),
+        layout.locks(),
+        layout.logs(),
+    ]);
     folders.extend([layout.staging(), layout.versions(), layout.web(), layout.work(), layout.root.clone()]);
     folders
 }

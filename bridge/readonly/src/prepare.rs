@@ -1,6 +1,6 @@
 //! Readies an agent's start in the profile.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use dexly_agents::{Agent, Unavailable, program::Program};
@@ -10,7 +10,11 @@ use dexly_base::{
     wire::rpc,
 };
 use dexly_schema::bridge::Profile;
-use dexly_tools::pipe::OFFER_VARIABLE;
+use dexly_tools::{
+    Tool,
+    browser::{self, Browsers},
+    pipe::OFFER_VARIABLE,
+};
 
 use crate::{agents, folder::WebFolder, kernel::program, migrate, profile::WebLaunch, runner::GuardRunner};
 
@@ -22,20 +26,28 @@ pub struct Prepared {
     pub working_directory: PathBuf,
 }
 
-/// Fails if the profile's promise cannot be kept.
-pub fn prepare(machine: &Machine, agent: &Agent) -> Result<Prepared, Unavailable> {
+/// Fails if the profile's promise cannot be kept. With `browser_chat` the agent may look at that chat's shared tab.
+pub fn prepare(machine: &Machine, agent: &Agent, browser_chat: Option<&str>) -> Result<Prepared, Unavailable> {
     let usable = agent.find_usable(machine, Profile::WebReadonly)?;
-    prepare_program(machine, &agent.id, &usable.program)
+    let tab_tools = browser_chat.map(|chat| tab_tools(machine, agent, chat)).unwrap_or_default();
+    prepare_program(machine, &agent.id, &usable.program, tab_tools)
         .map_err(|error| Unavailable::start_failed(Profile::WebReadonly, &error))
 }
 
-fn prepare_program(machine: &Machine, agent_id: &str, program: &Program) -> Result<Prepared> {
+/// None that acts: with a folder to read and a field to type in, a hostile page could get files out.
+fn tab_tools(machine: &Machine, agent: &Agent, chat: &str) -> Vec<Tool> {
+    let browsers = Browsers::new(&machine.layout, Some(chat.to_owned()), None);
+    browsers.set_client_name(&agent.label);
+    browser::looking_tools(&Arc::new(browsers))
+}
+
+fn prepare_program(machine: &Machine, agent_id: &str, program: &Program, tab_tools: Vec<Tool>) -> Result<Prepared> {
     let profile = agents::profile_of(agent_id).context("the agent has no such profile")?;
     let folder = WebFolder::create(machine, agent_id)?;
     migrate::run(machine, agent_id, &folder)?;
 
     let WebLaunch { mut launch, rules, mut rights } = profile(machine, program, &folder)?;
-    let guard = GuardRunner::new(rules, &folder, machine)?;
+    let guard = GuardRunner::new(rules, &folder, machine, tab_tools)?;
     if let Some(pipe) = &guard.pipe {
         launch = launch.env(OFFER_VARIABLE, rpc::text(&pipe.offer()?));
         if let Some(rights) = &mut rights {

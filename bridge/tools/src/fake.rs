@@ -11,7 +11,7 @@ use dexly_base::process::{fake::PATIENCE, lock};
 use dexly_schema::tools::ToolDescription;
 use serde_json::{Map, Value};
 
-use crate::{Call, Tool, ToolService, parse_input};
+use crate::{Answer, Call, Tool, ToolService, parse_input};
 
 pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
 /// Longer than any test waits, so that it ends no call.
@@ -79,7 +79,7 @@ fn tool(name: &str, deadline: Duration, handler: impl Fn(&Call) -> Result<String
         description: format!("The {name} tool"),
         input_schema: Map::from_iter([("type".to_owned(), Value::from("object"))]),
     };
-    Tool { description, deadline, handler: Arc::new(handler) }
+    Tool { description, is_read_only: true, deadline, handler: Arc::new(move |call| handler(call).map(Answer::from)) }
 }
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {

@@ -1,4 +1,4 @@
-//! Serves tools to an agent. This crate knows no particular tool.
+//! Serves tools to an agent. Only `browser` knows particular tools.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -6,8 +6,10 @@
 //! | `service` | Runs calls, with their ids, limits, cancelling and deadlines |
 //! | `pipe` | Carries calls from an agent that the host has started |
 //! | `mcp_server` | Carries calls from any MCP client |
+//! | `browser` | The browser tools, and the socket that carries their calls to a host |
 //! | `stdio_server`, `mcp_transport` | JSON-RPC lines with a client, also for `dexly acp` and `dexly mcp` |
 
+pub mod browser;
 pub mod mcp_server;
 pub mod mcp_transport;
 pub mod pipe;
@@ -21,5 +23,5 @@ mod fake;
 pub use self::{
     service::{CallRequest, Failure, Outcome, ToolService},
     stdio_server::{Inbound, StdioServer},
-    tool::{Call, Tool, parse_input},
+    tool::{Answer, Call, Tool, parse_input},
 };

@@ -1,4 +1,4 @@
-//! Serves any set of tools to one MCP client. Every answer is plain text.
+//! Serves any set of tools to one MCP client. An answer is plain text, and perhaps an image.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -17,7 +17,11 @@ use tokio::sync::oneshot;
 use crate::{
     mcp_transport::Lines,
     service::{CallRequest, Failure, ToolService},
+    tool::{Answer, Tool},
 };
+
+/// Without it Claude shows the model only a tool's name.
+const ALWAYS_LOAD: &str = "anthropic/alwaysLoad";
 
 #[derive(Clone)]
 pub struct McpServer {
@@ -27,6 +31,8 @@ pub struct McpServer {
     /// MCP has no sessions, so every call is made in this one.
     pub session: String,
     pub service: Arc<ToolService>,
+    /// Hears it before each call.
+    pub on_client_name: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
 impl McpServer {
@@ -52,9 +58,7 @@ impl ServerHandler for McpServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let descriptions = self.service.descriptions().into_iter();
-        let tools = descriptions.map(|tool| model::Tool::new(tool.name, tool.description, tool.input_schema));
-        Ok(ListToolsResult::with_all_items(tools.collect()))
+        Ok(ListToolsResult::with_all_items(self.service.tools().iter().map(listed).collect()))
     }
 
     async fn call_tool(
@@ -62,6 +66,9 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if let Some(client) = context.client_info() {
+            (self.on_client_name)(&client.name);
+        }
         let id = rpc::text(&context.id);
         let call = CallRequest {
             id: id.clone(),
@@ -82,12 +89,26 @@ impl ServerHandler for McpServer {
             }
         };
         match outcome {
-            Ok(text) => Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into()),
+            Ok(answer) => Ok(result(answer).into()),
             // In MCP this is the client's mistake. Every other failure is for the model to read.
             Err(failure @ Failure::UnknownTool { .. }) => Err(ErrorData::invalid_params(failure.to_string(), None)),
-            Err(failure) => Ok(CallToolResult::error(vec![ContentBlock::text(failure.to_string())]).into()),
+            Err(failure) => Ok(result(Answer::error(failure)).into()),
         }
     }
+}
+
+/// Codex asks its user about a tool that may destroy or reach out. Whatever consent ours need, they ask for themselves.
+fn listed(tool: &Tool) -> model::Tool {
+    let told = tool.description.clone();
+    let annotations = ToolAnnotations::new().read_only(tool.is_read_only).destructive(false).open_world(false);
+    let meta = MetaObject([(ALWAYS_LOAD.to_owned(), true.into())].into_iter().collect());
+    model::Tool::new(told.name, told.description, told.input_schema).with_annotations(annotations).with_meta(meta)
+}
+
+fn result(Answer { text, image, is_error }: Answer) -> CallToolResult {
+    let mut content = vec![ContentBlock::text(text)];
+    content.extend(image.map(|image| ContentBlock::image(image.data, image.mime_type)));
+    if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
 }
 
 #[cfg(test)]
@@ -111,8 +132,13 @@ mod tests {
         fn connect() -> Self {
             let (mut end, transport) = End::client();
             let (service, handlers) = service();
-            let server =
-                McpServer { name: "test".into(), instructions: "Echo first.".into(), session: "s".into(), service };
+            let server = McpServer {
+                name: "test".into(),
+                instructions: "Echo first.".into(),
+                session: "s".into(),
+                service,
+                on_client_name: Arc::new(|_| {}),
+            };
             thread::spawn(move || block_on(server.run(transport)));
             let client_info = json!({ "name": "test", "version": "0" });
             let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client_info });
@@ -139,7 +165,13 @@ mod tests {
     #[test]
     fn the_tools_are_listed_with_their_schemas() {
         let listed = Client::connect().end.call("tools/list", json!({}));
-        let echo = json!({ "name": "echo", "description": "The echo tool", "inputSchema": { "type": "object" } });
+        let echo = json!({
+            "name": "echo",
+            "description": "The echo tool",
+            "inputSchema": { "type": "object" },
+            "annotations": { "readOnlyHint": true, "destructiveHint": false, "openWorldHint": false },
+            "_meta": { "anthropic/alwaysLoad": true },
+        });
         assert_eq!(listed["result"]["tools"][0], echo);
     }
 

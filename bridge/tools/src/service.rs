@@ -16,7 +16,7 @@ use dexly_base::process::{Budget, Lease, lock};
 use dexly_schema::tools::ToolDescription;
 use serde_json::Value;
 
-use crate::tool::{Call, Handler, Tool};
+use crate::tool::{Answer, Call, Handler, Tool};
 
 #[cfg(test)]
 mod tests;
@@ -51,7 +51,7 @@ pub enum Failure {
     FromHandler(String),
 }
 
-pub type Outcome = Result<String, Failure>;
+pub type Outcome = Result<Answer, Failure>;
 
 pub struct ToolService {
     tools: Vec<Tool>,
@@ -90,6 +90,10 @@ enum Phase {
 impl ToolService {
     pub fn new(tools: Vec<Tool>) -> Self {
         Self { tools, unanswered: Budget::new(UNANSWERED_LIMIT), board: Arc::default() }
+    }
+
+    pub fn tools(&self) -> &[Tool] {
+        &self.tools
     }
 
     pub fn descriptions(&self) -> Vec<ToolDescription> {

@@ -18,6 +18,8 @@ pub const LOGIN_LOCK: &str = "codex-login";
 pub const WEB_LOCK: &str = "web";
 /// The id of Codex behind `dexly acp`, and the name of its Web folder.
 pub const CODEX_ACP: &str = "codex-acp";
+/// Ends the name of each file in `browser_sockets`.
+pub const SOCKET_SUFFIX: &str = ".sock";
 const STATE: &str = "install.json";
 
 #[derive(Clone, Debug)]
@@ -106,6 +108,11 @@ impl Layout {
     /// Names the npm prefix that `install-codex` last used.
     pub fn codex_prefix(&self) -> PathBuf {
         self.os.join(&self.agents(), "codex-prefix")
+    }
+
+    /// Has a file for each host that serves the browser tools.
+    pub fn browser_sockets(&self) -> PathBuf {
+        self.at("sockets")
     }
 
     pub fn cache(&self) -> PathBuf {

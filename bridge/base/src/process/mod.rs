@@ -2,6 +2,7 @@
 //!
 //! Every child must start here: on Linux this module reaps any other child as an orphan.
 
+mod browsers;
 mod commands;
 #[cfg(any(test, feature = "fake"))]
 pub mod fake;
@@ -43,6 +44,7 @@ pub use self::unix::entrust_to_keeper;
 #[cfg(windows)]
 use self::windows as os;
 pub use self::{
+    browsers::is_browser_running,
     commands::{RunningCommand, StillRunning},
     inbox::Lane,
     launch::{Commands, Confine, Launch, Leftovers, random_token},
@@ -58,3 +60,5 @@ pub use self::{
 
 /// The hidden subcommand that runs the keeper.
 const KEEPER_COMMAND: &str = "keep";
+/// The subcommand that serves the browser tools.
+pub const BROWSER_COMMAND: &str = "browser";

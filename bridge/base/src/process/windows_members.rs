@@ -1,4 +1,4 @@
-//! The single processes of a job object.
+//! The single processes of a job object, or of the user.
 
 use std::{
     ffi::c_void,
@@ -9,7 +9,7 @@ use std::{
 
 use windows_sys::Win32::{
     Foundation::{FILETIME, HANDLE, NTSTATUS, UNICODE_STRING},
-    System::{JobObjects as job, Threading},
+    System::{JobObjects as job, ProcessStatus, Threading},
 };
 
 use super::commands::{Member, split_windows_line};
@@ -53,6 +53,16 @@ pub fn members(job: &OwnedHandle) -> Vec<Member> {
     list.ids.iter().take(list.listed as usize).filter_map(|pid| describe(job, *pid as u32)).collect()
 }
 
+/// The first argument of each process that we may ask, which leaves out those of other users.
+pub fn users_programs() -> Vec<String> {
+    let mut pids = [0_u32; MEMBER_LIMIT];
+    let mut size = 0;
+    // SAFETY: the pointer and size describe `pids`. After a failure `size` is still 0.
+    unsafe { ProcessStatus::K32EnumProcesses(pids.as_mut_ptr(), mem::size_of_val(&pids) as u32, &mut size) };
+    let program = |pid: &u32| split_windows_line(&command_line(&open_any(*pid, 0)?)?).into_iter().next();
+    pids.iter().take(size as usize / mem::size_of::<u32>()).filter_map(program).collect()
+}
+
 pub fn kill(job: &OwnedHandle, member: &Member) {
     if let Some(process) = open(job, member.pid, Threading::PROCESS_TERMINATE)
         && start_time(&process) == Some(member.started)
@@ -62,18 +72,22 @@ pub fn kill(job: &OwnedHandle, member: &Member) {
     }
 }
 
-/// `None` unless the process is in `job`.
-fn open(job: &OwnedHandle, pid: u32, rights: u32) -> Option<OwnedHandle> {
+fn open_any(pid: u32, rights: u32) -> Option<OwnedHandle> {
     // SAFETY: the call takes no pointers.
     let handle = unsafe { Threading::OpenProcess(rights | Threading::PROCESS_QUERY_LIMITED_INFORMATION, 0, pid) };
     if handle.is_null() {
         return None;
     }
     // SAFETY: the handle is new and ours alone.
-    let process = unsafe { OwnedHandle::from_raw_handle(handle) };
+    Some(unsafe { OwnedHandle::from_raw_handle(handle) })
+}
+
+/// `None` unless the process is in `job`.
+fn open(job: &OwnedHandle, pid: u32, rights: u32) -> Option<OwnedHandle> {
+    let process = open_any(pid, rights)?;
     let mut is_member = 0;
     // SAFETY: both handles are open, and the pointer is valid.
-    unsafe { job::IsProcessInJob(handle, job.as_raw_handle(), &mut is_member) };
+    unsafe { job::IsProcessInJob(process.as_raw_handle(), job.as_raw_handle(), &mut is_member) };
     (is_member != 0).then_some(process)
 }
 

@@ -32,7 +32,12 @@ impl HostTools {
     /// A call that Codex withdraws is cancelled in the host.
     pub(super) async fn call(&self, call: &DynamicToolCallParams, withdrawal: Withdrawal) -> DynamicToolCallResponse {
         let answer = self.0.call(&call.thread_id, &call.tool, call.arguments.clone(), withdrawal).await;
-        response(!answer.is_error, &answer.text)
+        let mut response = response(!answer.is_error, &answer.text);
+        if let Some(image) = answer.image {
+            let image_url = format!("data:{};base64,{}", image.mime_type, image.data);
+            response.content_items.push(DynamicToolCallOutputContentItem::InputImage { image_url });
+        }
+        response
     }
 }
 

@@ -1,6 +1,7 @@
 //! `dexly doctor`: checks the install and the agents, and changes neither.
 
 pub mod agents;
+mod browser_tools;
 mod browsers;
 mod install;
 mod policy;
@@ -42,6 +43,7 @@ pub fn examine(machine: &Machine, agent_notes: Vec<Note>, progress: Progress<'_>
         }
     }
     checks.extend(agent_notes.into_iter().map(|note| Subject::Agent.note(note.message, note.fix)));
+    checks.push(browser_tools::check(machine));
     checks.push(confinement(Confinement::of_this_system()));
     let scrubber = Scrubber::new(&machine.variables).hiding(machine.identity(), "~");
     for check in &mut checks {

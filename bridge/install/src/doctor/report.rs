@@ -41,6 +41,7 @@ pub enum Subject {
     Policy,
     Host,
     Agent,
+    BrowserTools,
     Confinement,
 }
 

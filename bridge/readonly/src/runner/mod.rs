@@ -17,7 +17,7 @@ use dexly_base::{
     process::{Lane, Peer, lock},
     wire::rpc::RequestId,
 };
-use dexly_tools::{ToolService, pipe::PipeServer};
+use dexly_tools::{Tool, ToolService, pipe::PipeServer};
 
 use self::worker::DiskWorker;
 use crate::{
@@ -60,7 +60,7 @@ struct State {
 }
 
 impl GuardRunner {
-    pub(crate) fn new(rules: WebRules, folder: &WebFolder, machine: &Machine) -> Result<Self> {
+    pub(crate) fn new(rules: WebRules, folder: &WebFolder, machine: &Machine, tab_tools: Vec<Tool>) -> Result<Self> {
         let guard = Guard::new(GuardRules {
             modes: rules.modes,
             required_mode: rules.required_mode,
@@ -71,7 +71,7 @@ impl GuardRunner {
             checks_models: rules.models.is_some(),
         });
         let workspaces = Arc::new(Workspaces::new(machine.clone(), rules.denials.clone()));
-        let tools = Arc::new(ToolService::new(workspace::tools(&workspaces)));
+        let tools = Arc::new(ToolService::new([workspace::tools(&workspaces), tab_tools].concat()));
         let mut pipe = None;
         if rules.session_folder.is_some() {
             files::create_private_folder(&folder.pipes())?;

@@ -5,12 +5,13 @@ import { openSync, read, writeFile } from "node:fs";
 import { promisify } from "node:util";
 
 /**
- * @typedef {{ type: "object", properties: Record<string, object>, required: string[] }} InputSchema
+ * @typedef {{ type: "object", properties: Record<string, object>, required?: string[] }} InputSchema
  * @typedef {{ name: string, description: string, inputSchema: InputSchema }} ToolDescription
  * @typedef {{ requests: string, answers: string, tools: ToolDescription[] }} PipeOffer
  * @typedef {{ session: string, tool: string, input: unknown }} ToolCall
  * @typedef {({ type: "call", id: string } & ToolCall) | { type: "cancel", id: string }} PipeRequest
- * @typedef {{ id: string, text: string, isError: boolean }} PipeAnswer
+ * @typedef {{ text: string, image?: { mimeType: string, data: string } }} Answer
+ * @typedef {Answer & { id: string, isError: boolean }} PipeAnswer
  */
 
 const NEWLINE = 10;
@@ -26,7 +27,7 @@ export const hostTools = offer.tools;
 let pipes;
 /** Writes take turns, so that two long lines do not mix. @type {Promise<unknown>} */
 let lastWrite = Promise.resolve();
-/** By the call's id. @type {Map<string, { resolve(text: string): void, reject(error: unknown): void }>} */
+/** By the call's id. @type {Map<string, { resolve(answer: Answer): void, reject(error: unknown): void }>} */
 const unanswered = new Map();
 let isReading = false;
 /** The start of an answer whose newline has not come yet. */
@@ -57,11 +58,11 @@ function readSome() {
 }
 
 /** @param {PipeAnswer} answer */
-function deliver({ id, text, isError }) {
+function deliver({ id, text, image, isError }) {
   const caller = unanswered.get(id);
   unanswered.delete(id);
   if (isError) caller?.reject(new Error(text));
-  else caller?.resolve(text);
+  else caller?.resolve({ text, image });
 }
 
 /** It reads only while an answer is due, since a read that waits would keep the agent from ending. */
@@ -85,15 +86,15 @@ async function readAnswers() {
 }
 
 /**
- * Returns the text for the model, or throws the reason that there is none.
+ * Returns what the model gets, or throws the reason that there is nothing.
  * @param {ToolCall} call
  * @param {AbortSignal} [signal] Cancels the call.
- * @returns {Promise<string>}
+ * @returns {Promise<Answer>}
  */
-export async function askHost(call, signal) {
+export async function callHost(call, signal) {
   signal?.throwIfAborted();
   const id = randomUUID();
-  /** @type {Promise<string>} */
+  /** @type {Promise<Answer>} */
   const answer = new Promise((resolve, reject) => {
     unanswered.set(id, { resolve, reject });
   });
@@ -108,3 +109,9 @@ export async function askHost(call, signal) {
     signal?.removeEventListener("abort", cancel);
   }
 }
+
+/**
+ * The same for a tool that answers with text alone.
+ * @type {(call: ToolCall, signal?: AbortSignal) => Promise<string>}
+ */
+export const askHost = async (call, signal) => (await callHost(call, signal)).text;

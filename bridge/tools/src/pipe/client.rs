@@ -75,7 +75,7 @@ impl PipeClient {
 }
 
 fn host_has_ended(id: String) -> PipeAnswer {
-    PipeAnswer { id, text: "the host has ended".to_owned(), is_error: true }
+    PipeAnswer { id, text: "the host has ended".to_owned(), image: None, is_error: true }
 }
 
 fn write_requests(mut pipe: File, mut queued: mpsc::Receiver<PipeRequest>) {

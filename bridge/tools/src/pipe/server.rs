@@ -21,7 +21,7 @@ use dexly_base::{
 use dexly_schema::tools::{PipeAnswer, PipeOffer, PipeRequest};
 
 use super::os;
-use crate::service::{CallRequest, ToolService};
+use crate::{Answer, CallRequest, ToolService};
 
 pub(super) const REQUEST_LIMIT: usize = MIB;
 const READ_SIZE: usize = 8192;
@@ -114,9 +114,8 @@ impl Connection {
             PipeRequest::Call { id, session, tool, input } => {
                 let answers = Arc::clone(&self.answers);
                 self.service.start(CallRequest { id: id.clone(), session, tool, input }, move |outcome| {
-                    let is_error = outcome.is_err();
-                    let text = outcome.unwrap_or_else(|failure| failure.to_string());
-                    write_answer(&answers, &PipeAnswer { id, text, is_error });
+                    let Answer { text, image, is_error } = outcome.unwrap_or_else(Answer::error);
+                    write_answer(&answers, &PipeAnswer { id, text, image, is_error });
                 });
             }
         }
@@ -125,7 +124,7 @@ impl Connection {
     /// The answer has an empty id if the line shows none.
     fn refuse(&self, line: &str, problem: String) {
         let id = skeleton::salvage(&skeleton::outer_level(line), "id").unwrap_or_default();
-        write_answer(&self.answers, &PipeAnswer { id, text: problem, is_error: true });
+        write_answer(&self.answers, &PipeAnswer { id, text: problem, image: None, is_error: true });
     }
 }
 

@@ -47,7 +47,7 @@ fn a_quick_call_does_not_wait_for_a_slow_one() {
     let (service, handlers) = service();
     start(&service, "1", "s", "stuck");
     assert_eq!(handlers.next_event(), "s started");
-    assert_eq!(start(&service, "2", "s", "echo").wait(), Ok("hello".into()));
+    assert_eq!(start(&service, "2", "s", "echo").wait(), Ok("hello".to_owned().into()));
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_cancel_ends_only_its_call_and_tells_the_handler() {
     assert_eq!(cancelled.wait(), Err(Failure::Cancelled));
     assert_eq!(handlers.next_event(), "s stopped");
     handlers.release_one();
-    assert_eq!(other.wait(), Ok("released".into()));
+    assert_eq!(other.wait(), Ok("released".to_owned().into()));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_sessions_cancel_ends_its_calls_and_no_other_sessions() {
     assert_eq!(first.wait(), Err(Failure::Cancelled));
     assert_eq!(second.wait(), Err(Failure::Cancelled));
     handlers.release_one();
-    assert_eq!(other.wait(), Ok("released".into()));
+    assert_eq!(other.wait(), Ok("released".to_owned().into()));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What a process is, going by its arguments.
 
-use crate::process::KEEPER_COMMAND;
+use crate::process::{BROWSER_COMMAND, KEEPER_COMMAND};
 
 const SANDBOXES: [&str; 3] = ["codex-linux-sandbox", "bwrap", "sandbox-exec"];
 /// Not `cmd`, through which Windows also starts every MCP server and language server that npm has installed.
@@ -37,9 +37,15 @@ pub fn shell_script(arguments: &[String]) -> Option<&str> {
 /// It works for the agent, though it may have a process session of its own.
 pub fn is_helper(arguments: &[String]) -> bool {
     let is_keeper = matches!(arguments, [program, command, _mark] if program == "dexly" && command == KEEPER_COMMAND);
+    let is_browser_tools =
+        matches!(arguments, [program, command] if program_name(program) == "dexly" && command == BROWSER_COMMAND);
     // A browser that an MCP server such as Playwright's drives.
     let is_driven_browser = arguments.iter().any(|argument| argument == "--remote-debugging-pipe");
-    is_keeper || is_driven_browser || is_codex_server(arguments) || is_one_of(arguments, &DETACHED_HELPERS)
+    is_keeper
+        || is_browser_tools
+        || is_driven_browser
+        || is_codex_server(arguments)
+        || is_one_of(arguments, &DETACHED_HELPERS)
 }
 
 /// A user's wrapper for Codex may have any name, but we start it by its whole path.

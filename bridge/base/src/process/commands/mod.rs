@@ -8,7 +8,7 @@ mod tracker;
 
 #[cfg(windows)]
 pub use self::arguments::split_windows_line;
-pub use self::tracker::Tracker;
+pub use self::{arguments::program_name, tracker::Tracker};
 
 /// A command with all its descendants.
 #[derive(Debug, PartialEq)]

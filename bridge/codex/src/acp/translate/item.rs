@@ -81,10 +81,12 @@ pub fn tool_call(mut item: ThreadItem, stage: Stage, overwritten: &[Overwritten]
         }
         ThreadItem::DynamicToolCall { id, tool, arguments, content_items, status, .. } => {
             let subject = arguments["pattern"].as_str().or(arguments["filePath"].as_str()).unwrap_or_default();
-            let begun = if tool == "read" {
-                call(id, ToolKind::Read, format!("Read {subject}"))
-            } else {
-                call(id, ToolKind::Search, format!("Search for {subject}"))
+            let begun = match tool.as_str() {
+                "read" => call(id, ToolKind::Read, format!("Read {subject}")),
+                "look" => call(id, ToolKind::Read, "Look at the tab".to_owned()),
+                "logs" => call(id, ToolKind::Read, "Read the tab's logs".to_owned()),
+                "screenshot" => call(id, ToolKind::Read, "Take a screenshot of the tab".to_owned()),
+                _ => call(id, ToolKind::Search, format!("Search for {subject}")),
             };
             let texts = content_items.into_iter().flatten().filter_map(|item| match item {
                 DynamicToolCallOutputContentItem::InputText(text) => Some(content::verbatim(&text)),

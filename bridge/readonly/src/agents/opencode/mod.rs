@@ -16,6 +16,7 @@ use anyhow::{Result, anyhow};
 use dexly_agents::program::Program;
 use dexly_base::{machine::Machine, process::Launch};
 use dexly_schema::compatibility::opencode as pin;
+use dexly_tools::browser::looking_tool_names;
 
 pub(crate) use self::confined::DATABASE;
 use self::{choice::ModelChoice, erase::DatabaseEraser, permission::Permission};
@@ -90,7 +91,7 @@ pub(super) fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -
 fn write_tools(folder: &WebFolder) -> Result<()> {
     folder.write_forwarder()?;
     folder.write("opencode/tools.mjs", include_str!("tools.mjs"))?;
-    for tool in tool_names() {
+    for tool in tool_names().chain(looking_tool_names()) {
         let source = format!(
             "import {{ forwardedTool }} from \"../../../opencode/tools.mjs\";\nexport default forwardedTool(\"{tool}\");\n"
         );

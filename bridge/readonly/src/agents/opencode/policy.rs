@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use dexly_agents::opencode::logins::login_file;
 use dexly_base::machine::{Machine, files};
+use dexly_tools::browser::looking_tool_names;
 use serde_json::{Map, Value, json};
 
 use super::config;
@@ -28,7 +29,7 @@ pub fn policy() -> Value {
         "*": "deny",
         "read": { "*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow" },
     });
-    for tool in tool_names().filter(|tool| *tool != "read").chain(["lsp"]) {
+    for tool in tool_names().filter(|tool| *tool != "read").chain(looking_tool_names()).chain(["lsp"]) {
         permission[tool] = "allow".into();
     }
     permission["external_directory"] = "deny".into();

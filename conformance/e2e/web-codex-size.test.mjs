@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { initialize, openSession, session } from "../rig/acp.mjs";
 import { scriptCodexModel } from "../rig/codex.mjs";
-import { startHost } from "../rig/link.mjs";
 import { codexBinary, pins } from "../rig/paths.mjs";
 import { restoreSample } from "../rig/samples.mjs";
 import { Scratch } from "../rig/scratch.mjs";
+import { startChatHost } from "../rig/scripted-extension.mjs";
 
 const LIMIT_BYTES = 6000;
 const OUR_INSTRUCTIONS = /read-only mode called Ask/;
@@ -19,7 +19,8 @@ function assertSmall(request) {
 }
 
 async function connect(scratch, version, profile = "web-readonly") {
-  const host = startHost(scratch, { DEXLY_COMPANION_CODEX_PATH: codexBinary(version) });
+  // With the browser tools a request is at its largest.
+  const host = startChatHost(scratch, { DEXLY_COMPANION_CODEX_PATH: codexBinary(version) }, "secret");
   const rpc = await host.connect("codex-acp", profile);
   await initialize(rpc);
   return { host, rpc };

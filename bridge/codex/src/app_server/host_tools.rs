@@ -42,6 +42,6 @@ impl HostTools {
 }
 
 pub fn response(success: bool, text: &str) -> DynamicToolCallResponse {
-    let content_items = vec![DynamicToolCallOutputContentItem::InputText(text.to_owned())];
+    let content_items = vec![DynamicToolCallOutputContentItem::InputText { text: text.to_owned() }];
     DynamicToolCallResponse { content_items, success }
 }

@@ -61,7 +61,7 @@ impl Scratch {
         let (sender, answer) = mpsc::channel();
         let request = CallRequest { id: "1".into(), session: "s".into(), tool: tool.into(), input };
         ToolService::new(tools(workspaces)).start(request, move |outcome| sender.send(outcome).unwrap());
-        let text = answer.recv().unwrap().unwrap_or_else(|failure| failure.to_string());
+        let text = answer.recv().unwrap().unwrap_or_else(dexly_tools::Answer::error).text;
         text.replace(&format!("{}{MAIN_SEPARATOR}", self.workspace.display()), "").replace('\\', "/")
     }
 

@@ -89,7 +89,7 @@ pub fn tool_call(mut item: ThreadItem, stage: Stage, overwritten: &[Overwritten]
                 _ => call(id, ToolKind::Search, format!("Search for {subject}")),
             };
             let texts = content_items.into_iter().flatten().filter_map(|item| match item {
-                DynamicToolCallOutputContentItem::InputText(text) => Some(content::verbatim(&text)),
+                DynamicToolCallOutputContentItem::InputText { text } => Some(content::verbatim(&text)),
                 _ => None,
             });
             ToolCall {

@@ -14,7 +14,9 @@ export function forwardedTool(name) {
   // OpenCode tells the model that every argument is required.
   const hasOnlyOptions = !required && Object.keys(properties).length > 0;
   return {
-    description: hasOnlyOptions ? `${tool.description} Give "", 0 or false to leave an argument out.` : tool.description,
+    description: hasOnlyOptions
+      ? `${tool.description} Give "", 0 or false to leave an argument out.`
+      : tool.description,
     args: properties,
     /** @type {(input: object, context: { sessionID: string, abort?: AbortSignal }) => Promise<string | object>} */
     async execute(given, { sessionID, abort }) {

@@ -61,6 +61,15 @@ for (const agent of [...CODEXES, OPENCODE]) {
     assert.ok((await use(chat, `${agent.prefix}screenshot`)).includes(PIXEL));
     assert.equal(scratch.running(/dexly browser$/).length, 1);
     assert.deepEqual((await host.request("host/commands")).commands, []);
+    await host.close();
+
+    await t.test("also in a resumed session, as the new chat", async () => {
+      const next = await connect("code", "another-secret");
+      const mcpServers = [next.host.connected.browserServer];
+      await next.rpc.call("session/resume", { sessionId: chat.sessionId, cwd: scratch.workspace, mcpServers });
+      assert.match(await use(session(next.rpc, chat.sessionId), `${agent.prefix}logs`), /PAGE:logs/);
+      assert.equal(port.calls.at(-1).client.chat, "another-secret");
+    });
   });
 }
 

@@ -4,7 +4,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { startHost } from "../rig/link.mjs";
-import { dexly } from "../rig/paths.mjs";
+import { conformance, dexly } from "../rig/paths.mjs";
 import { Scratch, until } from "../rig/scratch.mjs";
 import { connectBrowserTools, PIXEL, serveBrowser } from "../rig/scripted-extension.mjs";
 
@@ -153,4 +153,31 @@ test("doctor says whether a panel answers, and never calls it a problem", async 
     status: "ok",
     message: "A panel answers `dexly browser`, and shares no tab",
   });
+});
+
+test("a recording of each kind of message conforms, and holds no chat's secret", async (t) => {
+  const scratch = new Scratch(t);
+  const folder = scratch.folder("recordings");
+  const browserChat = "plain-looking";
+  await scratch.dexly(["record", folder]);
+  await scratch.dexly(["agent", "add", "idle", "--", "/bin/cat"]);
+  const port = await serveBrowser(scratch);
+  const { browserServer } = await port.request("host/connect", { agentId: "idle", browserChat });
+  const variables = Object.fromEntries(browserServer.env.map(({ name, value }) => [name, value]));
+  const { client, call } = await connectBrowserTools(scratch, variables);
+  const controller = new AbortController();
+  const cancelled = assert.rejects(call("look", HOLD, { signal: controller.signal }));
+  assert.equal((await port.nextOf("browser/call")).client.chat, browserChat);
+  controller.abort();
+  await cancelled;
+  await client.close();
+  await port.nextOf("browser/client-gone");
+  const file = join(folder, readdirSync(folder)[0]);
+  await scratch.run(dexly, ["doctor"]);
+  await port.close();
+
+  for (const kind of ["call", "probe", "cancel", "client-gone"])
+    assert.ok(scratch.read(file).includes(`browser/${kind}`));
+  assert.ok(!scratch.read(file).includes(browserChat));
+  await scratch.succeed(conformance, ["check", "--strict", file]);
 });

@@ -29,9 +29,9 @@ export async function serveBrowser(scratch, name = "PAGE") {
 }
 
 /** The official MCP client on `dexly browser`, with as few variables as Codex passes on. */
-export async function connectBrowserTools(scratch) {
+export async function connectBrowserTools(scratch, variables = {}) {
   const client = new Client({ name: "test-client", version: "0" });
-  const env = { HOME: scratch.home };
+  const env = { HOME: scratch.home, ...variables };
   const transport = new StdioClientTransport({ command: dexly, args: ["browser"], env, cwd: scratch.workspace });
   await client.connect(transport);
   scratch.defer(() => client.close());

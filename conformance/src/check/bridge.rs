@@ -16,13 +16,17 @@ use crate::{
 };
 
 /// Each kind that is not a request: its definition, and who sends it.
-const MESSAGES: [(&str, &str, Sender); 6] = [
+const MESSAGES: [(&str, &str, Sender); 10] = [
     (kind::HOST_RESULT, "HostResult", Sender::Agent),
     (kind::HOST_ERROR, "HostError", Sender::Agent),
     (kind::CODEX_JSONRPC, "CodexEnvelope", Sender::Either),
     (kind::AGENT_JSONRPC, "AgentEnvelope", Sender::Either),
     (kind::CODEX_JSONRPC_CHUNK, "CodexFragment", Sender::Agent),
     (kind::AGENT_JSONRPC_CHUNK, "AgentFragment", Sender::Agent),
+    (kind::BROWSER_CALL, "BrowserCall", Sender::Agent),
+    (kind::BROWSER_PROBE, "BrowserProbe", Sender::Agent),
+    (kind::BROWSER_CANCEL, "BrowserCancel", Sender::Agent),
+    (kind::BROWSER_CLIENT_GONE, "BrowserClientGone", Sender::Agent),
 ];
 
 pub struct BridgeChecker<'a> {
@@ -90,6 +94,7 @@ impl<'a> BridgeChecker<'a> {
         let request_id = message["requestId"].as_str().filter(|id| !id.is_empty() && self.sides == Sides::Both);
         match (kind.as_str(), request_id) {
             (kind::HOST_RESULT | kind::HOST_ERROR, id) => self.reply(location, &message, id),
+            (kind::BROWSER_CALL | kind::BROWSER_PROBE | kind::BROWSER_CANCEL | kind::BROWSER_CLIENT_GONE, _) => {}
             (_, Some(id)) if listed.is_none() && from == Sender::Client => self.request(location, id),
             _ if listed.is_some() && is_valid => match self.fragments.push(line, message) {
                 Ok(Some(envelope)) => self.traffic(location, envelope),

@@ -14,6 +14,8 @@ use crate::wire::payload;
 
 /// Fields that identify the machine or the account.
 const IDENTITIES: [&str; 5] = ["installationId", "accountId", "chatgptAccountId", "userId", "originUrl"];
+/// The fields and the variable that hold a chat's secret for the browser tools.
+const CHAT_SECRETS: [&str; 3] = ["browserChat", "chat", "DEXLY_BROWSER_CHAT"];
 /// Keys and ids repeat in every message, so short strings are judged once.
 const REMEMBERED_LENGTH: usize = 128;
 const REMEMBERED_LIMIT: usize = 4096;
@@ -267,7 +269,8 @@ impl Censor {
         };
         let verdict = Verdict {
             replacement,
-            is_private_name: is_short && (names::is_secret(text) || IDENTITIES.contains(&text)),
+            is_private_name: is_short
+                && (names::is_secret(text) || IDENTITIES.contains(&text) || CHAT_SECRETS.contains(&text)),
         };
         if is_short {
             if self.remembered.len() == REMEMBERED_LIMIT {

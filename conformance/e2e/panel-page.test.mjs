@@ -100,9 +100,9 @@ for (const [agent, script, settings] of [
     );
     assert.match(
       whole,
-      /^# Your cart\n[^]*\| Teapot \| 24 \|[^]*\[Terms\]\(http.*\/terms\?token=\[held%20back\]\)[^]*\[button: Pay now\]/,
+      /^# Your cart\n[^]*\| Teapot \| 24 \|[^]*\[Terms\]\(\/terms\?token=\[held%20back\]\)[^]*\[button: Pay now\]/,
     );
-    assert.equal(selection, "Returns are free for 30 days. Terms");
+    assert.equal(selection, "Returns are free for 30 days. [Terms](/terms?token=[held%20back])");
     assert.match(button, /^Selector: #pay\n[^]*padding: 8px 20px;[^]*<button id="pay"/);
     assert.match(form, /<form id="checkout">\s*<input type="password" name="pass" aria-label="Password">\s*<button/);
     assert.match(errors, /Uncaught TypeError: Cannot read properties of undefined[^]*cart\.js:4/);

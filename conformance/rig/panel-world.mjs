@@ -1,5 +1,5 @@
 // The panel's core among simulated agents, timers and a disk. What is under way happens only when a test lets it.
-import { blankSettings } from "../../release/extension/src/core/state.ts";
+import { blankSettings, stateOf } from "../../release/extension/src/core/state.ts";
 import { step } from "../../release/extension/src/core/step.ts";
 import { viewOf } from "../../release/extension/src/core/views.ts";
 import { chatIn, chatToRestore, isLeftHalfDone } from "../../release/extension/src/core/windows.ts";
@@ -118,7 +118,7 @@ class FakeAgent {
 }
 
 export class World {
-  state = { settings: blankSettings(), chats: {}, windows: {} };
+  state = stateOf(blankSettings());
   now = 1;
   disk = { settings: blankSettings(), records: {}, pages: {} };
   sessions = new Map();
@@ -210,7 +210,7 @@ export class World {
     this.writes = [];
     this.timers = [];
     this.agents.clear();
-    this.state = { settings: stored(this.disk.settings), chats: {}, windows: {} };
+    this.state = stateOf(stored(this.disk.settings));
     for (const [id, record] of Object.entries(this.disk.records)) {
       if (this.state.settings.history[id]?.deletedAt) this.dispatch({ type: "deletionIsFinal", id });
       else if (isLeftHalfDone(this.state.settings, id)) this.dispatch({ type: "chatRecovered", record });

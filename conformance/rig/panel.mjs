@@ -197,6 +197,12 @@ export class Panel {
     await this.isReady();
   }
 
+  async share(level = "Look and act") {
+    await this.press("Share this tab");
+    await this.press(level);
+    await this.button("Stop sharing").last().waitFor();
+  }
+
   chips() {
     return this.page.locator(".composer .chips .clipped");
   }

@@ -78,6 +78,7 @@ const entryPoints = {
   page: "src/page/main.ts",
   panel: "src/panel/main.tsx",
   pdf: "src/page/pdf/parser.ts",
+  steps: "src/page/steps.ts",
   typesetter: "src/panel/markdown/typesetter.ts",
   watch: "src/page/watch.ts",
 };

@@ -38,6 +38,7 @@ export type Entry =
   | { type: "agent" | "thought"; text: string; messageId?: string }
   | { type: "image"; image: Image }
   | { type: "tool"; call: acp.ToolCall; output: string }
+  | ({ type: "step" } & BrowserStep)
   | { type: "plan"; steps: acp.PlanEntry[] }
   | { type: "notice"; severity: string; title: string; description?: string | null };
 
@@ -107,6 +108,32 @@ export type Summary = {
   deletedAt?: number;
 };
 
+export type ShareLevel = "look" | "act";
+export type BrowserStep = { text: string; hasFailed: boolean };
+/** One tab, at one origin, for one chat or one client. With neither, its client has ended. */
+export type Share = {
+  id: string;
+  tabId: number;
+  windowId: number;
+  origin: string;
+  title: string;
+  chatId?: string;
+  clientId?: string;
+  level: ShareLevel;
+  /** Its chat only looks, whatever the level. */
+  isForAsk: boolean;
+  /** The user chose to let it act on a site that is not local, and has still to agree for that site. */
+  asksToAct: boolean;
+  isSuspended: boolean;
+  evaluate?: "given" | "refused";
+  /** The script that waits for the user's consent. */
+  askedScript?: string;
+  /** A client's last ones. A chat has its own among its entries. */
+  steps: BrowserStep[];
+};
+/** A `dexly browser` that no chat has started. It says its own name. */
+export type Client = { id: string; name: string; folder?: string; consent: "asked" | "given" | "refused" };
+
 export type Host = {
   /** Null until the host has first answered. */
   agents: AgentDescriptor[] | null;
@@ -128,6 +155,8 @@ export type State = {
   /** The newest first. */
   history: Summary[];
   recentFolders: string[];
+  shares: Share[];
+  clients: Client[];
   hint: Hint | null;
   /** Why an agent still has its copy of a deleted chat. */
   deletionProblem: string | null;
@@ -181,6 +210,13 @@ export type Commands = {
   removeAttachment(id: string): void;
   dismissHint(): void;
   forgetSite(pattern: string): Promise<void>;
+  /** With the chat, unless it names a client. */
+  shareTab(level: ShareLevel, clientId: string | null): Promise<void>;
+  stopSharing(id: string): void;
+  answerActing(shareId: string, isAllowed: boolean): void;
+  answerScripts(shareId: string, isAllowed: boolean): void;
+  answerClient(id: string, isAllowed: boolean, shareId: string | null): void;
+  noteBorrowedSite(pattern: string): void;
   stayAwake(): void;
 };
 /** `chatId` is missing until the panel has been told of a chat. */

@@ -1,6 +1,6 @@
 // Holds the state, passes each event to the core, and carries out the effects.
 import type { Effect } from "../core/effects.ts";
-import { blankSettings, type ChatRecord, type Settings, type State } from "../core/state.ts";
+import { blankSettings, type ChatRecord, type Settings, type State, stateOf } from "../core/state.ts";
 import { type Event, step } from "../core/step.ts";
 import { chatToRestore, isLeftHalfDone } from "../core/windows.ts";
 import { activeSite } from "../sites.ts";
@@ -8,6 +8,7 @@ import { DELETIONS, type Deletion, readJson, readRecord, readSettings, storedCha
 import { moveOutOfIndexedDb } from "../storage/migrate.ts";
 import { Agents } from "./agents.ts";
 import { showBadge } from "./badge.ts";
+import { BrowserService } from "./browser/service.ts";
 import { changed, onChange } from "./changes.ts";
 import { Deletions } from "./deletions.ts";
 import { Runs } from "./runs.ts";
@@ -18,6 +19,7 @@ export class App {
   state: State;
   readonly agents = new Agents((agents) => this.dispatch({ type: "agentsChecked", agents }));
   readonly runs = new Runs(this);
+  readonly browser = new BrowserService(this);
   readonly saving = new Saving(this);
   /** By window. */
   readonly #trays = new Map<number, Tray>();
@@ -38,17 +40,20 @@ export class App {
     settings: Settings,
     readonly deletions: Deletions,
   ) {
-    this.state = { settings, chats: {}, windows: {} };
+    this.state = stateOf(settings);
     onChange(() => showBadge(this.state));
     void deletions.carryOut();
+    if (settings.borrowedSites?.length) this.browser.followSites();
   }
 
   /** Throws if the core refuses the event. */
   dispatch(event: Event): void {
-    const { state, effects } = step(this.state, event, Date.now(), () => crypto.randomUUID());
-    if (state !== this.state) changed();
+    const before = this.state;
+    const { state, effects } = step(before, event, Date.now(), () => crypto.randomUUID());
+    if (state !== before) changed();
     this.state = state;
     for (const effect of effects) this.#carryOut(effect);
+    this.browser.follow(before);
   }
 
   /** Runs `use` with the chat's record: the one in memory, or else the stored one. */

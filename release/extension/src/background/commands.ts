@@ -1,11 +1,12 @@
 // What a panel may ask for.
 import type { ChatEvent } from "../core/step.ts";
 import type { Commands } from "../model.ts";
-import { activeSite, activeTab } from "../sites.ts";
+import { activeSite, activeTab, isWeb } from "../sites.ts";
 import { readRecord } from "../storage/chats.ts";
 import { resolveFolder } from "./agents.ts";
 import type { App } from "./app.ts";
 import { forgetSite } from "./errors.ts";
+import { NoAccess } from "./scripts.ts";
 
 /** `chatId` is of the chat that was on the panel's screen. */
 export function commandsOf(app: App, windowId: number, chatId: string): Commands {
@@ -69,6 +70,28 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
     removeAttachment: (id) => inChat({ type: "removeAttachment", id }),
     dismissHint: () => tray.dismissHint(),
     forgetSite,
+    async shareTab(level, clientId) {
+      const { id: tabId, url, title = "" } = (await activeTab(windowId)) ?? {};
+      if (tabId === undefined || url === undefined) throw new NoAccess();
+      if (!isWeb(url)) throw new Error("Only a page of a web site can be shared.");
+      const { origin } = new URL(url);
+      app.dispatch({
+        type: "shareTab",
+        tabId,
+        windowId,
+        origin,
+        title,
+        level,
+        forChat: chatId,
+        forClient: clientId ?? undefined,
+      });
+    },
+    stopSharing: (id) => app.dispatch({ type: "stopSharing", id }),
+    answerActing: (id, isAllowed) => app.dispatch({ type: "answerActing", id, isAllowed }),
+    answerScripts: (id, isAllowed) => app.dispatch({ type: "answerScripts", id, isAllowed }),
+    answerClient: (id, isAllowed, shareId) =>
+      app.dispatch({ type: "answerClient", id, isAllowed, shareId: shareId ?? undefined }),
+    noteBorrowedSite: (pattern) => app.dispatch({ type: "siteBorrowed", pattern }),
     stayAwake() {},
   };
 }

@@ -17,9 +17,11 @@ function openPanel({ windowId }: chrome.tabs.Tab): void {
 }
 
 export function listenForGestures(starting: Promise<App>): void {
-  async function trayOf({ windowId }: chrome.tabs.Tab): Promise<Tray> {
+  async function trayOf({ id = -1, windowId }: chrome.tabs.Tab): Promise<Tray> {
     const app = await starting;
     await app.openWindow(windowId);
+    // The gesture may have given a shared tab back to us.
+    void app.browser.tabUpdated(id, false);
     return app.trayOf(windowId);
   }
   chrome.runtime.onInstalled.addListener(async () => {

@@ -8,3 +8,7 @@ const app = App.restore();
 servePanels(app);
 listenForGestures(app);
 chrome.windows.onRemoved.addListener(async (windowId) => (await app).closeWindow(windowId));
+chrome.tabs.onRemoved.addListener(async (tabId) => (await app).dispatch({ type: "tabClosed", tabId }));
+chrome.tabs.onUpdated.addListener(async (tabId, { status }) =>
+  (await app).browser.tabUpdated(tabId, status === "loading"),
+);

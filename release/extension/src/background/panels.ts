@@ -69,6 +69,8 @@ function stateOf(app: App, windowId: number): Omit<State, "history"> {
     draftText: draft.text,
     attachments: draft.attachments,
     running: runningCommands(app.state),
+    shares: Object.values(app.state.shares),
+    clients: Object.values(app.state.clients),
     recentFolders: settings.recentFolders,
     hint: app.trayOf(windowId).hint,
     deletionProblem: app.deletions.problem,

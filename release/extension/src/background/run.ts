@@ -49,7 +49,7 @@ export class Run {
       // The earlier agent may still be writing the session, or running its commands.
       if (sessionId !== null) await closedAgentsEnded();
       await this.#checkFolder();
-      await session.connect();
+      await session.connect(this.id);
       if (sessionId !== null) otherwise = "session";
       await session.open(sessionId);
       const { outbox = [] } = this.app.state.chats[this.chatId]?.record ?? {};

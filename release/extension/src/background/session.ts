@@ -53,6 +53,7 @@ export class Session {
   #offer: Offer = {};
   #agent?: acp.InitializeResponse;
   #cwd = "";
+  #servers: acp.McpServer[] = [];
   /** A load repeats the history, which the chat has already. */
   #isReplaying = false;
   #isClosed = false;
@@ -104,13 +105,16 @@ export class Session {
     return this.#agent?.agentInfo?.name === OWN_AGENT;
   }
 
-  async connect(): Promise<void> {
+  /** With `browserChat` the agent gets the browser tools, whose calls then come with that secret. */
+  async connect(browserChat?: string): Promise<void> {
     this.#refuseIfClosed();
     const { agentId, mode, folder } = this.setup;
-    const { profileWorkingDirectory } = await this.#companion.connect(
+    const { profileWorkingDirectory, browserServer } = await this.#companion.connect(
       agentId ?? "",
       mode === "ask" ? "web-readonly" : "code",
+      browserChat,
     );
+    this.#servers = browserServer ? [browserServer] : [];
     this.#cwd = folder ?? profileWorkingDirectory ?? "";
     const clientInfo = { name: "dexly-panel", version: chrome.runtime.getManifest().version };
     this.#agent = await this.#call("initialize", {
@@ -122,7 +126,7 @@ export class Session {
   }
 
   async open(sessionId: string | null): Promise<void> {
-    const place = { cwd: this.#cwd, mcpServers: [] };
+    const place = { cwd: this.#cwd, mcpServers: this.#servers };
     if (sessionId === null) {
       const opened = await this.#call("session/new", place);
       this.id = opened.sessionId;

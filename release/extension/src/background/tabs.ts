@@ -78,7 +78,7 @@ async function pictureOf(tabId: number): Promise<string> {
   }
 }
 
-async function screenshot(tabId: number): Promise<Reading["attachment"]> {
+export async function screenshot(tabId: number): Promise<Reading["attachment"]> {
   const before = await run({ tabId }, "screen");
   const picture = await pictureOf(tabId);
   const after = await run({ tabId }, "screen");

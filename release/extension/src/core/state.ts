@@ -3,6 +3,7 @@ import type * as acp from "../../client/acp.d.ts";
 import type { AgentDescriptor } from "../../client/protocol.js";
 import type {
   Attachment,
+  Client,
   Draft,
   Entries,
   Message,
@@ -11,6 +12,7 @@ import type {
   Question,
   RunningCommand,
   Setup,
+  Share,
   Summary,
 } from "../model.ts";
 import type { ChosenModes } from "./modes.ts";
@@ -23,6 +25,9 @@ export type State = {
   chats: Record<string, Chat>;
   /** By the browser's id. */
   windows: Record<number, { chatId: string; hasPanel: boolean }>;
+  /** By id. Neither outlasts the browser. */
+  shares: Record<string, Share>;
+  clients: Record<string, Client>;
 };
 
 /** Stored. */
@@ -43,6 +48,8 @@ export type Settings = {
   offers: Record<string, Option[]>;
   /** From the last health request, to show until the next has been answered. */
   agents: AgentDescriptor[] | null;
+  /** The sites whose permission we have only for a share, and give back after it. */
+  borrowedSites?: string[];
 };
 
 export type Chat = {
@@ -200,6 +207,8 @@ export function blankSettings(): Settings {
     agents: null,
   };
 }
+
+export const stateOf = (settings: Settings): State => ({ settings, chats: {}, windows: {}, shares: {}, clients: {} });
 
 export const hasDraft = ({ draft }: ChatRecord): boolean => draft.text.trim() !== "" || draft.attachments.length > 0;
 

@@ -7,6 +7,7 @@ import type { Effect, Step } from "./effects.ts";
 import { archiveIfDue, storageEvents } from "./entries.ts";
 import { commandEvents, endAgentIfUnneeded, idleEvents } from "./idling.ts";
 import { questionEvents } from "./questions.ts";
+import { sharingEvents } from "./sharing.ts";
 import type { Chat, State } from "./state.ts";
 import { advance, stopEvents, turnEvents } from "./turn.ts";
 import { summaryOf } from "./views.ts";
@@ -24,10 +25,11 @@ const CHAT_EVENTS = {
 };
 /** Each also has the `run` of the agent that it is about. */
 const RUN_EVENTS = { ...agentEvents, ...optionEvents, ...turnEvents, ...idleEvents };
+const OTHER_EVENTS = { ...windowEvents, ...sharingEvents };
 /** These would lose what the user has typed or attached if their chat were gone, so the panel is told. */
 const NEED_THEIR_CHAT = ["setDraft", "send", "attach", "choose"];
 /** These come in streams, and are stored a moment later. */
-const STREAMED = ["update", "archived"];
+const STREAMED = ["update", "archived", "stepTaken"];
 
 type Last<List> = List extends [...unknown[], infer Item] ? Item : never;
 /** The events of a table of transitions, each with the fields that its transition takes last. */
@@ -38,7 +40,7 @@ type EventsOf<Table extends Record<string, (...args: never[]) => void>> = {
 export type ChatEvent = EventsOf<typeof CHAT_EVENTS>;
 export type RunEvent = EventsOf<typeof RUN_EVENTS>;
 export type Event =
-  EventsOf<typeof windowEvents> | (ChatEvent & { chatId: string }) | (RunEvent & { chatId: string; run: string });
+  EventsOf<typeof OTHER_EVENTS> | (ChatEvent & { chatId: string }) | (RunEvent & { chatId: string; run: string });
 
 /** Freezing every entry would only slow a stream. */
 const immer = new Immer({ autoFreeze: false });
@@ -75,7 +77,7 @@ export function step(
 }
 
 function handle(context: Step, event: Event): void {
-  if (!("chatId" in event)) return Reflect.apply(windowEvents[event.type], undefined, [context, event]);
+  if (!("chatId" in event)) return Reflect.apply(OTHER_EVENTS[event.type], undefined, [context, event]);
   const chat = context.state.chats[event.chatId];
   const isGone = !chat || context.state.settings.history[event.chatId]?.deletedAt !== undefined;
   if (isGone && NEED_THEIR_CHAT.includes(event.type)) throw new Error("That chat has just been closed. Try again.");

@@ -7,6 +7,7 @@ import { attachedSite, composingEvents, forgetRemoved, imagesOf, UNDO_MS } from 
 import type { Step } from "./effects.ts";
 import { note } from "./entries.ts";
 import { setStatus } from "./outbox.ts";
+import { endShares } from "./sharing.ts";
 import { blankRecord, type Chat, type ChatRecord, isBlank, type Settings, type State } from "./state.ts";
 import { cutOffTurn, endStoppedTurn } from "./turn.ts";
 
@@ -233,6 +234,7 @@ export const windowEvents = {
     if (!summary || summary.deletedAt !== undefined) return;
     step.emit({ type: "wait", ms: UNDO_MS, event: { type: "deletionIsFinal", id, deletedAt: step.now } });
     summary.deletedAt = step.now;
+    endShares(step, ({ chatId }) => chatId === id);
     const chat = chats[id];
     if (!chat) return;
     if (chat.record.turn) endStoppedTurn(step, chat.record);
@@ -257,7 +259,9 @@ export const windowEvents = {
   },
 };
 
-function erase({ state, emit }: Step, chatId: string): void {
+function erase(step: Step, chatId: string): void {
+  const { state, emit } = step;
+  endShares(step, (share) => share.chatId === chatId);
   delete state.chats[chatId];
   delete state.settings.history[chatId];
   state.settings.shown = state.settings.shown.filter((shown) => shown.chatId !== chatId);

@@ -7,6 +7,8 @@ export const OTHER_COUNT_LIMIT = 300;
 /** In characters, for each text of a record. */
 export const RECORD_TEXT_LIMIT = 8000;
 
+export const LATE_LOG = "[The log began after the page did, and may lack its first messages.]";
+
 export const LEVELS = ["debug", "log", "info", "warn", "error"] as const;
 export type Level = (typeof LEVELS)[number];
 

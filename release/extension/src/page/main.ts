@@ -4,8 +4,9 @@ import { errorReaders } from "./errors.ts";
 import { pdfReaders } from "./pdf/read.ts";
 import { placeReaders } from "./place.ts";
 import { textReaders } from "./text.ts";
+import { toolReaders } from "./tools/readers.ts";
 
-const readers = { ...placeReaders, ...pdfReaders, ...textReaders, ...elementReaders, ...errorReaders };
+const readers = { ...placeReaders, ...pdfReaders, ...textReaders, ...elementReaders, ...errorReaders, ...toolReaders };
 export type Readers = typeof readers;
 
 // The first copy stays, since it may be picking.

@@ -18,8 +18,9 @@ const TYPING: (keyof Commands)[] = ["setDraft", "send", "editQueued"];
 /** The panel takes typing before the background has answered. */
 const state = signal<Partial<State>>({});
 const part = <Name extends keyof State>(name: Name) => computed(() => state.value[name]);
-const list = <Name extends "history" | "recentFolders" | "attachments" | "running">(name: Name) =>
-  computed(() => (state.value[name] ?? []) as State[Name]);
+const list = <Name extends "history" | "recentFolders" | "attachments" | "running" | "shares" | "clients">(
+  name: Name,
+) => computed(() => (state.value[name] ?? []) as State[Name]);
 
 export const build = part("build");
 export const host = part("host");
@@ -31,6 +32,8 @@ export const storageProblem = part("storageProblem");
 export const history = list("history");
 export const recentFolders = list("recentFolders");
 export const attachments = list("attachments");
+export const shares = list("shares");
+export const clients = list("clients");
 export const running = list("running");
 const departures = signal(0);
 /** The chat that the user types for has not been sent yet. */
@@ -41,6 +44,9 @@ export const askWords = computed(() => askWordsOf(agent.value, Boolean(chat.valu
 export const refusal = signal<string | null>(null);
 
 export const windowId: Promise<number> = chrome.windows.getCurrent().then(({ id }) => id ?? -1);
+
+export const ownWindowId = signal(-1);
+void windowId.then((id) => (ownWindowId.value = id));
 
 const waiting = new Map<number, (error?: string) => void>();
 let lastId = 0;

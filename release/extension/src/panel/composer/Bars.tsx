@@ -17,6 +17,7 @@ import {
   storageProblem,
 } from "../background.ts";
 import { IconButton } from "../controls.tsx";
+import { Shares } from "../sharing/Shares.tsx";
 import { showChat } from "../view.ts";
 import { allowSite, currentSite } from "./attaching.ts";
 import { Queue } from "./Queue.tsx";
@@ -120,6 +121,7 @@ export function Bars(): VNode {
         <DeletedBar key={summary.id} summary={summary} />
       ))}
       {chat.value?.removed && <RemovedBar name={chat.value.removed} />}
+      <Shares />
       <Running />
       <Queue />
       {!isOnline.value && chat.value?.phase === "running" && (

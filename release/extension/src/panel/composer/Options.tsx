@@ -3,6 +3,7 @@ import { ChevronDown } from "lucide-preact";
 import type { VNode } from "preact";
 import type { Choice } from "../../model.ts";
 import { act, chat, host } from "../background.ts";
+import { ShareMenu } from "../sharing/ShareMenu.tsx";
 
 const ORDER = ["model", "thought_level", "mode"];
 /**
@@ -75,6 +76,7 @@ export function Options(): VNode {
             onChoose={(chosen) => act("choose", id, chosen)}
           />
         ))}
+      <ShareMenu />
     </div>
   );
 }

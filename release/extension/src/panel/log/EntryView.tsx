@@ -9,6 +9,7 @@ import { Markdown } from "../markdown/Markdown.tsx";
 import { Picture } from "../Picture.tsx";
 import { Fold } from "./Fold.tsx";
 import { stepsOf } from "./reading.ts";
+import { StepView } from "./StepView.tsx";
 import { Tool } from "./Tool.tsx";
 
 /** A longer one is folded. Codex repeats some in every chat. */
@@ -81,6 +82,8 @@ export function EntryView({ entry }: { entry: Entry }): VNode | null {
       const steps = entry.call.status === "completed" && stepsOf(entry.call);
       return steps ? <Plan steps={steps} /> : <Tool call={entry.call} output={entry.output} />;
     }
+    case "step":
+      return <StepView {...entry} />;
     case "plan":
       return <Plan steps={entry.steps} />;
     case "notice":

@@ -12,7 +12,7 @@ export function Welcome(): VNode {
       <h2>{mode === "code" ? `Work on ${nameOf(folder ?? "")}` : "Ask about this page"}</h2>
       <p class="muted">
         {mode === "code"
-          ? "The agent can change files and run commands. Dexly gives it only what you attach of the page."
+          ? "The agent can change files and run commands. Dexly gives it only what you attach or share of the page."
           : askWords.value.welcome}
       </p>
       <div class="actions">

@@ -1,17 +1,14 @@
 // What the agent waits for: an approval, a form, or a page to open. It never takes the focus from the composer.
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import type { Answer, Question } from "../../model.ts";
 import { isWeb } from "../../sites.ts";
 import { act, chat } from "../background.ts";
+import { useClickGuard } from "../controls.tsx";
 import { CallDetails } from "../log/CallDetails.tsx";
 import { readingOf } from "../log/reading.ts";
 import { spelledOut } from "../text.ts";
 import { showChat } from "../view.ts";
 import { Form } from "./Form.tsx";
-
-/** A click that was meant for what was there before must not answer. */
-const GUARD_MS = 400;
 
 type Props<Type> = { question: Extract<Question, { type: Type }>; answer(answer: Answer): void };
 
@@ -61,18 +58,13 @@ function PageToOpen({ question: { message, url }, answer }: Props<"link">): VNod
 }
 
 export function QuestionCard({ question, count }: { question: Question; count: number }): VNode {
-  const shown = JSON.stringify({ ...question, values: undefined });
-  const [seen, setSeen] = useState("");
-  useEffect(() => {
-    const timer = setTimeout(() => setSeen(shown), GUARD_MS);
-    return () => clearTimeout(timer);
-  }, [shown]);
+  const isGuarded = useClickGuard(JSON.stringify({ ...question, values: undefined }));
   function answer(given: Answer): void {
     showChat();
     void act("answer", question.id, given);
   }
   return (
-    <fieldset class="card question" disabled={seen !== shown}>
+    <fieldset class="card question" disabled={isGuarded}>
       <legend>
         {question.type === "permission" ? "Allow this?" : "A question for you"}
         {count > 1 && ` (1 of ${count})`}

@@ -23,7 +23,7 @@ test("a share", async (t) => {
   pages.set("/blog", `<title>Blog</title><button onclick="this.replaceWith('Posted')">Post</button>`);
   const agent = await BrowserClient.connect(scratch);
   const buy = async () => ({ steps: [{ action: "click", ref: refOf(await agent.look(), "Buy") }] });
-  const clicks = () => panel.tab.evaluate(() => clicks);
+  const clicks = () => panel.tab.evaluate(() => window.clicks);
   let panel;
 
   await t.test("with no browser, no panel or no share, the answer says which", async () => {
@@ -165,7 +165,8 @@ test("a share", async (t) => {
     await panel.tab.goto(`${foreign}/`);
     await panel.triggerAction();
     await panel.share();
-    const [text] = await Promise.all([agent.fails("act", await buy()), panel.press("Only look")]);
+    const steps = await buy();
+    const [text] = await Promise.all([agent.fails("act", steps), panel.press("Only look")]);
     assert.match(text, /only to look/);
     assert.equal(await clicks(), 0);
 

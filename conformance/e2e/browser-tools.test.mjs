@@ -162,7 +162,7 @@ test("keys have their usual effects, and components, frames and editors can be w
     await open(`<form onsubmit="event.preventDefault(); out.textContent += ' sent ' + q.value"><input id="q" aria-label="Find"></form>
 <div id="host"></div><div contenteditable aria-label="Notes">Notes</div><p id="out"></p>
 <iframe srcdoc="<button onclick=&quot;parent.out.textContent += ' framed'&quot;>Framed</button>"></iframe>
-<script>const inner = host.attachShadow({ mode: "closed" }); inner.innerHTML = "<button>Closed</button>"; inner.firstChild.onclick = () => out.textContent += " closed"</script>`);
+<script>const inner = host.attachShadow({ mode: "closed" }); inner.innerHTML = "<button>Closed</button>"; inner.firstChild.onclick = () => window.out.textContent += " closed"</script>`);
   await agent.act(
     fill(ref("Find"), "tea"),
     { action: "press", value: "s" },
@@ -171,7 +171,7 @@ test("keys have their usual effects, and components, frames and editors can be w
     click(ref("Framed")),
     fill(ref("Notes"), "Buy milk"),
   );
-  assert.equal(await inPage(() => out.textContent), " sent teas closed framed");
+  assert.equal(await inPage(() => window.out.textContent), " sent teas closed framed");
   assert.equal(await inPage(() => document.querySelector("[contenteditable]").textContent), "Buy milk");
 });
 
@@ -191,7 +191,7 @@ rows.forEach((row, n) => row.lastChild.onclick = () => (items.splice(n, 1), draw
     assert.match(await refused(click(ref("Task 3"))), /no longer on the page/);
     const now = refOf(text, "Task 12");
     assert.match(await refused(click(now), click(now)), /Step 2 .*may now be another item/);
-    assert.deepEqual(await inPage(() => items), ["Task 3"]);
+    assert.deepEqual(await inPage(() => window.items), ["Task 3"]);
   });
 }
 
@@ -209,7 +209,7 @@ test("a confirm is dismissed and told, unless the step accepts it", async () => 
     `<button onclick="if (confirm('Delete all?')) out.textContent = 'Deleted'">Clear</button><p id="out"></p>`,
   );
   assert.match(await refused(click(ref("Clear"))), /"Delete all\?"\. It was dismissed/);
-  assert.equal(await inPage(() => out.textContent), "");
+  assert.equal(await inPage(() => window.out.textContent), "");
   assert.match(await agent.act(click(ref("Clear"), "accept")), /^\+ Deleted$/m);
   assert.match(await inPage(() => String(confirm)), /native code/);
 });

@@ -8,9 +8,7 @@ import { dexly } from "./paths.mjs";
 
 /** The ref on the first line that has `words`. */
 export function refOf(text, words) {
-  const line = text
-    .split("\n")
-    .find((each) => each.includes(words) && /\[\w+ e\d+/.test(each));
+  const line = text.split("\n").find((each) => each.includes(words) && /\[\w+ e\d+/.test(each));
   assert.ok(line, `no ref for ${words} in:\n${text}`);
   return line.match(/\[\w+ (e\d+)/)[1];
 }

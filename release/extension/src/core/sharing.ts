@@ -134,7 +134,12 @@ export const sharingEvents = {
 
   clientCalled({ state }: Step, { id, name, folder }: Omit<Client, "consent">): void {
     const isCrowded = Object.values(state.clients).filter(({ consent }) => consent === "asked").length >= CLIENT_LIMIT;
-    if (!isCrowded) state.clients[id] ??= { id, name, folder, consent: "asked" };
+    const known = state.clients[id];
+    if (!known && !isCrowded) state.clients[id] = { id, name, folder, consent: "asked" };
+    if (known?.consent !== "given" || Object.keys(state.clients).at(-1) === id) return;
+    // The next share is offered to the one that has called last.
+    const others = Object.entries(state.clients).filter(([other]) => other !== id);
+    state.clients = { ...Object.fromEntries(others), [id]: known };
   },
 
   /** `shareId` is of the tab that the question named. */

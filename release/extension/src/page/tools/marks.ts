@@ -113,7 +113,7 @@ export class Marks {
       ? "button"
       : tag === "select"
         ? tag
-        : /^text/.test(field.type)
+        : field.type.startsWith("text")
           ? "field"
           : field.type.replace("-", "_");
     const states = [

@@ -19,7 +19,9 @@ type Point = { clientX: number; clientY: number };
 export function nameOf(element: Element): string {
   const isField = element.matches("input, textarea, select, [contenteditable]");
   const { placeholder, name, innerText } = element as HTMLInputElement;
-  const own = isField ? computeAccessibleName(element) || placeholder || name : (element.getAttribute("aria-label") ?? innerText);
+  const own = isField
+    ? computeAccessibleName(element) || placeholder || name
+    : (element.getAttribute("aria-label") ?? innerText);
   const words = (own ?? "").replaceAll(/\s+/g, " ").trim();
   return words !== "" && words.length <= NAME_LIMIT
     ? `"${words}"`

@@ -88,7 +88,10 @@ function changesSince(here: Stay, secrets: PageSecrets): string[] {
   const seen = changed.length === 0 ? lines : viewportLines(secrets, here.refs, [], COMPARED_LIMIT).lines;
   Object.assign(here, { seen, scrollY, changed: [] });
 
-  const told = [...added.map((line) => `+ ${line}`), ...gone.slice(0, GONE_LIMIT).map((line) => `gone: ${line.replaceAll(/(?<=\[\w+) e\d+/g, "")}`)];
+  const told = [
+    ...added.map((line) => `+ ${line}`),
+    ...gone.slice(0, GONE_LIMIT).map((line) => `gone: ${line.replaceAll(/(?<=\[\w+) e\d+/g, "")}`),
+  ];
   if (gone.length > GONE_LIMIT) told.push(`gone: ${gone.length - GONE_LIMIT} more lines`);
   if (told.length === 0)
     told.push(lines.length === 0 ? "[The page is blank.]" : "Nothing that the page shows has changed.");

@@ -40,8 +40,7 @@ export class Links {
 
   /** On the page's own site, from its root. */
   #addressOf(element: Element): string {
-    const url = URL.parse(element.getAttribute("href") ?? "", element.baseURI);
-    const address = url ? this.secrets.cleanUrl(url.href) : "";
+    const address = this.secrets.cleanUrl(element.getAttribute("href") ?? "", element.baseURI);
     return address.startsWith(`${location.origin}/`) ? address.slice(location.origin.length) : address;
   }
 }

@@ -7,6 +7,8 @@ const FRAME_NAME =
   /(^|[\W_])(nav|navbar|navigation|menu|sidebar|footer|masthead|breadcrumbs?|share|sharing|social)([\W_]|$)/i;
 /** A page with less prose is an app or a list of links, and its links are its content. */
 const ARTICLE_LENGTH = 500;
+/** The fewest in a menu that is not marked as one. */
+const FRAME_LINKS = 3;
 const SHORT_MENU_LENGTH = 200;
 
 const isNavigation = ({ tag, role }: Box): boolean => tag === "nav" || role === "navigation" || role === "menubar";
@@ -38,17 +40,17 @@ export function removeMenus(root: Box): boolean {
     // A page that is mostly this, such as an index, is about it.
     if (text === 0 || sentences > 0 || code > 0 || (!article && text > root.size.text * 0.8)) return false;
     if (isNavigation(box)) return linked >= text * 0.5 || text < SHORT_MENU_LENGTH;
-    if (place === "frame") return links >= 3 && linked >= text * 0.85;
+    if (place === "frame") return links >= FRAME_LINKS && linked >= text * 0.85;
     return place === "outside" && links >= 5 && linked >= text * 0.9;
   }
   function prune(box: Box, outer: "frame" | "outside" | "inside"): void {
     box.children = box.children.filter((child) => {
       if (!isBox(child) || !child.hasBlocks) return true;
       let place = outer;
-      const isSmall = child.size.text < root.size.text * 0.6;
+      const mayBeFrame = child.size.links >= FRAME_LINKS && child.size.text < root.size.text * 0.6;
       if (child === article || isMain(child)) place = "inside";
       // A footnote may be an `aside` of links, so in the article only its names count.
-      else if (isSmall && (outer === "inside" && article ? FRAME_NAME.test(namesOf(child.element)) : isFrame(child)))
+      else if (mayBeFrame && (outer === "inside" && article ? FRAME_NAME.test(namesOf(child.element)) : isFrame(child)))
         place = "frame";
       if (isMenu(child, place) && !mustStay(child)) {
         hasRemoved = true;

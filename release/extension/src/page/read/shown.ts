@@ -3,6 +3,7 @@ import type { PageSecrets } from "../secrets/page.ts";
 import { isSeen, type Seen } from "../secrets/tree.ts";
 import { isLineOfCode, isListing } from "./code.ts";
 import { boxDrawnBy, describeControl, isDrawnInItsPlace, stateOf } from "./controls.ts";
+import { Ink } from "./ink.ts";
 import { removeGutters } from "./line-numbers.ts";
 import { formulaOf } from "./maths.ts";
 import { describeMedia } from "./media.ts";
@@ -20,7 +21,7 @@ import {
   type Words,
 } from "./parts.ts";
 import { sortByPlace, standApart } from "./places.ts";
-import { clipOf, hidesItsText, isBelow, isCutOff, isUnseen, showsGenerated } from "./unseen.ts";
+import { clipOf, isBelow, isCutOff, isUnseen, showsGenerated } from "./unseen.ts";
 
 /** Chromium's parser nests no deeper than 512. */
 const DEPTH_LIMIT = 600;
@@ -53,7 +54,7 @@ export class Walk {
   #length = 0;
   /** The text before, if it ends in the middle of a line and with no space. */
   #openText?: Text;
-  readonly #usualColour = getComputedStyle(document.body ?? document.documentElement).color;
+  readonly #ink = new Ink();
 
   constructor(
     private readonly secrets: PageSecrets,
@@ -159,7 +160,7 @@ export class Walk {
           this.#openText = undefined;
           continue;
         }
-        showsText ??= this.#isVisible(style) && !hidesItsText(element, style, this.#usualColour);
+        showsText ??= this.#isVisible(style) && !this.#ink.hidesItsText(element, style);
         if (showsText) add(box, this.#wordsOf(child, kind), around.isLink);
       }
     }

@@ -1,8 +1,8 @@
-// Whether a person could see an element or its text, by scrolling at most.
+// Whether a person could see an element, by scrolling at most.
+import { SMALLEST_FONT_PX } from "./ink.ts";
 
 /** A box of this width or height shows nothing. */
 const SLIT_PX = 2;
-const SMALLEST_FONT_PX = 3;
 /** A higher box that hides its overflow may be scrolled by a script. */
 const CLIP_HEIGHT_LIMIT_PX = 200;
 const FAINTEST = 0.05;
@@ -96,41 +96,4 @@ export function isCutOff(element: Element, style: CSSStyleDeclaration): boolean 
 
 export function isBelow(element: Element, style: CSSStyleDeclaration, clip: DOMRect): boolean {
   return style.position !== "fixed" && element.getBoundingClientRect().top >= clip.bottom;
-}
-
-const isClear = (colour: string): boolean => /^rgba\(.*, 0(\.0\d*)?\)$|\/ 0\)$/.test(colour);
-
-/** Only where nothing else can be behind it: light text often stands on a picture that is no ancestor's. */
-function hasColourOfItsBackground(element: Element, colour: string): boolean {
-  for (let outer: Element | null = element; outer; outer = outer.parentElement) {
-    const { backgroundColor, backgroundImage, position, display, textShadow } = getComputedStyle(outer);
-    if (backgroundImage !== "none" || textShadow !== "none") return false;
-    if (!isClear(backgroundColor)) return backgroundColor === colour;
-    if (position !== "static" || display.endsWith("grid") || outer.getRootNode() !== outer.ownerDocument) return false;
-  }
-  return colour === "rgb(255, 255, 255)" && element.ownerDocument === document && !isDark();
-}
-
-const isDark = (): boolean => getComputedStyle(document.documentElement).colorScheme.includes("dark");
-
-/** For the text that is directly in it. Text in the page's usual colour is taken to be readable. */
-export function hidesItsText(element: Element, style: CSSStyleDeclaration, usualColour: string): boolean {
-  if (parseFloat(style.fontSize) < SMALLEST_FONT_PX) return true;
-  if (parseFloat(style.textIndent) < -500) return true;
-  const { color } = style;
-  if (isClear(color)) return !isPaintedThrough(element);
-  return (
-    color !== usualColour &&
-    element.localName !== "a" &&
-    element.closest("pre") === null &&
-    hasColourOfItsBackground(element, color)
-  );
-}
-
-/** A gradient may show through clear letters, and a PDF's viewer lays them over its picture of the page. */
-function isPaintedThrough(element: Element): boolean {
-  for (let outer: Element | null = element; outer; outer = outer.parentElement) {
-    if (getComputedStyle(outer).backgroundClip === "text" || outer.classList.contains("textLayer")) return true;
-  }
-  return false;
 }

@@ -75,11 +75,11 @@ export class PageSecrets {
   }
 
   /** The site decides how far a page is trusted, and the page chooses what counts as a secret, so the site stays. */
-  cleanUrl(address: string): string {
-    const url = URL.parse(address, document.baseURI);
+  cleanUrl(address: string, base = document.baseURI): string {
+    const url = URL.parse(address, base);
     if (!url || !PROTOCOLS.includes(url.protocol)) return "";
-    url.username = "";
-    url.password = "";
+    if (url.username !== "") url.username = "";
+    if (url.password !== "") url.password = "";
     const site = url.protocol === "mailto:" ? url.protocol : `${url.protocol}//${url.host}/`;
     const spans = this.finder.find(url.href).filter(({ end }) => end > site.length);
     const afterSite = spans.map(({ start, end }) => ({ start: Math.max(start, site.length), end }));

@@ -16,7 +16,7 @@ type Groups = Record<string, string | undefined>;
 /** The secret is the group `value` of a match that passes `check`. */
 type Rule = { pattern: RegExp; check?(value: string, groups: Groups): boolean };
 /** Rules that cannot match in a text with no match of `sign`, which is quick to look for. */
-type Group = { sign: RegExp; rules: Rule[] };
+type Group = { sign: RegExp; needsLabel?: boolean; rules: Rule[] };
 
 const KEY_SHAPES = [
   String.raw`sk-[\w-]{20,}`,
@@ -108,6 +108,8 @@ const ENDS_WITH_LABEL = new RegExp(String.raw`(?:${LABEL}|${CODE_WORDS})(?: is)?
 
 export const endsWithLabel = (text: string): boolean => ENDS_WITH_LABEL.test(text);
 
+const ANY_LABEL = new RegExp(`${PASSWORD_WORDS}|${TOKEN_WORDS}`, "i");
+
 const GROUPS: Group[] = [
   {
     sign: /sk-|_\w{16}|(?:glpat|xox.|xapp|xai|pypi|GOCSPX)-|AKIA|ASIA|AIza|ya29\.|SG\.|eyJ/,
@@ -161,26 +163,10 @@ const GROUPS: Group[] = [
     ],
   },
   {
-    sign: new RegExp(`${PASSWORD_WORDS}|${TOKEN_WORDS}`, "i"),
+    sign: ANY_LABEL,
     rules: [
       rule(`${LABEL}${ASSIGNS}${QUOTED}`, "i", isQuotedSecret),
       rule(`${LABEL}${DECLARED_TYPE}= {0,9}${QUOTED}`, "i", isQuotedSecret),
-      // The text of an XML element that its tag, or its name, labels.
-      rule(
-        String.raw`<(?:[\w:.-]{0,40}?|\w{1,20} (?:name|key)=["'][\w:.-]{0,40}?)${LABEL}["']?(?: [^<>]{0,200})?>\s{0,80}(?:<!\[CDATA\[)?(?<value>[^\s<][^<\n]{2,4000}?)(?:\]\]>)?\s{0,80}</`,
-        "i",
-        isQuotedSecret,
-      ),
-      rule(`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}${QUOTED}`, "i", isQuotedSecret),
-      rule(
-        String.raw`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}(?<value>[^\s"'\x60<|>][^\s<]{2,4000})(?<![,;])(?= {0,9}(?:[\r\n<#]|$))`,
-        "i",
-        isQuotedSecret,
-      ),
-      rule(String.raw`${VALUE_ENTRY}${QUOTED},?\s{1,40}["']?${NAME_ENTRY}`, "i", isQuotedSecret),
-      // As in `define("DB_PASSWORD", "…")` and `setPassword("…")`.
-      rule(String.raw`\(\s{0,40}["'][\w.:-]{0,60}?${LABEL}["'] ?,\s{0,40}${QUOTED}`, "i", isSecretArgument),
-      rule(String.raw`\b(?:set|with)\w{0,20}?${LABEL}\(${QUOTED}`, "i", isSecretArgument),
       rule(
         String.raw`${LABEL}${ASSIGNS}(?<value>[^\s"'\x60,;\\\ufffc]{4,4000}?)(?=\.?(?:[\s"'\x60,;\\\ufffc]|&\w+=|$))(?=\.? *(?<rest>[^\n\t\ufffc]?))`,
         "i",
@@ -193,6 +179,40 @@ const GROUPS: Group[] = [
         (value, { password }) =>
           !/[(<{]|^https?:|@.+\./.test(value) && (looksGenerated(value) || (!!password && looksChosen(value))),
       ),
+    ],
+  },
+  {
+    sign: /<\//,
+    needsLabel: true,
+    rules: [
+      // The text of an XML element that its tag, or its name, labels.
+      rule(
+        String.raw`<(?:[\w:.-]{0,40}?|\w{1,20} (?:name|key)=["'][\w:.-]{0,40}?)${LABEL}["']?(?: [^<>]{0,200})?>\s{0,80}(?:<!\[CDATA\[)?(?<value>[^\s<][^<\n]{2,4000}?)(?:\]\]>)?\s{0,80}</`,
+        "i",
+        isQuotedSecret,
+      ),
+    ],
+  },
+  {
+    sign: /(?:value|content)["']? {0,9}[:=]|(?:value|string)>/i,
+    needsLabel: true,
+    rules: [
+      rule(`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}${QUOTED}`, "i", isQuotedSecret),
+      rule(
+        String.raw`${NAME_ENTRY}${BETWEEN_ENTRIES}${VALUE_ENTRY}(?<value>[^\s"'\x60<|>][^\s<]{2,4000})(?<![,;])(?= {0,9}(?:[\r\n<#]|$))`,
+        "i",
+        isQuotedSecret,
+      ),
+      rule(String.raw`${VALUE_ENTRY}${QUOTED},?\s{1,40}["']?${NAME_ENTRY}`, "i", isQuotedSecret),
+    ],
+  },
+  {
+    sign: /\(\s{0,40}["'`]/,
+    needsLabel: true,
+    rules: [
+      // As in `define("DB_PASSWORD", "…")` and `setPassword("…")`.
+      rule(String.raw`\(\s{0,40}["'][\w.:-]{0,60}?${LABEL}["'] ?,\s{0,40}${QUOTED}`, "i", isSecretArgument),
+      rule(String.raw`\b(?:set|with)\w{0,20}?${LABEL}\(${QUOTED}`, "i", isSecretArgument),
     ],
   },
   {
@@ -238,8 +258,8 @@ const GROUPS: Group[] = [
 /** They may overlap. */
 export function findByPattern(text: string): Span[] {
   const spans = findUnderHeadings(text);
-  const rules = GROUPS.flatMap((group) => (group.sign.test(text) ? group.rules : []));
-  for (const { pattern, check } of rules) {
+  const possible = GROUPS.filter(({ sign, needsLabel }) => sign.test(text) && (!needsLabel || ANY_LABEL.test(text)));
+  for (const { pattern, check } of possible.flatMap(({ rules }) => rules)) {
     for (const { groups, indices } of matchesOf(pattern, text)) {
       const place = indices?.groups?.value;
       if (groups && place && (check?.(groups.value, groups) ?? true)) spans.push({ start: place[0], end: place[1] });

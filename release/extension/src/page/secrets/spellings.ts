@@ -71,7 +71,10 @@ export const fromBase64 = (encoded: string): string => fromBytes(bytesOf(encoded
  * characters.
  */
 export function base64Stretches(text: string, shortest: number): (Span & { meaning: string })[] {
-  const stretches = [...text.matchAll(/(?<![\w+/-])(?=[\w+/-]+?[A-Z])[\w+/-]{4,}={0,2}/g)];
+  const stretches = /[\w+/-][A-Z]/.test(text)
+    ? [...text.matchAll(/(?<![\w+/-])(?=[\w+/-]+?[A-Z])[\w+/-]{4,}={0,2}/g)]
+    : [];
+  if (stretches.length === 0) return [];
   // Most words are no base64, and give bytes that are no text.
   const readable = new RegExp(`[ -~]{${shortest}}|(?:[\\xc2-\\xef][\\x80-\\xbf]{1,2}){2}`);
   return stretches.flatMap(({ 0: stretch, index }) => {

@@ -43,6 +43,8 @@ export type Seen = {
 const NEVER_SHOWN = new Set(["script", "style", "noscript", "template", "head"]);
 export const isSeen = (node: Seen | Text): node is Seen => "tag" in node;
 
+const isOnlyShapes = (svg: Element): boolean => svg.textContent?.trim() === "" && !svg.querySelector("foreignObject");
+
 /** The page at one moment, walked once. */
 export class PageTree {
   readonly top: Seen;
@@ -91,6 +93,7 @@ export class PageTree {
   }
 
   #childrenOf({ element, tag }: Seen): Node[] {
+    if (tag === "svg" && isOnlyShapes(element)) return [];
     const children = tag === "slot" ? (element as HTMLSlotElement).assignedNodes() : [];
     if (children.length > 0) return children;
     const inner =
@@ -128,6 +131,9 @@ function boundaryOf({ tag, display }: Seen): string {
   return display.startsWith("inline") || tag === "span" ? " " : "\n";
 }
 
+/** An element whose text is being written, up to its child `next`. */
+type Open = { seen: Seen; start: number; next: number; collapses?: boolean };
+
 /**
  * The text as it is read, since highlighting splits a label and its secret over many nodes. `places` are those of the
  * elements in `placed`.
@@ -139,7 +145,7 @@ export function shownText(
   let text = "";
   const pieces: Piece[] = [];
   const places = new Map<Element, Span>();
-  const open = [{ seen: tree.top, start: 0, next: 0 }];
+  const open: Open[] = [{ seen: tree.top, start: 0, next: 0 }];
   while (open.length > 0) {
     const parent = open[open.length - 1];
     const child = parent.seen.children[parent.next++];
@@ -149,9 +155,12 @@ export function shownText(
       open.pop();
     } else if (!isSeen(child)) {
       const { data } = child;
-      if (data === " " || data.trim() !== "") pieces.push({ node: child, start: text.length });
-      const collapses = /[^\S ]/.test(data) && !/pre|break-spaces/.test(parent.seen.style.whiteSpace);
-      text += collapses ? data.replaceAll(/\s/g, " ") : data;
+      const isBlank = data.trim() === "";
+      if (data === " " || !isBlank) pieces.push({ node: child, start: text.length });
+      const collapses =
+        /[^\S ]/.test(data) && (parent.collapses ??= parent.seen.style.whiteSpaceCollapse === "collapse");
+      if (!collapses) text += data;
+      else text += isBlank ? " " : data.replaceAll(/[^\S ]/g, " ");
     } else if (child.display !== "none" || child.tag === "body") {
       text += boundaryOf(child);
       open.push({ seen: child, start: text.length, next: 0 });

@@ -127,6 +127,11 @@ reads("code", {
     `<div style="display:flex"><div aria-hidden="true"><div>1</div><div>2</div><div>⌄</div></div><div style="font-family:monospace;white-space:pre"><div>if a:</div><div>  b</div></div></div>`,
     code("if a:\n  b"),
   ],
+  "an editor that says it is code": [
+    `<div role="code"><div aria-hidden="true"><div><div>1</div></div><div><div>2</div></div></div><div><div>a</div><div>b</div></div><canvas></canvas></div>`,
+    `${code("a\nb")}\n\n[canvas, whose picture cannot be read]`,
+  ],
+  "a link that lies over it": [`<pre>a = 1<a href="#run" style="position:absolute">Run</a></pre>`, code("a = 1")],
   "a gutter under a file's name": [
     `<table><tr><th colspan="2">a.py<tr><td class="linenos"><pre><a>1</a>\n<a>2</a></pre><td><pre>if a:\n  b</pre></table>`,
     `a.py\n\n${code("if a:\n  b")}`,
@@ -265,6 +270,10 @@ reads("forms", {
   "hidden boxes stand at their labels": [
     `<input type="radio" id="a" hidden><input type="radio" id="b" checked hidden><div><label for="a">pip</label> <label for="b"><div>npm</div></label></div>`,
     "( ) pip\n(x) npm",
+  ],
+  "a box in the margin is on its label's line": [
+    `<div><input type="checkbox" id="a" style="float:left"><label for="a">Remember me</label></div>`,
+    "[ ] Remember me",
   ],
   "a list box shows its options": [
     "<select multiple><option>Tea<option selected>Milk</select>",

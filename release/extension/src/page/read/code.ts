@@ -98,7 +98,7 @@ function linesOf(root: Box): string {
       return;
     }
     if (part.tag === "br") return endLine();
-    if (part.tag === "button" || isLineNumber(part, parent, line.trim() === "")) return;
+    if (isTool(part) || isLineNumber(part, parent, line.trim() === "")) return;
     const isOwnLine = !isInline(part) && !standsBeside(part, parent);
     // A viewer of JSON indents by a list that opens behind a bracket.
     const isNested = isOwnLine && (part.tag === "ul" || part.tag === "ol") && line.trim() !== "";
@@ -119,6 +119,9 @@ function linesOf(root: Box): string {
     .replace(/^(\s*\n)+/, "")
     .trimEnd();
 }
+
+/** Such as "Copy" or "Run", which lies over the listing. */
+const isTool = ({ tag, style }: Box): boolean => tag === "button" || (tag === "a" && style.position === "absolute");
 
 /** A grid of one column is a list of lines. */
 function standsBeside(box: Box, parent: Box): boolean {

@@ -11,6 +11,7 @@ const LEFT_OUT = "\n\n[The addresses of the later links are left out.]";
 
 export class Links {
   readonly #elements: Element[] = [];
+  readonly #site = `${location.origin}/`;
 
   constructor(private readonly secrets: PageSecrets) {}
 
@@ -41,6 +42,6 @@ export class Links {
   /** On the page's own site, from its root. */
   #addressOf(element: Element): string {
     const address = this.secrets.cleanUrl(element.getAttribute("href") ?? "", element.baseURI);
-    return address.startsWith(`${location.origin}/`) ? address.slice(location.origin.length) : address;
+    return address.startsWith(this.#site) ? address.slice(this.#site.length - 1) : address;
   }
 }

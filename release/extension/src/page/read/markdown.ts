@@ -25,12 +25,14 @@ function joined(blocks: Block[]): string {
     .join("");
 }
 
-const tidy = (line: string): string =>
-  line
+function tidy(line: string): string {
+  const text = line.trim();
+  if (!/\n| {2}/.test(text)) return text;
+  return text
     .replaceAll(/ {2,}/g, " ")
     .replaceAll(/ ?\n ?/g, "\n")
-    .replaceAll(/\n{3,}/g, "\n\n")
-    .trim();
+    .replaceAll(/\n{3,}/g, "\n\n");
+}
 
 /** The spaces at its ends stay outside. */
 function wrapped(text: string, before: string, after = before): string {

@@ -70,12 +70,11 @@ export class Walk {
   }
 
   #partOf(seen: Seen, around: Around): Part | undefined {
-    const { element, tag, style, display: given } = seen;
+    const { element, tag, style } = seen;
     const formula = formulaOf(element, tag);
     if (formula !== undefined) return formula === "" ? undefined : this.#named(formula);
     const isRoot = tag === "html" || tag === "body";
-    const display =
-      (isRoot && this.scope.isHidden) || (given === "inline" && isListing(element, tag)) ? "block" : given;
+    const display = isRoot && this.scope.isHidden ? "block" : displayOf(seen);
     if (display === "none" || (!isRoot && isUnseen(element, style, display))) {
       return isDrawnInItsPlace(element, tag) ? named(this.#describeControl(element, tag) ?? "") : undefined;
     }
@@ -170,7 +169,7 @@ export class Walk {
       add(box, named(" [cut off by its box]"), around.isLink);
     if (isFolded && this.#isVisible(style)) add(box, named("[folded]"), around.isLink);
     if (!around.isCode && !this.scope.slice) this.#addGenerated(box, around);
-    if (size.code > 0 && box.hasBlocks && !around.isCode) removeGutters(box);
+    if (size.code > 0 && box.hasBlocks) removeGutters(box);
     sortByPlace(box);
   }
 
@@ -200,6 +199,14 @@ export class Walk {
       else add(box, words, isLink);
     }
   }
+}
+
+/** As it is read, which for a few elements is not as their style has it. */
+function displayOf({ element, tag, style, display }: Seen): string {
+  if (display === "inline") return isListing(element, tag) ? "block" : display;
+  // A box that is set in the margin belongs to the line of its label.
+  const isTickBox = tag === "input" && display === "block" && element.matches("[type=checkbox], [type=radio]");
+  return isTickBox && (style.position === "absolute" || style.float !== "none") ? "inline-block" : display;
 }
 
 /** For "2 days ago", which says nothing once the chat is older. */

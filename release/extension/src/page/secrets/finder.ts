@@ -114,7 +114,9 @@ export class SecretFinder {
     const { text, origins } = squeezed(original);
     const spans: Span[] = [];
     for (let index = 0; index < text.length; index++) {
-      for (const length of this.#lengths.get(text.slice(index, index + SHORTEST_VALUE)) ?? []) {
+      const lengths = this.#lengths.get(text.slice(index, index + SHORTEST_VALUE));
+      if (!lengths) continue;
+      for (const length of lengths) {
         if (index + length > text.length || !this.#values.has(text.slice(index, index + length))) continue;
         const span = { start: origins[index], end: origins[index + length - 1] + 1 };
         if (length >= SHORTEST_UNMISTAKABLE || standsAlone(original, span)) spans.push(span);

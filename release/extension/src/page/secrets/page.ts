@@ -58,6 +58,7 @@ export class PageSecrets {
   cleanNode(node: Text, start = 0, end = node.length): string {
     if (this.fields.size > 0 && this.fields.has(node.parentElement as Field)) return HELD;
     const spans = this.spans.get(node) ?? (node.data.trim() === "" ? [] : this.finder.find(node.data));
+    if (spans.length === 0) return node.data.slice(start, end);
     if (start === 0 && end === node.length) return withoutSpans(node.data, spans);
     const inPart = spans.filter((span) => span.end > start && span.start < end);
     const moved = inPart.map((span) => ({ start: Math.max(0, span.start - start), end: span.end - start }));
@@ -82,6 +83,7 @@ export class PageSecrets {
     if (url.password !== "") url.password = "";
     const site = url.protocol === "mailto:" ? url.protocol : `${url.protocol}//${url.host}/`;
     const spans = this.finder.find(url.href).filter(({ end }) => end > site.length);
+    if (spans.length === 0) return url.href;
     const afterSite = spans.map(({ start, end }) => ({ start: Math.max(start, site.length), end }));
     return withoutSpans(url.href, afterSite).replaceAll(HELD, HELD_IN_ADDRESS);
   }

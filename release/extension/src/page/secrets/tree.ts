@@ -9,6 +9,8 @@ const OBJECT = "\ufffc";
 const OBJECT_TAGS = new Set(["input", "select", "textarea", "button", "img"]);
 /** Besides custom elements, only these can have a shadow root. */
 const HOST_TAG = /-|^(div|span|p|article|aside|blockquote|body|footer|h[1-6]|header|main|nav|section)$/;
+/** No selector names the custom elements, so this leaves out the commonest others. */
+const MAY_HOLD_ROOT = ":not(div, span, a, p, ul, li, img, svg, path, g, option, td, tr)";
 
 /** A form's fields stand in for its own properties of the same name, so these are asked of the class. */
 function getterOf<Owner, Key extends keyof Owner>(prototype: Owner, key: Key): (owner: Owner) => Owner[Key] {
@@ -20,7 +22,7 @@ const nextSiblingOf = getterOf(Node.prototype, "nextSibling");
 const tagOf = getterOf(Element.prototype, "localName");
 
 export function shadowRootOf(element: Element): ShadowRoot | null {
-  if (element.shadowRoot || element.namespaceURI !== "http://www.w3.org/1999/xhtml") return element.shadowRoot;
+  if (element.namespaceURI !== "http://www.w3.org/1999/xhtml") return null;
   // Firefox has it on the element.
   if ("openOrClosedShadowRoot" in element) return element.openOrClosedShadowRoot as ShadowRoot | null;
   return chrome.dom.openOrClosedShadowRoot(element as HTMLElement);
@@ -69,7 +71,7 @@ export class PageTree {
     for (let next = waiting.pop(); next; next = waiting.pop()) {
       const isRoot = next.tag === "html" || next.tag === "body";
       if (next.display === "none" && !isRoot) {
-        this.#findRoots([next.element, ...Element.prototype.querySelectorAll.call(next.element, "*")]);
+        this.#findRoots([next.element, ...Element.prototype.querySelectorAll.call(next.element, MAY_HOLD_ROOT)]);
         continue;
       }
       for (const node of this.#childrenOf(next)) {
@@ -113,7 +115,7 @@ export class PageTree {
       const inner = frameDocumentOf(element) ?? (tagOf(element).includes("-") ? shadowRootOf(element) : null);
       if (!inner) continue;
       this.#roots.push(inner);
-      this.#findRoots(inner.querySelectorAll("*"));
+      this.#findRoots(inner.querySelectorAll(MAY_HOLD_ROOT));
     }
   }
 }

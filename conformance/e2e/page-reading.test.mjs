@@ -131,7 +131,10 @@ reads("code", {
     `<div role="code"><div aria-hidden="true"><div><div>1</div></div><div><div>2</div></div></div><div><div>a</div><div>b</div></div><canvas></canvas></div>`,
     `${code("a\nb")}\n\n[canvas, whose picture cannot be read]`,
   ],
-  "a link that lies over it": [`<pre>a = 1<a href="#run" style="position:absolute">Run</a></pre>`, code("a = 1")],
+  "a link and an icon that lie over it": [
+    `<pre>a = 1<a href="#run" style="position:absolute">Run</a><i style="position:absolute">⚠</i></pre>`,
+    code("a = 1"),
+  ],
   "a gutter under a file's name": [
     `<table><tr><th colspan="2">a.py<tr><td class="linenos"><pre><a>1</a>\n<a>2</a></pre><td><pre>if a:\n  b</pre></table>`,
     `a.py\n\n${code("if a:\n  b")}`,

@@ -98,7 +98,7 @@ function linesOf(root: Box): string {
       return;
     }
     if (part.tag === "br") return endLine();
-    if (isTool(part) || isLineNumber(part, parent, line.trim() === "")) return;
+    if (isTool(part, parent) || isLineNumber(part, parent, line.trim() === "")) return;
     const isOwnLine = !isInline(part) && !standsBeside(part, parent);
     // A viewer of JSON indents by a list that opens behind a bracket.
     const isNested = isOwnLine && (part.tag === "ul" || part.tag === "ol") && line.trim() !== "";
@@ -120,8 +120,12 @@ function linesOf(root: Box): string {
     .trimEnd();
 }
 
-/** Such as "Copy" or "Run", which lies over the listing. */
-const isTool = ({ tag, style }: Box): boolean => tag === "button" || (tag === "a" && style.position === "absolute");
+/** Such as "Copy", "Run" or an icon, which lies over the listing. */
+function isTool(box: Box, parent: Box): boolean {
+  if (box.tag === "button") return true;
+  const isIcon = parent.tag === "pre" && box.size.text === 1 && /\p{So}/u.test(textOf(box));
+  return (box.tag === "a" || isIcon) && box.style.position === "absolute";
+}
 
 /** A grid of one column is a list of lines. */
 function standsBeside(box: Box, parent: Box): boolean {

@@ -224,6 +224,13 @@ impl Dispatcher {
                 self.port.reply(call, &BrowserAnswerResult { delivered });
                 return Ok(None);
             }
+            Action::HostSnapshot
+            | Action::HostChanges
+            | Action::HostChangeDiff
+            | Action::HostUndo
+            | Action::HostForgetChanges => {
+                return Err(Failure::new(ErrorCode::Unsupported, "This host keeps no changes. Update the companion."));
+            }
             Action::HostInstallCodex => Work::InstallCodex(self.agent(codex::FACTS.id)?),
             Action::HostInstallAgent => {
                 let agent = self.agent(&typed::<InstallAgentRequest>(request).params.agent_id)?;

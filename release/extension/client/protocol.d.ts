@@ -11,7 +11,7 @@ export type ActInput = {
   }>;
 };
 
-export type Action = "host/health" | "host/connect" | "host/disconnect" | "host/update" | "host/install-codex" | "host/install-agent" | "host/authenticate-agent" | "host/folder" | "host/commands" | "host/stop-command" | "host/serve-browser" | "host/browser-answer";
+export type Action = "host/health" | "host/connect" | "host/disconnect" | "host/update" | "host/install-codex" | "host/install-agent" | "host/authenticate-agent" | "host/folder" | "host/commands" | "host/stop-command" | "host/serve-browser" | "host/browser-answer" | "host/snapshot" | "host/changes" | "host/change-diff" | "host/undo" | "host/forget-changes";
 
 export type AgentCapabilities = {
   images: boolean;
@@ -201,6 +201,56 @@ export type BrowserToolUse = {
   arguments: EvaluateInput;
 };
 
+export type ChangeDiffParams = {
+  /** Any string of the extension's. */
+  chatId: string;
+  /** From `host/snapshot`. */
+  snapshotId: string;
+  /** That of a changed file. */
+  path: string;
+};
+
+export type ChangeDiffRequest = {
+  kind: "host/change-diff";
+  requestId: RequestId;
+  params: ChangeDiffParams;
+};
+
+export type ChangeDiffResult = {
+  /** The hunks of a unified diff, with no file header. */
+  patch?: string;
+  note?: DiffNote;
+};
+
+export type ChangedFile = {
+  /** Relative to the folder, with forward slashes. */
+  path: string;
+  change: FileChangeKind;
+  /** The earlier path of a renamed file. */
+  from?: string;
+  /** Lines. Absent where they were not counted. */
+  added?: number;
+  /** Lines. Absent where they were not counted. */
+  removed?: number;
+  isBinary?: boolean;
+  isUndone: boolean;
+};
+
+export type ChangesParams = {
+  /** Any string of the extension's. */
+  chatId: string;
+  /** From `host/snapshot`. */
+  snapshotId: string;
+};
+
+export type ChangesRequest = {
+  kind: "host/changes";
+  requestId: RequestId;
+  params: ChangesParams;
+};
+
+export type ChangesResult = TurnChanges;
+
 export type Channel = "latest" | "beta" | "canary";
 
 export type CodexEnvelope = {
@@ -250,6 +300,9 @@ export type ConnectRequest = {
 
 export type ConnectResult = ConnectOutcome & HostMetadata;
 
+/** Why there is no patch, or what else has changed. */
+export type DiffNote = "binary" | "large" | "mode" | "link";
+
 export type DisconnectRequest = {
   kind: "host/disconnect";
   requestId: RequestId;
@@ -261,7 +314,7 @@ export type DisconnectResult = {
 
 export type Distribution = "managed" | "user-managed";
 
-export type ErrorCode = "invalid_frame" | "unknown_kind" | "invalid_request" | "message_too_large" | "not_connected" | "unsupported" | "busy" | "agent_not_found" | "agent_incompatible" | "agent_start_failed" | "agent_exited" | "install_failed" | "authentication_failed" | "update_failed" | "stop_failed" | "folder_unreadable" | "serve_failed";
+export type ErrorCode = "invalid_frame" | "unknown_kind" | "invalid_request" | "message_too_large" | "not_connected" | "unsupported" | "busy" | "agent_not_found" | "agent_incompatible" | "agent_start_failed" | "agent_exited" | "install_failed" | "authentication_failed" | "update_failed" | "stop_failed" | "folder_unreadable" | "serve_failed" | "snapshot_failed" | "snapshot_gone" | "undo_failed";
 
 /** Run JavaScript in the shared tab. Only on localhost, after the user's consent. */
 export type EvaluateInput = {
@@ -269,7 +322,9 @@ export type EvaluateInput = {
   script: string;
 };
 
-export type ExtensionMessage = HealthRequest | ConnectRequest | DisconnectRequest | UpdateRequest | InstallCodexRequest | InstallAgentRequest | AuthenticateAgentRequest | FolderRequest | CommandsRequest | StopCommandRequest | ServeBrowserRequest | BrowserAnswerRequest | CodexEnvelope | AgentEnvelope;
+export type ExtensionMessage = HealthRequest | ConnectRequest | DisconnectRequest | UpdateRequest | InstallCodexRequest | InstallAgentRequest | AuthenticateAgentRequest | FolderRequest | CommandsRequest | StopCommandRequest | ServeBrowserRequest | BrowserAnswerRequest | SnapshotRequest | ChangesRequest | ChangeDiffRequest | UndoRequest | ForgetChangesRequest | CodexEnvelope | AgentEnvelope;
+
+export type FileChangeKind = "created" | "changed" | "deleted" | "renamed";
 
 export type FolderOutcome = {
   /** Absolute, for a session's `cwd`. */
@@ -288,6 +343,21 @@ export type FolderRequest = {
 };
 
 export type FolderResult = FolderOutcome & HostMetadata;
+
+export type ForgetChangesParams = {
+  /** Any string of the extension's. */
+  chatId: string;
+};
+
+export type ForgetChangesRequest = {
+  kind: "host/forget-changes";
+  requestId: RequestId;
+  params: ForgetChangesParams;
+};
+
+export type ForgetChangesResult = {
+  forgotten: true;
+};
 
 export type HealthOutcome = {
   /** Some agent can be connected. */
@@ -330,7 +400,7 @@ export type HostError = {
 
 export type HostMessage = HostResult | HostError | CodexEnvelope | AgentEnvelope | CodexFragment | AgentFragment | BrowserCall | BrowserProbe | BrowserCancel | BrowserClientGone;
 
-/** Part of every result except those of `host/disconnect`, `host/serve-browser` and `host/browser-answer`. */
+/** Part of every result except those of `host/disconnect`, the browser tools' actions, and the actions for review and undo. */
 export type HostMetadata = {
   hostVersion: string;
   codexVersion: string | null;
@@ -381,6 +451,12 @@ export type InstallCodexRequest = {
 };
 
 export type InstallCodexResult = InstallCodexOutcome & HostMetadata;
+
+export type LeftFile = {
+  path: string;
+  /** A sentence for people. */
+  reason: string;
+};
 
 /** The shared tab's console and requests since the last call. */
 export type LogsInput = {
@@ -434,6 +510,23 @@ export type ServeBrowserResult = {
   serving: true;
 };
 
+export type SnapshotParams = {
+  /** Any string of the extension's. */
+  chatId: string;
+  /** Absolute. */
+  folder: string;
+};
+
+export type SnapshotRequest = {
+  kind: "host/snapshot";
+  requestId: RequestId;
+  params: SnapshotParams;
+};
+
+export type SnapshotResult = {
+  snapshotId: string;
+};
+
 export type StopCommandOutcome = {
   stopped: true;
 };
@@ -452,6 +545,53 @@ export type StopCommandRequest = {
 export type StopCommandResult = StopCommandOutcome & HostMetadata;
 
 export type StructuredOutput = "native" | "prompted" | "none";
+
+export type TurnChanges = {
+  /** At most 500, by path. */
+  files: Array<ChangedFile>;
+  /** Listed or not. */
+  fileCount: number;
+  /** How many of `fileCount` are undone. */
+  undoneCount: number;
+  /** At most 100. */
+  uncovered: Array<UncoveredChange>;
+};
+
+/** What has changed, or may have, and cannot be undone. */
+export type UncoveredChange = {
+  kind: UncoveredKind;
+  /** A file or a folder. Absent for the folder itself. */
+  path?: string;
+};
+
+/** `large`: a file is too large to keep. `unreadable`: it could not be read. `commit`: a repository's HEAD has moved. `ignored`: it was ignored before the turn, and no longer is. `unkept`: it is one of too many new files to keep. */
+export type UncoveredKind = "large" | "unreadable" | "commit" | "ignored" | "unkept";
+
+export type UndoDirection = "undo" | "redo";
+
+export type UndoParams = {
+  /** Any string of the extension's. */
+  chatId: string;
+  /** From `host/snapshot`. */
+  snapshotId: string;
+  /** That of a changed file. Without it the whole turn is meant. */
+  path?: string;
+  direction: UndoDirection;
+};
+
+export type UndoRequest = {
+  kind: "host/undo";
+  requestId: RequestId;
+  params: UndoParams;
+};
+
+export type UndoResult = {
+  changes: TurnChanges;
+  /** Files whose later edits were kept. At most 500. */
+  merged: Array<string>;
+  /** Files that were left alone. At most 500. */
+  left: Array<LeftFile>;
+};
 
 export type UpdateOutcome = {
   updated: true;
@@ -485,15 +625,20 @@ export type WebSafety = {
 export type Actions = {
   "host/authenticate-agent": { request: AuthenticateAgentRequest; result: AuthenticateAgentResult };
   "host/browser-answer": { request: BrowserAnswerRequest; result: BrowserAnswerResult };
+  "host/change-diff": { request: ChangeDiffRequest; result: ChangeDiffResult };
+  "host/changes": { request: ChangesRequest; result: ChangesResult };
   "host/commands": { request: CommandsRequest; result: CommandsResult };
   "host/connect": { request: ConnectRequest; result: ConnectResult };
   "host/disconnect": { request: DisconnectRequest; result: DisconnectResult };
   "host/folder": { request: FolderRequest; result: FolderResult };
+  "host/forget-changes": { request: ForgetChangesRequest; result: ForgetChangesResult };
   "host/health": { request: HealthRequest; result: HealthResult };
   "host/install-agent": { request: InstallAgentRequest; result: InstallAgentResult };
   "host/install-codex": { request: InstallCodexRequest; result: InstallCodexResult };
   "host/serve-browser": { request: ServeBrowserRequest; result: ServeBrowserResult };
+  "host/snapshot": { request: SnapshotRequest; result: SnapshotResult };
   "host/stop-command": { request: StopCommandRequest; result: StopCommandResult };
+  "host/undo": { request: UndoRequest; result: UndoResult };
   "host/update": { request: UpdateRequest; result: UpdateResult };
 };
 

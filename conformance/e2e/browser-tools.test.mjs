@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { install } from "../rig/browser.mjs";
 import { Panel } from "../rig/panel.mjs";
-import { Scratch } from "../rig/scratch.mjs";
+import { Scratch, until } from "../rig/scratch.mjs";
 import { BrowserClient, refOf, servePages } from "../rig/sharing.mjs";
 
 const scratch = new Scratch({ after });
@@ -101,7 +101,13 @@ for (const [what, html, step, cause] of [
     "a button behind a modal dialog",
     `<button onclick="hit = 1">Do</button><dialog id="d">Wait</dialog><script>d.showModal()</script>`,
     click,
-    /is covered/,
+    /is covered by a dialog/,
+  ],
+  [
+    "a button that its box cuts off",
+    `<div class="row" style="overflow:hidden;width:99px"><button style="margin-left:200px" onclick="hit = 1">Do</button></div>`,
+    click,
+    /is cut off by <div class="row">/,
   ],
   ["a disabled button", `<fieldset disabled><button onclick="hit = 1">Do</button></fieldset>`, click, /is disabled/],
   [
@@ -145,7 +151,7 @@ for (const [what, html, step, cause] of [
     "an option that is not there",
     `<select aria-label="Do"><option>a</select>`,
     (ref) => ({ action: "select", ref, value: "b" }),
-    /no such option/,
+    /no such option\. It has: a\./,
   ],
 ]) {
   test(`no false success: ${what}`, async () => {
@@ -222,6 +228,59 @@ test("a link's page is read once it has loaded, with the errors of its start", a
   const ref = await open(`<a href="/next">On</a>`);
   const text = await agent.act(click(ref("On")));
   assert.match(text, /broken is not defined[^]*Next at [^]*Saved as 17/);
+});
+
+test("a button is scrolled to where a person could scroll", async () => {
+  const ref = await open(
+    `<div style="overflow:hidden auto;height:50px"><button style="margin-top:200px" onclick="this.replaceWith('Hit')">Do</button></div>`,
+  );
+  assert.match(await agent.act(click(ref("Do"))), /Hit/);
+});
+
+test("a click beside a field takes the focus from it", async () => {
+  const ref = await open(
+    `<input aria-label="Note" onblur="out.append('Saved')"><div onclick="">Beside</div><p id="out"></p>`,
+  );
+  assert.match(await agent.act(fill(ref("Note"), "tea"), click(ref("Beside"))), /^\+ Saved$/m);
+});
+
+test("go goes back and forward, among pages and among routes", async () => {
+  const go = (value) => ({ action: "go", value });
+  await open("First");
+  const ref = await open(`<button onclick="history.pushState(0, '', '/route'); draw()">On</button><p id="out"></p>
+<script>var draw = onpopstate = () => out.textContent = location.pathname === "/route" ? "Inner" : "Outer"</script>`);
+  assert.match(await agent.act(click(ref("On"))), /Inner/);
+  assert.match(await agent.act(go("back")), /Outer/);
+  assert.match(await agent.act(go("forward")), /Inner/);
+  assert.match(await refused(go("forward")), /no page of this site to go forward to/);
+  assert.match(await agent.act(go("back"), go("back")), /First/);
+});
+
+test("a hot update during a step is named", async () => {
+  const ref = await open(
+    `<button onclick="console.debug('[vite] hot updated: /a.js')">Swap</button><button>Plain</button>`,
+  );
+  assert.match(await agent.act(click(ref("Swap"))), /A hot reload came during this step/);
+  assert.doesNotMatch(await agent.act(click(ref("Plain"))), /hot reload/);
+});
+
+test("a server that is down is named, and does not cost the share", async () => {
+  await open("Before");
+  const served = new Map(pages);
+  for (const path of served.keys()) pages.set(path, ({ socket }) => socket.destroy());
+  const answers = [await refused({ action: "reload" }), await refused({ action: "go", value: "/" })];
+  for (const [path, page] of served) pages.set(path, page);
+  for (const text of answers) assert.match(text, /Is the server running/);
+  assert.match(await agent.act({ action: "reload" }), /Before/);
+});
+
+test("a killed host ends the call, and the next call finds a new one", async () => {
+  const ref = await open(`Still here <button onclick="hit = 1">Do</button>`);
+  const cut = refused(click(ref("Do")), { action: "wait", value: "1500" });
+  await until(() => inPage(() => window.hit), "the first step");
+  for (const { pid } of scratch.running(/chrome-extension:/)) process.kill(pid, "SIGKILL");
+  assert.match(await cut, /ended the connection before it answered/);
+  await until(async () => /Still here/.test((await agent.call("look")).text), "the next host");
 });
 
 test("a reload in the middle of a call is named", async () => {

@@ -10,7 +10,17 @@ const TIMER_LIMIT_MS = 600;
 /** Timers that are set later than this after the step are a clock's. */
 const TIMER_WINDOW_MS = 30;
 
-type Step = { dialogs: Dialog[]; timers: Set<unknown>; earlierRequests: Set<object>; undo: (() => void)[] };
+/** What Vite, webpack and Next.js log once they have swapped a module. */
+const HOT_UPDATE = /^\[vite\] (css )?hot updated|^\[HMR\] Updated modules|^\[Fast Refresh\] done/;
+
+/** `sequence` is that of the last record before it. */
+type Step = {
+  sequence: number;
+  dialogs: Dialog[];
+  timers: Set<unknown>;
+  earlierRequests: Set<object>;
+  undo: (() => void)[];
+};
 
 const recorder = (): Recorder | undefined => Reflect.get(window, Symbol.for(LOG_KEY));
 
@@ -57,12 +67,13 @@ function countTimers(step: Step): void {
 }
 
 function stateOf(step: Step | undefined): PageState {
-  const log = recorder()?.read(Number.MAX_SAFE_INTEGER);
+  const log = recorder()?.read(step?.sequence ?? Number.MAX_SAFE_INTEGER);
   const inFlight = [...(recorder()?.requestsInFlight.keys() ?? [])];
   return {
     requests: inFlight.filter((request) => !step?.earlierRequests.has(request)).length,
     timers: step?.timers.size ?? 0,
     dialogs: step?.dialogs ?? [],
+    wasHotUpdated: log?.records.some(({ text }) => HOT_UPDATE.test(text)) ?? false,
     isWhole: log?.isWhole ?? false,
     lastSequence: log?.lastSequence ?? 0,
   };
@@ -80,6 +91,7 @@ if (!(KEY in window)) {
     }
     if (ask.what === "start") {
       step = {
+        sequence: state.lastSequence,
         dialogs: [],
         timers: new Set(),
         earlierRequests: new Set(recorder()?.requestsInFlight.keys()),

@@ -48,7 +48,7 @@ export class SharedTab {
     if ((await titleAtOrigin(this.share)) !== undefined) return;
     const way = "Once it is back there, the user has to click the Dexly icon.";
     throw new Error(
-      `The share is suspended: the tab has left ${this.share.origin}, or the browser has taken back our access. ${way}`,
+      `The share is suspended: the tab has left ${this.share.origin}, or the browser has taken back our access, as it does when a server is down. ${way}`,
     );
   }
 

@@ -4,6 +4,7 @@ import type { Tool } from "../../core/sharing.ts";
 import { type ImageData, messageOf, type Share } from "../../model.ts";
 import { LATE_LOG } from "../../page/log.ts";
 import type { Step } from "../../page/tools/act.ts";
+import { isLocal } from "../../sites.ts";
 import { describeElement } from "../element.ts";
 import { readLog } from "../errors.ts";
 import { screenshot } from "../tabs.ts";
@@ -16,6 +17,7 @@ const STEP_LIMIT_MS = 16_000;
 const SETTLE_LIMIT_MS = 12_000;
 /** A download, or a jump within the page, brings no new document. */
 const START_LIMIT_MS = 1000;
+const SERVER_CHECK_LIMIT_MS = 500;
 /** Source maps may have to be fetched. */
 const TRACING_LIMIT_MS = 10_000;
 /** Chromium takes two screenshots a second. */
@@ -111,7 +113,9 @@ export class Tools {
     options: { isRepeat: boolean; isLast: boolean },
   ): Promise<{ text: string; failure?: string; changes?: string }> {
     const { tab } = this;
-    if (step.action === "go" || step.action === "reload") return this.#arrive(await this.#navigate(step));
+    const isInHistory = step.value === "back" || step.value === "forward";
+    if (step.action === "reload" || (step.action === "go" && !isInHistory))
+      return this.#arrive(await this.#navigate(step));
     const report = await tab.call("step", STEP_LIMIT_MS, step, options).catch((error) => {
       if (error instanceof PageReplaced) return undefined;
       throw error;
@@ -135,14 +139,26 @@ export class Tools {
     const { tabId, origin } = this.tab.share;
     await this.tab.checkPlace();
     if (action === "reload") {
+      await this.#checkServer();
       await chrome.tabs.reload(tabId);
       return "Reloaded the page";
     }
     const url = URL.parse(value ?? "", (await chrome.tabs.get(tabId)).url);
     if (value === undefined || url?.origin !== origin || !/^https?:$/.test(url.protocol))
       throw new Error(`\`go\` takes a path or an address on ${origin}.`);
+    await this.#checkServer();
     await chrome.tabs.update(tabId, { url: url.href });
     return `Went to ${url.pathname}`;
+  }
+
+  /** A browser takes a tab back when it shows its error page, and only the user can give it again. Dev servers often restart. */
+  async #checkServer(): Promise<void> {
+    const { origin } = this.tab.share;
+    if (!isLocal(origin)) return;
+    // A slow server, or a frozen page, is no reason to stay.
+    const check = await withinLimit(this.tab.call("checkServer", 0), SERVER_CHECK_LIMIT_MS).catch(() => undefined);
+    if (check?.text === "down")
+      throw new Error(`${origin} does not answer, so the page was left as it is. Is the server running?`);
   }
 
   async #arrive(text: string): Promise<{ text: string; failure?: string; changes?: string }> {

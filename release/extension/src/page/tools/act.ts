@@ -4,6 +4,7 @@ import { PageSecrets } from "../secrets/page.ts";
 import { readRendered } from "../read/reader.ts";
 import { focusedIn } from "../secrets/tree.ts";
 import { type Check, fill, select } from "./fields.ts";
+import { moveFocusTo } from "./focus.ts";
 import { press } from "./keys.ts";
 import { click, nameOf, reach } from "./pointer.ts";
 import type { Refs } from "./refs.ts";
@@ -67,6 +68,14 @@ async function waitFor(value = "1000"): Promise<string> {
   return "Waited for a text";
 }
 
+/** `navigation` knows only the entries of this origin, so the tab cannot be sent off the shared site. */
+function goInHistory(way: string | undefined): string {
+  const canGo = way === "back" ? navigation.canGoBack : navigation.canGoForward;
+  if (!canGo) throw new Error(`There is no page of this site to go ${way} to.`);
+  history.go(way === "back" ? -1 : 1);
+  return `Went ${way}`;
+}
+
 function clickAndCheck(element: Element): Check {
   const box = element.matches("input:is([type=checkbox], [type=radio])") ? (element as HTMLInputElement) : undefined;
   const wanted = box?.type === "radio" || !box?.checked;
@@ -86,12 +95,15 @@ async function carryOut(
   isRepeat: boolean,
 ): Promise<{ done: string; check?: Check }> {
   if (action === "wait") return { done: await waitFor(value) };
+  if (action === "go") return { done: goInHistory(value) };
   const given = ref === undefined ? undefined : refs.element(ref, isRepeat);
   if (action === "scroll") return { done: scroll(given, value) };
   if (action !== "click" && value === undefined) throw new Error(`The action ${action} needs a \`value\`.`);
   if (action === "press") {
-    if (given) reach(given);
-    (given as HTMLElement | undefined)?.focus({ preventScroll: true });
+    if (given) {
+      reach(given);
+      moveFocusTo(given);
+    }
     press(given ?? focusedIn(document) ?? document.body, value ?? "");
     // One letter may be a password's.
     return { done: `Pressed ${value?.length === 1 ? "a key" : value}` };
@@ -117,7 +129,7 @@ export async function takeStep(step: Step, refs: Refs, { isRepeat, isLast }: Ste
   try {
     const { done, check } = await carryOut(step, refs, isRepeat);
     result.done = done;
-    await nextTask();
+    await settling.unlessLeaving(nextTask());
     const startsNothing = step.action === "fill" && !isLast && askPage({ what: "state" }).requests === 0;
     const open = startsNothing ? 0 : await settling.rest();
     if (open > 0) result.notes.push(`${open} of its requests had no answer after ${REQUEST_LIMIT_MS / 1000} s.`);
@@ -130,7 +142,14 @@ export async function takeStep(step: Step, refs: Refs, { isRepeat, isLast }: Ste
   } finally {
     settling.end();
   }
-  for (const dialog of askPage({ what: "end" }).dialogs) {
+  const { dialogs, wasHotUpdated } = askPage({ what: "end" });
+  if (wasHotUpdated)
+    result.notes.push(
+      step.action === "wait"
+        ? "A hot reload came."
+        : "A hot reload came during this step, so it may have run the earlier code.",
+    );
+  for (const dialog of dialogs) {
     const refusal = refusalOf(dialog);
     if (refusal) result.failure = refusal;
     else

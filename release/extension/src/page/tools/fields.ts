@@ -1,8 +1,10 @@
 // Fills in a field or chooses an option. Each returns the check that the page has taken it, for once the page has had its turn.
+import { moveFocusTo } from "./focus.ts";
 import { nameOf, reach } from "./pointer.ts";
 
 export type Check = () => void;
 
+const OPTION_LIMIT = 30;
 const NO_TEXT =
   "input:is([type=checkbox], [type=radio], [type=button], [type=submit], [type=reset], [type=image], [type=file])";
 
@@ -15,7 +17,7 @@ export function announce(element: Element, data?: string): void {
 }
 
 function fillEditor(editor: HTMLElement, text: string): Check {
-  editor.focus({ preventScroll: true });
+  moveFocusTo(editor);
   editor.ownerDocument.getSelection()?.selectAllChildren(editor);
   editor.ownerDocument.execCommand(text === "" ? "delete" : "insertText", false, text);
   return () => {
@@ -28,7 +30,7 @@ export function fill(element: Element, text: string): Check {
   if (element.matches("select")) return select(element, text);
   const isEditor = (element as HTMLElement).isContentEditable;
   if (!isEditor && (!element.matches("input, textarea") || element.matches(NO_TEXT)))
-    throw new Error(`${nameOf(element)} takes no text.`);
+    throw new Error(`${nameOf(element)} takes no text. Use \`click\` on it.`);
   reach(element);
   if (isEditor) return fillEditor(element as HTMLElement, text);
 
@@ -37,7 +39,7 @@ export function fill(element: Element, text: string): Check {
   if (field.maxLength >= 0 && text.length > field.maxLength)
     throw new Error(`${nameOf(field)} takes ${field.maxLength} characters at most.`);
   const before = field.value;
-  field.focus({ preventScroll: true });
+  moveFocusTo(field);
   // React notices this only from the extension's own world.
   field.value = text;
   if (field.value === "" && text !== "") {
@@ -61,9 +63,13 @@ export function select(element: Element, wanted: string): Check {
     options.find(({ label }) => label === wanted) ??
     options.find(({ value }) => value === wanted) ??
     options.find(({ label }) => label.toLowerCase() === wanted.toLowerCase().trim());
-  if (!option) throw new Error(`${nameOf(element)} has no such option.`);
+  if (!option) {
+    const labels = options.slice(0, OPTION_LIMIT).map(({ label }) => label);
+    const more = options.length > OPTION_LIMIT ? `, and ${options.length - OPTION_LIMIT} more` : "";
+    throw new Error(`${nameOf(element)} has no such option. It has: ${labels.join(", ")}${more}.`);
+  }
   if (option.matches(":disabled")) throw new Error("That option is disabled.");
-  (element as HTMLElement).focus({ preventScroll: true });
+  moveFocusTo(element);
   option.selected = true;
   announce(element);
   return () => {

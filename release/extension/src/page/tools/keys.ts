@@ -1,4 +1,5 @@
 // Presses a key. A browser does nothing by itself for a key that a script sends, so the usual effects are done here.
+import { moveFocusTo } from "./focus.ts";
 import { click } from "./pointer.ts";
 
 const CODES: Record<string, number> = {
@@ -51,7 +52,8 @@ function moveFocus(from: Element, step: number): void {
   const reachable = all.filter(
     (each) => each === from || (each.tabIndex >= 0 && !each.matches(":disabled") && each.checkVisibility()),
   );
-  reachable.at((reachable.indexOf(from as HTMLElement) + step) % reachable.length)?.focus();
+  const next = reachable.at((reachable.indexOf(from as HTMLElement) + step) % reachable.length);
+  if (next) moveFocusTo(next, { preventScroll: false });
 }
 
 function closeTopmost(owner: Document): void {

@@ -2,6 +2,7 @@
 import { computeAccessibleName } from "dom-accessibility-api";
 import { isDisabled } from "../read/controls.ts";
 import { shadowRootOf } from "../secrets/tree.ts";
+import { moveFocusTo } from "./focus.ts";
 
 /** Fractions of a box, the middle first. */
 const POINTS = [
@@ -23,9 +24,7 @@ export function nameOf(element: Element): string {
     ? computeAccessibleName(element) || placeholder || name
     : (element.getAttribute("aria-label") ?? innerText);
   const words = (own ?? "").replaceAll(/\s+/g, " ").trim();
-  return words !== "" && words.length <= NAME_LIMIT
-    ? `"${words}"`
-    : `<${element.localName}${element.className && typeof element.className === "string" ? ` class="${element.classList[0]}"` : ""}>`;
+  return words !== "" && words.length <= NAME_LIMIT ? `"${words}"` : tagOf(element);
 }
 
 function elementAt(owner: Document, { clientX, clientY }: Point): Element | null {
@@ -71,27 +70,53 @@ function aim(element: Element): { hit: Element | null; point: Point; isFree: boo
   return first;
 }
 
-/** Scrolls to it if need be. Throws if it is hidden, disabled or covered. */
+/** A script can also scroll a box that cuts off its content, and a person cannot. Returns such a box, if it is in the way. */
+function scrollAsPerson(element: Element): Element | undefined {
+  const boxes = [];
+  for (let box = element.parentElement; box && box.localName !== "body"; box = box.parentElement) {
+    boxes.push({ box, left: box.scrollLeft, top: box.scrollTop });
+  }
+  const block = element.ownerDocument === document ? "center" : "nearest";
+  element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+  let cutter;
+  for (const { box, left, top } of boxes) {
+    const { overflowX, overflowY } = getComputedStyle(box);
+    const isStuckAcross = overflowX === "hidden" && box.scrollLeft !== left;
+    const isStuckDown = overflowY === "hidden" && box.scrollTop !== top;
+    if (isStuckAcross) box.scrollTo({ left, behavior: "instant" });
+    if (isStuckDown) box.scrollTo({ top, behavior: "instant" });
+    if (isStuckAcross || isStuckDown) cutter ??= box;
+  }
+  return cutter;
+}
+
+const tagOf = ({ localName, classList }: Element): string =>
+  classList.length > 0 ? `<${localName} class="${classList[0]}">` : `<${localName}>`;
+
+function whyCovered(element: Element, hit: Element): string {
+  if (isWithin(element, hit)) return "takes no clicks.";
+  const modal = hit.closest("dialog:modal, [aria-modal=true]");
+  return modal && !isWithin(element, modal)
+    ? "is covered by a dialog. Close that first, with its button or Escape."
+    : `is covered by ${nameOf(hit)}.`;
+}
+
+/** Scrolls to it if need be. Throws if it is hidden, disabled, cut off or covered. */
 export function reach(element: Element): { hit: Element; point: Point } {
   if (isDisabled(element) || element.closest("[aria-disabled=true]"))
     throw new Error(`${nameOf(element)} is disabled.`);
   let aimed = aim(element);
   if (!aimed?.isFree || element.ownerDocument !== document) {
-    element.scrollIntoView({
-      block: element.ownerDocument === document ? "center" : "nearest",
-      inline: "nearest",
-      behavior: "instant",
-    });
+    const cutter = scrollAsPerson(element);
     aimed = aim(element);
+    if (cutter && !aimed?.isFree)
+      throw new Error(
+        `${nameOf(element)} is cut off by ${tagOf(cutter)}, which has no scroll bar. If that is meant, \`scroll\` to its ref.`,
+      );
   }
   if (!aimed?.hit) throw new Error(`${nameOf(element)} is not shown, or is out of reach.`);
   const { hit, point, isFree } = aimed;
-  if (!isFree)
-    throw new Error(
-      isWithin(element, hit)
-        ? `${nameOf(element)} takes no clicks.`
-        : `${nameOf(element)} is covered by ${nameOf(hit)}.`,
-    );
+  if (!isFree) throw new Error(`${nameOf(element)} ${whyCovered(element, hit)}`);
   const frame = element.ownerDocument === document ? null : element.ownerDocument.defaultView?.frameElement;
   if (frame) reach(frame);
   return { hit, point };
@@ -119,7 +144,7 @@ export function click(element: Element): void {
   pointer("pointermove");
   mouse("mousemove");
   pointer("pointerdown", 1);
-  if (mouse("mousedown", 1)) (element as HTMLElement).focus?.({ preventScroll: true });
+  if (mouse("mousedown", 1)) moveFocusTo(element);
   pointer("pointerup");
   mouse("mouseup");
   mouse("click");

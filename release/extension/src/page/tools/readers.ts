@@ -151,6 +151,14 @@ export const toolReaders = {
     return report(here, isWhole ? lines : [LATE_LOG, ...lines]);
   },
 
+  /** `text` is "up" if the site's server answers in any way, and else "down". */
+  async checkServer(visit: Visit): Promise<Report> {
+    const here = enter(visit);
+    const request = { method: "HEAD", credentials: "omit", cache: "no-store", redirect: "manual" } as const;
+    const answer = await fetch(`${visit.origin}/`, request).catch(() => undefined);
+    return report(here, [answer ? "up" : "down"]);
+  },
+
   scrub(visit: Visit, text: string): Report {
     const here = enter(visit);
     const { finder } = new PageSecrets();

@@ -32,6 +32,7 @@ export function askPage(ask: Ask): PageState {
     requests: Number(given.requests) || 0,
     timers: Number(given.timers) || 0,
     isWhole: given.isWhole === true,
+    wasHotUpdated: given.wasHotUpdated === true,
     lastSequence: Number(given.lastSequence) || 0,
     dialogs: dialogs.map((each) => ({
       kind: String(each?.kind),
@@ -48,6 +49,7 @@ export class Settling {
   /** Fields that have kept their form from being sent. */
   readonly invalid: Element[] = [];
   isLeaving = false;
+  readonly #left = Promise.withResolvers<void>();
   #changedAt = performance.now();
   readonly #listening = new AbortController();
   readonly #observer = new MutationObserver((records) => this.#note(records));
@@ -56,7 +58,17 @@ export class Settling {
     const options = { capture: true, signal: this.#listening.signal };
     this.#observer.observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
     addEventListener("invalid", ({ target }) => this.invalid.push(target as Element), options);
-    addEventListener("beforeunload", () => (this.isLeaving = true), options);
+    addEventListener("beforeunload", () => this.#leave(), options);
+  }
+
+  #leave(): void {
+    this.isLeaving = true;
+    this.#left.resolve();
+  }
+
+  /** A page that is leaving may run no further task, so its answer has to go at once. */
+  unlessLeaving(pause: Promise<void>): Promise<void> {
+    return Promise.race([pause, this.#left.promise]);
   }
 
   #note(records: MutationRecord[]): void {
@@ -74,7 +86,7 @@ export class Settling {
     const startedAt = performance.now();
     let busyAt = startedAt;
     while (!this.isLeaving) {
-      await sleep(POLL_MS);
+      await this.unlessLeaving(sleep(POLL_MS));
       const { requests, timers } = askPage({ what: "state" });
       const now = performance.now();
       if (requests + timers > 0) busyAt = now;

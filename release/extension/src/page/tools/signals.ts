@@ -7,4 +7,11 @@ export type Ask = { what: "start"; acceptsDialog: boolean } | { what: "state" } 
 
 export type Dialog = { kind: string; message: string; isAccepted: boolean };
 /** The page can forge all of it. */
-export type PageState = { requests: number; timers: number; dialogs: Dialog[]; lastSequence: number; isWhole: boolean };
+export type PageState = {
+  requests: number;
+  timers: number;
+  dialogs: Dialog[];
+  lastSequence: number;
+  isWhole: boolean;
+  wasHotUpdated: boolean;
+};

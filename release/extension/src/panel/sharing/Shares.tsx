@@ -1,5 +1,6 @@
 // The tabs that are shared, in any window, and the questions that sharing asks of the user.
 import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import { shareOnOffer } from "../../core/sharing.ts";
 import type { Client, Share } from "../../model.ts";
 import { act, chat, clients, history, ownWindowId, shares } from "../background.ts";
@@ -33,8 +34,11 @@ type ConsentProps = {
 
 function Consent({ subject, title, refusal, children, onAnswer }: ConsentProps): VNode {
   const isGuarded = useClickGuard(subject);
+  const card = useRef<HTMLFieldSetElement>(null);
+  // In a narrow panel the bars scroll, and its buttons would be out of sight.
+  useEffect(() => void card.current?.scrollIntoView({ block: "end" }), [subject]);
   return (
-    <fieldset class="card consent" aria-live="assertive" disabled={isGuarded}>
+    <fieldset ref={card} class="card consent" aria-live="assertive" disabled={isGuarded}>
       <h2>{title}</h2>
       {children}
       <div class="actions">

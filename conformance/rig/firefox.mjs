@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { host } from "./paths.mjs";
 import { until } from "./scratch.mjs";
 
@@ -109,5 +110,53 @@ export class FirefoxPanel {
     await this.fill("Folder path", folder);
     await this.press("Open");
     await this.shows(/Work on/);
+  }
+}
+
+/** The real sidebar, worked with the desktop's mouse. A tab of the panel, which stays behind, can see into it. */
+export class FirefoxSidebar extends FirefoxPanel {
+  /** The shortcut opens it, and gives it the tab that is in front. */
+  static async open(command, xdotool) {
+    await xdotool("mousemove", 600, 650, "click", 1, "key", "alt+shift+k");
+    const { context } = await command("browsingContext.create", { type: "tab", background: true });
+    await command("browsingContext.navigate", { context, url: `${PANEL_ORIGIN}/panel.html`, wait: "complete" });
+    const sidebar = Object.assign(new FirefoxSidebar(), { command, context, xdotool });
+    await sidebar.shows(/Share this tab/);
+    return sidebar;
+  }
+
+  text() {
+    return this.evaluate(() => chrome.extension.getViews({ type: "sidebar" })[0]?.document.body?.innerText ?? "");
+  }
+
+  /** Clicks "Allow" in the browser's own prompt for a permission, if that is open. */
+  async allowInPrompt() {
+    const { contexts } = await this.command("browsingContext.getTree", { "moz:scope": "chrome" });
+    const frame = Object.assign(new FirefoxPanel(), { command: this.command, context: contexts[0].context });
+    const place = await frame.evaluate(() => {
+      const prompt = document.querySelector("#addon-webext-permissions-notification");
+      return prompt?.parentNode.state === "open" ? `${prompt.button.screenX + 20} ${prompt.button.screenY + 10}` : "";
+    });
+    if (place) await this.xdotool("mousemove", ...place.split(" "), "click", 1);
+  }
+
+  async press(name) {
+    const placeOf = (wanted) => {
+      const [view] = chrome.extension.getViews({ type: "sidebar" });
+      const buttons = [...view.document.querySelectorAll("button:enabled")];
+      const box = buttons.find((button) => button.textContent === wanted)?.getBoundingClientRect();
+      if (!box?.width) return "";
+      const x = view.mozInnerScreenX + box.x + box.width / 2;
+      const y = view.mozInnerScreenY + box.y + box.height / 2;
+      return `${Math.round(x)} ${Math.round(y)}`;
+    };
+    let last;
+    const place = await until(async () => {
+      const before = last;
+      await sleep(100);
+      last = await this.evaluate(placeOf, name);
+      return last === before && last;
+    }, `${name} to be at rest`);
+    await this.xdotool("mousemove", ...place.split(" "), "click", 1);
   }
 }

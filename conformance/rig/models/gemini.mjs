@@ -1,5 +1,5 @@
 // Scripted stand-in for the Gemini API. It prints its port, logs each request to the file in its argument, and replies
-// with what follows "SAY " in the newest user message, after n × 200 ms if that has "SLOW n".
+// with what follows "SAY " in the newest user message, after n × 200 ms if that has "SLOW n". A line "CALL <tool> <json>" calls that tool.
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,7 +16,11 @@ const server = createServer(async (request, response) => {
     .parts.map(({ text }) => text)
     .join("\n");
   await sleep(200 * (prompt.match(/SLOW (\d+)/)?.[1] ?? 0));
-  const content = { role: "model", parts: [{ text: prompt.match(/^SAY (.*)$/m)?.[1] ?? "ok" }] };
+  const [, name, args] = prompt.match(/^CALL (\S+) (.*)$/m) ?? [];
+  const part = name
+    ? { functionCall: { name, args: JSON.parse(args) } }
+    : { text: prompt.match(/^SAY (.*)$/m)?.[1] ?? "ok" };
+  const content = { role: "model", parts: [part] };
   const usageMetadata = { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 };
   response.writeHead(200, { "content-type": "text/event-stream" });
   response.end(

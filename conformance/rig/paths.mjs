@@ -39,6 +39,12 @@ export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@goog
 export const defuddle = "defuddle@0.19.13";
 export const defuddlePrefix = join(fetched, defuddle.replace("@", "-"));
 export const defuddleScript = join(defuddlePrefix, "node_modules/defuddle/dist/index.full.js");
+/** Other MCP servers for a browser, which only the benchmark fetches. */
+export const browserPeers = ["@playwright/mcp@0.0.88", "chrome-devtools-mcp@1.13.0", "agent-browser@0.41.2"];
+export const browserPeersPrefix = join(
+  fetched,
+  `browser-${browserPeers.map((peer) => peer.split("@").at(-1)).join("-")}`,
+);
 /** The npm adapter for Codex, installed without a Codex of its own. */
 export const codexAdapter = "@agentclientprotocol/codex-acp@2.14.1";
 export const codexAdapterPrefix = join(fetched, `codex-acp-${codexAdapter.split("@").at(-1)}`);

@@ -5,6 +5,8 @@ import { join } from "node:path";
 import {
   appPackages,
   apps,
+  browserPeers,
+  browserPeersPrefix,
   codexAdapter,
   codexAdapterPrefix,
   codexPrefix,
@@ -62,6 +64,10 @@ once(appPackages, (run) => {
 once(defuddlePrefix, (run) =>
   run("npm", ["install", "--prefix", ".", "--ignore-scripts", "--omit=optional", defuddle]),
 );
+
+if (process.argv.includes("--browser-peers")) {
+  once(browserPeersPrefix, (run) => run("npm", ["install", "--prefix", ".", "--ignore-scripts", ...browserPeers]));
+}
 
 // What the loopback registry serves to the installers.
 const nativeCodex = (version) => `${codex.package}@${version}-linux-${process.arch}`;

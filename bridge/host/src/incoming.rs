@@ -20,8 +20,8 @@ use dexly_install::upgrade::Target;
 use dexly_schema::{
     bridge::{
         self, Action, AuthenticateAgentRequest, BrowserAnswerRequest, BrowserAnswerResult, ConnectRequest, ErrorCode,
-        FolderRequest, HealthRequest, InstallAgentRequest, Profile, ServeBrowserResult, StopCommandRequest,
-        UpdateRequest, kind,
+        FindFilesRequest, FolderRequest, HealthRequest, InstallAgentRequest, OpenFileRequest, Profile,
+        ServeBrowserResult, StopCommandRequest, UpdateRequest, kind,
     },
     compatibility::codex,
 };
@@ -34,6 +34,7 @@ use super::{
     connection::Traffic,
     events::{Command, Event, HealthCall, Ordered, Reservation, Work},
     failure::{Call, Failure, Origin},
+    file_finder::FileFinder,
     port::Port,
     queries::Query,
     router::Router,
@@ -54,6 +55,7 @@ pub struct Dispatcher {
     socket: Arc<BrowserSocket>,
     events: Sender<Event>,
     backlog: Budget,
+    file_finder: Arc<FileFinder>,
     /// The oversized frame that is being discarded has had its request answered.
     has_answered_oversized: bool,
 }
@@ -129,6 +131,7 @@ impl Dispatcher {
             socket,
             events,
             backlog: Budget::new(BACKLOG_LIMIT),
+            file_finder: Arc::default(),
             has_answered_oversized: false,
         }
     }
@@ -245,6 +248,13 @@ impl Dispatcher {
             }
             Action::HostFolder => {
                 return Ok(Some(self.query(call, Query::Folder(typed::<FolderRequest>(request).params.path))));
+            }
+            Action::HostFindFiles => {
+                let params = typed::<FindFilesRequest>(request).params;
+                return Ok(Some(self.query(call, Query::FindFiles(Arc::clone(&self.file_finder), params))));
+            }
+            Action::HostOpenFile => {
+                return Ok(Some(self.query(call, Query::OpenFile(typed::<OpenFileRequest>(request).params))));
             }
             Action::HostCommands => return Ok(Some(self.query(call, Query::Commands))),
             Action::HostStopCommand => {

@@ -1,16 +1,22 @@
 //! Requests that a panel sends often. Each runs on a thread of its own, and looks for no agent.
 
+use std::sync::Arc;
+
 use dexly_base::{
     machine::{Machine, UnreadableFolder},
     process::Peer,
 };
-use dexly_schema::bridge::{CommandsOutcome, ErrorCode, FolderOutcome, RunningCommand, StopCommandOutcome};
+use dexly_schema::bridge::{
+    CommandsOutcome, ErrorCode, FindFilesParams, FolderOutcome, OpenFileParams, RunningCommand, StopCommandOutcome,
+};
 
-use super::{failure::Failure, results::Outcome};
+use super::{failure::Failure, file_finder::FileFinder, open_file::open_file, results::Outcome};
 
 pub enum Query {
     /// It may take minutes, if the folder is on a server that does not answer.
     Folder(String),
+    FindFiles(Arc<FileFinder>, FindFilesParams),
+    OpenFile(OpenFileParams),
     Commands,
     StopCommand(String),
 }
@@ -25,6 +31,8 @@ pub fn answer(machine: &Machine, agent: Option<&Peer>, query: Query) -> Result<O
             })?;
             Ok(Outcome::Folder(FolderOutcome { path: folder.to_string_lossy().into() }))
         }
+        Query::FindFiles(finder, params) => finder.find(machine, &params).map(Outcome::FindFiles),
+        Query::OpenFile(params) => open_file(machine, &params).map(Outcome::OpenFile),
         Query::Commands => {
             let running = agent.map(Peer::commands).unwrap_or_default();
             let commands = running.into_iter().map(|command| RunningCommand { id: command.id, command: command.label });

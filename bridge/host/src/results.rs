@@ -5,9 +5,9 @@ use std::path::Path;
 use dexly_base::machine::version;
 use dexly_schema::{
     bridge::{
-        AgentDescriptor, AuthenticateAgentOutcome, BrowserServer, CommandsOutcome, ConnectOutcome, FolderOutcome,
-        HealthOutcome, HostCapabilities, HostMetadata, InstallAgentOutcome, InstallCodexOutcome, Profile,
-        StopCommandOutcome, UpdateOutcome,
+        AgentDescriptor, AuthenticateAgentOutcome, BrowserServer, CommandsOutcome, ConnectOutcome, FindFilesOutcome,
+        FolderOutcome, HealthOutcome, HostCapabilities, HostMetadata, InstallAgentOutcome, InstallCodexOutcome,
+        OpenFileOutcome, Profile, StopCommandOutcome, UpdateOutcome,
     },
     compatibility::codex,
     host::AGENT_PROTOCOL_VERSION,
@@ -23,6 +23,8 @@ pub enum Outcome {
     InstallAgent(InstallAgentOutcome),
     AuthenticateAgent(AuthenticateAgentOutcome),
     Folder(FolderOutcome),
+    FindFiles(FindFilesOutcome),
+    OpenFile(OpenFileOutcome),
     Commands(CommandsOutcome),
     StopCommand(StopCommandOutcome),
     Update {

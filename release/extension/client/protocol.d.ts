@@ -11,7 +11,7 @@ export type ActInput = {
   }>;
 };
 
-export type Action = "host/health" | "host/connect" | "host/disconnect" | "host/update" | "host/install-codex" | "host/install-agent" | "host/authenticate-agent" | "host/folder" | "host/commands" | "host/stop-command" | "host/serve-browser" | "host/browser-answer" | "host/snapshot" | "host/changes" | "host/change-diff" | "host/undo" | "host/forget-changes";
+export type Action = "host/health" | "host/connect" | "host/disconnect" | "host/update" | "host/install-codex" | "host/install-agent" | "host/authenticate-agent" | "host/folder" | "host/find-files" | "host/open-file" | "host/commands" | "host/stop-command" | "host/serve-browser" | "host/browser-answer" | "host/snapshot" | "host/changes" | "host/change-diff" | "host/undo" | "host/forget-changes";
 
 export type AgentCapabilities = {
   images: boolean;
@@ -314,7 +314,7 @@ export type DisconnectResult = {
 
 export type Distribution = "managed" | "user-managed";
 
-export type ErrorCode = "invalid_frame" | "unknown_kind" | "invalid_request" | "message_too_large" | "not_connected" | "unsupported" | "busy" | "agent_not_found" | "agent_incompatible" | "agent_start_failed" | "agent_exited" | "install_failed" | "authentication_failed" | "update_failed" | "stop_failed" | "folder_unreadable" | "serve_failed" | "snapshot_failed" | "snapshot_gone" | "undo_failed";
+export type ErrorCode = "invalid_frame" | "unknown_kind" | "invalid_request" | "message_too_large" | "not_connected" | "unsupported" | "busy" | "agent_not_found" | "agent_incompatible" | "agent_start_failed" | "agent_exited" | "install_failed" | "authentication_failed" | "update_failed" | "stop_failed" | "folder_unreadable" | "no_editor" | "editor_failed" | "serve_failed" | "snapshot_failed" | "snapshot_gone" | "undo_failed";
 
 /** Run JavaScript in the shared tab. Only on localhost, after the user's consent. */
 export type EvaluateInput = {
@@ -322,9 +322,33 @@ export type EvaluateInput = {
   script: string;
 };
 
-export type ExtensionMessage = HealthRequest | ConnectRequest | DisconnectRequest | UpdateRequest | InstallCodexRequest | InstallAgentRequest | AuthenticateAgentRequest | FolderRequest | CommandsRequest | StopCommandRequest | ServeBrowserRequest | BrowserAnswerRequest | SnapshotRequest | ChangesRequest | ChangeDiffRequest | UndoRequest | ForgetChangesRequest | CodexEnvelope | AgentEnvelope;
+export type ExtensionMessage = HealthRequest | ConnectRequest | DisconnectRequest | UpdateRequest | InstallCodexRequest | InstallAgentRequest | AuthenticateAgentRequest | FolderRequest | FindFilesRequest | OpenFileRequest | CommandsRequest | StopCommandRequest | ServeBrowserRequest | BrowserAnswerRequest | SnapshotRequest | ChangesRequest | ChangeDiffRequest | UndoRequest | ForgetChangesRequest | CodexEnvelope | AgentEnvelope;
 
 export type FileChangeKind = "created" | "changed" | "deleted" | "renamed";
+
+export type FindFilesOutcome = {
+  /** From the folder, with `/`. The best match is first. */
+  paths: Array<string>;
+  /** A part of the folder was not searched, since it is too large or cannot be read. */
+  isPartial: boolean;
+};
+
+export type FindFilesParams = {
+  /** From `host/folder`. */
+  folder: string;
+  /** Letters of a path, in order. Case and spaces do not count. */
+  query: string;
+  /** Offer only what this agent may read in `web-readonly`. */
+  readableBy?: AgentId;
+};
+
+export type FindFilesRequest = {
+  kind: "host/find-files";
+  requestId: RequestId;
+  params: FindFilesParams;
+};
+
+export type FindFilesResult = FindFilesOutcome & HostMetadata;
 
 export type FolderOutcome = {
   /** Absolute, for a session's `cwd`. */
@@ -478,6 +502,28 @@ export type LookInput = {
 
 export type MessageDelivery = "delta" | "committed-message";
 
+export type OpenFileOutcome = {
+  /** The editor's command. */
+  editor: string;
+};
+
+export type OpenFileParams = {
+  /** From `host/folder`. */
+  folder: string;
+  /** A regular file in the folder: absolute, or from the folder. */
+  path: string;
+  /** From 1. A fraction is dropped. */
+  line?: number;
+};
+
+export type OpenFileRequest = {
+  kind: "host/open-file";
+  requestId: RequestId;
+  params: OpenFileParams;
+};
+
+export type OpenFileResult = OpenFileOutcome & HostMetadata;
+
 /** The agent's own JSON-RPC message or batch, relayed as it is. */
 export type Payload = Record<string, unknown> | Array<unknown>;
 
@@ -630,11 +676,13 @@ export type Actions = {
   "host/commands": { request: CommandsRequest; result: CommandsResult };
   "host/connect": { request: ConnectRequest; result: ConnectResult };
   "host/disconnect": { request: DisconnectRequest; result: DisconnectResult };
+  "host/find-files": { request: FindFilesRequest; result: FindFilesResult };
   "host/folder": { request: FolderRequest; result: FolderResult };
   "host/forget-changes": { request: ForgetChangesRequest; result: ForgetChangesResult };
   "host/health": { request: HealthRequest; result: HealthResult };
   "host/install-agent": { request: InstallAgentRequest; result: InstallAgentResult };
   "host/install-codex": { request: InstallCodexRequest; result: InstallCodexResult };
+  "host/open-file": { request: OpenFileRequest; result: OpenFileResult };
   "host/serve-browser": { request: ServeBrowserRequest; result: ServeBrowserResult };
   "host/snapshot": { request: SnapshotRequest; result: SnapshotResult };
   "host/stop-command": { request: StopCommandRequest; result: StopCommandResult };

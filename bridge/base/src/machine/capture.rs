@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{files, node, system::Machine};
+use super::{editor, files, node, system::Machine};
 use crate::privacy::Scrubber;
 
 /// Variables that name a file or folder.
@@ -77,7 +77,7 @@ const READ_RULES: &[&str] = &["GIT_CONFIG_NOSYSTEM", "OPENCODE_PERMISSION"];
 pub struct Captured {
     /// The folders of PATH.
     pub path: Vec<PathBuf>,
-    /// Where `node` and `npm` were.
+    /// Where `node`, `npm` and the user's graphical `editor` were.
     pub tools: BTreeMap<String, PathBuf>,
     /// The agents' and tools' folders, certificates, proxies and registries. None holds a secret.
     pub variables: BTreeMap<String, String>,
@@ -97,6 +97,9 @@ impl Captured {
             if let Some(path) = machine.programs(tool).next() {
                 tools.insert(tool.to_owned(), path);
             }
+        }
+        if let Some(path) = editor::named_by_variables(&machine).filter(|path| is_unicode(path)) {
+            tools.insert(editor::TOOL.to_owned(), path);
         }
 
         let mut variables = path_variables(&machine, tools.get("node"));

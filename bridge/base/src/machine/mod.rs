@@ -1,6 +1,7 @@
 //! The system as a value, our folder, files, the log, the captured environment, Node and npm.
 
 pub mod capture;
+pub mod editor;
 pub mod files;
 pub mod layout;
 pub mod log;

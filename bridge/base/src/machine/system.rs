@@ -27,7 +27,7 @@ pub struct Machine {
     pub variables: BTreeMap<OsString, OsString>,
     pub user_home: PathBuf,
     pub layout: Layout,
-    /// The Node and npm that `install` saw, while they exist.
+    /// The Node, npm and editor that `install` saw, while they exist.
     pub tools: BTreeMap<String, PathBuf>,
     /// Variables that say where a model is, which the shell had at `install` and this process lacks.
     pub shell_only: Vec<String>,

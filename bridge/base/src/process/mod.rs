@@ -4,6 +4,7 @@
 
 mod browsers;
 mod commands;
+mod detached;
 #[cfg(any(test, feature = "fake"))]
 pub mod fake;
 mod inbox;
@@ -46,6 +47,7 @@ use self::windows as os;
 pub use self::{
     browsers::is_browser_running,
     commands::{RunningCommand, StillRunning},
+    detached::start_detached,
     inbox::Lane,
     launch::{Commands, Confine, Launch, Leftovers, random_token},
     memory::give_large_buffers_back,

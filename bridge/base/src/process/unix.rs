@@ -117,6 +117,11 @@ pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, M
     Ok((child, Members { root, mark, inner_marks: BTreeSet::new(), started, leftovers, known }))
 }
 
+/// In a session of its own, which no stop takes for a stray.
+pub fn spawn_detached(command: Command) -> io::Result<Child> {
+    spawn(command, Leftovers::None).map(|(child, _members)| child)
+}
+
 /// Has the keeper tidy `folder` when this process has ended, however it ends.
 pub fn entrust_to_keeper(folder: &Path) -> io::Result<()> {
     LazyLock::force(&INHERITED);

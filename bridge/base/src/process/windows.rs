@@ -43,12 +43,24 @@ fn check(succeeded: bool) -> io::Result<()> {
     if succeeded { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, Members)> {
-    // A child that inherited the browser's pipes would hold the port open.
+/// A child that inherited the browser's pipes would hold the port open.
+fn keep_streams_from_children() {
     for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle()] {
         // SAFETY: the call only changes a flag, and fails harmlessly on a missing handle.
         unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
     }
+}
+
+/// In no job of ours. It also leaves the job in which Firefox starts a host. A job that forbids that fails the first try.
+pub fn spawn_detached(mut command: Command) -> io::Result<Child> {
+    keep_streams_from_children();
+    let flags = Threading::CREATE_NO_WINDOW | Threading::CREATE_NEW_PROCESS_GROUP;
+    let outside_any_job = command.creation_flags(flags | Threading::CREATE_BREAKAWAY_FROM_JOB).spawn();
+    outside_any_job.or_else(|_| command.creation_flags(flags).spawn())
+}
+
+pub fn spawn(mut command: Command, leftovers: Leftovers) -> io::Result<(Child, Members)> {
+    keep_streams_from_children();
     let spare = if leftovers == Leftovers::None { job::JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK } else { 0 };
     let members = Members { job: new_job(job::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | spare)? };
     // A child that asks to leave its job would fail to start. This one it may leave, and it lands in the one above:

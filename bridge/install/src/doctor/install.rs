@@ -1,6 +1,6 @@
 //! Checks each piece that `install` writes.
 
-use dexly_base::machine::{Machine, files, os::Os, recording};
+use dexly_base::machine::{Machine, editor, files, os::Os, recording};
 
 use super::report::{Check, REPAIR, Subject};
 use crate::{
@@ -27,7 +27,7 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) -> Option<State> {
         }
     };
     checks.push(Subject::State.ok(format!("dexly {} is installed in {}", state.active.version, layout.root.display())));
-    if state.captured.tools.values().any(|tool| !tool.exists()) {
+    if state.captured.tools.iter().any(|(name, tool)| name != editor::TOOL && !tool.exists()) {
         checks.push(Subject::State.note("The Node that `install` saw has gone; the newest one found is used", REPAIR));
     }
     if let Some(folder) = recording::folder(layout) {

@@ -7,6 +7,7 @@ mod git_config;
 mod globs;
 mod ignore_file;
 mod ignores;
+mod listing;
 mod preferences;
 mod read;
 mod repository;
@@ -27,6 +28,7 @@ pub use self::{
     choice::{open, refuse_code},
     denials::{Action, DenialSource, Denials},
     globs::DeniedGlobs,
+    listing::{has_one_name, visit_readable_files},
     preferences::managed_preferences,
     read::Attachment,
     repository::Repository,

@@ -66,11 +66,13 @@ impl Mode {
 
     pub fn description(self) -> &'static str {
         match self {
-            Self::ReadOnly => "Codex reads, and asks you before any write.",
-            Self::Ask => "Codex works in the workspace, and asks you before it goes further.",
-            Self::AutoReview => "Codex works in the workspace, and a reviewing model decides whether it goes further.",
-            Self::FullAccess => "Codex runs with no sandbox, and never asks.",
-            Self::Config => "Codex's config.toml decides, as in a terminal.",
+            Self::ReadOnly => "Reads, and runs commands that only read. Asks before every edit.",
+            Self::Ask => "Edits this folder and runs commands without asking. Asks to write elsewhere or go online.",
+            Self::AutoReview => {
+                "Edits this folder and runs commands without asking. A model, not you, approves the rest."
+            }
+            Self::FullAccess => "Edits any file, runs any command and goes online, without asking.",
+            Self::Config => "Does without asking what your config.toml allows, as in a terminal.",
         }
     }
 

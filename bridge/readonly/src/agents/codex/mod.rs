@@ -24,10 +24,16 @@ use crate::{
     folder::WebFolder,
     kernel::program,
     profile::{WebLaunch, WebRules},
+    workspace::DenialSource,
 };
 
 /// The option of `dexly acp` that selects this profile.
 pub const WEB_OPTION: &str = "web-readonly";
+
+/// The user's own rules about what this agent may read.
+pub(super) fn denials(machine: &Machine) -> Arc<dyn DenialSource> {
+    Arc::new(permissions::Permissions(machine.clone()))
+}
 
 /// What the host starts: `dexly`, our own program. It confines Codex by itself, at each of Codex's starts.
 pub(super) fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
@@ -38,7 +44,7 @@ pub(super) fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -
     let rules = WebRules {
         modes: &[thread::MODE],
         session_folder: Some(folder.empty()),
-        denials: Some(Arc::new(permissions::Permissions(machine.clone()))),
+        denials: Some(denials(machine)),
         session_queries: &[ListDeliveriesRequest::METHOD],
         can_delete: true,
         ..WebRules::default()

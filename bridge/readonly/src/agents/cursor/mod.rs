@@ -18,7 +18,13 @@ use self::{
 use crate::{
     folder::WebFolder,
     profile::{WebLaunch, WebRules},
+    workspace::DenialSource,
 };
+
+/// The user's own rules about what this agent may read.
+pub(super) fn denials(machine: &Machine) -> Arc<dyn DenialSource> {
+    Arc::new(ReadDenials(machine.clone()))
+}
 
 /// The default mode writes without asking.
 pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
@@ -34,7 +40,7 @@ pub fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Resul
         ],
         extensions: &["cursor/ask_question", "cursor/update_todos", "cursor/list_available_models"],
         eraser: Some(Arc::new(SessionFolders(folder.root.join("config")))),
-        denials: Some(Arc::new(ReadDenials(machine.clone()))),
+        denials: Some(denials(machine)),
         ..WebRules::default()
     };
     let config = folder.write(&format!("config/{CONFIG_FILE}"), &read_only_config(machine)?.to_string())?;

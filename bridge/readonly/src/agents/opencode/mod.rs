@@ -24,6 +24,7 @@ use crate::{
     folder::WebFolder,
     kernel::{Confinement, program},
     profile::{WebLaunch, WebRules},
+    workspace::DenialSource,
     workspace::tool_names,
 };
 
@@ -39,12 +40,17 @@ const SWITCHES: [&str; 7] = [
     "OPENCODE_DISABLE_SHARE",
 ];
 
+/// The user's own rules about what this agent may read.
+pub(super) fn denials(machine: &Machine) -> Arc<dyn DenialSource> {
+    Arc::new(Permission(machine.clone()))
+}
+
 pub(super) fn launch(machine: &Machine, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
     let choice = ModelChoice::read(machine)
         .map_err(|error| anyhow!("{error:#}. Fix it: without your config, pages would go to a hosted model"))?;
     policy::refuse_later_config(machine)?;
     let choice = Arc::new(choice);
-    let denials = Arc::new(Permission(machine.clone()));
+    let denials = denials(machine);
     let models = models_file::write(folder, choice.config.clone())?;
     write_tools(folder)?;
 

@@ -4,12 +4,13 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Attachment } from "../../model.ts";
 import { IconButton } from "../controls.tsx";
+import { WithFileLinks } from "../FileLink.tsx";
 import { Picture } from "../Picture.tsx";
 import { spelledOut } from "../text.ts";
 import { KINDS } from "./attaching.ts";
 
 function Preview({
-  attachment: { label, url, text, image, isCut },
+  attachment: { kind, label, url, text, image, isCut },
   onClose,
 }: {
   attachment: Attachment;
@@ -17,6 +18,8 @@ function Preview({
 }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
+  const shown = spelledOut(text ?? "");
+  const namesFiles = kind === "errors" || kind === "element";
   return (
     <dialog ref={dialog} aria-label={label} onClose={onClose} onKeyDown={(event) => event.stopPropagation()}>
       <div class="spread">
@@ -28,7 +31,11 @@ function Preview({
         {isCut && (
           <p class="notice warning">This was too large to send whole. The agent gets only what is shown here.</p>
         )}
-        {image ? <Picture image={image} alt={label} /> : <pre>{spelledOut(text ?? "")}</pre>}
+        {image ? (
+          <Picture image={image} alt={label} />
+        ) : (
+          <pre>{namesFiles ? <WithFileLinks text={shown} /> : shown}</pre>
+        )}
       </div>
     </dialog>
   );

@@ -1,6 +1,7 @@
 // Where the user writes.
 import { ArrowUp, ListEnd, Square } from "lucide-preact";
 import type { VNode } from "preact";
+import { useRef } from "preact/hooks";
 import { act, attachments, chat } from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { showChat } from "../view.ts";
@@ -25,7 +26,8 @@ function placeholder(isBusy: boolean): string {
 }
 
 export function Composer(): VNode {
-  const completion = useCompletion(draft.value, setDraft);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const completion = useCompletion(field, draft.value, setDraft);
   const { phase, queue = [] } = chat.value ?? {};
   const isBusy = phase === "running" || phase === "stopping" || (phase === "opening" && queue.length > 0);
   const isEmpty = draft.value.trim() === "" && attachments.value.length === 0;
@@ -49,15 +51,20 @@ export function Composer(): VNode {
           <AttachMenu />
           <textarea
             id="message"
+            ref={field}
             rows={3}
             dir="auto"
             aria-label="Message"
-            aria-controls={completion.list ? "commands" : undefined}
+            aria-controls={completion.listId}
             aria-activedescendant={completion.activeId}
             placeholder={placeholder(isBusy)}
             value={draft.value}
             onInput={(event) => setDraft(event.currentTarget.value)}
             onKeyDown={onKeyDown}
+            onKeyUp={completion.noteCaret}
+            onClick={completion.noteCaret}
+            onFocus={completion.noteCaret}
+            onBlur={completion.noteCaret}
             onPaste={takePaste}
           />
           {isBusy && (

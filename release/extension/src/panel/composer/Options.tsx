@@ -1,10 +1,13 @@
 // The agent, and whatever it lets the user choose.
 import { ChevronDown } from "lucide-preact";
 import type { VNode } from "preact";
-import type { Choice } from "../../model.ts";
+import type { Choice, Option } from "../../model.ts";
 import { act, chat, host } from "../background.ts";
 import { ShareMenu } from "../sharing/ShareMenu.tsx";
+import { focusComposer } from "../view.ts";
+import { askingModeOf, lineOf } from "./mode-lines.ts";
 
+const MODE_LINE = "mode-line";
 const ORDER = ["model", "thought_level", "mode"];
 /**
  * Choices that say nothing without their option's name. From other agents they are labels. From `dexly acp` they are
@@ -18,11 +21,13 @@ type Props = {
   shortName?: string;
   value: string;
   choices: Choice[];
+  /** The id of what says more of the choice. */
+  describedBy?: string;
   onChoose(value: string): Promise<unknown>;
 };
 
 /** A browser's own select, over a label that is only as wide as what is chosen. */
-function Select({ name, shortName = name, value, choices, onChoose }: Props): VNode {
+function Select({ name, shortName = name, value, choices, describedBy, onChoose }: Props): VNode {
   const chosen = choices.find((choice) => choice.value === value);
   const optionsOf = (some: Choice[]) =>
     some.map((choice) => (
@@ -42,13 +47,39 @@ function Select({ name, shortName = name, value, choices, onChoose }: Props): VN
         {BARE_CHOICES.has(shown.toLowerCase()) ? `${shortName}: ${shown.toLowerCase()}` : shown}
       </span>
       <ChevronDown size={12} />
-      <select aria-label={name} value={value} onChange={(event) => choose(event.currentTarget)}>
+      <select
+        aria-label={name}
+        aria-describedby={describedBy}
+        value={value}
+        onChange={(event) => choose(event.currentTarget)}
+      >
         {[...Map.groupBy(choices, ({ group }) => group)].map(([group, some]) =>
           group === undefined ? optionsOf(some) : <optgroup label={group}>{optionsOf(some)}</optgroup>,
         )}
       </select>
     </span>
   );
+}
+
+function ModeLine({ agentId, mode }: { agentId: string; mode: Option }): VNode | null {
+  const line = lineOf(agentId, mode, mode.value);
+  const asking = askingModeOf(agentId, mode);
+  if (!line) return null;
+  return (
+    <p class="mode-line small">
+      <span id={MODE_LINE}>{line}</span>{" "}
+      {asking && (
+        <button class="quiet" onClick={() => act("choose", mode.id, asking).then(focusComposer)}>
+          Ask before every edit
+        </button>
+      )}
+    </p>
+  );
+}
+
+/** With our line for each mode, in place of the agent's. */
+function choicesOf(agentId: string, option: Option): Choice[] {
+  return option.choices.map((choice) => ({ ...choice, description: lineOf(agentId, option, choice.value) }));
 }
 
 export function Options(): VNode {
@@ -58,25 +89,32 @@ export function Options(): VNode {
     .map(({ id, label }) => ({ value: id, name: label }));
   const rank = (category?: string | null) =>
     ORDER.includes(category ?? "") ? ORDER.indexOf(category ?? "") : ORDER.length;
+  const agentId = setup?.agentId ?? "";
+  // In Ask the profile decides, whatever the mode is called.
+  const mode = setup?.mode === "code" ? options.find(({ category }) => category === "mode") : undefined;
   return (
-    <div class="options">
-      {setup?.agentId && (
-        <Select name="Agent" value={setup.agentId} choices={agents} onChoose={(id) => act("setAgent", id)} />
-      )}
-      {options
-        .filter(({ category, choices }) => category === "model" || choices.length > 1)
-        .toSorted((a, b) => rank(a.category) - rank(b.category))
-        .map(({ id, name, category, value, choices }) => (
-          <Select
-            key={id}
-            name={name}
-            shortName={category === "thought_level" ? "Effort" : name}
-            value={value}
-            choices={choices}
-            onChoose={(chosen) => act("choose", id, chosen)}
-          />
-        ))}
-      <ShareMenu />
-    </div>
+    <>
+      <div class="options">
+        {setup?.agentId && (
+          <Select name="Agent" value={setup.agentId} choices={agents} onChoose={(id) => act("setAgent", id)} />
+        )}
+        {options
+          .filter(({ category, choices }) => category === "model" || choices.length > 1)
+          .toSorted((a, b) => rank(a.category) - rank(b.category))
+          .map((option) => (
+            <Select
+              key={option.id}
+              name={option.name}
+              shortName={option.category === "thought_level" ? "Effort" : option.name}
+              value={option.value}
+              choices={option === mode ? choicesOf(agentId, mode) : option.choices}
+              describedBy={option === mode ? MODE_LINE : undefined}
+              onChoose={(chosen) => act("choose", option.id, chosen)}
+            />
+          ))}
+        <ShareMenu />
+      </div>
+      {mode && <ModeLine agentId={agentId} mode={mode} />}
+    </>
   );
 }

@@ -3,9 +3,11 @@ import type { VNode } from "preact";
 import type * as acp from "../../../client/acp.d.ts";
 import type { PermissionFacts } from "../../../client/extensions.d.ts";
 import { chat } from "../background.ts";
+import { WithFileLinks } from "../FileLink.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
 import { BlockPicture } from "../Picture.tsx";
 import { plainOutput, spelledOut } from "../text.ts";
+import { changedLineOf } from "./changed-line.ts";
 import { FileDiffs, Patch } from "./Diff.tsx";
 import { type Fact, readingOf } from "./reading.ts";
 import { withoutRepeats } from "./summary.ts";
@@ -20,7 +22,9 @@ function Output({ text }: { text: string }): VNode | null {
   const shown = plainOutput(text.length > SHOWN_LIMIT ? `…${text.slice(-SHOWN_LIMIT)}` : text);
   return shown === "" ? null : (
     <div class="output" tabIndex={0}>
-      <pre>{shown}</pre>
+      <pre>
+        <WithFileLinks text={shown} />
+      </pre>
     </div>
   );
 }
@@ -74,7 +78,7 @@ export function CallDetails({
   return (
     <>
       {(isAsked || !isTold) && <Facts facts={facts} kind={call.kind} />}
-      <FileDiffs diffs={diffs} folder={chat.value?.setup.folder} />
+      <FileDiffs diffs={diffs} folder={chat.value?.setup.folder} lineOf={(path) => changedLineOf(call, path)} />
       {blocks.map((block) => (
         <Content block={block} shorten={isAsked ? (text) => withoutRepeats(text, call, permission) : undefined} />
       ))}

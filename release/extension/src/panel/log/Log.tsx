@@ -9,6 +9,7 @@ import { sendCount } from "../composer/draft.ts";
 import { IconButton, Spinner } from "../controls.tsx";
 import { entries, revealed, showEarlier, shownEntries } from "../entries.ts";
 import { QuestionCard } from "../questions/QuestionCard.tsx";
+import { ChatExport } from "./ChatExport.tsx";
 import { EntryView } from "./EntryView.tsx";
 import { ProblemCard } from "./ProblemCard.tsx";
 import { Welcome } from "./Welcome.tsx";
@@ -113,6 +114,7 @@ export function Log(): VNode {
             {doing && [<Spinner />, doing]}
             {question && <span class="unseen">The agent is waiting for your answer</span>}
           </p>
+          {hasMessages && !isBusy && <ChatExport />}
         </div>
       </div>
       {isAway && <IconButton class="icon jump" icon={ArrowDown} label="Jump to the latest" onClick={follow} />}

@@ -1,6 +1,8 @@
 // A link that shows where it goes. It has no `href`, for which a browser would contact the site before any click.
 import type { ComponentChildren, VNode } from "preact";
 import { isWeb } from "../../sites.ts";
+import { FileLink } from "../FileLink.tsx";
+import { placeOfCode, unescaped } from "../paths.ts";
 import { spelledOut } from "../text.ts";
 
 const SHOWN_LIMIT = 100;
@@ -16,10 +18,19 @@ export function Link({
 }): VNode {
   const url = URL.parse(address);
   if (!url || !isWeb(url.href)) {
-    return (
+    const plain = (
       <span>
         {children} {address !== "" && address !== text && <span class="muted">({spelledOut(address)})</span>}
       </span>
+    );
+    // Codex names files in this way. Markdown has escaped their spaces.
+    const place = placeOfCode(address);
+    return place ? (
+      <FileLink {...place} path={unescaped(place.path)}>
+        {plain}
+      </FileLink>
+    ) : (
+      plain
     );
   }
   // A user name in front of the host would pass for the host.

@@ -4,6 +4,8 @@ import DOMPurify from "dompurify";
 import type { Token } from "marked";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { FileLink } from "../FileLink.tsx";
+import { placeOfCode } from "../paths.ts";
 import { Blocks } from "./blocks.ts";
 import { Code } from "./Code.tsx";
 import { directionOf, hasRightToLeft } from "./direction.ts";
@@ -53,6 +55,13 @@ function nodeOf(node: Node): ComponentChild {
     );
   if (localName === "span")
     return <Tex source={text} tex={node.getAttribute("title") ?? ""} isDisplay={node.matches(".display")} />;
+  const place = localName === "code" && !node.closest("a") && placeOfCode(text);
+  if (place)
+    return (
+      <code>
+        <FileLink {...place}>{text}</FileLink>
+      </code>
+    );
   const children = [...node.childNodes].map(nodeOf);
   if (localName === "a") {
     return (

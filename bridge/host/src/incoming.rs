@@ -19,9 +19,10 @@ use dexly_base::{
 use dexly_install::upgrade::Target;
 use dexly_schema::{
     bridge::{
-        self, Action, AuthenticateAgentRequest, BrowserAnswerRequest, BrowserAnswerResult, ConnectRequest, ErrorCode,
-        FindFilesRequest, FolderRequest, HealthRequest, InstallAgentRequest, OpenFileRequest, Profile,
-        ServeBrowserResult, StopCommandRequest, UpdateRequest, kind,
+        self, Action, AuthenticateAgentRequest, BrowserAnswerRequest, BrowserAnswerResult, ChangeDiffRequest,
+        ChangesRequest, ConnectRequest, ErrorCode, FindFilesRequest, FolderRequest, ForgetChangesRequest,
+        HealthRequest, InstallAgentRequest, OpenFileRequest, Profile, ServeBrowserResult, SnapshotRequest,
+        StopCommandRequest, UndoRequest, UpdateRequest, kind,
     },
     compatibility::codex,
 };
@@ -37,6 +38,7 @@ use super::{
     file_finder::FileFinder,
     port::Port,
     queries::Query,
+    review::{Review, Reviews},
     router::Router,
 };
 
@@ -53,6 +55,7 @@ pub struct Dispatcher {
     port: Arc<Port>,
     router: Arc<Router>,
     socket: Arc<BrowserSocket>,
+    reviews: Arc<Reviews>,
     events: Sender<Event>,
     backlog: Budget,
     file_finder: Arc<FileFinder>,
@@ -122,6 +125,7 @@ impl Dispatcher {
         port: Arc<Port>,
         router: Arc<Router>,
         socket: Arc<BrowserSocket>,
+        reviews: Arc<Reviews>,
         events: Sender<Event>,
     ) -> Self {
         Self {
@@ -129,6 +133,7 @@ impl Dispatcher {
             port,
             router,
             socket,
+            reviews,
             events,
             backlog: Budget::new(BACKLOG_LIMIT),
             file_finder: Arc::default(),
@@ -227,12 +232,16 @@ impl Dispatcher {
                 self.port.reply(call, &BrowserAnswerResult { delivered });
                 return Ok(None);
             }
-            Action::HostSnapshot
-            | Action::HostChanges
-            | Action::HostChangeDiff
-            | Action::HostUndo
-            | Action::HostForgetChanges => {
-                return Err(Failure::new(ErrorCode::Unsupported, "This host keeps no changes. Update the companion."));
+            Action::HostSnapshot => {
+                return self.review(call, Review::Snapshot(typed::<SnapshotRequest>(request).params));
+            }
+            Action::HostChanges => return self.review(call, Review::Changes(typed::<ChangesRequest>(request).params)),
+            Action::HostChangeDiff => {
+                return self.review(call, Review::Diff(typed::<ChangeDiffRequest>(request).params));
+            }
+            Action::HostUndo => return self.review(call, Review::Undo(typed::<UndoRequest>(request).params)),
+            Action::HostForgetChanges => {
+                return self.review(call, Review::Forget(typed::<ForgetChangesRequest>(request).params));
             }
             Action::HostInstallCodex => Work::InstallCodex(self.agent(codex::FACTS.id)?),
             Action::HostInstallAgent => {
@@ -271,6 +280,11 @@ impl Dispatcher {
             }
         };
         Ok(Some(Event::WorkRequested { call, work, _backlog_share: self.reserve_backlog(REQUEST_SIZE) }))
+    }
+
+    fn review(&self, call: Call, review: Review) -> Result<Option<Event>, Failure> {
+        self.reviews.start(call, review)?;
+        Ok(None)
     }
 
     fn query(&self, call: Call, query: Query) -> Event {

@@ -14,6 +14,7 @@ mod port;
 mod queries;
 mod relay;
 mod results;
+mod review;
 mod router;
 mod serve;
 

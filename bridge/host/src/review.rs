@@ -103,7 +103,9 @@ impl Reviews {
     fn snapshot(&self, call: &Call, store: &Store, params: &SnapshotParams) {
         let (report, outcome) = mpsc::channel();
         thread::scope(|scope| {
-            scope.spawn(move || report.send(store.snapshot(&params.chat_id, Path::new(&params.folder), &self.is_closed)));
+            scope.spawn(move || {
+                report.send(store.snapshot(&params.chat_id, Path::new(&params.folder), &self.is_closed))
+            });
             let late = |_| Err(anyhow!("the disk did not answer within {} s", SNAPSHOT_LIMIT.as_secs()));
             let taken = outcome.recv_timeout(SNAPSHOT_LIMIT).unwrap_or_else(late);
             let result = taken.map(|snapshot_id| SnapshotResult { snapshot_id });

@@ -4,7 +4,7 @@ use std::{
     io::Read,
     sync::{Arc, mpsc},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -22,6 +22,7 @@ use super::{
     incoming::Dispatcher,
     jobs::Limits,
     port::Port,
+    review::Reviews,
     router::Router,
 };
 
@@ -47,11 +48,13 @@ pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Lim
     let (events, event_queue) = mpsc::channel();
 
     let socket = Arc::new(BrowserSocket::default());
+    let reviews = Arc::new(Reviews::new(Arc::clone(&machine), Arc::clone(&port)));
     let dispatcher = Dispatcher::new(
         Arc::clone(&machine),
         Arc::clone(&port),
         Arc::clone(&router),
         Arc::clone(&socket),
+        Arc::clone(&reviews),
         events.clone(),
     );
     let input = transport.input;
@@ -75,7 +78,9 @@ pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Lim
     });
 
     let cause = stop_causes.recv()?;
+    let deadline = Instant::now() + limits.close;
     socket.close();
+    reviews.cancel_snapshots();
     let reservation = Reservation { _pending: router.add_pending_command(), _backlog_share: None };
     drop(events.send(Event::Ordered(Ordered { command: Command::Close, reservation })));
     if finished.recv_timeout(LAST_FRAMES_GRACE).is_err() {
@@ -84,6 +89,7 @@ pub fn serve(machine: Machine, transport: Transport, spawn: Spawner, limits: Lim
         }
         let _finished_or_late = finished.recv_timeout(limits.close.saturating_sub(LAST_FRAMES_GRACE));
     }
+    reviews.wait_until(deadline);
     if let Some(recorder) = &port.recorder {
         recorder.finish();
     }

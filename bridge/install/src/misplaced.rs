@@ -16,8 +16,15 @@ pub fn move_aside(machine: &Machine, targets: &[Target]) -> Result<Vec<PathBuf>>
         Location::File(path) => Some(path.clone()),
         Location::RegistryKey(_) => None,
     }));
-    let mut folders =
-        vec![layout.agents(), layout.cache(), layout.staging(), layout.versions(), layout.web(), layout.work()];
+    let mut folders = vec![
+        layout.agents(),
+        layout.cache(),
+        layout.staging(),
+        layout.undo(),
+        layout.versions(),
+        layout.web(),
+        layout.work(),
+    ];
     folders.extend(layout.panels());
     folders.extend(wanted_files.iter().filter_map(|file| file.parent()).map(PathBuf::from));
 

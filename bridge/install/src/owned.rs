@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use dexly_base::machine::{
     files::{self, DRAFT_PREFIX},
     layout::{
-        AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, LOGIN_LOCK, Layout, SOCKET_SUFFIX, WEB_LOCK,
+        AGENTS_LOCK, CACHED_VERSION, CODEX_ACP, FIRST_START_LOCK, LOCK, LOGIN_LOCK, Layout, SOCKET_SUFFIX,
+        UNDO_FORMAT_PREFIX, WEB_LOCK,
     },
 };
 use dexly_schema::host::AGENT_IDS;
@@ -35,6 +36,7 @@ pub fn all(layout: &Layout) -> Vec<PathBuf> {
     paths.extend(entries_named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));
     paths.push(layout.web_records());
     paths.extend(entries_named(&layout.browser_sockets(), |name| name.ends_with(SOCKET_SUFFIX)));
+    paths.extend(entries_named(&layout.undo(), |name| name.starts_with(UNDO_FORMAT_PREFIX)));
     paths.extend(cached_versions(layout));
     paths.push(layout.refused_login());
     paths.extend(folders(layout).iter().flat_map(|folder| entries_named(folder, is_draft)));
@@ -59,7 +61,14 @@ pub fn folders(layout: &Layout) -> Vec<PathBuf> {
         layout.locks(),
         layout.logs(),
     ]);
-    folders.extend([layout.staging(), layout.versions(), layout.web(), layout.work(), layout.root.clone()]);
+    folders.extend([
+        layout.staging(),
+        layout.undo(),
+        layout.versions(),
+        layout.web(),
+        layout.work(),
+        layout.root.clone(),
+    ]);
     folders
 }
 

@@ -132,7 +132,8 @@ impl FolderStore {
     /// Written in place, so that it needs no sync and no room.
     fn set_usage(&self, size: u64) -> Result<()> {
         let path = self.root.join("usage");
-        let written = files::private_file().write(true).open(&path).and_then(|mut file| file.write_all(&size.to_le_bytes()));
+        let written =
+            files::private_file().write(true).open(&path).and_then(|mut file| file.write_all(&size.to_le_bytes()));
         written.with_context(|| format!("cannot write {}", path.display()))
     }
 

@@ -49,7 +49,8 @@ impl Objects {
     pub fn write(&self, id: BlobId, bytes: &[u8]) -> Result<()> {
         if !self.store.contains(&id.object_id()) {
             let written = self.store.write_buf_with_known_id(Kind::Blob, bytes, id.object_id());
-            written.map_err(|_| anyhow!("cannot write in {}. Check that the disk has room", self.folder().display()))?;
+            written
+                .map_err(|_| anyhow!("cannot write in {}. Check that the disk has room", self.folder().display()))?;
         }
         Ok(())
     }

@@ -61,7 +61,14 @@ fn abandon(disk: &Disk<'_>, path: &mut PathChange) {
 
 impl<'a> Restorer<'a> {
     pub fn new(folder: &'a Path, objects: &'a Objects, direction: UndoDirection) -> Result<Self> {
-        Ok(Self { disk: Disk::new(folder)?, objects, direction, merged_size: 0, merged: BTreeSet::new(), left: BTreeMap::new() })
+        Ok(Self {
+            disk: Disk::new(folder)?,
+            objects,
+            direction,
+            merged_size: 0,
+            merged: BTreeSet::new(),
+            left: BTreeMap::new(),
+        })
     }
 
     /// Fills in `pending` for the chosen files. It changes nothing in the folder.
@@ -122,7 +129,8 @@ impl<'a> Restorer<'a> {
         } else if wanted_blob == base_blob {
             *current_blob
         } else {
-            let merged = text::merge(&self.objects.read(*base_blob)?, &current.bytes, &self.objects.read(*wanted_blob)?);
+            let merged =
+                text::merge(&self.objects.read(*base_blob)?, &current.bytes, &self.objects.read(*wanted_blob)?);
             self.objects.write_checked(&merged.context("it has been changed since, in a way that cannot be merged")?)?
         };
         let mode = if current_mode == base_mode { *wanted_mode } else { *current_mode };
@@ -164,7 +172,8 @@ impl<'a> Restorer<'a> {
             let _in_the_way = self.restore_folder(folder, &modes);
         }
 
-        let left = self.left.iter().map(|(index, error)| LeftFile { path: files[*index].name(), reason: sentence(error) });
+        let left =
+            self.left.iter().map(|(index, error)| LeftFile { path: files[*index].name(), reason: sentence(error) });
         Restored { merged: self.merged.iter().map(|index| files[*index].name()).collect(), left: left.collect() }
     }
 

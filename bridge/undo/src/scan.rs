@@ -141,7 +141,8 @@ impl Scanner<'_> {
                     index: listed.listing.entries.len(),
                     size: entry.stamp.size,
                     // Only a file that is new to us costs a look at the index.
-                    is_tracked: earlier.is_some_and(|earlier| earlier.content.version().is_some()) || rules.tracks(&path),
+                    is_tracked: earlier.is_some_and(|earlier| earlier.content.version().is_some())
+                        || rules.tracks(&path),
                 });
             }
             listed.listing.entries.push(Entry { name: entry.name, stamp: entry.stamp, content });

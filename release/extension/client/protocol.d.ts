@@ -610,8 +610,8 @@ export type UncoveredChange = {
   path?: string;
 };
 
-/** `large`: a file is too large to keep. `unreadable`: it could not be read. `commit`: a repository's HEAD has moved. `ignored`: it was ignored before the turn, and no longer is. `unkept`: it is one of too many new files to keep. */
-export type UncoveredKind = "large" | "unreadable" | "commit" | "ignored" | "unkept";
+/** `large`: a file is too large to keep. `unreadable`: it could not be read. `commit`: a repository's HEAD has moved. `ignored`: an ignored file was changed or deleted, or an ignored folder deleted. `unkept`: there was no time or room to copy it. `moved`: it is older than the turn, and came from a place that is not covered. */
+export type UncoveredKind = "large" | "unreadable" | "commit" | "ignored" | "unkept" | "moved";
 
 export type UndoDirection = "undo" | "redo";
 

@@ -20,6 +20,8 @@ pub const WEB_LOCK: &str = "web";
 pub const CODEX_ACP: &str = "codex-acp";
 /// Ends the name of each file in `browser_sockets`.
 pub const SOCKET_SUFFIX: &str = ".sock";
+/// Starts the name of each store in `undo`.
+pub const UNDO_FORMAT_PREFIX: &str = "format-";
 const STATE: &str = "install.json";
 
 #[derive(Clone, Debug)]
@@ -150,6 +152,11 @@ impl Layout {
 
     pub fn staging(&self) -> PathBuf {
         self.at("staging")
+    }
+
+    /// Copies of the files that turns have changed, or may change.
+    pub fn undo(&self) -> PathBuf {
+        self.at("undo")
     }
 
     pub fn web(&self) -> PathBuf {

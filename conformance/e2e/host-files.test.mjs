@@ -13,6 +13,7 @@ test("host/find-files", async (t) => {
   for (const name of ["a b.md", "src/cart.js", "codex.txt", "opencode.txt", "id_rsa", "dist/x.js", "node_modules/x.js"])
     scratch.write(join(folder, name), "text");
   scratch.write(join(folder, ".gitignore"), "\ufeffdist\r\n.gitignore\r\n");
+  scratch.write(join(folder, "logo.png"), "PNG\0");
   linkSync(scratch.write("outside.txt", "text"), join(folder, "hard.txt"));
   symlinkSync(scratch.home, join(folder, "home"));
   scratch.write(
@@ -24,7 +25,15 @@ test("host/find-files", async (t) => {
   const find = async (params) => (await host.request("host/find-files", { folder, query: "", ...params })).paths.sort();
 
   await t.test("leaves out what is ignored, and follows no link", async () => {
-    assert.deepEqual(await find(), ["a b.md", "codex.txt", "hard.txt", "id_rsa", "opencode.txt", "src/cart.js"]);
+    assert.deepEqual(await find(), [
+      "a b.md",
+      "codex.txt",
+      "hard.txt",
+      "id_rsa",
+      "logo.png",
+      "opencode.txt",
+      "src/cart.js",
+    ]);
   });
 
   await t.test("offers in Ask only what that agent may read", async () => {

@@ -19,7 +19,7 @@ async function withEditor(t, agent, settings) {
   const file = (name) => join(scratch.workspace, name);
   scratch.write(file("cart.js"), CART);
   scratch.write(file("docs/my notes.md"), "Teapots");
-  scratch.write(file("notes.pem"), "A key");
+  scratch.write(file("notes.pem"), `-----BEGIN PRIVATE KEY-----\n${"QUJD".repeat(16)}\n-----END PRIVATE KEY-----\n`);
   const editor = scratch.script("my apps/subl", `echo "$@" >> "${scratch.path("opened")}"`);
   await install(scratch, { ...env, VISUAL: `"${editor}" --wait` });
   const panel = await Panel.start(scratch, (await startSite(scratch)).local);

@@ -10,13 +10,15 @@ use std::{
 };
 
 use dexly_base::{machine::Machine, process::lock};
-use dexly_readonly::workspace::has_one_name;
+use dexly_readonly::workspace::has_readable_content;
 use dexly_schema::bridge::{ErrorCode, FindFilesOutcome, FindFilesParams};
 
 use self::listing::Listing;
 use super::failure::Failure;
 
 const RESULT_LIMIT: usize = 50;
+/// Matches whose content is looked at, for one request.
+const CHECK_LIMIT: usize = 1000;
 /// After this the folder is listed again.
 const AGE_LIMIT: Duration = Duration::from_secs(15);
 
@@ -54,9 +56,19 @@ impl FileFinder {
         };
         let kept = last.insert(kept);
 
-        let is_offered = |path: &&str| kept.readable_by.is_none() || has_one_name(&kept.folder.join(path));
-        let matches = ranking::best_first(&kept.listing.files, &params.query).filter(is_offered);
-        let paths = matches.take(RESULT_LIMIT).map(str::to_owned).collect();
-        Ok(FindFilesOutcome { paths, is_partial: kept.listing.is_partial })
+        let mut outcome = FindFilesOutcome { paths: Vec::new(), is_partial: kept.listing.is_partial };
+        for (checked, path) in ranking::best_first(&kept.listing.files, &params.query).enumerate() {
+            if outcome.paths.len() == RESULT_LIMIT {
+                break;
+            }
+            if checked == CHECK_LIMIT {
+                outcome.is_partial = true;
+                break;
+            }
+            if kept.readable_by.is_none() || has_readable_content(&kept.folder.join(path)) {
+                outcome.paths.push(path.to_owned());
+            }
+        }
+        Ok(outcome)
     }
 }

@@ -28,7 +28,7 @@ pub use self::{
     choice::{open, refuse_code},
     denials::{Action, DenialSource, Denials},
     globs::DeniedGlobs,
-    listing::{has_one_name, visit_readable_files},
+    listing::{has_readable_content, visit_readable_files},
     preferences::managed_preferences,
     read::Attachment,
     repository::Repository,

@@ -74,7 +74,7 @@ fn listing(view: &View<'_>, place: &Place) -> Result<String> {
     Ok(names.join("\n"))
 }
 
-fn checked_content(path: &Path, asked: &str) -> Result<Vec<u8>> {
+pub fn checked_content(path: &Path, asked: &str) -> Result<Vec<u8>> {
     // Opening a FIFO would wait for a writer.
     ensure!(path.is_file(), "{asked} is not a regular file");
     let unreadable = || format!("{asked} cannot be read");

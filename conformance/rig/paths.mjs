@@ -34,7 +34,11 @@ export const opencodeBinary = join(fetched, `opencode-${pins.opencode.version}/b
 export const tarballs = join(fetched, `tarballs-${pins.codex.version}-${pins.opencode.version}`);
 export const embeddedTarballs = join(fetched, `tarballs-${pins.codex.embeddedVersion}`);
 /** ACP agents that dexly has no code for. */
-export const otherAgents = { qwen: "@qwen-code/qwen-code@0.24.4", gemini: "@google/gemini-cli@0.72.0" };
+export const otherAgents = {
+  qwen: "@qwen-code/qwen-code@0.24.4",
+  gemini: "@google/gemini-cli@0.72.0",
+  claude: "@agentclientprotocol/claude-agent-acp@0.117.1",
+};
 /** The best library for reading a page, which the benchmark runs beside ours. */
 export const defuddle = "defuddle@0.19.13";
 export const defuddlePrefix = join(fetched, defuddle.replace("@", "-"));

@@ -90,6 +90,17 @@ test("a short timer is waited for, and a page that never rests is not", async ()
   assert.match(await agent.act(click(ref("Search"))), /^\+ Debounced$/m);
 });
 
+test("a render that is spread over many tasks is waited for", async () => {
+  const ref =
+    await open(`<button onclick="end = Date.now() + 250; port2.postMessage(0)">Draw</button><p id="out"></p><script>
+var { port1, port2 } = new MessageChannel();
+port1.onmessage = () => {
+  for (const slice = Date.now() + 5; Date.now() < slice;);
+  if (Date.now() < end) port2.postMessage(0); else out.textContent = "Drawn";
+}</script>`);
+  assert.match(await agent.act(click(ref("Draw"))), /^\+ Drawn$/m);
+});
+
 for (const [what, html, step, cause] of [
   [
     "a covered button",

@@ -21,6 +21,12 @@ export function nextTask(): Promise<void> {
   });
 }
 
+/** React spreads a render over many tasks, and shows nothing until the last. A task of the lowest priority runs after them. */
+function isIdle(): Promise<boolean> {
+  const idle = window.scheduler?.postTask(() => true, { priority: "background" }) ?? true;
+  return Promise.race([idle, sleep(QUIET_MS).then(() => false)]);
+}
+
 export function askPage(ask: Ask): PageState {
   let given: Partial<PageState> = {};
   const listener = (event: Event) => (given = JSON.parse((event as CustomEvent).detail) ?? {});
@@ -67,7 +73,7 @@ export class Settling {
   }
 
   /** A page that is leaving may run no further task, so its answer has to go at once. */
-  unlessLeaving(pause: Promise<void>): Promise<void> {
+  unlessLeaving<T>(pause: Promise<T>): Promise<T | void> {
     return Promise.race([pause, this.#left.promise]);
   }
 
@@ -87,6 +93,7 @@ export class Settling {
     let busyAt = startedAt;
     while (!this.isLeaving) {
       await this.unlessLeaving(sleep(POLL_MS));
+      if (!(await this.unlessLeaving(isIdle()))) this.#changedAt = performance.now();
       const { requests, timers } = askPage({ what: "state" });
       const now = performance.now();
       if (requests + timers > 0) busyAt = now;

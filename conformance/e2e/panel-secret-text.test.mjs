@@ -128,6 +128,78 @@ test("what only stands near a secret's name stays", () =>
     "docker run -u 1000:1000 shop; curl -u bob:$PASSWORD https://shop.test; mysql -p shop",
   ]));
 
+test("a secret is found by its label in other languages, and in other digits", () =>
+  check(finderOf(), [
+    "كلمة المرور: «Qw8!zzTop5»",
+    "비밀번호: «Qw8!zzTop5»",
+    "Hasło: «Qw8!zzTop5»",
+    "您的初始密码为 «Xk9mP2vLq7»",
+    "密码是«Xk9mP2vLq7»，请尽快修改。",
+    "密码：«tulip»。",
+    "API 密钥：«b8F3kLm29xQp7Zr5»",
+    "您的验证码是 «482913»",
+    "验证码：«482914»",
+    "验证码«482915»，请勿泄露",
+    "رمز التحقق الخاص بك هو «771204»",
+    "رمز التحقق: «٧٧١٢٠٤»",
+    "Ihr Bestätigungscode lautet «482913».",
+    "«٤٢٤٢ ٤٢٤٢ ٤٢٤٢ ٤٢٤٢»",
+    "«４２４２　４２４２　４２４２　４２４２»",
+    "«४२४२४२४२४२४२४२४२»",
+  ]));
+
+test("advice behind a label in another language stays", () =>
+  check(finderOf(), [
+    "密码：至少八位",
+    "密码：忘记了怎么办？请联系管理员。",
+    "密码：8-20位字符",
+    "密码\n至少8位字符和数字",
+    "كلمة المرور: مطلوبة",
+    "验证码已发送，订单号 482913",
+    "٤٢٤٢ ٤٢٤٢ ٤٢٤٢ ٤٢٤٣",
+  ]));
+
+test("a secret is found as people write it down", () =>
+  check(finderOf(), [
+    "Enter this setup key: «JBSW Y3DP EHPK 3PXP» into your app",
+    "Your app password: «abcd efgh ijkl mnop»",
+    "Your app password\n«abcd efgh ijkl mnop»",
+    "Password: «correct horse battery staple»",
+    "The password for staging is «Blu3Fish!77».",
+    "Login: ann / Pass: «Gr33nTea!5»",
+    "STRIPE_KEY=«9fQ2xLr7Vb1KpZ8mWc3T»",
+    "redis-cli -h db -a «R3disPw77x» ping",
+    "sshpass -p «tulip» ssh -p 2222 db",
+    `Write down these words\n«${"apple\nriver\n".repeat(6).trim()}»`,
+    "here's the password\nann: «Yel1owCat!88»",
+    "User\tPassword\tRole\nann\t«Col9Pass!x»\tadmin1\nbob\t«tulip»\t\nTotal\nx\tpostgres16",
+  ]));
+
+test("what is written like that and is no secret stays", () =>
+  check(finderOf(), [
+    "The key will have been used",
+    "Password: leave blank for the old one",
+    "The password for staging is managed elsewhere.",
+    "Boarding pass: LH4001\n--- PASS: TestLogin2Fa3\nSecond pass: 1200ms",
+    "CACHE_KEY=9fQ2xLr7Vb1KpZ8mWc3T SORT_KEY=created_at_descending",
+    "redis-cli -a $REDIS_PASSWORD; ls -a docs; docker run -p 27017:27017 mongo",
+    `Learn these words\n${"apple\nriver\n".repeat(6)}`,
+    "here's the password\nthanks\nDB_PORT=5432\nAWS_REGION=eu-west-1\nIMAGE=postgres16",
+    "here's the password\nimage: postgres16",
+    "We hash each password Argon2id style.",
+    "User\tRole\nann\tadmin1\nUser\tPassword\nann\tRequired",
+  ]));
+
+test("a secret is found where a server or a console repeats it", () =>
+  check(finderOf(), [
+    '{"detail":[{"loc":["body","password"],"msg":"too short","input":"«N3wPass!x»"},{"loc":["body","age"],"input":"seven"}]}',
+    '[{"value":"«tulip»","msg":"Too short","path":"password"},{"value":"ann@","path":"email"}]',
+    '{"field":"newPassword","rejectedValue":"«tulip»"}',
+    '{"session":"«Qw81LmXp02Kd93LsAa77»"} {"session":"morning-keynote-2030"}',
+    "login failed password «Arg5Pass!9»",
+    "got token «Qw81LmXp02Kd93LsAa77»",
+  ]));
+
 test("a labelled cell's value is a secret, and its status or button is not", () => {
   const secretsIn = (kind, text) => secretsInCell(kind, text, 0).map(({ start, end }) => text.slice(start, end));
   assert.deepEqual(secretsIn("password", " tulip \ufffcCopy\ufffc"), ["tulip"]);
@@ -227,8 +299,19 @@ test("a field's name or label says whether it holds a secret", () => {
   const secret = ["cardNumber", "Card no.", "cc-number", "billing cc-csc", "CVV2", "one-time-code", "user[password]"];
   secret.push("new-password", "secret_key", "API key *", "Security code", "otp", "Passwort", "pass");
   secret.push("Recovery phrase", "seedPhrase", "Backup codes", "Prüfziffer");
+  secret.push(
+    "كلمة المرور",
+    "비밀번호",
+    "API 密钥",
+    "验证码",
+    "ftp_pass",
+    "New pass",
+    "Secret answer",
+    "Client secret",
+  );
   const ordinary = ["acc-name", "cc-name", "Name on card", "Token name", "max_tokens", "Search for a secret"];
   ordinary.push("Postal code", "shipping", "Passenger", "author", "Order number", "Secretary");
+  ordinary.push("Boarding pass", "boardingPass", "Day pass", "Museum pass", "Secret Santa", "最大令牌数");
   assert.deepEqual([...secret, ...ordinary].filter(isSecretLabel), secret);
 });
 
@@ -236,6 +319,7 @@ test("a long text takes no more than seconds, however it is made", () => {
   const finder = finderOf("tulip");
   const units = ["password", "token=", "4111 ", "aB", "%41", " ", "sk-", "eyJ", 'token:"', "?a", "://a:"];
   units.push("<token>", "name:token ", " -u", "('", 'value="', "API key\n", "\ufffc");
+  units.push("a\tPassword\n", "密码为", "password for ", "_key", 'value:"abc"token', 'loc:["token"', " -p mongo", "٤");
   for (const unit of units) {
     const start = performance.now();
     finder.find(unit.repeat(100_000 / unit.length));

@@ -1,4 +1,5 @@
 // A copy of what a page shows, in a document where nothing runs or loads.
+import { MaskedAttributes } from "./secrets/attributes.ts";
 import { mayNameSecret } from "./secrets/names.ts";
 import type { PageSecrets } from "./secrets/page.ts";
 import { shadowRootOf } from "./secrets/tree.ts";
@@ -16,11 +17,15 @@ export function copyOf(original: Element, secrets: PageSecrets): Copy {
   if (original.matches(LEFT_OUT))
     throw new Error("That element is a frame of another site, or is not shown. Pick another.");
   const inert = document.implementation.createHTMLDocument(secrets.finder.clean(document.title));
+  const masked = new MaskedAttributes();
   let count = 0;
   let isCut = false;
 
   function copy(element: Element, depth: number): Element {
     const twin = inert.importNode(element, false);
+    for (const { name, value } of Array.from(twin.attributes)) {
+      if (!ADDRESSES.includes(name) && masked.has(element, name, value)) twin.removeAttribute(name);
+    }
     cleanAttributes(twin, secrets);
     for (const child of childrenOf(element)) {
       if (++count > NODE_LIMIT || depth > DEPTH_LIMIT) {

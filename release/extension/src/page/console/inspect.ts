@@ -74,6 +74,10 @@ class Inspector {
       const showEntry = ([key, value]: [unknown, unknown]) => `${this.show(key)} => ${this.show(value)}`;
       return `Map { ${this.#list(object as Map<unknown, unknown>, showEntry)} }`;
     }
+    if (name === "FormData" || name === "URLSearchParams") {
+      const fields = this.#list(object as FormData, ([key, value]) => `${key}: ${this.show(value)}`);
+      return fields ? `${name} { ${fields} }` : `${name} {}`;
+    }
     if (classes.some((each) => HEADERS.test(each))) return LEFT_OUT;
     const fields = this.#fields(object, Object.keys(object), false);
     return name === "Object" ? fields : `${name} ${fields}`;

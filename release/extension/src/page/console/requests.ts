@@ -138,6 +138,31 @@ function watchSockets(view: PageWindow, note: Note): void {
   view.WebSocket.prototype.constructor = view.WebSocket;
 }
 
+function watchEventSources(view: PageWindow, note: Note): void {
+  view.EventSource = new Proxy(view.EventSource, {
+    construct(original, values, subclass) {
+      const source: EventSource = Reflect.construct(original, values, subclass);
+      const caller = new Error();
+      let isOpen = false;
+      source.addEventListener("open", () => (isOpen = true));
+      source.addEventListener("error", (event) => {
+        // A server may send an event of that name.
+        if ("data" in event) return;
+        // A stream that ends is opened again, which is no failure.
+        if (!isOpen)
+          note(() => ({
+            ...entryOf(source.url, { text: "no connection" }),
+            method: "EventSource",
+            stack: caller.stack,
+          }));
+        isOpen = false;
+      });
+      return source;
+    },
+  });
+  view.EventSource.prototype.constructor = view.EventSource;
+}
+
 /** Images, scripts and styles, and what the browser remembers from before we were there. */
 function watchResources(view: PageWindow, note: Note): void {
   const watchedSince = view.performance.now();
@@ -173,5 +198,6 @@ export function watchRequests(view: PageWindow, note: Note, inFlight: Recorder["
   watchFetch(view, start);
   watchXhr(view, start);
   watchSockets(view, note);
+  watchEventSources(view, note);
   watchResources(view, note);
 }

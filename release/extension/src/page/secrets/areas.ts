@@ -17,9 +17,20 @@ function isSecretFrame(element: Element): boolean {
   return names.some((name) => isSecretLabel(name) || /payment|\bcard\b/i.test(name));
 }
 
+/** What a control draws, which is in no text node that can be measured. */
+function textsOf(control: Element): string[] {
+  if (control.localName === "select") {
+    const { multiple, size, options, selectedOptions } = control as HTMLSelectElement;
+    return [...(multiple || size > 1 ? options : selectedOptions)].map(({ label }) => label);
+  }
+  const { value, placeholder } = control as HTMLInputElement;
+  return control.matches("[type=checkbox i], [type=radio i]") ? [] : [value || placeholder];
+}
+
 function showsSecret(element: Element, secrets: PageSecrets): boolean {
-  if (!isField(element)) return isSecretFrame(element);
-  return element.value !== "" && (secrets.fields.has(element) || secrets.finder.find(element.value).length > 0);
+  if (element.localName === "iframe") return isSecretFrame(element);
+  if (isField(element) && element.value !== "" && secrets.fields.has(element)) return true;
+  return textsOf(element).some((text) => secrets.finder.find(text ?? "").length > 0);
 }
 
 function inTopWindow(box: DOMRect, owner: Document): DOMRect {
@@ -49,7 +60,7 @@ export function secretAreas(secrets: PageSecrets): Area[] {
   function add(boxes: DOMRectList, { ownerDocument }: Element | Text): void {
     for (const box of boxes) areas.push(areaOf(inTopWindow(box, ownerDocument)));
   }
-  for (const element of secrets.tree.matching("input, textarea, iframe")) {
+  for (const element of secrets.tree.matching("input, textarea, select, iframe")) {
     if (showsSecret(element, secrets)) add(element.getClientRects(), element);
   }
   for (const [node, spans] of secrets.spans) {

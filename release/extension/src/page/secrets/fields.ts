@@ -1,8 +1,10 @@
 // Which of a page's fields hold a secret, and the secrets that it keeps out of sight.
 import { isSecretLabel, looksGenerated, mayNameSecret, type SecretKind } from "./names.ts";
 import { isCardNumber } from "./patterns.ts";
+import { withAsciiDigits } from "./spellings.ts";
 import { CELL } from "./tables.ts";
-import { secretsInCell } from "./values.ts";
+import { hasBlur, showsDots } from "./tree.ts";
+import { looksStrong, secretsInCell } from "./values.ts";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement;
 
@@ -14,6 +16,14 @@ const LABEL_LIMIT = 60;
 /** A code or a card number may be typed into a row of such short boxes. */
 const BOX_LENGTH_LIMIT = 6;
 const SHORTEST_ROW = 3;
+/** How many digits each box of a card's number has. */
+const CARD_LAYOUTS = [
+  [4, 4, 4, 4, 3],
+  [4, 4, 4, 4],
+  [4, 4, 4, 3],
+  [4, 6, 5],
+  [4, 6, 4],
+];
 /** How many elements may be wrapped around a field, between it and the label in front. */
 const WRAPPER_LIMIT = 3;
 /** The holder, the month and the year may stand between a card's number and its code. */
@@ -63,12 +73,15 @@ function hasHideButton({ nextElementSibling: next }: Field): boolean {
   return /^(hide|(hide|show|toggle) password\b.*)$/i.test(name.trim());
 }
 
-function isSecretField(field: Field): boolean {
+export function isSecretField(field: Field): boolean {
   if (field.type === "password") seenAsPassword.add(field);
-  const isMasked = /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
+  const style = getComputedStyle(field);
+  const isMasked = showsDots(style) || hasBlur(style);
   if (seenAsPassword.has(field) || isMasked || hasHideButton(field)) return true;
   const labels = labelsOf(field);
-  return labels.some(isSecretLabel) || (labels.some(mayNameSecret) && looksGenerated(field.value));
+  if (labels.some(isSecretLabel)) return true;
+  if (labels.some((label) => /\b(pass|secret)\b/i.test(label)) && looksStrong(field.value)) return true;
+  return labels.some(mayNameSecret) && looksGenerated(field.value);
 }
 
 function isInSecretCell(field: Field, cells: Map<Element, SecretKind>): boolean {
@@ -77,18 +90,48 @@ function isInSecretCell(field: Field, cells: Map<Element, SecretKind>): boolean 
   return !!kind && secretsInCell(kind, field.value, 0).length > 0;
 }
 
-/** By their place behind a card's number, since their label may be in any language. */
-function cardCodesAmong(fields: Field[]): Field[] {
-  return fields.flatMap(({ value }, index) => {
+/**
+ * By their place behind a card's number, since their label may be in any language. `boxed` has each number that is typed
+ * into boxes, by its last box.
+ */
+function cardCodesAmong(fields: Field[], boxed: Map<Field, string>): Field[] {
+  return fields.flatMap((last, index) => {
+    const value = boxed.get(last) ?? last.value;
     if (!isCardNumber(value)) return [];
     // American Express has four digits, as a year does.
     const code = /^\s*3[47]/.test(value) ? /^(?!20[2-4])\d{3,4}$/ : /^\d{3}$/;
-    return fields.slice(index + 1, index + 1 + CARD_CODE_REACH).filter((field) => code.test(field.value));
+    return fields
+      .slice(index + 1, index + 1 + CARD_CODE_REACH)
+      .filter((field) => code.test(withAsciiDigits(field.value)));
   });
 }
 
-function rowsOfBoxes(fields: Field[]): Field[][] {
-  const boxes = fields.filter(({ maxLength }) => maxLength > 0 && maxLength <= BOX_LENGTH_LIMIT);
+const hasShortLimit = ({ maxLength }: Field): boolean => maxLength > 0 && maxLength <= BOX_LENGTH_LIMIT;
+const hasFewDigits = ({ value }: Field): boolean => value.length <= BOX_LENGTH_LIMIT && /^\p{Nd}+$/u.test(value);
+const valueOfRow = (row: Field[]): string => row.map(({ value }) => value).join("");
+
+/** The row may also have the month, the year and the code. */
+function cardsInRow(row: Field[]): Field[][] {
+  return row.flatMap((_, start) => {
+    const layouts = CARD_LAYOUTS.filter((layout) =>
+      layout.every((length, box) => row[start + box]?.value.length === length),
+    );
+    return layouts
+      .map(({ length }) => row.slice(start, start + length))
+      .filter((boxes) => isCardNumber(valueOfRow(boxes)));
+  });
+}
+
+/** The label in front of a row's first box is that of all, unless another stands between them. */
+function sharesLabel(earlier: Field, box: Field): boolean {
+  if (earlier.closest(CELL) !== box.closest(CELL)) return false;
+  const between = box.ownerDocument.createRange();
+  between.setStartAfter(earlier);
+  between.setEndBefore(box);
+  return !/\p{L}/u.test(between.toString());
+}
+
+function rowsOf(boxes: Field[]): Field[][] {
   const rowOf = ({ parentElement }: Field) =>
     parentElement?.childElementCount === 1 ? parentElement.parentElement : parentElement;
   const rows = [...Map.groupBy(boxes, rowOf).values()];
@@ -101,10 +144,20 @@ export function secretFieldsAmong(
   cells: Map<Element, SecretKind>,
 ): { fields: Set<Field>; values: string[] } {
   const fields = new Set(all.filter((field) => isSecretField(field) || isInSecretCell(field, cells)));
-  for (const field of cardCodesAmong(all)) fields.add(field);
-  const values = [...fields].map(({ value }) => value);
-  for (const row of rowsOfBoxes(all)) {
-    const value = row.map((box) => box.value).join("");
+  const rowsOfDigits = rowsOf(all.filter(hasFewDigits));
+  const cards = rowsOfDigits.flatMap(cardsInRow);
+  const boxed = new Map(cards.map((boxes) => [boxes[boxes.length - 1], valueOfRow(boxes)]));
+  for (const field of cardCodesAmong(all, boxed)) fields.add(field);
+  const values = [...[...fields].map(({ value }) => value), ...boxed.values()];
+  for (const row of rowsOfDigits) {
+    for (const [index, box] of row.entries()) {
+      const earlier = row[index - 1];
+      if (fields.has(earlier) && sharesLabel(earlier, box)) fields.add(box);
+    }
+  }
+  for (const box of cards.flat()) fields.add(box);
+  for (const row of rowsOf(all.filter(hasShortLimit))) {
+    const value = valueOfRow(row);
     const isCode = row.every(({ maxLength }) => maxLength === 1) && (/^\d+$/.test(value) || fields.has(row[0]));
     if (!isCode && !isCardNumber(value)) continue;
     for (const box of row) fields.add(box);

@@ -1,13 +1,15 @@
 // Which names and labels announce a secret, and which values look like one. Pure.
+import { FOREIGN_CODE_WORDS, FOREIGN_KEY_WORDS, FOREIGN_PASSWORD_WORDS } from "./languages.ts";
 
-export const PASSWORD_WORDS = String.raw`pass[-_ ]?(?:word|phrase|code)|passw(?:d|ort)|pwd|(?<=_)pass|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード`;
-const KEY_KINDS = "api|access|secret|private|licen[cs]e|auth|client|encryption|signing|master|account|recovery|\\bx";
-export const TOKEN_WORDS = String.raw`(?:${KEY_KINDS})[-_ ]?key|secret|token|credentials?|authorization|jwt|[cx]srf|session[-_ ]?id`;
+export const PASSWORD_WORDS = String.raw`pass[-_ ]?(?:word|phrase|code)|passw(?:d|ort)|pwd|(?<=_)pass|${FOREIGN_PASSWORD_WORDS}`;
+const KEY_KINDS =
+  "api|access|secret|private|licen[cs]e|auth|client|encryption|signing|master|account|recovery|setup|\\bx";
+export const TOKEN_WORDS = String.raw`(?:${KEY_KINDS})[-_ ]?key|secret|token|credentials?|authorization|jwt|[cx]srf|session[-_ ]?id|${FOREIGN_KEY_WORDS}`;
 const CODE_KINDS =
   "security|verification|one[-_ ]?time|2fa|mfa|sms|auth(?:entication|enticator)?|login|recovery|backup";
 const CARD_CODE_WORDS =
   "cv[cv]2?|csc|(?:karten)?prüf(?:ziffer|nummer)|sicherheitscode|cryptogramme|code de sécurité|código de seguridad";
-export const CODE_WORDS = String.raw`${CARD_CODE_WORDS}|t?otp|pin(?:[-_ ]?code)?|(?:${CODE_KINDS})[-_ ]?code`;
+export const CODE_WORDS = String.raw`${CARD_CODE_WORDS}|t?otp|pin(?:[-_ ]?code)?|(?:${CODE_KINDS})[-_ ]?code|${FOREIGN_CODE_WORDS}`;
 const PHRASE_WORDS = "(?:recovery|seed|secret|backup|mnemonic) (?:phrase|words)|mnemonic";
 const CARD_WORDS = String.raw`(?:card|cc) ?(?:number|num|no|code)|(?:credit|debit) ?card$|cc exp$|kartennummer`;
 
@@ -17,6 +19,12 @@ const SECRET_LABEL = new RegExp(
 /** "Token name" and "Search for a secret" speak of a secret, and hold none. */
 const ABOUT_A_SECRET =
   /^(search|filter|find)\b|\b(name|type|hint|count|limit|length|url|uri|endpoint|description|scope|expiry|expiration)\W*$/;
+/** In "Secret Santa", the word only describes something else. */
+const SECRET_AS_ADJECTIVE =
+  /^(?:(?:your|my|the) )?secret (?!key|value|code|word|answer|string|text|number|id\b|access|data|input|field|for\b|of\b|to\b|from\b|again|confirm|here)(?=[a-z])/;
+const TICKET = /\b(?:boarding|day|week|season|annual|monthly|ski|bus|rail|travel|parking|guest|gym|event) pass$/;
+const PASS_AS_PASSWORD =
+  /\b(?:user|admin|root|login|account|your|enter|new|old|current|confirm|repeat|db|database|sql|smtp|ftp|ssh|proxy|mail|wi ?fi) pass$/;
 /** These may also name something ordinary, as in `state=open`. */
 const DOUBTFUL_NAME =
   /auth(?!or)|[cx]srf|token|secret|passw|pwd|sess|cookie|credential|signature|nonce|jwt|(api|access|x)[-_]?key|^(key|sig|sid|code|state|pass)$/i;
@@ -37,24 +45,36 @@ const KINDS = Object.entries({
   sentence: new RegExp(String.raw`\b(?:your|these|following|new) (?:\w+ ){0,3}(?:${words})s?\b`),
 }));
 /** Most texts have none of the words, which one quick search shows. */
-const ANY_SECRET_WORD =
-  /pass|pwd|kennwort|contraseña|senha|пароль|密码|パスワード|key|secret|token|credential|authorization|jwt|srf|session|cv[cv]|csc|prüf|cryptogramme|cod[ei]|código|otp|pin|phrase|words|mnemonic/i;
+const ANY_SECRET_WORD = new RegExp(
+  `pass|pwd|key|secret|token|credential|authorization|jwt|srf|session|cv[cv]|csc|prüf|cryptogramme|cod[ei]|código|otp|pin|phrase|words|mnemonic|${FOREIGN_PASSWORD_WORDS}|${FOREIGN_KEY_WORDS}|${FOREIGN_CODE_WORDS}`,
+  "i",
+);
 export const mayHaveLabel = (text: string): boolean => ANY_SECRET_WORD.test(text);
+/** A wallet may show its recovery phrase without naming it. */
+const WORDS_TO_KEEP =
+  /\b(?:write|save|store|keep|back up) (?:down )?(?:these|the following|(?:the|your) (?:12|24)) (?:\w+ )?words\b/;
 const HEADING_LIMIT = 60;
 const SENTENCE_LIMIT = 300;
 
 function asWords(label: string): string {
   return label
     .replaceAll(/([a-z])([A-Z])/g, "$1 $2")
-    .replaceAll(/[\s_.[\]*:-]+/g, " ")
+    .replaceAll(/[\s_.[\]*:：-]+/g, " ")
     .trim()
     .toLowerCase();
 }
 
+/** A program's `ftp_pass` is a password. A person's "Museum pass" is none. */
+function namesTicket(label: string): boolean {
+  const words = asWords(label);
+  return TICKET.test(words) || (/[a-z] pass\W*$/i.test(label) && !PASS_AS_PASSWORD.test(words));
+}
+
 /** For a field's name, id, `autocomplete` or label, and for a parameter's name. */
 export function isSecretLabel(label: string): boolean {
-  const words = asWords(label);
-  return SECRET_LABEL.test(words) && !ABOUT_A_SECRET.test(words);
+  const words = asWords(label).replace(SECRET_AS_ADJECTIVE, "");
+  if (!SECRET_LABEL.test(words) || ABOUT_A_SECRET.test(words)) return false;
+  return !namesTicket(label) || SECRET_LABEL.test(words.replace(/pass$/, ""));
 }
 
 /** A heading ends with the secret's name: "Your API key", but not "Password last changed". */
@@ -72,6 +92,7 @@ export function kindAnnouncedBy(text: string): SecretKind | undefined {
   const sentence = text.trim();
   if (sentence.length > SENTENCE_LIMIT || /[\t={};(]/.test(sentence)) return undefined;
   const words = asWords(sentence);
+  if (WORDS_TO_KEEP.test(words)) return "phrase";
   return KINDS.find((each) => each.sentence.test(words))?.kind;
 }
 

@@ -1,10 +1,11 @@
 // The secrets of this page as it is now. Whatever is read from the page passes through here.
 import { type Field, FIELDS, secretFieldsAmong, unseenSecrets } from "./fields.ts";
 import { HELD, merged, SecretFinder, withoutSpans } from "./finder.ts";
-import { mayHaveLabel } from "./names.ts";
+import { looksGenerated, mayHaveLabel } from "./names.ts";
 import type { Span } from "./spellings.ts";
 import { CELL, labelledCells } from "./tables.ts";
 import { PageTree, shownText } from "./tree.ts";
+import { withEarlierValues } from "./typed.ts";
 import { secretsInCell } from "./values.ts";
 
 const PROTOCOLS = ["http:", "https:", "file:", "mailto:"];
@@ -22,7 +23,7 @@ export class PageSecrets {
 
   constructor() {
     const allCells = this.tree.matching(CELL);
-    const { text, pieces, places } = shownText(this.tree, new Set([...allCells, ...this.tree.matching("dt")]));
+    const { text, pieces, places, masked } = shownText(this.tree, new Set([...allCells, ...this.tree.matching("dt")]));
     function textOf(cell: Element): string {
       const place = places.get(cell);
       return place ? text.slice(place.start, Math.min(place.end, place.start + CELL_LIMIT)) : "";
@@ -32,7 +33,7 @@ export class PageSecrets {
     const allFields = this.tree.matching(FIELDS) as Field[];
     const { fields, values } = secretFieldsAmong(allFields, cells);
     this.fields = fields;
-    for (const value of values) this.finder.addTyped(value);
+    for (const value of withEarlierValues(values, allFields)) this.finder.addTyped(value);
     for (const value of unseenSecrets(this.tree.matching("input[type=hidden i], meta"))) this.finder.add(value);
 
     const typed = allFields.map(({ value }) => value);
@@ -41,8 +42,12 @@ export class PageSecrets {
       secretsInCell(kind, textOf(cell), places.get(cell)?.start ?? 0),
     );
     for (const { start, end } of inCells) this.finder.learn(text.slice(start, end));
+    for (const { start, end } of masked) {
+      const value = text.slice(start, end).trim();
+      if (looksGenerated(value)) this.finder.learn(value);
+    }
 
-    const found = merged([...this.finder.find(text), ...inCells]);
+    const found = merged([...this.finder.find(text), ...inCells, ...masked]);
     let first = 0;
     for (const { node, start } of pieces) {
       while (first < found.length && found[first].end <= start) first++;

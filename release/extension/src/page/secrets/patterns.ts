@@ -1,4 +1,6 @@
 // The secrets that a text gives away by itself: by their shape, or by the label in front of them. Pure.
+import { findInColumns } from "./columns.ts";
+import { FOREIGN_CODE_WORDS, IS, isForeignWording, WIDE_PUNCTUATION } from "./languages.ts";
 import {
   CODE_WORDS,
   isIdentifier,
@@ -9,8 +11,8 @@ import {
   TOKEN_WORDS,
 } from "./names.ts";
 import { findUnderHeadings } from "./sections.ts";
-import { fromBase64, type Span } from "./spellings.ts";
-import { ABOUT_A_PASSWORD, looksChosen, PLACEHOLDER } from "./values.ts";
+import { fromBase64, type Span, withAsciiDigits } from "./spellings.ts";
+import { ABOUT_A_PASSWORD, looksChosen, looksLikeKey, looksStrong, PLACEHOLDER } from "./values.ts";
 
 type Groups = Record<string, string | undefined>;
 /** The secret is the group `value` of a match that passes `check`. */
@@ -29,7 +31,7 @@ const KEY_SHAPES = [
 ];
 /** Visa, Mastercard and Mir, American Express, Diners Club, then JCB, Discover and UnionPay. */
 const CARD_ISSUERS = /^(4\d{15}(\d{3})?|(5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(35|6[0245])\d{14}(\d{3})?)$/;
-const GAP = String.raw`(?: {1,40}|[\u00a0\u2009\u2010-\u2015+.-])`;
+const GAP = String.raw`(?: {1,40}|[\u00a0\u2009\u2010-\u2015\u3000\uff0d+.-])`;
 const CARD_LAYOUTS = [
   String.raw`\d{14,19}`,
   String.raw`\d{4}(?:${GAP}\d{4}){3}`,
@@ -49,12 +51,25 @@ const NAME_ENTRY = String.raw`(?:name|key)["']? {0,9}[:=>] {0,9}["']?[\w.:/-]{0,
 const VALUE_ENTRY = String.raw`\b(?:(?:value|content)["']? {0,9}[:=]|<?(?:value|string)>) {0,9}`;
 /** Other entries of the same setting. */
 const BETWEEN_ENTRIES = String.raw`(?:(?!\b(?<!/)(?:name|key)["']? ?[:=>]|/>|\n *- )[^{}]){1,120}?`;
+/** A server's complaint about a field names it in one entry, and quotes what it got in another. */
+const REFUSED_FIELD = String.raw`\b(?:loc|field|path|param|property|pointer)["']?: {0,9}(?:\[[^\]]{0,200}?)?["'][\w./]{0,60}?${LABEL}["']`;
+const REFUSED_VALUE = String.raw`\b(?:input|value|rejected_?value|attempted_?value|received)["']?: {0,9}`;
+/** As in "the password for staging". */
+const PURPOSE = String.raw`(?: (?:for|of|to|on) [\w .@'’-]{1,40}?)`;
+/** What a word in a sentence cannot have. */
+const WORD_END = String.raw`\s"'\ufffc${WIDE_PUNCTUATION}`;
+/** These make words a sentence about a password. */
+const SENTENCE_WORD =
+  /\b(the|and|for|you|your|our|with|from|that|this|not|are|was|has|have|will|can|may|use[ds]?|when|only|same|see|ask|leave|sent|least|last|user|login|characters?|letters?)\b/i;
+const PUBLIC_KEY_NAME =
+  /pub|site|cache|primary|foreign|idempotency|sort|partition|row|object|s3|storage|project|issue/i;
+const SHORTEST_BARE_TOKEN = 16;
 /** Looks back to the program of a command, which may go on over several lines. */
 const inCommand = (programs: string): string => String.raw`(?<=\b(?:${programs})\b(?:[^\n|;]|(?<=\\\r?)\n){0,600})`;
 const CURL_USER = String.raw`\s(?:-[a-zA-Z]{0,5}[uU] ?|--(?:proxy-)?user[ =])${inCommand("curl")}`;
 
 export function isCardNumber(text: string): boolean {
-  const digits = text.replaceAll(/[^\p{L}\d]/gu, "");
+  const digits = withAsciiDigits(text).replaceAll(/[^\p{L}\d]/gu, "");
   if (!CARD_ISSUERS.test(digits)) return false;
   // Luhn's check.
   const weighted = [...digits].toReversed().map((digit, index) => Number(digit) * (index % 2 === 0 ? 1 : 2));
@@ -64,6 +79,7 @@ export function isCardNumber(text: string): boolean {
 function isQuotedSecret(value: string, { password }: Groups): boolean {
   if (PLACEHOLDER.test(value) && !looksGenerated(value.replace(/^\$\{.*|^[<{].*/, ""))) return false;
   if (/^[A-Z]+(_[A-Z]+)+$|^https?:|^\//.test(value)) return false;
+  if (isForeignWording(value)) return false;
   if (password) return !(/^[\p{L}]+$|\s/u.test(value) && ABOUT_A_PASSWORD.test(value));
   if (/\s/.test(value)) return false;
   return (
@@ -74,6 +90,7 @@ function isQuotedSecret(value: string, { password }: Groups): boolean {
 function isBareSecret(value: string, { label = "", password, sign, gap = "", rest = "" }: Groups): boolean {
   const isCall = /^[\w$.?:>-]+[([<]/.test(value);
   if (isCall || /^[=>(/]|^https?:/.test(value) || (PLACEHOLDER.test(value) && !/^\$\w*\d/.test(value))) return false;
+  if (sign !== "=" && isForeignWording(value)) return false;
   if (gap.includes("\n")) return rest === "" && (looksGenerated(value) || (!!password && looksChosen(value)));
   const isName = isIdentifier(value.replace(/[)}!?]+$|\):$/, ""));
   if (!password) return looksGenerated(value) || (value.length >= 8 && /\d/.test(value) && !isName);
@@ -92,6 +109,15 @@ function isSecretArgument(value: string, groups: Groups): boolean {
   return isQuotedSecret(value, groups) && (isConstant || !isWording || (looksChosen(value) && !/\s/.test(value)));
 }
 
+function isSecretInSentence(value: string, { password }: Groups): boolean {
+  if (/[(<{]|^https?:|@.+\./.test(value)) return false;
+  return looksGenerated(value) || (!!password && looksChosen(value));
+}
+
+const isLongToken = (value: string): boolean => value.length >= SHORTEST_BARE_TOKEN && looksLikeKey(value);
+
+const isPassphrase = (value: string): boolean => !ABOUT_A_PASSWORD.test(value) && !SENTENCE_WORD.test(value);
+
 const isCommandPassword = (value: string): boolean => !PLACEHOLDER.test(value) && !/^pass(word)?$/i.test(value);
 
 function isSecretParameter(value: string, { name = "" }: Groups): boolean {
@@ -104,7 +130,7 @@ const rule = (source: string, flags: string, check?: Rule["check"]): Rule => ({
   check,
 });
 
-const ENDS_WITH_LABEL = new RegExp(String.raw`(?:${LABEL}|${CODE_WORDS})(?: is)?[\s"':=>]+$`, "i");
+const ENDS_WITH_LABEL = new RegExp(String.raw`(?:${LABEL}|${CODE_WORDS})${IS}?[\s"':：=>]+$`, "i");
 
 export const endsWithLabel = (text: string): boolean => ENDS_WITH_LABEL.test(text);
 
@@ -168,17 +194,71 @@ const GROUPS: Group[] = [
       rule(`${LABEL}${ASSIGNS}${QUOTED}`, "i", isQuotedSecret),
       rule(`${LABEL}${DECLARED_TYPE}= {0,9}${QUOTED}`, "i", isQuotedSecret),
       rule(
-        String.raw`${LABEL}${ASSIGNS}(?<value>[^\s"'\x60,;\\\ufffc]{4,4000}?)(?=\.?(?:[\s"'\x60,;\\\ufffc]|&\w+=|$))(?=\.? *(?<rest>[^\n\t\ufffc]?))`,
+        String.raw`${LABEL}${ASSIGNS}(?<value>[^${WORD_END}\x60,;\\]{4,4000}?)(?=\.?(?:[${WORD_END}\x60,;\\]|&\w+=|$))(?=\.? *(?<rest>[^\n\t\ufffc${WIDE_PUNCTUATION}]?))`,
         "i",
         isBareSecret,
       ),
       // In a sentence, after an option, or in the next cell or line.
       rule(
-        String.raw`(?:${LABEL})(?: is:? +| *[\t\n]\s{0,80}|(?<=--[\w-]{1,30}) )["']?(?<value>[^\s"'\ufffc]{6,4000}?)(?=[.,]?(?:[\s"'\ufffc]|$))`,
+        String.raw`(?:${LABEL})(?:${PURPOSE}?${IS}(?:[:：]? +|：|(?<=[^ -~]):?)|${PURPOSE}: +| *[\t\n]\s{0,80}|(?<=--[\w-]{1,30}) )["']?(?<value>[^${WORD_END}]{6,4000}?)(?=[.,]?(?:[${WORD_END}]|$))`,
         "i",
-        (value, { password }) =>
-          !/[(<{]|^https?:|@.+\./.test(value) && (looksGenerated(value) || (!!password && looksChosen(value))),
+        isSecretInSentence,
       ),
+      // With only a space between, as a console joins its arguments.
+      rule(
+        String.raw`${LABEL} (?<value>[^${WORD_END}]{6,200}?)(?=[.,]?(?:[${WORD_END}]|$))`,
+        "i",
+        (value, { password }) => (password ? looksStrong(value) : isLongToken(value)),
+      ),
+    ],
+  },
+  {
+    sign: /pass|pw/i,
+    rules: [
+      // Not in capitals, as tests report their results.
+      rule(
+        String.raw`\b(?:[Pp]ass|[Pp][Ww])["']? ?[:=] {0,9}["']?(?<value>[^${WORD_END},;&]{6,200}?)(?=\.?(?:[${WORD_END},;&]|$))`,
+        "",
+        looksStrong,
+      ),
+      rule(
+        String.raw`[Pp]ass(?:word|phrase)(?: is)?: {1,9}(?<value>[a-z]{3,12}(?: [a-z]{3,12}){3,11})(?= {0,9}(?:[\r\n\t\ufffc]|$))`,
+        "",
+        isPassphrase,
+      ),
+      rule(
+        String.raw`[Aa]pp [Pp]assword${PURPOSE}?(?: is)?:?\s{1,80}(?<value>[a-z]{4}(?: [a-z]{4}){3})(?![a-z])`,
+        "",
+        isPassphrase,
+      ),
+    ],
+  },
+  {
+    sign: /key|secret|密钥/i,
+    rules: [
+      // In groups of four, to be typed into an authenticator.
+      rule(
+        String.raw`(?:[Kk]ey|[Ss]ecret|密钥)(?: manually| instead| is)?[:：\s]{1,80}(?<value>[A-Z\d]{4}(?:[ -][A-Z\d]{4}){3,15}|[a-z\d]{4}(?:[ -][a-z\d]{4}){3,15})(?![\w-])`,
+        "",
+        (value) => /[a-z]\d|\d[a-z]/i.test(value) || /^[A-Z ]+$/.test(value),
+      ),
+      rule(
+        String.raw`_key(?<=(?<name>[a-z\d]{1,30})_key)["']? {0,9}[:=] {0,9}["']?(?<value>[\w+/=-]{16,})`,
+        "i",
+        (value, { name = "" }) => isLongToken(value) && !PUBLIC_KEY_NAME.test(name) && !value.startsWith("pk_"),
+      ),
+    ],
+  },
+  {
+    sign: /(?:sess|session|sid|auth)["']?: {0,9}["']/i,
+    rules: [rule(String.raw`(?<![a-z])(?:sess|session|sid|auth)["']?: {0,9}${QUOTED}`, "i", isLongToken)],
+  },
+  {
+    sign: /(?:input|value|received)["']?: {0,9}["']/i,
+    needsLabel: true,
+    rules: [
+      rule(`${REFUSED_FIELD}[^{}]{1,300}?${REFUSED_VALUE}${QUOTED}`, "i", isQuotedSecret),
+      rule(`${REFUSED_VALUE}${QUOTED}[^{}]{1,300}?${REFUSED_FIELD}`, "i", isQuotedSecret),
     ],
   },
   {
@@ -244,10 +324,23 @@ const GROUPS: Group[] = [
     ],
   },
   {
-    sign: /(?:cv[cv]|csc|prüf|cod[ei]|código|cryptogramme|otp|pin)[^]{0,110}\d{3}|\d is your/i,
+    sign: /redis-cli|valkey-cli|sshpass|mongo|docker login|sqlcmd/,
+    rules: [
+      String.raw`-a ${inCommand("redis-cli|valkey-cli")}`,
+      String.raw`-p (?:(?<=\bsshpass -p )|${inCommand("mongo(?:sh|dump|restore)|docker login")})`,
+      String.raw`-P ${inCommand("sqlcmd")}`,
+    ].map((option) =>
+      rule(String.raw`\s${option}["']?(?<value>[^\s"'\x60-][^\s"'\x60]{2,200})`, "", isCommandPassword),
+    ),
+  },
+  {
+    sign: new RegExp(
+      String.raw`(?:cv[cv]|csc|prüf|cod[ei]|código|cryptogramme|otp|pin|${FOREIGN_CODE_WORDS})[^]{0,110}\d{3}|\d is your`,
+      "i",
+    ),
     rules: [
       rule(
-        String.raw`(?<![a-z])(?:${CODE_WORDS})(?: is)?[\s"':=]{1,80}(?<value>\d{3}[ -]\d{3}|\d{3,8})(?!\w|[.,]\d)`,
+        String.raw`(?<![a-z])(?:${CODE_WORDS})${IS}?(?:[\s"':：=]{1,80}|(?<=[^ -~]))(?<value>\d{3}[ -]\d{3}|\d{3,8})(?!\w|[.,]\d)`,
         "i",
       ),
       rule(String.raw`\b(?<value>\d{4,8}) is your [\w ]{0,30}code\b`, "i"),
@@ -256,8 +349,9 @@ const GROUPS: Group[] = [
 ];
 
 /** They may overlap. */
-export function findByPattern(text: string): Span[] {
-  const spans = findUnderHeadings(text);
+export function findByPattern(original: string): Span[] {
+  const text = withAsciiDigits(original);
+  const spans = [...findUnderHeadings(text), ...findInColumns(text)];
   const possible = GROUPS.filter(({ sign, needsLabel }) => sign.test(text) && (!needsLabel || ANY_LABEL.test(text)));
   for (const { pattern, check } of possible.flatMap(({ rules }) => rules)) {
     for (const { groups, indices } of matchesOf(pattern, text)) {

@@ -1,7 +1,7 @@
 // The secrets that stand under a heading which announces them, perhaps after a few lines of advice. Pure.
 import { kindAnnouncedBy, kindOfHeading, mayHaveLabel, type SecretKind } from "./names.ts";
 import type { Span } from "./spellings.ts";
-import { looksLikeKey, looksLikeSecret, SHORTEST_PHRASE_WORDS, type Word, wordsIn } from "./values.ts";
+import { looksLikeKey, looksLikeSecret, looksStrong, SHORTEST_PHRASE_WORDS, type Word, wordsIn } from "./values.ts";
 
 /** How many other lines may stand between a heading and its secret. */
 const ADVICE_LINE_LIMIT = 4;
@@ -20,8 +20,13 @@ function secretsOnLine(kind: SecretKind, line: string, offset: number): Word[] {
   if (words.every((word) => isSecret(word) || BUTTON.test(word.text))) return words.filter(isSecret);
   if (kind !== "key" && kind !== "password") return [];
   return words.filter(({ text }, index) => {
+    const before = words[index - 1]?.text ?? "";
+    if (OTHER_LABEL.test(before)) return false;
+    // As in a chat, or in a list of accounts.
+    const followsName = before.endsWith(":") && index === words.length - 1;
+    if (kind === "password" && followsName && looksStrong(text)) return true;
     const isLong = text.length >= SHORTEST_KEY_IN_SENTENCE && !/[/.]\w/.test(text);
-    return isLong && looksLikeKey(text) && !OTHER_LABEL.test(words[index - 1]?.text ?? "");
+    return isLong && looksLikeKey(text);
   });
 }
 

@@ -17,6 +17,16 @@ const NAMED: Record<string, string> = {
 /** What a page puts between the groups of a number or a key. `+` is an address's space. */
 const SEPARATOR = /[\s+\u00ad\u200b-\u200d\u2010-\u2015-]/;
 
+/** Arabic-Indic, Persian, Devanagari, Thai and full-width. Each zero's code ends in 0, but Devanagari's in 6. */
+const OTHER_DIGIT = /[٠-٩۰-۹०-९๐-๙０-９]/g;
+const DEVANAGARI_DIGITS = "०१२३४५६७८९";
+
+/** Of the same length, so every place stays. */
+export const withAsciiDigits = (text: string): string =>
+  text.replaceAll(OTHER_DIGIT, (digit) =>
+    String(DEVANAGARI_DIGITS.includes(digit) ? DEVANAGARI_DIGITS.indexOf(digit) : digit.charCodeAt(0) % 16),
+  );
+
 const decoder = new TextDecoder();
 const fromBytes = (bytes: string): string => decoder.decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
 
@@ -46,7 +56,8 @@ export function unescaped(original: string): Respelled | undefined {
 }
 
 /** In lower case, with no spaces or dashes. */
-export function squeezed(original: string): Respelled {
+export function squeezed(given: string): Respelled {
+  const original = withAsciiDigits(given);
   const kept: string[] = [];
   const origins: number[] = [];
   for (let index = 0; index < original.length; index++) {

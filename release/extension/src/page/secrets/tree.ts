@@ -133,20 +133,42 @@ function boundaryOf({ tag, display }: Seen): string {
   return display.startsWith("inline") || tag === "span" ? " " : "\n";
 }
 
+/** Under a weaker blur, text can still be read. */
+const SHORTEST_BLUR_PX = 3;
+
+export const showsDots = (style: CSSStyleDeclaration): boolean =>
+  /disc|circle|square/.test(style.getPropertyValue("-webkit-text-security"));
+
+export function hasBlur({ filter }: CSSStyleDeclaration): boolean {
+  return filter !== "none" && Number(/blur\(([\d.]+)px/.exec(filter)?.[1]) >= SHORTEST_BLUR_PX;
+}
+
 /** An element whose text is being written, up to its child `next`. */
-type Open = { seen: Seen; start: number; next: number; collapses?: boolean };
+type Open = { seen: Seen; start: number; next: number; collapses?: boolean; isMasked?: boolean; isBlurred?: boolean };
+
+/** Of the innermost element. Styles are slow to read, so only those around a text are, and once. */
+function isBlurred(open: Open[]): boolean {
+  const known = open.findLastIndex((each) => each.isBlurred !== undefined);
+  let blurred = open[known]?.isBlurred ?? false;
+  for (let index = known + 1; index < open.length; index++) {
+    blurred ||= hasBlur(open[index].seen.style);
+    open[index].isBlurred = blurred;
+  }
+  return blurred;
+}
 
 /**
  * The text as it is read, since highlighting splits a label and its secret over many nodes. `places` are those of the
- * elements in `placed`.
+ * elements in `placed`. `masked` is what the page shows as dots or blurs.
  */
 export function shownText(
   tree: PageTree,
   placed: Set<Element>,
-): { text: string; pieces: Piece[]; places: Map<Element, Span> } {
+): { text: string; pieces: Piece[]; places: Map<Element, Span>; masked: Span[] } {
   let text = "";
   const pieces: Piece[] = [];
   const places = new Map<Element, Span>();
+  const masked: Span[] = [];
   const open: Open[] = [{ seen: tree.top, start: 0, next: 0 }];
   while (open.length > 0) {
     const parent = open[open.length - 1];
@@ -159,6 +181,8 @@ export function shownText(
       const { data } = child;
       const isBlank = data.trim() === "";
       if (data === " " || !isBlank) pieces.push({ node: child, start: text.length });
+      if (!isBlank && (parent.isMasked ??= isBlurred(open) || showsDots(parent.seen.style)))
+        masked.push({ start: text.length, end: text.length + data.length });
       const collapses =
         /[^\S ]/.test(data) && (parent.collapses ??= parent.seen.style.whiteSpaceCollapse === "collapse");
       if (!collapses) text += data;
@@ -168,5 +192,5 @@ export function shownText(
       open.push({ seen: child, start: text.length, next: 0 });
     }
   }
-  return { text, pieces, places };
+  return { text, pieces, places, masked };
 }

@@ -1,4 +1,5 @@
 // Which words are the secret itself, in a place that a heading or a table's header has labelled. Pure.
+import { isForeignWording } from "./languages.ts";
 import { isIdentifier, looksGenerated, type SecretKind } from "./names.ts";
 import type { Span } from "./spellings.ts";
 
@@ -10,12 +11,25 @@ export const ABOUT_A_PASSWORD =
   /\b(pass(word|wd)?|is|must|should|cannot|enter|required|optional|in(valid|correct)|wrong|missing|forgot|reset|change|show|hide|str(ing)?|text|varchar|any|none|null|nil|undefined|true|false|yes|no|weak|strong)\b/i;
 const STATUS = /^(n\/a|(not |un)?set|(en|dis)abled|expired|active|hidden|never|empty|blank|default|edit|bool(ean)?)$/i;
 const DATE_OR_VERSION = /^(\d{4}-\d\d-\d\d|v?\d+\.\d)|^(19|20)\d\d-(19|20)\d\d$/;
+const SETTING = /^-{0,2}([A-Z][A-Z\d_]+|[a-z][a-z_.-]+)=[^=]/;
 const SHORTEST_KEY_OF_LETTERS = 20;
 export const SHORTEST_PHRASE_WORDS = 12;
 
 /** A password that a person made up: more than letters, and no name in a program. */
 export const looksChosen = (value: string): boolean =>
-  value.length >= 6 && /\p{L}/u.test(value) && /[\d!@#$%^&*+?~]/.test(value.replace(/[.!?]$/, ""));
+  value.length >= 6 &&
+  /\p{L}/u.test(value) &&
+  /[\d!@#$%^&*+?~]/.test(value.replace(/[.!?]$/, "")) &&
+  !isForeignWording(value);
+
+/** Where the label is doubtful, `postgres16` and `Argon2id` must not pass for a password. */
+export function looksStrong(value: string): boolean {
+  if (!looksChosen(value) || !/[a-z]/.test(value) || /[/(<{=]|@.+\./.test(value) || PLACEHOLDER.test(value))
+    return false;
+  const hasSymbol = /[!@#$%^&*]/.test(value.replace(/^[@#*]+|[!*]+$/g, ""));
+  if (hasSymbol) return /[A-Z\d]/.test(value);
+  return /[A-Z]/.test(value) && /\d[a-z]+\d|\d!$/i.test(value);
+}
 
 /** `offset` is where `text` starts. Bullets and the numbers of a list are no words. */
 export function wordsIn(text: string, offset: number): Word[] {
@@ -50,6 +64,7 @@ export function looksLikeSecret(kind: SecretKind, word: string): boolean {
     case "password":
       if (
         PLACEHOLDER.test(word) ||
+        SETTING.test(word) ||
         /[(<{;]|^https?:|@.+\.|^@[a-z]+$|^[a-z_]+=\d+$|^\//.test(word) ||
         DATE_OR_VERSION.test(word)
       )
@@ -79,7 +94,8 @@ export function secretsInCell(kind: SecretKind, text: string, offset: number): S
 }
 
 function isPlainPassword(value: string): boolean {
-  if (PLACEHOLDER.test(value) || STATUS.test(value) || DATE_OR_VERSION.test(value)) return false;
+  if (PLACEHOLDER.test(value) || STATUS.test(value) || DATE_OR_VERSION.test(value) || isForeignWording(value))
+    return false;
   if (/^[\p{L}\s]+$/u.test(value) && ABOUT_A_PASSWORD.test(value)) return false;
   return /^\S{4,}$|^[\p{Ll} ]{4,}$/u.test(value);
 }

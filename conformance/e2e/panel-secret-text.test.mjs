@@ -172,6 +172,7 @@ test("a secret is found as people write it down", () =>
     "sshpass -p «tulip» ssh -p 2222 db",
     `Write down these words\n«${"apple\nriver\n".repeat(6).trim()}»`,
     "here's the password\nann: «Yel1owCat!88»",
+    "  User\tPassword\n  ann\t«Col9Pass!x»",
     "User\tPassword\tRole\nann\t«Col9Pass!x»\tadmin1\nbob\t«tulip»\t\nTotal\nx\tpostgres16",
   ]));
 

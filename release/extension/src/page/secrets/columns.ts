@@ -6,7 +6,7 @@ import { secretsInCell } from "./values.ts";
 /** By column. Empty if the line is no header with a secret's name. */
 function kindsOfHeader(line: string): (SecretKind | undefined)[] {
   // Indented code, and a page's own table, have tabs with nothing between them.
-  if (/^\s|\t\t|\t$/.test(line) || !mayHaveLabel(line)) return [];
+  if (/^ *\t|\t\t|\t$/.test(line) || !mayHaveLabel(line)) return [];
   const cells = line.split("\t");
   // In a table of two columns, the first labels the rows.
   const kinds = cells.map((cell, column) => (column > 0 || cells.length > 2 ? kindOfHeading(cell) : undefined));

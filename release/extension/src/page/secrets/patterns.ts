@@ -15,10 +15,10 @@ import { fromBase64, type Span, withAsciiDigits } from "./spellings.ts";
 import { ABOUT_A_PASSWORD, looksChosen, looksLikeKey, looksStrong, PLACEHOLDER } from "./values.ts";
 
 type Groups = Record<string, string | undefined>;
-/** The secret is the group `value` of a match that passes `check`. */
+/** The secret is the group `value` of a match that passes `check`. A sticky pattern is tried only where a label starts. */
 type Rule = { pattern: RegExp; check?(value: string, groups: Groups): boolean };
 /** Rules that cannot match in a text with no match of `sign`, which is quick to look for. */
-type Group = { sign: RegExp; needsLabel?: boolean; rules: Rule[] };
+type Group = { sign?: RegExp; needsLabel?: boolean; rules: Rule[] };
 
 const KEY_SHAPES = [
   String.raw`sk-[\w-]{20,}`,
@@ -126,7 +126,7 @@ function isSecretParameter(value: string, { name = "" }: Groups): boolean {
 }
 
 const rule = (source: string, flags: string, check?: Rule["check"]): Rule => ({
-  pattern: new RegExp(source, `dg${flags}`),
+  pattern: new RegExp(source, `d${source.startsWith(LABEL) ? "y" : "g"}${flags}`),
   check,
 });
 
@@ -134,7 +134,18 @@ const ENDS_WITH_LABEL = new RegExp(String.raw`(?:${LABEL}|${CODE_WORDS})${IS}?[\
 
 export const endsWithLabel = (text: string): boolean => ENDS_WITH_LABEL.test(text);
 
-const ANY_LABEL = new RegExp(`${PASSWORD_WORDS}|${TOKEN_WORDS}`, "i");
+const ANY_LABEL = new RegExp(`${PASSWORD_WORDS}|${TOKEN_WORDS}`, "gi");
+
+/** The words of so many languages are slow to look for, so that is done once for all rules. */
+function labelStartsIn(text: string): number[] {
+  const starts: number[] = [];
+  ANY_LABEL.lastIndex = 0;
+  for (let match = ANY_LABEL.exec(text); match; match = ANY_LABEL.exec(text)) {
+    starts.push(match.index);
+    ANY_LABEL.lastIndex = match.index + 1;
+  }
+  return starts;
+}
 
 const GROUPS: Group[] = [
   {
@@ -142,7 +153,7 @@ const GROUPS: Group[] = [
     rules: [rule(String.raw`(?<![\w-])(?<value>${KEY_SHAPES.join("|")})`, "", looksGenerated)],
   },
   {
-    sign: /PRIVATE KEY|:[^\s/@]+@|hooks/,
+    sign: /PRIVATE KEY|@(?<=:[^\s/@]{1,200}@)|hooks/,
     rules: [
       rule(String.raw`-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?<value>(?:[\w\s+/=:,\\]|-(?!-)){20,})`, ""),
       rule(
@@ -189,7 +200,7 @@ const GROUPS: Group[] = [
     ],
   },
   {
-    sign: ANY_LABEL,
+    needsLabel: true,
     rules: [
       rule(`${LABEL}${ASSIGNS}${QUOTED}`, "i", isQuotedSecret),
       rule(`${LABEL}${DECLARED_TYPE}= {0,9}${QUOTED}`, "i", isQuotedSecret),
@@ -200,7 +211,7 @@ const GROUPS: Group[] = [
       ),
       // In a sentence, after an option, or in the next cell or line.
       rule(
-        String.raw`(?:${LABEL})(?:${PURPOSE}?${IS}(?:[:：]? +|：|(?<=[^ -~]):?)|${PURPOSE}: +| *[\t\n]\s{0,80}|(?<=--[\w-]{1,30}) )["']?(?<value>[^${WORD_END}]{6,4000}?)(?=[.,]?(?:[${WORD_END}]|$))`,
+        String.raw`${LABEL}(?:${PURPOSE}?${IS}(?:[:：]? +|：|(?<=[^ -~]):?)|${PURPOSE}: +| *[\t\n]\s{0,80}|(?<=--[\w-]{1,30}) )["']?(?<value>[^${WORD_END}]{6,4000}?)(?=[.,]?(?:[${WORD_END}]|$))`,
         "i",
         isSecretInSentence,
       ),
@@ -324,7 +335,7 @@ const GROUPS: Group[] = [
     ],
   },
   {
-    sign: /redis-cli|valkey-cli|sshpass|mongo|docker login|sqlcmd/,
+    sign: / -[apP] /,
     rules: [
       String.raw`-a ${inCommand("redis-cli|valkey-cli")}`,
       String.raw`-p (?:(?<=\bsshpass -p )|${inCommand("mongo(?:sh|dump|restore)|docker login")})`,
@@ -352,14 +363,30 @@ const GROUPS: Group[] = [
 export function findByPattern(original: string): Span[] {
   const text = withAsciiDigits(original);
   const spans = [...findUnderHeadings(text), ...findInColumns(text)];
-  const possible = GROUPS.filter(({ sign, needsLabel }) => sign.test(text) && (!needsLabel || ANY_LABEL.test(text)));
+  const labelStarts = labelStartsIn(text);
+  const possible = GROUPS.filter(
+    ({ sign, needsLabel }) => (!needsLabel || labelStarts.length > 0) && (sign?.test(text) ?? true),
+  );
   for (const { pattern, check } of possible.flatMap(({ rules }) => rules)) {
-    for (const { groups, indices } of matchesOf(pattern, text)) {
+    const matches = pattern.sticky ? matchesAt(labelStarts, pattern, text) : matchesOf(pattern, text);
+    for (const { groups, indices } of matches) {
       const place = indices?.groups?.value;
       if (groups && place && (check?.(groups.value, groups) ?? true)) spans.push({ start: place[0], end: place[1] });
     }
   }
   return spans;
+}
+
+function* matchesAt(starts: number[], pattern: RegExp, text: string): Generator<RegExpExecArray> {
+  let end = 0;
+  for (const start of starts) {
+    if (start < end) continue;
+    pattern.lastIndex = start;
+    const match = pattern.exec(text);
+    if (!match) continue;
+    end = pattern.lastIndex;
+    yield match;
+  }
 }
 
 /** `matchAll` would copy the pattern, which costs more than searching a short text. */

@@ -8,6 +8,8 @@ import { request, writeFiles } from "../rig/undo.mjs";
 import { median, timed, withScratch } from "./measure.mjs";
 
 const RUNS = 9;
+/** A snapshot that takes this long has left files for the next. */
+const COPY_LIMIT_MS = 5000;
 const FILES_PER_FOLDER = 20;
 const SOURCE = "let value = compute(first, second); // an ordinary line of source\n".repeat(15);
 
@@ -20,7 +22,9 @@ function fill(folder, count) {
   writeFiles(folder, { ".gitignore": "node_modules/\n*.log\n/dist\n", "node_modules/a/index.js": SOURCE });
 }
 
-console.log("| Files | First snapshot, ms | `git status`, ms | A later snapshot, ms | Ratio | Slowest later one, ms |");
+console.log(
+  "| Files | First snapshots, ms | `git status`, ms | A later snapshot, ms | Ratio | Slowest later one, ms |",
+);
 console.log("|---|--:|--:|--:|--:|--:|");
 for (const count of [10_000, 100_000]) {
   await withScratch(async (scratch) => {
@@ -38,7 +42,9 @@ for (const count of [10_000, 100_000]) {
 
     let snapshotId = "";
     const snapshot = async () => ({ snapshotId } = await request(scratch, "host/snapshot", { folder }));
-    const first = await timed(snapshot);
+    const firsts = [await timed(snapshot)];
+    while (firsts[firsts.length - 1] >= COPY_LIMIT_MS) firsts.push(await timed(snapshot));
+    const first = firsts.map((time) => time.toFixed(0)).join(", ");
     const gits = [];
     const ours = [];
     for (let run = 0; run < RUNS; run++) {
@@ -49,8 +55,8 @@ for (const count of [10_000, 100_000]) {
       ours.push(await timed(snapshot));
     }
     const ratio = (median(ours) / median(gits)).toFixed(1);
-    const times = [first, median(gits), median(ours)].map((time) => time.toFixed(0)).join(" | ");
-    console.log(`| ${count.toLocaleString("en")} | ${times} | ${ratio} | ${Math.max(...ours).toFixed(0)} |`);
+    const times = [median(gits), median(ours)].map((time) => time.toFixed(0)).join(" | ");
+    console.log(`| ${count.toLocaleString("en")} | ${first} | ${times} | ${ratio} | ${Math.max(...ours).toFixed(0)} |`);
   });
 }
 

@@ -120,7 +120,10 @@ impl Comparison<'_> {
         let mut by_content: HashMap<Option<Version>, Vec<usize>> = HashMap::new();
         let mut deleted = Vec::new();
         for (index, (change, stamp)) in std::mem::take(&mut self.deleted).into_iter().enumerate() {
-            by_identity.insert((stamp.identity, stamp.born), index);
+            // On Windows all files that were made in one tick share an identity.
+            if cfg!(unix) {
+                by_identity.insert((stamp.identity, stamp.born), index);
+            }
             if stamp.size > 0 {
                 by_content.entry(change.by_turn.from.clone()).or_default().push(index);
             }

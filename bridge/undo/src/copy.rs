@@ -39,6 +39,7 @@ impl Copier<'_> {
             true
         });
         // Counted first, so that a kill leaves nothing uncounted.
+        let usage_before = self.store.usage();
         self.store.add_usage(wanted.iter().map(|file| size_on_disk(file.size)).sum())?;
 
         let time = self.time.max(self.watch.elapsed() + LEAST_TIME.min(self.time));
@@ -47,6 +48,10 @@ impl Copier<'_> {
             let content = if self.watch.elapsed() < time { self.copy_file(manifest, &file)? } else { Content::Unkept };
             Ok((file, content))
         })?;
+        if copied.iter().any(|(_, content)| *content == Content::Unkept) {
+            let kept = copied.iter().filter(|(_, content)| content.version().is_some());
+            self.store.set_usage(usage_before + kept.map(|(file, _)| size_on_disk(file.size)).sum::<u64>())?;
+        }
         for (file, content) in copied {
             let listing = manifest.listings.get_mut(&file.folder).expect("the scan has listed the folder");
             listing.entries[file.index].content = content;

@@ -125,12 +125,17 @@ impl FolderStore {
         Ok(())
     }
 
+    /// Of the objects.
+    pub fn usage(&self) -> u64 {
+        objects_usage(&self.root)
+    }
+
     pub fn add_usage(&self, size: u64) -> Result<()> {
-        if size == 0 { Ok(()) } else { self.set_usage(objects_usage(&self.root) + size) }
+        if size == 0 { Ok(()) } else { self.set_usage(self.usage() + size) }
     }
 
     /// Written in place, so that it needs no sync and no room.
-    fn set_usage(&self, size: u64) -> Result<()> {
+    pub fn set_usage(&self, size: u64) -> Result<()> {
         let path = self.root.join("usage");
         let written =
             files::private_file().write(true).open(&path).and_then(|mut file| file.write_all(&size.to_le_bytes()));

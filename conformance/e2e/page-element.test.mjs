@@ -59,6 +59,13 @@ test("a picked element", async (t) => {
     assert.doesNotMatch(text, /tulip|Rome/);
   });
 
+  await t.test("may be a disabled button in a modal dialog", async () => {
+    await dom.open(
+      `<dialog id="bill"><button id="pay" disabled>Pay</button></dialog><script>bill.showModal()</script>`,
+    );
+    assertHas(await background.pick(tab.locator("#pay")), "Selector: #pay\n");
+  });
+
   await t.test("may be in a shadow root in a frame", async () => {
     const shadow =
       '<template shadowrootmode="open"><style>b { color: teal }</style><b id="deep">Deep <i>text</i></b></template>';

@@ -6,6 +6,7 @@ import { ENCRYPTION, pdfOf, textAt } from "../rig/pdf.mjs";
 
 const RENT = textAt(50, 700, "The rent is due in May.");
 const row = (y, ...cells) => cells.map((text, index) => textAt(50 + index * 250, y, text)).join("");
+const entry = (y, ...cells) => cells.map((text, index) => textAt(50 + index * 100, y, text)).join("");
 const FIELD = "/Annots[<</Subtype/Widget/FT/Tx/T(name)/V(Ada)/Rect[200 697 300 711]>>]";
 
 /** The name, the file, and the text after the title. */
@@ -37,6 +38,11 @@ const READABLE = [
     "a table keeps its rows",
     pdfOf([row(700, "Item", "Price") + row(688, "Teapot", "12") + row(676, "Cup", "50")]),
     "[Page 1 of 1]\nItem\tPrice\nTeapot\t12\nCup\t50",
+  ],
+  [
+    "a table with no heading keeps its empty cells",
+    pdfOf([entry(700, "Rent", "9", "", "1") + entry(688, "Pay", "", "5", "6") + entry(676, "Tea", "2", "", "4")]),
+    "[Page 1 of 1]\nRent\t9\t\t1\nPay\t\t5\t6\nTea\t2\t\t4",
   ],
   [
     "a note up the margin stays out of the lines",
@@ -78,6 +84,41 @@ test("a PDF", async (t) => {
 
   for (const [name, file, text] of READABLE)
     await t.test(name, async () => assert.equal((await read(file)).text, `# paper-${count}.pdf\n\n${text}`));
+
+  async function readPrinted(html) {
+    await dom.open(html);
+    return (await read(await dom.tab.pdf())).text;
+  }
+
+  await t.test("a value stays under its centred heading, and the next table has its own columns", async () => {
+    const table = (rows) => `<table border="1" cellpadding="8" width="100%">${rows}</table>`;
+    const statement = table(`<tr><th>Date<th>Item<th>Debit<th>Credit<th>Balance
+<tr><td>1 Jan<td>Rent<td>900<td><td>100<tr><td>2 Jan<td>Salary<td><td>2500<td>2600`);
+    const text = await readPrinted(`${statement}<br>${table("<tr><th>User<th>Town<tr><td>ann<td>Oslo")}`);
+    assert.match(text, /^1 Jan\tRent\t900\t\t100\n+2 Jan\tSalary\t\t2500\t2600$/m);
+    assert.match(text, /^User\tTown\n+ann\tOslo$/m);
+  });
+
+  await t.test("powers and subscripts stay what they are", async () => {
+    const text = await readPrinted("10<sup>6</sup> m<sup>2</sup> and H<sub>2</sub>O, 2<sup>n+1</sup>, 1<sup>st</sup>");
+    assert.match(text, /\n10\^6 m\^2 and H_2O, 2\^\{n\+1\}, 1st$/);
+  });
+
+  await t.test("short columns among other content are read one after the other", async () => {
+    const paragraphs = [1, 2, 3, 4].map((n) => `<p>P${n} ${"lorem ipsum dolor ".repeat(3)} the end${n}`).join("");
+    const table = "<table><tr><th>Item<th>Price<tr><td>Tea<td>2<tr><td>Cup<td>5</table>";
+    const text = await readPrinted(`<h1>Bill</h1>${table}<div style="columns:2">${paragraphs}</div>${table}`);
+    assert.equal(text.match(/Cup|P\d|end\d/g).join(" "), "Cup P1 end1 P2 end2 P3 end3 P4 end4 Cup");
+  });
+
+  await t.test("Arabic comes as its letters", async () => {
+    assert.match(await readPrinted(`<p dir="rtl">المبلغ</p>`), /\nالمبلغ$/);
+  });
+
+  await t.test("a secret behind an empty cell is held back", async () => {
+    const rows = entry(700, "Name", "Kind", "Value") + entry(688, "API key", "", "f3Kq81LmZx09TtUv77Ab");
+    assert.match((await read(pdfOf([rows]))).text, /API key\t\t\[held back\]$/);
+  });
 
   await t.test("its secrets are held back", async () => {
     const lines = textAt(50, 700, "Card 4242 4242 4242 4242") + textAt(50, 688, "Password: hunter2hunter2");

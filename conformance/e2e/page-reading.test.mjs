@@ -325,6 +325,55 @@ reads("articles", {
   "a page of links is its links": [`<nav><ul>${links("a", "b")}</ul></nav>`, "- [a](/a)\n- [b](/b)"],
 });
 
+const CLIPPED_NAME = (name) => `<svg aria-hidden="true" width="9" height="9"></svg><span ${CLIPPED}>${name}</span>`;
+const card = (turn) =>
+  `<div style="position:relative;transform-style:preserve-3d;transform:rotateY(${turn}deg)"><div style="position:absolute;backface-visibility:hidden">Front</div><div style="position:absolute;backface-visibility:hidden;transform:rotateY(180deg)">Back</div></div>`;
+reads("what only the looks tell", {
+  "small cents are no more digits of the price": [
+    `<div>$19<span style="vertical-align:top;font-size:10px">99</span></div><div><span ${CLIPPED}>$5.25</span><span style="font-size:28px">$5</span><span style="position:relative;top:-.75em;font-size:12px">25</span></div><div>$7<span style="font-size:11px">50</span> 1<span>00</span> 11<sub>2</sub></div>`,
+    "$19^99\n$5^25\n$7 50 100 11_2",
+  ],
+  "a picture of signs is its name": [
+    `<div role="img" aria-label="3 out of 5 stars">★★★★★</div><div role="img" aria-label="Sales">May 12</div>`,
+    "[image: 3 out of 5 stars]\n[image: Sales] May 12",
+  ],
+  "a dot and a tick fill their cells": [
+    `<table><tr><td><span role="img" aria-label="Down"></span><td>${CLIPPED_NAME("Included")}</table>`,
+    "| [image: Down] | [image: Included] |",
+  ],
+  "other texts for screen readers stay out": [
+    `<p>Seen${CLIPPED_NAME("Orders")}</p><p>${CLIPPED_NAME(SENTENCE)}</p><p><span ${CLIPPED}>Orders</span></p>`,
+    "Seen",
+  ],
+  "reversed and ordered items": [
+    `<div style="display:flex;flex-direction:row-reverse"><i>b</i><i>a</i></div><div style="display:grid"><div style="order:1">d</div><div>c</div></div>`,
+    "a | b\nc\nd",
+  ],
+  "a chat that grows upwards, with what is scrolled away": [
+    `<div style="display:flex;flex-direction:column-reverse;height:50px;overflow:auto">${["third", "second", "first"].map((text) => `<div style="position:relative;flex:0 0 90px">${text}</div>`).join("")}</div>`,
+    "first\nsecond\nthird",
+  ],
+  "a switch and a slider have their names": [
+    `<div><button role="switch" aria-checked="true" aria-label="Dark mode"></button></div><div role="slider" aria-valuenow="30" aria-label="Volume"></div>`,
+    "[button: [x] Dark mode]\n[slider: 30] Volume",
+  ],
+  "a card shows its front": [card(0), "Front"],
+  "a turned card shows its back": [card(180), "Back"],
+});
+
+for (const [name, [html, kept]] of Object.entries({
+  labels: [`<aside><h3>Labels</h3><ul>${links("bug", "p1", "regression")}</ul></aside>`, /Labels[^]*regression/],
+  "folders with counts": [`<nav><a href="/i">Inbox <b>3</b></a> <a href="/s">Sent</a></nav>`, /Inbox \*\*3[^]*Sent/],
+  filters: [`<nav><h2>By status</h2><a href="?">All</a> <a href="?paid=1">Paid</a></nav>`, /By status[^]*Paid/],
+})) {
+  test(`links that are content: ${name}`, async () => {
+    const footer = `<footer><h3>Company</h3><ul>${links("Jobs", "Press", "Terms of service and privacy")}</ul></footer>`;
+    const text = await dom.read(`<main><h1>Crash</h1>${ARTICLE}</main>${html}${footer}`);
+    assert.match(text, kept);
+    assert.doesNotMatch(text, /Jobs/);
+  });
+}
+
 reads("frames and components", {
   "a frame of the site": [`<p>Listing</p><iframe srcdoc="<p>Seven gears.</p>"></iframe>`, "Listing\n\nSeven gears."],
   "open and closed components, with their slots": [

@@ -23,8 +23,11 @@ const CASES = [
   ["cells with no HTML", { text: "a\tb\n1\t2" }, "text"],
   ["a paragraph", { text: "Dear Ada", html: OFFICE("<p class=MsoNormal>Dear Ada<o:p></o:p></p>") }, "text"],
   ["a slide's text box", { text: "Plans for May", types: ["text/rtf"] }, "text"],
-  ["a paragraph around a picture", { text: "See this", html: OFFICE(`<p>See this<img src="a">`) }, "text-unsure"],
-  ["words of unknown origin", { text: "Plans for May" }, "text-unsure"],
+  ["a paragraph around a picture", { text: "See this", html: OFFICE(`<p>See this<img src="a">`) }, "both"],
+  ["words of unknown origin", { text: "Plans for May" }, "both"],
+  ["a name with no extension", { text: "截屏 2027-01-02 14.10.11" }, "both"],
+  ["more paths than files", { text: "/home/a/one.png\n/home/a/two.png" }, "both"],
+  ["a caption", { text: "Look at this", html: `<p>Look at this</p><img src="a">` }, "both"],
   ["an address with no file", { text: ADDRESS, fileNames: [] }, "text"],
 ];
 

@@ -8,7 +8,8 @@ const MOVES: Record<string, (element: Element) => Element | null> = {
   ArrowLeft: (element) => element.previousElementSibling,
   ArrowRight: (element) => element.nextElementSibling,
 };
-const SWALLOWED = ["pointerdown", "pointerup", "mousedown", "mouseup"];
+const SWALLOWED = ["pointerdown", "mousedown", "mouseup"];
+const DISABLED_CONTROL = ":disabled:not(fieldset)";
 
 let finishCurrent: ((picked?: Element) => void) | undefined;
 
@@ -77,6 +78,7 @@ export function pick(): Promise<Element | undefined> {
     Object.assign(outline.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
   }
   function finish(picked?: Element): void {
+    if (listening.signal.aborted) return;
     listening.abort();
     cover.remove();
     finishCurrent = undefined;
@@ -102,6 +104,11 @@ export function pick(): Promise<Element | undefined> {
 
   for (const type of SWALLOWED) on(type, () => {});
   on<MouseEvent>("pointermove", (event) => show(under(event)));
+  // A modal dialog lies over the cover, and a disabled control gets no click. A click that does come is first.
+  on<MouseEvent>("pointerup", (event) => {
+    const element = event.button === 0 && event.target !== cover ? under(event) : undefined;
+    if (element?.closest(DISABLED_CONTROL)) setTimeout(() => finish(element));
+  });
   on<MouseEvent>("click", (event) => finish(under(event)));
   on<KeyboardEvent>("keydown", ({ key }) => {
     if (key === "Escape" || key === "Enter") finish(key === "Enter" ? current : undefined);

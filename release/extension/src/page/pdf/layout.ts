@@ -1,19 +1,11 @@
 // The pieces of text on one page of a PDF, in reading order. A file may draw them in any order.
+import { type Piece, rightOf, type Row } from "./pieces.ts";
+import { hasScriptSize, withScriptsMarked } from "./scripts.ts";
+import { withEmptyCells } from "./tables.ts";
 
-/** `x` runs along the text, and `y` from line to line. `size` is the font's, which the distances below are in. */
-export type Piece = {
-  text: string;
-  x: number;
-  y: number;
-  width: number;
-  size: number;
-  isRightToLeft?: boolean;
-  isMonospace?: boolean;
-};
-/** Its cells, from the left. */
-type Row = Piece[];
 type Columns = { gutter: number; start: number; end: number };
 
+/** Distances are in font sizes. */
 const SAME_LINE = 0.5;
 const WORD_GAP = 0.15;
 const CELL_GAP = 0.9;
@@ -25,13 +17,14 @@ const PROSE_SHARE = 0.6;
 const FEWEST_COLUMN_LINES = 2;
 const INDENT_LIMIT = 80;
 
-const rightOf = ({ x, width }: Piece): number => x + width;
+const isWide = ({ width, size }: Piece): boolean => width >= PROSE_WIDTH * size;
+const isNextLine = (above: Piece, below: Piece): boolean => below.y - above.y <= PARAGRAPH_GAP * below.size;
 const isRightToLeft = (pieces: Piece[]): boolean => pieces.filter((it) => it.isRightToLeft).length > pieces.length / 2;
 
 function cellsOf(line: Piece[]): Row {
   const cells: Row = [];
   let previous: Piece | undefined;
-  for (const piece of line.toSorted((a, b) => a.x - b.x)) {
+  for (const piece of withScriptsMarked(line.toSorted((a, b) => a.x - b.x))) {
     // Bold is sometimes made by drawing twice.
     if (piece.text === previous?.text && piece.x - previous.x < WORD_GAP * piece.size) continue;
     previous = piece;
@@ -51,34 +44,65 @@ function cellsOf(line: Piece[]): Row {
 
 function linesOf(pieces: Piece[]): Piece[][] {
   const lines: Piece[][] = [];
+  let base: Piece | undefined;
   for (const piece of pieces.toSorted((a, b) => a.y - b.y)) {
-    const line = lines.at(-1);
-    if (line && piece.y - line[0].y < SAME_LINE * Math.max(piece.size, line[0].size)) line.push(piece);
-    else lines.push([piece]);
+    if (base && piece.y - base.y < SAME_LINE * Math.max(piece.size, base.size)) {
+      lines[lines.length - 1].push(piece);
+      // A power comes first, and a subscript is too far below it.
+      if (hasScriptSize(base, piece)) base = piece;
+    } else {
+      lines.push([piece]);
+      base = piece;
+    }
   }
   return lines;
 }
 
+/** For one side's cells, from the top. A paragraph's last line may have any width. */
 function isProse(cells: Piece[]): boolean {
-  const wide = cells.filter(({ width, size }) => width >= PROSE_WIDTH * size);
-  return wide.length >= FEWEST_COLUMN_LINES && wide.length >= PROSE_SHARE * cells.length;
+  function endsParagraph(cell: Piece, index: number): boolean {
+    const above = cells[index - 1];
+    const below = cells[index + 1];
+    return above && isWide(above) && above.y < cell.y && isNextLine(above, cell) && !(below && isNextLine(cell, below));
+  }
+  const wide = cells.filter(isWide);
+  const short = cells.filter((cell, index) => !isWide(cell) && !endsParagraph(cell, index));
+  return wide.length >= FEWEST_COLUMN_LINES && wide.length >= PROSE_SHARE * (wide.length + short.length);
+}
+
+const isAtEdge = ({ x, size }: Piece, gutter: number): boolean => x >= gutter && x - gutter < size / 2;
+
+function hasProseOnBothSides(rows: Row[], { gutter, start, end }: Columns): boolean {
+  const cells = rows.slice(start, end).flat();
+  // One cell's start is no column's edge: it may be a centred heading's.
+  const hasEdge = cells.filter((cell) => isAtEdge(cell, gutter)).length >= FEWEST_COLUMN_LINES;
+  return hasEdge && isProse(cells.filter(({ x }) => x < gutter)) && isProse(cells.filter(({ x }) => x >= gutter));
+}
+
+/** Without the short lines and the tables above and below, which leave the strip empty by chance. */
+function trimmed(rows: Row[], run: Columns): Columns {
+  const { gutter } = run;
+  const inside = rows.slice(run.start, run.end);
+  const hasRightLine = (row: Row) => row.some((cell) => isAtEdge(cell, gutter) && isWide(cell));
+  if (!inside.some(hasRightLine)) return run;
+  let start = run.start + inside.findIndex(hasRightLine);
+  let end = run.start + inside.findLastIndex(hasRightLine) + 1;
+  while (start > run.start && rows[start - 1].every(isWide)) start--;
+  while (end < run.end && (rows[end].every(isWide) || isNextLine(rows[end - 1][0], rows[end][0]))) end++;
+  return { gutter, start, end };
 }
 
 /** The longest run of rows that has prose on both sides of an empty strip. */
 function findColumns(rows: Row[]): Columns | undefined {
   let best: Columns | undefined;
+  const isBest = ({ start, end }: Columns) => !best || end - start > best.end - best.start;
   for (const gutter of new Set(rows.flat().map(({ x }) => Math.floor(x)))) {
     let start = 0;
     for (let end = 0; end <= rows.length; end++) {
       if (end < rows.length && !rows[end].some((cell) => cell.x < gutter && rightOf(cell) > gutter)) continue;
-      if (!best || end - start > best.end - best.start) {
-        const cells = rows.slice(start, end).flat();
-        const left = cells.filter(({ x }) => x < gutter);
-        const right = cells.filter(({ x }) => x >= gutter);
-        // One cell's start is no column's edge: it may be a centred heading's.
-        const hasEdge = right.filter(({ x, size }) => x - gutter < size / 2).length >= FEWEST_COLUMN_LINES;
-        if (hasEdge && isProse(left) && isProse(right)) best = { gutter, start, end };
-      }
+      const run = { gutter, start, end };
+      if (isBest(run))
+        best = [run, trimmed(rows, run)].find((it) => isBest(it) && hasProseOnBothSides(rows, it)) ?? best;
       start = end + 1;
     }
   }
@@ -87,12 +111,15 @@ function findColumns(rows: Row[]): Columns | undefined {
 
 function textOfRows(rows: Row[]): string {
   const margin = Math.min(...rows.map(([first]) => first.x));
-  const lines = rows.map((row, index) => {
+  const lines = withEmptyCells(rows).map((placed, index) => {
+    const row = rows[index];
     const [{ x, y, size, isMonospace }] = row;
     const startsParagraph = index > 0 && y - rows[index - 1][0].y > PARAGRAPH_GAP * size;
-    const indent = isMonospace ? Math.min(INDENT_LIMIT, Math.round((x - margin) / (MONOSPACE_WIDTH * size))) : 0;
-    const cells = isRightToLeft(row) ? row.toReversed() : row;
-    return (startsParagraph ? "\n" : "") + " ".repeat(indent) + cells.map(({ text }) => text).join("\t");
+    const indent =
+      isMonospace && placed[0] ? Math.min(INDENT_LIMIT, Math.round((x - margin) / (MONOSPACE_WIDTH * size))) : 0;
+    const cells = isRightToLeft(row) ? placed.toReversed() : placed;
+    const text = cells.map((cell) => cell?.text ?? "").join("\t");
+    return (startsParagraph ? "\n" : "") + " ".repeat(indent) + text.trimEnd();
   });
   return lines.join("\n");
 }

@@ -2,12 +2,15 @@
 import { getDocument, type PDFPageProxy, VerbosityLevel } from "pdfjs-dist/legacy/build/pdf.mjs";
 // With this loaded, pdf.js starts no worker.
 import "pdfjs-dist/legacy/build/pdf.worker.mjs";
-import { inReadingOrder, type Piece } from "./layout.ts";
+import { inReadingOrder } from "./layout.ts";
+import type { Piece } from "./pieces.ts";
 
 const PAGE_LIMIT = 2000;
 const TIME_LIMIT_MS = 30_000;
 /** In points. A form's field does not always say. */
 const FIELD_FONT_SIZE = 10;
+/** The shapes that Arabic and Hebrew letters take in a word, which no search or model expects. */
+const PRESENTATION_FORMS = /[\ufb1d-\ufdff\ufe70-\ufefc]+/g;
 
 /** A page is null if it is damaged. There are fewer than `pageCount` if a limit was reached. */
 export type Parsed = { title: string; pageCount: number; pages: (string | null)[] };
@@ -48,7 +51,7 @@ async function textOf(page: PDFPageProxy): Promise<string> {
     const pieces = directions.get(turns) ?? [];
     directions.set(turns, pieces);
     pieces.push({
-      text: item.str,
+      text: item.str.replaceAll(PRESENTATION_FORMS, (forms) => forms.normalize("NFKC")),
       x: left * cos + bottom * sin,
       y: left * sin - bottom * cos,
       width: isVertical ? item.height : item.width,

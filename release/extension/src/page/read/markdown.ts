@@ -4,6 +4,7 @@ import { codeBlock, drawsOnlyAPart, isCodeBlock, kept, KEPT_BREAK, KEPT_SPACE, u
 import { isDisabled } from "./controls.ts";
 import { Links } from "./links.ts";
 import { type Box, boxesIn, isBox, isInline, isRow, type Part, textOf } from "./parts.ts";
+import { needsNoBraces, NO_POWER, type ScriptSign } from "./scripts.ts";
 import { isTable, tableText } from "./tables.ts";
 
 /** One that `isSpaced` has a blank line on each side. */
@@ -12,8 +13,6 @@ type Block = { text: string; isSpaced: boolean };
 const MARKS: Record<string, string> = { b: "**", strong: "**", em: "*", s: "~~", del: "~~", strike: "~~" };
 const CODE_TAGS = new Set(["code", "kbd", "samp", "tt"]);
 const SPACED_TAGS = new Set(["p", "figure", "dl", "section", "article", "details", "form", "fieldset"]);
-/** These are raised for their looks. */
-const NO_POWER = /^(st|nd|rd|th|er?|re|[®™©*†‡]+|TM|\[.*\])$/;
 /** Longer texts that stand side by side are columns, and no row of values. */
 const ROW_ITEM_LIMIT = 200;
 
@@ -243,16 +242,16 @@ function isLongList(box: Box): boolean {
   );
 }
 
-function scriptOf({ tag, style, size }: Box): "^" | "_" | undefined {
+function scriptOf({ tag, style, size }: Box): ScriptSign | undefined {
   const align = tag === "span" && size.text < 10 ? style.verticalAlign : "";
   if (tag === "sup" || align === "super") return "^";
   return tag === "sub" || align === "sub" ? "_" : undefined;
 }
 
-function raised(box: Box, sign: "^" | "_", text: string): string {
+function raised(box: Box, sign: ScriptSign, text: string): string {
   const plain = textOf(box).trim();
   if (NO_POWER.test(plain) || box.size.text > ROW_ITEM_LIMIT) return text;
   const isFootnote = box.size.links > 0 || box.size.linked > 0;
   if (isFootnote) return `[${plain}]`;
-  return /^(\d+|\p{L})$/u.test(plain) ? wrapped(text, sign, "") : wrapped(text, `${sign}{`, "}");
+  return needsNoBraces(plain) ? wrapped(text, sign, "") : wrapped(text, `${sign}{`, "}");
 }

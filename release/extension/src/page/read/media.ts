@@ -11,7 +11,8 @@ function isLarge(element: Element): boolean {
   return width >= SMALLEST_PX && height >= SMALLEST_PX;
 }
 
-const labelOf = (element: Element): string => element.getAttribute("aria-label") ?? element.getAttribute("title") ?? "";
+export const labelOf = (element: Element): string =>
+  element.getAttribute("aria-label") ?? element.getAttribute("title") ?? "";
 
 /** A chart's labels, one by one. */
 function textsOfDrawing(svg: Element, secrets: PageSecrets): string[] {
@@ -29,12 +30,14 @@ function textsOfDrawing(svg: Element, secrets: PageSecrets): string[] {
   });
 }
 
+export function namedMedia(kind: string, name: string, secrets: PageSecrets, more = ""): string {
+  const clean = secrets.finder.clean(name).replaceAll(/\s+/g, " ").trim().slice(0, NAME_LIMIT);
+  return ` [${kind}${clean && `: ${clean}`}${more}] `;
+}
+
 /** Undefined for any other element, and empty for one that is not worth naming. It has no secret. */
 export function describeMedia(element: Element, tag: string, secrets: PageSecrets): string | undefined {
-  function say(kind: string, name: string, more = ""): string {
-    const clean = secrets.finder.clean(name).replaceAll(/\s+/g, " ").trim().slice(0, NAME_LIMIT);
-    return ` [${kind}${clean && `: ${clean}`}${more}] `;
-  }
+  const say = (kind: string, name: string, more = "") => namedMedia(kind, name, secrets, more);
   switch (tag) {
     case "img": {
       const alt = element.getAttribute("alt") || labelOf(element);

@@ -1,5 +1,5 @@
 // Takes a site's menus out of a page. Only links go, so a warning or a reply stays wherever it stands.
-import { type Box, boxesIn, boxesUnder, isBox, namesOf } from "./parts.ts";
+import { type Box, boxesIn, boxesUnder, isBox, namesOf, textOf } from "./parts.ts";
 
 const FRAME_TAGS = ["header", "footer", "aside"];
 const FRAME_ROLES = ["banner", "contentinfo", "complementary", "search"];
@@ -10,6 +10,9 @@ const ARTICLE_LENGTH = 500;
 /** The fewest in a menu that is not marked as one. */
 const FRAME_LINKS = 3;
 const SHORT_MENU_LENGTH = 200;
+/** A longer list of links is a menu, whatever it looks like. */
+const FACTS_LENGTH = 400;
+const SITE_FRAME = "nav, header, footer, [role=navigation], [role=banner], [role=contentinfo]";
 
 const isNavigation = ({ tag, role }: Box): boolean => tag === "nav" || role === "navigation" || role === "menubar";
 const isMain = ({ tag, role }: Box): boolean => tag === "main" || tag === "article" || role === "main";
@@ -22,6 +25,25 @@ function mustStay(box: Box): boolean {
     if (tag === "input" || tag === "select" || tag === "textarea") return true;
   }
   return false;
+}
+
+/** As in "Inbox 3", with the number in an element of its own, or in "Inbox (3)". */
+function endsInCount(item: Box): boolean {
+  const text = textOf(item).trim();
+  if (!/^\p{L}.*\d\+?\)?$/u.test(text)) return false;
+  return /\(\d+\)$/.test(text) || [...boxesUnder(item)].some((box) => /^[\d,.]+\+?$/.test(textOf(box).trim()));
+}
+
+/** Links that tell something about this page: its labels, its filters, or folders with their counts. */
+function statesFacts(box: Box): boolean {
+  const boxes = [...boxesUnder(box)];
+  const links = boxes.filter(({ tag }) => tag === "a");
+  const filters = links.filter(({ element }) => element.getAttribute("href")?.startsWith("?"));
+  if (filters.length > links.length / 2) return true;
+  if (box.size.text > FACTS_LENGTH) return false;
+  if (boxes.some((item) => (item.tag === "a" || item.tag === "li") && endsInCount(item))) return true;
+  const hasHeading = boxes.some(({ tag, size }) => /^(h[2-6]|dt)$/.test(tag) && size.text > 0 && size.linked === 0);
+  return hasHeading && !links.some(({ element }) => element.closest(SITE_FRAME));
 }
 
 /** The innermost box that has most of the page's sentences. */
@@ -52,7 +74,11 @@ export function removeMenus(root: Box): boolean {
       // A footnote may be an `aside` of links, so in the article only its names count.
       else if (mayBeFrame && (outer === "inside" && article ? FRAME_NAME.test(namesOf(child.element)) : isFrame(child)))
         place = "frame";
-      if (isMenu(child, place) && !mustStay(child)) {
+      const looksLikeMenu = isMenu(child, place);
+      // A heading may take its list below a menu's share of links, and the list alone would then go.
+      const mayHoldMenu = place !== "inside" && child.size.links >= FRAME_LINKS && child.size.text <= FACTS_LENGTH;
+      if ((looksLikeMenu || mayHoldMenu) && statesFacts(child)) return true;
+      if (looksLikeMenu && !mustStay(child)) {
         hasRemoved = true;
         return false;
       }

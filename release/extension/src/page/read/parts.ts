@@ -102,11 +102,13 @@ export function addInFront(box: Box, words: Words, isLink: boolean): void {
   else box.children.unshift(words);
 }
 
+export function clear(box: Box): void {
+  for (const key of Object.keys(box.size) as (keyof Size)[]) box.size[key] = 0;
+  box.children = [];
+}
+
 /** Leaves `child` in its place with nothing in it, so that a table keeps its columns. */
 export function empty(box: Box, child: Box): void {
-  for (const key of Object.keys(child.size) as (keyof Size)[]) {
-    box.size[key] -= child.size[key];
-    child.size[key] = 0;
-  }
-  child.children = [];
+  for (const key of Object.keys(child.size) as (keyof Size)[]) box.size[key] -= child.size[key];
+  clear(child);
 }

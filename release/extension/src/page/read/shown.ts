@@ -3,14 +3,16 @@ import type { PageSecrets } from "../secrets/page.ts";
 import { isSeen, type Seen } from "../secrets/tree.ts";
 import { isLineOfCode, isListing } from "./code.ts";
 import { boxDrawnBy, describeControl, isDrawnInItsPlace, stateOf } from "./controls.ts";
+import { hasOnlySigns, nameBesideIcon } from "./icons.ts";
 import { Ink } from "./ink.ts";
 import { removeGutters } from "./line-numbers.ts";
 import { formulaOf } from "./maths.ts";
-import { describeMedia } from "./media.ts";
+import { describeMedia, labelOf, namedMedia } from "./media.ts";
 import {
   add,
   addInFront,
   type Box,
+  clear,
   isBox,
   isInline,
   named,
@@ -20,7 +22,7 @@ import {
   textOf,
   type Words,
 } from "./parts.ts";
-import { sortByPlace, standApart } from "./places.ts";
+import { inShownOrder, separatorOf, sortByPlace } from "./places.ts";
 import { clipOf, isBelow, isCutOff, isUnseen, showsGenerated } from "./unseen.ts";
 
 /** Chromium's parser nests no deeper than 512. */
@@ -93,6 +95,7 @@ export class Walk {
       describeMedia(element, tag, this.secrets)?.replaceAll(UNSEEN_CHARACTERS, "");
     if (description === undefined) {
       this.#fill(box, seen.children, around);
+      if (role === "img" && !around.isCode && this.#isVisible(style)) this.#namePicture(box, around);
       if (tag === "label") this.#addDrawnBox(box, around);
       // Or it would be named by its label.
       if (size.text === 0 && (tag === "button" || role === "button") && !this.#isVisible(style)) return undefined;
@@ -116,6 +119,13 @@ export class Walk {
     const input = label.size.text > 0 ? boxDrawnBy(label.element as HTMLLabelElement) : undefined;
     if (!input) return;
     addInFront(label, named(this.#describeControl(input, "input") ?? ""), isLink);
+  }
+
+  #namePicture(box: Box, { isLink }: Around): void {
+    const label = labelOf(box.element).trim();
+    if (label === "" || textOf(box).includes(label)) return;
+    if (hasOnlySigns(box)) clear(box);
+    addInFront(box, this.#named(namedMedia("image", label, this.secrets)), isLink);
   }
 
   #isVisible(style: CSSStyleDeclaration): boolean {
@@ -144,13 +154,16 @@ export class Walk {
 
     const state = role === null ? undefined : stateOf(element, role);
     if (state && this.#isVisible(style)) add(box, named(`${state} `), around.isLink);
+    const stateLength = size.text;
+    let unseen: Seen[] | undefined;
     let kind: Words["kind"] | undefined;
     let showsText: boolean | undefined;
-    for (const child of children) {
+    for (const child of inShownOrder(box, children)) {
       if (this.scope.includes?.(isSeen(child) ? child.element : child) === false) continue;
       if (isSeen(child)) {
         const part = isFolded && child.tag !== "summary" ? undefined : this.partOf(child, around);
         if (part) add(box, part, around.isLink);
+        else if (size.text === 0 && !isFolded) (unseen ??= []).push(child);
       } else if (!isFolded) {
         kind ??= kindOfText(style, around);
         // Most of these are only the markup's indentation.
@@ -162,6 +175,12 @@ export class Walk {
         showsText ??= this.#isVisible(style) && !this.#ink.hidesItsText(element, style);
         if (showsText) add(box, this.#wordsOf(child, kind), around.isLink);
       }
+    }
+    const hasNoText = size.text === stateLength;
+    if (state && hasNoText && this.#isVisible(style)) add(box, this.#named(`${labelOf(element)} `), around.isLink);
+    if (unseen && hasNoText && !around.isLink && !around.isCode) {
+      const name = nameBesideIcon(box, unseen, this.secrets);
+      if (name) add(box, this.#named(namedMedia("image", name, this.secrets)), false);
     }
     const date = size.text < SENTENCE_LENGTH && !this.scope.slice ? dateBehind(box) : undefined;
     if (date) add(box, named(` (${date})`), around.isLink);
@@ -179,7 +198,7 @@ export class Walk {
     if (kind === "code") text = text.replaceAll("\u00a0", " ");
     if (text === "") return { text, kind };
     const startsWord = /^[^\s.,;:!?)\]'’”]/.test(text);
-    if (kind !== "code" && startsWord && this.#openText && standApart(this.#openText, node)) text = ` ${text}`;
+    if (kind !== "code" && startsWord && this.#openText) text = separatorOf(this.#openText, node) + text;
     this.#openText = /[\s([“]/.test(text[text.length - 1]) ? undefined : node;
     this.#length += text.length;
     return { text, kind, node };

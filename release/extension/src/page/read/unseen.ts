@@ -32,6 +32,9 @@ function isOutOfReach(element: Element, position: string): boolean {
   for (let outer = element.parentElement; outer; outer = outer.parentElement) {
     scrolledX += outer.scrollLeft;
     scrolledY += outer.scrollTop;
+    // A chat that grows upwards counts its scrolling from its end.
+    const range = outer.scrollHeight - outer.clientHeight;
+    if (range > 0 && getComputedStyle(outer).flexDirection === "column-reverse") scrolledY += range;
   }
   const isRightToLeft = getComputedStyle(element).direction === "rtl";
   return bottom + scrolledY < 0 || (right + scrolledX < 0 && !isRightToLeft);
@@ -51,6 +54,18 @@ function isSlidAside(element: Element, style: CSSStyleDeclaration): boolean {
   return own.width > frame.width / 2 && (own.left >= frame.right - 1 || own.right <= frame.left + 1);
 }
 
+/** The side of a card that faces away. */
+function isTurnedAway(element: Element, style: CSSStyleDeclaration): boolean {
+  if (style.backfaceVisibility !== "hidden") return false;
+  let turn = new DOMMatrix(style.transform);
+  for (let outer = element.parentElement; outer; outer = outer.parentElement) {
+    const { transform, transformStyle } = getComputedStyle(outer);
+    if (transformStyle !== "preserve-3d") break;
+    turn = new DOMMatrix(transform).multiply(turn);
+  }
+  return turn.m33 < 0;
+}
+
 /** For the style of a `::before` or an `::after`. */
 export function showsGenerated(style: CSSStyleDeclaration): boolean {
   if (style.display === "none" || style.visibility !== "visible" || Number(style.opacity) < FAINTEST) return false;
@@ -66,7 +81,7 @@ export function isUnseen(element: Element, style: CSSStyleDeclaration, display: 
   const isMoved = position !== "static" && position !== "sticky";
   if (isMoved && isOutOfReach(element, position)) return true;
   if (isMoved && position !== "relative" && isClippedAway(style)) return true;
-  if (position === "absolute" && isSlidAside(element, style)) return true;
+  if (position === "absolute" && (isSlidAside(element, style) || isTurnedAway(element, style))) return true;
   if (display === "inline") return false;
   if (style.overflow === "visible") return false;
   const { width, height } = element.getBoundingClientRect();

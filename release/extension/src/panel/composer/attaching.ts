@@ -41,10 +41,8 @@ export function takePaste(event: ClipboardEvent): void {
     types,
     fileNames: [...files].map(({ name }) => name),
   });
-  if (paste === "text-unsure")
-    refusal.value = "Only the text was pasted. To attach the picture that came with it, copy the picture alone.";
-  if (paste !== "files") return;
-  event.preventDefault();
+  if (paste === "text") return;
+  if (paste === "files") event.preventDefault();
   for (const file of files) attachFile(file);
 }
 

@@ -1,7 +1,7 @@
 // What a paste means when the clipboard has both files and text.
 export type Clipboard = { text: string; html: string; types: readonly string[]; fileNames: string[] };
-/** With "text-unsure", the picture may be more than a picture of the text, so the user is told that it was left out. */
-export type Paste = "files" | "text" | "text-unsure";
+/** With "both", the picture may be more than a picture of the text, and the text more than its name. */
+export type Paste = "files" | "text" | "both";
 
 const ADDRESS = /^((https?|blob|data):\S+|file:.+)$/i;
 const IMAGE_FILE = /^[^\t]+\.(png|jpe?g|gif|webp|avif|bmp|svg|tiff?|heic)$/i;
@@ -22,7 +22,7 @@ export function decidePaste({ text, html, types, fileNames }: Clipboard): Paste 
   const htmlText = html.replaceAll(UNSEEN_MARKUP, "").trim();
   // The text then is the image's address, name or description.
   if (hasImage && htmlText === "") return "files";
-  if (/<t[dr]\b/i.test(html)) return hasImage ? "text-unsure" : "text";
+  if (/<t[dr]\b/i.test(html)) return hasImage ? "both" : "text";
 
   const isFileName = (line: string) => fileNames.includes(line.split(/[/\\]/).at(-1) ?? "");
   if (lines.every(isFileName)) return "files";
@@ -30,5 +30,5 @@ export function decidePaste({ text, html, types, fileNames }: Clipboard): Paste 
   if (lines.length <= fileNames.length && lines.every(namesAnImage)) return "files";
 
   const isFromDocument = htmlText !== "" || types.includes("text/rtf") || text.includes("\t");
-  return isFromDocument && !hasImage ? "text" : "text-unsure";
+  return isFromDocument && !hasImage ? "text" : "both";
 }

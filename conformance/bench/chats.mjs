@@ -67,13 +67,14 @@ async function longChats() {
     panel = await Panel.start(scratch, site.local);
     await panel.page.locator(".agent").first().waitFor();
     await sleep(1500);
-    processes += scratch.processes().length;
+    // The one host that serves the browser tools runs while a panel is open.
+    processes += scratch.processes().filter(({ command }) => !command.includes(" chrome-extension:")).length;
     costs.push(await costOfReply(panel));
   }
   const [short, long] = costs;
   reportRatio(`Written for one reply, at ${LONG} entries and at ${SHORT}`, "kB", short.kb, long.kb);
   reportRatio("Memory of the browser's pages then", "MiB", short.mib, long.mib);
-  console.log(`| Processes while an old chat is read | ${processes} | 0 |`);
+  console.log(`| Agents' processes while an old chat is read | ${processes} | 0 |`);
   await panel.browser.close();
 }
 

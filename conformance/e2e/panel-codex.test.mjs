@@ -190,7 +190,7 @@ test("what is chosen is what runs, by keyboard alone, and Ask can only read", as
   assert.equal(await panel.button("Ask").getAttribute("aria-pressed"), "true");
   await panel.turn("@shell touch made.txt");
   assert.deepEqual(
-    tools().filter((name) => !/^(read|glob|grep|update_plan|request_user_input|message_user)$/.test(name)),
+    tools().filter((name) => !/^(read|glob|grep|look|logs|screenshot)$/.test(name)),
     [],
   );
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { UNDO_MS } from "../../release/extension/src/core/composing.ts";
+import { undoNotice } from "../../release/extension/src/core/review.ts";
 import { World } from "../rig/panel-world.mjs";
 
 const IDLE_MS = 5 * 60_000;
@@ -169,7 +170,7 @@ test("a second click on Stop does not end the agent, and a later one does", () =
   assert.equal(window.view.phase, "stopping");
   world.wait(1500);
   window.do("stop");
-  assert.equal(window.view.phase, "closed");
+  assert.equal(window.agent, undefined);
 });
 
 test("a draft stays with its chat, and is listed", () => {
@@ -281,4 +282,57 @@ test("what is written for a reply does not grow with the chat", () => {
   const early = bytesOfTurn();
   for (let turn = 0; turn < 200; turn++) bytesOfTurn();
   assert.ok(bytesOfTurn() < early * 1.1);
+});
+
+const cardsOf = (world, chatId) => world.entries(chatId).filter(({ type }) => type === "changes");
+
+test("a queued message waits until the changes of the turn before it are listed", () => {
+  const { world, window, chatId } = atWork();
+  world.changedFiles[chatId] = ["a.js"];
+  window.send("second");
+  window.agent.finish();
+  world.settle();
+  assert.deepEqual(
+    world.entries(chatId).map(({ type }) => type),
+    ["user", "agent", "changes", "user"],
+  );
+});
+
+test("a turn that a restart has cut off gets its card, which says that it is late", () => {
+  const { world, chatId } = atWork();
+  world.changedFiles[chatId] = ["a.js"];
+  world.restart();
+  world.settle();
+  assert.equal(cardsOf(world, chatId)[0].isLate, true);
+});
+
+test("a card knows the files that another chat has changed meanwhile", () => {
+  const { world, window, chatId } = atWork();
+  const other = world.openWindow(2).workIn("/shop/api");
+  world.changedFiles = { [chatId]: ["a.js", "api/b.js"], [other.view.id]: ["b.js"] };
+  other.send("meanwhile");
+  world.settle();
+  other.agent.finish();
+  world.settle();
+  window.agent.finish();
+  world.settle();
+  assert.equal(cardsOf(world, chatId)[0].overlaps, true);
+  assert.deepEqual(cardsOf(world, chatId)[0].sharedPaths, ["api/b.js"]);
+});
+
+test("an undo is refused during a turn", () => {
+  const { world, window } = atWork();
+  assert.throws(() => world.dispatch({ type: "undoBegan", record: window.record }), /Stop the turn first/);
+});
+
+test("the agent is told of an undo unless it has been redone", () => {
+  const { world, window } = afterOneTurn();
+  const end = (direction, paths) =>
+    window.do("undoEnded", { result: { index: 0, entry: world.entries(window.view.id)[0], direction, paths } });
+  end("undo", ["a.js", "b.js"]);
+  end("redo", ["b.js"]);
+  assert.match(undoNotice(window.record), /undone earlier changes of yours to these files: \["a\.js"\]\. Read/);
+  window.send("second");
+  world.settle();
+  assert.equal(undoNotice(window.record), undefined);
 });

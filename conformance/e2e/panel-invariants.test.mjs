@@ -272,6 +272,7 @@ class Game {
     }
     for (const record of Object.values(world.disk.records)) {
       assert.equal(record.turn, null, "4: no turn is left open");
+      assert.equal(record.review, null, "4: each turn's changes are listed");
       assert.ok(!world.entries(record.id).some(({ isPending }) => isPending), "3: no message is left open");
       if (record.failure)
         assert.equal(world.disk.settings.history[record.id].activity, "failed", "4: the history has it");

@@ -76,7 +76,7 @@ test("with its default settings OpenCode reads in Ask, and in Code plans, runs a
       .at(-1)
       .tools.map((tool) => tool.function.name)
       .toSorted(),
-    ["glob", "grep", "lsp", "read"],
+    ["glob", "grep", "logs", "look", "lsp", "read", "screenshot"],
   );
   assert.match(requests().at(-1).messages.at(-1).content, /item\.price\.amount/);
 

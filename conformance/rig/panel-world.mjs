@@ -49,6 +49,8 @@ class FakeAgent {
   }
 
   prompt({ message, retellUpTo }) {
+    const { chatId, setup, world } = this;
+    if (setup.mode === "code") world.dispatch({ type: "snapshotTaken", chatId, snapshotId: world.newId() });
     this.turn = { steers: [] };
     this.#giveToModel(message, { retellUpTo, isSteer: false });
   }
@@ -128,6 +130,9 @@ export class World {
   agents = new Map();
   agentsStarted = 0;
   writes = [];
+  /** The turns whose changes the host has still to list, and by chat the files that it will find. */
+  comparisons = [];
+  changedFiles = {};
   timers = [];
   /** Called after each step, with the state before it. */
   onStep = () => {};
@@ -155,6 +160,8 @@ export class World {
       this.agents.set(effect.run, new FakeAgent(this, effect));
     } else if (effect.type === "endAgent") {
       this.agents.delete(effect.run);
+    } else if (effect.type === "listChanges") {
+      this.comparisons.push(effect);
     } else if ("run" in effect) {
       const agent = this.agents.get(effect.run);
       if (!agent.hasCrashed) agent.inbox.push(effect);
@@ -184,12 +191,22 @@ export class World {
   /** All that could happen next with no user, no model and no time. */
   nextSteps() {
     const steps = this.writes.length > 0 ? [() => this.write()] : [];
+    if (this.comparisons.length > 0) steps.push(() => this.#compare(this.comparisons.shift()));
     for (const agent of this.agents.values()) {
       const { inbox, reports, chatId, run } = agent;
       if (inbox.length > 0) steps.push(() => agent[inbox[0].type](inbox.shift()));
       if (reports.length > 0) steps.push(() => this.dispatch({ ...reports.shift(), chatId, run }));
     }
     return steps;
+  }
+
+  #compare({ chatId }) {
+    const files = (this.changedFiles[chatId] ?? []).map((path) => ({ path, change: "changed", isUndone: false }));
+    this.dispatch({
+      type: "changesListed",
+      chatId,
+      changes: { files, fileCount: files.length, undoneCount: 0, uncovered: [] },
+    });
   }
 
   settle() {
@@ -208,6 +225,7 @@ export class World {
     const isUrgent = ({ type, isUrgent: said }) => said ?? type !== "archive";
     for (let count = this.writes.findLastIndex(isUrgent); count >= 0; count--) this.write();
     this.writes = [];
+    this.comparisons = [];
     this.timers = [];
     this.agents.clear();
     this.state = stateOf(stored(this.disk.settings));

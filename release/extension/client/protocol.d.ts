@@ -6,7 +6,7 @@ export type ActInput = {
     action: "go" | "reload" | "click" | "fill" | "select" | "press" | "scroll" | "wait";
     /** An element, such as e12 */
     ref?: string;
-    /** go: an address or path of the shared site. click: "accept" accepts a confirm dialog that it opens. fill: the text. select: an option's label. press: a key such as Enter. scroll, with no ref: up, down, top or bottom. wait: a text, or milliseconds */
+    /** go: an address or path of the shared site, or back or forward. click: "accept" accepts a confirm dialog that it opens. fill: the text. select: an option's label. press: a key such as Enter. scroll, with no ref: up, down, top or bottom. wait: a text, or milliseconds */
     value?: string;
   }>;
 };

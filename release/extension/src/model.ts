@@ -1,7 +1,7 @@
 // What the background knows and the panel shows, and what the panel may ask of it.
 import type * as acp from "../client/acp.d.ts";
 import type { PermissionFacts } from "../client/extensions.d.ts";
-import type { AgentDescriptor } from "../client/protocol.js";
+import type { AgentDescriptor, TurnChanges } from "../client/protocol.js";
 
 export type Mode = "ask" | "code";
 export type Setup = { agentId: string | null; mode: Mode; folder: string | null };
@@ -31,7 +31,25 @@ export type UserEntry = Message & {
   /** It has been given to the agent, which is not known to have taken it in yet. */
   isPending?: boolean;
 };
+/** `merged` and `left` are from the last Undo or Redo. */
+export type ChangesEntry = {
+  type: "changes";
+  snapshotId: string;
+  changes: TurnChanges;
+  /** Another chat had a turn in the folder at the same time, and is known to have changed `sharedPaths`. */
+  overlaps: boolean;
+  sharedPaths: string[];
+  /** The browser closed during the turn, and the folder was compared at its next start. */
+  isLate: boolean;
+  merged?: string[];
+  left?: { path: string; reason: string }[];
+};
+export type FileDiff = { patch?: string; note?: string };
+/** One of an agent's that no chat has. */
+export type OwnSession = { sessionId: string; title: string; updatedAt: number };
+
 export type Entry =
+  | ChangesEntry
   | UserEntry
   // The place of a message that was given back.
   | { type: "gap" }
@@ -94,6 +112,13 @@ export type ChatView = {
   /** The messages that the model does not have. */
   queue: (Message & { isNotSent: boolean })[];
   canSteer: boolean;
+  sessionId: string | null;
+  /** Of the model's context, in tokens. */
+  usage: { used: number; size: number } | null;
+  /** The sites whose pages have come along from Ask, until the user has said whether the agent gets them. */
+  carriedSites: string[];
+  /** How many turns with changes followed the message that is being edited. */
+  laterTurns: number;
   /** The name of a queued message or an attachment that has just been removed, and can be brought back. */
   removed: string | null;
 };
@@ -106,6 +131,7 @@ export type Summary = {
   activity?: "waiting" | "running" | "failed" | "commands" | "unsent" | "draft";
   /** It is gone unless that is undone soon. */
   deletedAt?: number;
+  sessionIds?: string[];
 };
 
 export type ShareLevel = "look" | "act";
@@ -217,10 +243,20 @@ export type Commands = {
   answerScripts(shareId: string, isAllowed: boolean): void;
   answerClient(id: string, isAllowed: boolean, shareId: string | null): void;
   noteBorrowedSite(pattern: string): void;
+  /** `index` is that of a turn's changes. With no `path`, all of them. */
+  undo(index: number, direction: "undo" | "redo", path: string | null): Promise<void>;
+  changeDiff(snapshotId: string, path: string): Promise<FileDiff>;
+  /** Opens a new chat that ends before the message at `index`, and has it as its draft. */
+  editSent(index: number): Promise<void>;
+  answerUndoOffer(isTaken: boolean): Promise<void>;
+  continueInCode(typedFolder: string): Promise<void>;
+  answerCarriedSites(isAllowed: boolean): void;
+  listOwnSessions(): Promise<OwnSession[]>;
+  adoptSession(session: OwnSession): void;
   stayAwake(): void;
 };
 /** `chatId` is missing until the panel has been told of a chat. */
 export type Request = { id: number; chatId?: string; name: keyof Commands; args: unknown[] };
-export type Reply = { id: number; error?: string };
+export type Reply = { id: number; value?: unknown; error?: string };
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

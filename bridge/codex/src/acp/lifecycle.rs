@@ -7,7 +7,10 @@ use dexly_base::{process::lock, wire::rpc::RpcError};
 use dexly_schema::{
     Meta,
     acp::*,
-    codex::{ThreadDeleteParams, ThreadListCwdFilter, ThreadListParams, ThreadSetNameParams, ThreadSortKey, Turn},
+    codex::{
+        ThreadDeleteParams, ThreadListCwdFilter, ThreadListParams, ThreadSetNameParams, ThreadSortKey,
+        ThreadSourceKind, Turn,
+    },
     extensions::{PromptFacts, StopCause},
 };
 
@@ -169,6 +172,8 @@ impl Agent {
             // Left out, it means the current provider alone.
             model_providers: Some(Vec::new()),
             sort_key: Some(ThreadSortKey::UpdatedAt),
+            // Left out, it lacks those of `codex exec`.
+            source_kinds: Some(vec![ThreadSourceKind::Cli, ThreadSourceKind::Vscode, ThreadSourceKind::Exec]),
             // Otherwise Codex reads every thread's file. A confined one has to, since its databases start empty.
             use_state_db_only: Some(!self.codex.is_confined),
         };

@@ -4,8 +4,11 @@ import type { AgentDescriptor } from "../../client/protocol.js";
 import { messageOf } from "../model.ts";
 import { changed } from "./changes.ts";
 
-async function withHost<T>(work: (companion: Companion) => Promise<T>): Promise<T> {
+/** `stop` closes the port, which ends the work. */
+export async function withHost<T>(work: (companion: Companion) => Promise<T>, stop?: AbortSignal): Promise<T> {
+  stop?.throwIfAborted();
   const companion = new Companion();
+  stop?.addEventListener("abort", () => companion.close());
   try {
     return await work(companion);
   } finally {

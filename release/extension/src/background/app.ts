@@ -11,6 +11,7 @@ import { showBadge } from "./badge.ts";
 import { BrowserService } from "./browser/service.ts";
 import { changed, onChange } from "./changes.ts";
 import { Deletions } from "./deletions.ts";
+import { listChanges } from "./review.ts";
 import { Runs } from "./runs.ts";
 import { Saving } from "./saving.ts";
 import { Tray } from "./tray.ts";
@@ -57,11 +58,11 @@ export class App {
   }
 
   /** Runs `use` with the chat's record: the one in memory, or else the stored one. */
-  withRecord(chatId: string, use: (record: ChatRecord) => void): Promise<void> {
+  withRecord(chatId: string, use: (record: ChatRecord) => unknown): Promise<void> {
     return this.#inTurn(async () => {
       const record = this.state.chats[chatId]?.record ?? (await readRecord(chatId));
       if (!record) throw new Error("That chat is no longer stored, or its file is damaged.");
-      use(record);
+      await use(record);
     });
   }
 
@@ -105,6 +106,7 @@ export class App {
 
   #carryOut(effect: Effect): void {
     if (effect.type === "wait") setTimeout(() => this.dispatch(effect.event), effect.ms);
+    else if (effect.type === "listChanges") void listChanges(this, effect.chatId, effect.snapshotId);
     else if ("run" in effect || effect.type === "answer") this.runs.carryOut(effect);
     else this.saving.carryOut(effect);
   }

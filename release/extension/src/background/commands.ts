@@ -1,17 +1,23 @@
 // What a panel may ask for.
+import type { ChatRecord } from "../core/state.ts";
 import type { ChatEvent } from "../core/step.ts";
 import type { Commands } from "../model.ts";
 import { activeSite, activeTab, isWeb } from "../sites.ts";
 import { readRecord } from "../storage/chats.ts";
-import { resolveFolder } from "./agents.ts";
+import { resolveFolder, withHost } from "./agents.ts";
 import type { App } from "./app.ts";
 import { forgetSite } from "./errors.ts";
+import { continueInCode, editSent } from "./branching.ts";
+import { listOwnSessions } from "./own-sessions.ts";
+import { undo, undoOffered } from "./review.ts";
 import { NoAccess } from "./scripts.ts";
 
 /** `chatId` is of the chat that was on the panel's screen. */
 export function commandsOf(app: App, windowId: number, chatId: string): Commands {
   const inChat = (event: ChatEvent) => app.dispatch({ ...event, chatId });
   const place = async () => ({ windowId, site: await activeSite(windowId) });
+  const showBranch = (make: (from: ChatRecord) => Promise<ChatRecord>) =>
+    app.withRecord(chatId, async (from) => app.dispatch({ type: "chatBranched", windowId, record: await make(from) }));
   const tray = app.trayOf(windowId);
   async function movingDraft(change: () => void): Promise<void> {
     const captures = tray.capturesFor(chatId);
@@ -92,6 +98,19 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
     answerClient: (id, isAllowed, shareId) =>
       app.dispatch({ type: "answerClient", id, isAllowed, shareId: shareId ?? undefined }),
     noteBorrowedSite: (pattern) => app.dispatch({ type: "siteBorrowed", pattern }),
+    undo: (index, direction, path) => undo(app, chatId, index, direction, path ?? undefined),
+    changeDiff: (snapshotId, path) =>
+      withHost((companion) => companion.request("host/change-diff", { chatId, snapshotId, path })),
+    editSent: (index) => showBranch((from) => editSent(app, from, index)),
+    answerUndoOffer: async (isTaken) => (isTaken ? undoOffered(app, chatId) : inChat({ type: "answerUndoOffer" })),
+    async continueInCode(typed) {
+      const folder = await resolveFolder(typed);
+      await showBranch((from) => continueInCode(app, from, folder));
+      app.dispatch({ type: "setFolder", ...(await place()), folder });
+    },
+    answerCarriedSites: (isAllowed) => inChat({ type: "answerCarriedSites", isAllowed }),
+    listOwnSessions: () => listOwnSessions(app, chatId),
+    adoptSession: (session) => app.dispatch({ type: "adoptSession", windowId, session }),
     stayAwake() {},
   };
 }

@@ -39,7 +39,7 @@ export function servePanels(starting: Promise<App>): void {
       try {
         const app = await ready;
         const commands = commandsOf(app, windowId, chatId ?? app.state.windows[windowId].chatId);
-        await Reflect.apply(commands[name], undefined, args);
+        reply.value = await Reflect.apply(commands[name], undefined, args);
       } catch (error) {
         reply.error = messageOf(error);
       }

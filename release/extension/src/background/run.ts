@@ -1,6 +1,7 @@
 // One process of a chat's agent. It carries out the core's effects, and reports what happens as events.
 import type * as acp from "../../client/acp.d.ts";
 import type { Fault } from "../core/agent.ts";
+import { undoNotice } from "../core/review.ts";
 import type { RunEvent } from "../core/step.ts";
 import { type Answer, type Message, messageOf, type Setup } from "../model.ts";
 import { takeImageOut, takeImagesOut } from "../storage/images.ts";
@@ -8,6 +9,7 @@ import type { App } from "./app.ts";
 import { promptOf } from "./prompt.ts";
 import { questionOf } from "./questions.ts";
 import { retelling } from "./retelling.ts";
+import { takeSnapshot } from "./review.ts";
 import { causeOf, closedAgentsEnded, isFromPort, Session } from "./session.ts";
 
 const AUTH_REQUIRED = -32000;
@@ -26,6 +28,8 @@ export class Run {
   readonly #asked = new Map<string, { requestId: unknown; resolve(answer: Answer): void }>();
   /** A message takes a moment to prepare, and a stop must not overtake it. */
   #sending = Promise.resolve();
+  /** Ends the snapshot before a prompt. */
+  #preparing?: AbortController;
 
   constructor(
     private readonly app: App,
@@ -51,7 +55,14 @@ export class Run {
       await this.#checkFolder();
       await session.connect(this.id);
       if (sessionId !== null) otherwise = "session";
-      await session.open(sessionId);
+      const replay = this.app.state.chats[this.chatId]?.record.needsReplay ? [] : undefined;
+      await session.open(sessionId, replay);
+      if (replay)
+        this.#report({
+          type: "replayed",
+          images: replay.flatMap((update) => this.#takeImagesOut(update)),
+          updates: replay,
+        });
       const { outbox = [] } = this.app.state.chats[this.chatId]?.record ?? {};
       const deliveredIds = outbox.some(({ isInDoubt }) => isInDoubt) ? await session.deliveredIds() : [];
       const { id, canSteer, isDexly, options } = session;
@@ -67,12 +78,21 @@ export class Run {
   }
 
   prompt(message: Message, retellUpTo: number): void {
+    const { signal: stop } = (this.#preparing = new AbortController());
     this.#inOrder(async () => {
       try {
-        // After a crash the chat must know of each message that the agent may have.
-        await Promise.all([this.#checkFolder(), this.app.saving.saved(this.chatId)]);
-        const earlier = await retelling(this.app.state.chats[this.chatId].record, retellUpTo);
-        const blocks = [...earlier, ...(await this.#blocksOf(message))];
+        const { app, chatId, setup, session } = this;
+        await this.#checkFolder();
+        if (setup.mode === "code" && setup.folder !== null) await takeSnapshot(app, chatId, setup.folder, stop);
+        // After a crash the chat must know of each message that the agent may have, and of its snapshot.
+        await app.saving.saved(chatId);
+        const { record } = app.state.chats[chatId];
+        const imageData = session.abilities.image ? (id: string) => app.saving.imageData(id) : undefined;
+        const blocks = await retelling(record, retellUpTo, imageData);
+        const notice = message.text.startsWith("/") ? undefined : undoNotice(record);
+        if (notice) blocks.push({ type: "text", text: notice });
+        blocks.push(...(await this.#blocksOf(message)));
+        if (stop.aborted) return this.#report({ type: "turnNotBegun" });
         this.session.prompt(blocks, message.id).then(
           (stopReason) => this.#report({ type: "turnEnded", stopReason }),
           (error) => this.#failTurn(error),
@@ -94,7 +114,13 @@ export class Run {
     });
   }
 
+  close(): void {
+    this.#preparing?.abort();
+    this.session.close();
+  }
+
   cancel(): void {
+    this.#preparing?.abort();
     this.#inOrder(async () => this.session.cancel());
   }
 
@@ -160,12 +186,20 @@ export class Run {
     return promptOf(message, this.session.abilities, (id) => this.app.saving.imageData(id));
   }
 
-  #hear(update: acp.SessionUpdate): void {
+  /** Returns their ids. */
+  #takeImagesOut(update: acp.SessionUpdate): string[] {
     const images: string[] = [];
     const keep = (data: string) => {
       images.push(this.app.saving.keepImage(data));
       return images[images.length - 1];
     };
+    const { sessionUpdate: kind } = update;
+    if (kind === "agent_message_chunk" || kind === "agent_thought_chunk") takeImageOut(update.content, keep);
+    if (kind === "tool_call" || kind === "tool_call_update") takeImagesOut(update, keep);
+    return images;
+  }
+
+  #hear(update: acp.SessionUpdate): void {
     switch (update.sessionUpdate) {
       case "available_commands_update":
         // In Ask the host keeps a slash as text.
@@ -176,15 +210,9 @@ export class Run {
       case "config_option_update":
       case "current_mode_update":
         return this.#report({ type: "optionsChanged", options: this.session.options });
-      case "agent_message_chunk":
-      case "agent_thought_chunk":
-        takeImageOut(update.content, keep);
-        break;
-      case "tool_call":
-      case "tool_call_update":
-        takeImagesOut(update, keep);
+      default:
+        return this.#report({ type: "update", images: this.#takeImagesOut(update), update });
     }
-    this.#report({ type: "update", update, images });
   }
 
   async #ask(method: string, params: unknown, requestId: unknown): Promise<Answer | undefined> {

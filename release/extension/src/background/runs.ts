@@ -3,6 +3,7 @@ import type { Effect } from "../core/effects.ts";
 import type { Setup } from "../model.ts";
 import type { App } from "./app.ts";
 import { Run } from "./run.ts";
+import type { Session } from "./session.ts";
 import { signInsOf } from "./sign-ins.ts";
 
 export type RunEffect = Extract<Effect, { run: string } | { type: "answer" }>;
@@ -25,7 +26,7 @@ export class Runs {
         return void this.#listSignIns(effect.chatId, effect.run, effect.setup);
       case "endAgent":
         this.#byId.delete(effect.run);
-        return run?.session.close();
+        return run?.close();
       case "prompt":
         return run?.prompt(effect.message, effect.retellUpTo);
       case "steer":
@@ -39,6 +40,10 @@ export class Runs {
       case "stopCommand":
         return run?.stopCommand(effect.id);
     }
+  }
+
+  sessionOf(run: string): Session | undefined {
+    return this.#byId.get(run)?.session;
   }
 
   /** Fails with the agent's words, unless the user has cancelled it. */

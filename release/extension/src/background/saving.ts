@@ -137,6 +137,7 @@ export class Saving {
     const record = await chats.readRecord(chatId);
     // First, since only the record knows its sessions.
     if (record) await this.app.deletions.add(record);
+    if (record?.setup.mode === "code" && record.updatedAt > 0) await this.app.deletions.addChanges(chatId);
     await chats.removeChat(chatId, record?.images ?? []);
     void this.app.deletions.carryOut();
   }

@@ -18,6 +18,7 @@ const CAPABILITIES: acp.ClientCapabilities = {
 const OWN_AGENT = "dexly";
 const RESOURCE_NOT_FOUND = -32002;
 const INTERNAL_ERROR = -32603;
+const LIST_PAGE_LIMIT = 10;
 const CHOICE_LIMIT_MS = 30_000;
 /** The host ends an agent within a second. */
 const END_LIMIT_MS = 5000;
@@ -48,6 +49,8 @@ export type Listener = {
   onWithdrawal(requestId: unknown): void;
 };
 
+export const DEAF: Listener = { onUpdate() {}, onError() {}, onWithdrawal() {}, onRequest: async () => undefined };
+
 export class Session {
   id = "";
   #offer: Offer = {};
@@ -56,6 +59,7 @@ export class Session {
   #servers: acp.McpServer[] = [];
   /** A load repeats the history, which the chat has already. */
   #isReplaying = false;
+  #replay?: acp.SessionUpdate[];
   #isClosed = false;
   #hasLostHost = false;
   #lastModeSet?: string;
@@ -125,7 +129,8 @@ export class Session {
     if (this.#agent.protocolVersion !== PROTOCOL_VERSION) throw new Error("The agent speaks another version of ACP.");
   }
 
-  async open(sessionId: string | null): Promise<void> {
+  /** With `replay`, the conversation of that session is added to it, if the agent can tell it. */
+  async open(sessionId: string | null, replay?: acp.SessionUpdate[]): Promise<void> {
     const place = { cwd: this.#cwd, mcpServers: this.#servers };
     if (sessionId === null) {
       const opened = await this.#call("session/new", place);
@@ -138,10 +143,24 @@ export class Session {
       throw new Error("This agent cannot take up an earlier conversation.");
     this.id = sessionId;
     this.#isReplaying = true;
-    this.#offer =
-      (await this.#call(sessionCapabilities?.resume ? "session/resume" : "session/load", { ...place, sessionId })) ??
-      {};
+    this.#replay = replay;
+    const method = !sessionCapabilities?.resume || (replay && loadSession) ? "session/load" : "session/resume";
+    this.#offer = (await this.#call(method, { ...place, sessionId })) ?? {};
     this.#isReplaying = false;
+  }
+
+  /** Those of its folder. */
+  async list(): Promise<acp.SessionInfo[]> {
+    if (!this.#agent?.agentCapabilities?.sessionCapabilities?.list)
+      throw new Error("This agent does not list its sessions.");
+    const found: acp.SessionInfo[] = [];
+    let cursor: string | null | undefined;
+    for (let page = 0; page < LIST_PAGE_LIMIT && (page === 0 || cursor); page++) {
+      const { sessions, nextCursor } = await this.#call("session/list", { cwd: this.#cwd, cursor });
+      found.push(...sessions);
+      cursor = nextCursor;
+    }
+    return found;
   }
 
   async prompt(prompt: acp.ContentBlock[], messageId: string): Promise<acp.StopReason> {
@@ -279,5 +298,6 @@ export class Session {
     if (this.#isModeEcho(update)) return;
     if (!this.#isReplaying || ["notice", "available_commands_update"].includes(update.sessionUpdate))
       this.listener.onUpdate(update);
+    else this.#replay?.push(update);
   }
 }

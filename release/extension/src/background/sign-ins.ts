@@ -3,10 +3,9 @@ import knownAgents from "../../../../schema/known-agents.json" with { type: "jso
 import type * as acp from "../../client/acp.d.ts";
 import type { AuthMethodAgentMeta } from "../../client/extensions.d.ts";
 import type { SignIn } from "../model.ts";
+import { lineOf } from "../shell.ts";
 
 const wordsOf = (args: unknown): string[] => (Array.isArray(args) ? args.map(String) : []);
-const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-const lineOf = (words: string[]): string => words.map(quoted).join(" ");
 
 /** Nothing for a method that needs no terminal. */
 function terminalOf(method: acp.AuthMethod, agentId: string, authCommand?: string | null): SignIn["terminal"] {

@@ -7,7 +7,7 @@ import { note } from "./entries.ts";
 import { enqueue, setStatus, settleDoubts, takeOut } from "./outbox.ts";
 import { cancelQuestions } from "./questions.ts";
 import { type Abilities, type Chat, type ChatRecord, offerKey } from "./state.ts";
-import { abandonCalls } from "./transcript.ts";
+import { abandonCalls, applyReplayed } from "./transcript.ts";
 import { cutOffTurn } from "./turn.ts";
 
 /** What kept an agent from starting, or has ended it. */
@@ -81,6 +81,9 @@ export function leaveSession(record: ChatRecord): void {
   if (record.sessionId !== null) record.earlierSessionIds.push(record.sessionId);
   record.sessionId = null;
   record.needsRetelling = record.hasMessages;
+  record.retelling.hasImages = false;
+  record.needsReplay = false;
+  record.usage = null;
   for (const message of record.outbox) delete message.isInDoubt;
 }
 
@@ -112,6 +115,20 @@ export const agentEvents = {
     step.state.settings.offers[offerKey(record.setup)] = options;
     settleDoubts(record, deliveredIds);
     reviewChoices(step, chat, agent);
+  },
+
+  /** The conversation of a session that was begun elsewhere. It comes whole, so that a failed load leaves none of it. */
+  replayed(
+    _step: Step,
+    { record }: Chat,
+    { updates, images }: { updates: acp.SessionUpdate[]; images: string[] },
+  ): void {
+    record.needsReplay = false;
+    record.images.push(...images);
+    for (const update of updates) applyReplayed(record, update);
+    abandonCalls(record);
+    if (updates.length === 0)
+      note(record, "info", "The agent has this session's earlier messages, and does not show them.");
   },
 
   commandsOffered(_step: Step, { agent }: Chat, { commands }: { commands: acp.AvailableCommand[] }): void {

@@ -29,7 +29,7 @@ function refuseIfUnfit({ state }: Step, { record, agent }: Chat, { text, attachm
   if (agentId === null) throw new Error("Set up an agent first.");
   if (mode === "code" && folder === null) throw new Error("Choose a folder first.");
   if (mode === "ask" && descriptor && !hasAsk(descriptor)) throw new Error(askWordsOf(descriptor).welcome);
-  if (attachments.some((attachment) => needsConsent(attachment, mode))) {
+  if (record.carriedSites.length > 0 || attachments.some((attachment) => needsConsent(attachment, mode))) {
     throw new Error("First say whether to attach what comes from the web.");
   }
   if (commandOf(agent, text) && attachments.length > 0)
@@ -106,6 +106,7 @@ export const composingEvents = {
     enqueue(record, message, record.turn !== null && (how === "steer" || commandMeta.dexly?.runsDuringTurn === true));
     // Any other text was typed in another window, or before this panel had the chat.
     record.draft = { text: record.draft.text.trim() === text ? "" : record.draft.text, attachments: [] };
+    record.undoOffer = null;
     record.title ||= titleOf(message);
     record.updatedAt = step.now;
     goOn(step, chat);

@@ -9,7 +9,7 @@ export type Effect =
   | { type: "startAgent"; chatId: string; run: string; setup: Setup; sessionId: string | null }
   // No agent opens a session again until this one and its commands are gone.
   | { type: "endAgent"; run: string }
-  // `turnEnded` or `turnFailed`. `retellUpTo` is the number of entries that the agent is to be told first.
+  // `turnEnded`, `turnFailed` or `turnNotBegun`. `retellUpTo` is the number of entries that the agent is to be told first.
   | { type: "prompt"; run: string; message: Message; retellUpTo: number }
   // `steered`
   | { type: "steer"; run: string; message: Message }
@@ -22,6 +22,8 @@ export type Effect =
   | { type: "answer"; questionId: string; answer: Answer }
   // `signInsListed`
   | { type: "listSignIns"; chatId: string; run: string; setup: Setup }
+  // `changesListed`
+  | { type: "listChanges"; chatId: string; snapshotId: string }
   | { type: "wait"; ms: number; event: Event }
   // `saved`. What the user has done `isUrgent`, and the agent's stream is not.
   | { type: "saveChat"; record: ChatRecord; isUrgent: boolean }

@@ -13,7 +13,12 @@ const IDLE_MS = 5 * 60_000;
 const RECHECK_MS = 3000;
 
 export function isWorking({ record, agent, signInRun }: Chat): boolean {
-  return record.turn !== null || signInRun !== null || (agent !== null && nextToSend(record) !== undefined);
+  return (
+    record.turn !== null ||
+    record.review !== null ||
+    signInRun !== null ||
+    (agent !== null && nextToSend(record) !== undefined)
+  );
 }
 
 /** Nothing would be cut short with its agent. */

@@ -37,8 +37,10 @@ export function moveToLog({ newId }: Step, record: ChatRecord, outgoing: Outgoin
 export function markDelivered(record: ChatRecord, entry: UserEntry): void {
   delete entry.isPending;
   record.hasMessages = true;
-  // The agent takes a command alone, so the conversation is told with the first message that is none.
-  if (!entry.isSteering && !entry.text.startsWith("/")) record.needsRetelling = false;
+  // The agent takes a command alone, so the conversation and what was undone are told with the first message that is none.
+  if (entry.isSteering || entry.text.startsWith("/")) return;
+  record.needsRetelling = false;
+  record.undone = {};
 }
 
 /** Takes the entry at `index` out of the log. Those that are given back keep their order, ahead of the others. */

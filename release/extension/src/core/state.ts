@@ -56,6 +56,8 @@ export type Chat = {
   record: ChatRecord;
   isSaved: boolean;
   isArchiving: boolean;
+  /** No turn starts unless they are `free`. */
+  filesAre: "free" | "being compared" | "being undone";
   agent: Agent | null;
   /** The id of a second agent, which runs only to sign in: a confined one cannot store a login. */
   signInRun: string | null;
@@ -80,6 +82,17 @@ export type ChatRecord = {
   hasMessages: boolean;
   /** The session is new, and has to be told the conversation so far. */
   needsRetelling: boolean;
+  retelling: { hasImages: boolean; hasOnlyLocalPages: boolean };
+  carriedSites: string[];
+  /** The session was begun elsewhere, and its conversation is still to be read. */
+  needsReplay: boolean;
+  /** From the snapshot before a turn in Code, until its changes are listed. `othersFiles` are whole paths. */
+  review: { snapshotId: string; overlaps: boolean; othersFiles: string[]; isLate: boolean } | null;
+  /** By path, what the agent has still to be told. */
+  undone: Record<string, "undo" | "redo">;
+  /** The cards of the turns that followed, in the chat that this one has branched from. */
+  undoOffer: { chatId: string; indexes: number[] } | null;
+  usage: { used: number; size: number } | null;
   modes: ChosenModes;
   /** The model, the effort and any other option that is no mode. By option. */
   options: Record<string, string>;
@@ -177,6 +190,13 @@ export function blankRecord(id: string, setup: Setup): ChatRecord {
     earlierSessionIds: [],
     hasMessages: false,
     needsRetelling: false,
+    retelling: { hasImages: false, hasOnlyLocalPages: false },
+    carriedSites: [],
+    needsReplay: false,
+    review: null,
+    undone: {},
+    undoOffer: null,
+    usage: null,
     modes: {},
     options: {},
     lastValues: {},

@@ -7,6 +7,7 @@ import type { Effect, Step } from "./effects.ts";
 import { archiveIfDue, storageEvents } from "./entries.ts";
 import { commandEvents, endAgentIfUnneeded, idleEvents } from "./idling.ts";
 import { questionEvents } from "./questions.ts";
+import { reviewEvents, reviewIfDue } from "./review.ts";
 import { sharingEvents } from "./sharing.ts";
 import type { Chat, State } from "./state.ts";
 import { advance, stopEvents, turnEvents } from "./turn.ts";
@@ -21,6 +22,7 @@ const CHAT_EVENTS = {
   ...remedyEvents,
   ...questionEvents,
   ...commandEvents,
+  ...reviewEvents,
   ...storageEvents,
 };
 /** Each also has the `run` of the agent that it is about. */
@@ -94,6 +96,7 @@ function settle(context: Step, chat: Chat): void {
   const panels = windowsWith(context.state, id).map(({ hasPanel }) => hasPanel);
   // So that the user does not send again what the agent has.
   if (panels.includes(true) && chat.record.outbox.some(({ isInDoubt }) => isInDoubt)) wake(context, chat);
+  reviewIfDue(context, chat);
   advance(context, chat);
   noteValues(chat);
   endAgentIfUnneeded(context, chat, panels);

@@ -34,6 +34,16 @@ export function applyUpdate(record: ChatRecord, update: acp.SessionUpdate): void
   }
 }
 
+/** Only a replay has the user's messages. */
+export function applyReplayed(record: ChatRecord, update: acp.SessionUpdate): void {
+  if (update.sessionUpdate !== "user_message_chunk") return applyUpdate(record, update);
+  const last = record.recent[record.entryCount - 1];
+  const id = update.messageId ?? "";
+  const text = textOf(update.content);
+  if (last?.type === "user" && last.id === id) last.text += `\n${text}`;
+  else addEntry(record, { type: "user", id, text, attachments: [] });
+}
+
 /** A turn has one plan, which is kept current. */
 function setPlan(record: ChatRecord, steps: acp.PlanEntry[]): void {
   const { turn } = record;

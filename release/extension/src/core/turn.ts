@@ -16,6 +16,7 @@ import type { Step } from "./effects.ts";
 import { note, pendingMessages } from "./entries.ts";
 import { findPending, giveBack, markDelivered, moveToLog, nextToSend, setStatus } from "./outbox.ts";
 import { cancelQuestions } from "./questions.ts";
+import { claimFiles } from "./review.ts";
 import type { Agent, Chat, ChatRecord, Outgoing, Turn } from "./state.ts";
 import { applyUpdate, describeCall } from "./transcript.ts";
 
@@ -40,7 +41,7 @@ export function advance(step: Step, chat: Chat): void {
   const { turn } = record;
   if (!turn) {
     const message = nextToSend(record);
-    if (message) startTurn(step, chat, agent, message);
+    if (message && chat.filesAre === "free") startTurn(step, chat, agent, message);
     return;
   }
   if (!agent.session.canSteer || turn.stoppedAt !== undefined) return;
@@ -155,7 +156,7 @@ type Failed = { fault: Fault; delivered?: boolean; lacksModel?: boolean };
 /** These are of the chat's present agent. */
 export const turnEvents = {
   update(
-    _step: Step,
+    step: Step,
     { record, agent }: Chat,
     { update, images }: { update: acp.SessionUpdate; images: string[] },
   ): void {
@@ -168,9 +169,12 @@ export const turnEvents = {
       if (dexly.delivery.delivered) confirm(record, agent, dexly.delivery.messageId);
       return;
     }
+    if (update.sessionUpdate === "usage_update") record.usage = { used: update.used, size: update.size };
     if (update.sessionUpdate === "notice" && isRepeatedAtStart(record, agent, update)) return;
     if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
       const call = describeCall(record, update);
+      const edited = (call.content ?? []).flatMap((part) => (part.type === "diff" ? part.path : []));
+      if (edited.length > 0) claimFiles(step, record, edited);
       if (mayStartCommand(call)) markModesUsed(agent);
       if (mayStartCommand(call) || call.kind === "search") agent.commandsAre = "unknown";
     }
@@ -201,6 +205,14 @@ export const turnEvents = {
     const ending = ENDINGS[stopReason];
     if (ending) note(record, "info", ending);
     afterTurn(step, chat, agent, turn);
+  },
+
+  /** It was stopped before its prompt went. */
+  turnNotBegun(step: Step, chat: Chat, _event: object): void {
+    const { record, agent } = chat;
+    if (!record.turn || !agent) return;
+    note(record, "info", "Stopped");
+    afterTurn(step, chat, agent, record.turn);
   },
 
   turnFailed(step: Step, chat: Chat, { fault, delivered, lacksModel }: Failed): void {

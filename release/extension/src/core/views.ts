@@ -6,8 +6,10 @@ import { isWorking } from "./idling.ts";
 import { described } from "./questions.ts";
 import { type Chat, hasDraft, type Settings, type State } from "./state.ts";
 
-function phaseOf({ record: { turn }, agent }: Chat): ChatView["phase"] {
+function phaseOf({ record: { turn, review }, agent }: Chat): ChatView["phase"] {
   if (turn) return turn.stoppedAt === undefined ? "running" : "stopping";
+  // The turn is over once its changes are there.
+  if (review) return "running";
   if (!agent) return "closed";
   return agent.session && (agent.hasUserActed || !agent.setting) ? "ready" : "opening";
 }
@@ -30,6 +32,10 @@ export function viewOf(settings: Settings, chat: Chat): ChatView {
       attachments,
       isNotSent: status === "returned",
     })),
+    sessionId: record.sessionId,
+    usage: record.usage,
+    carriedSites: record.carriedSites,
+    laterTurns: record.undoOffer?.indexes.length ?? 0,
     canSteer: agent?.session?.canSteer ?? false,
     removed: message ? titleOf(message) : (attachment?.label ?? null),
   };
@@ -67,6 +73,7 @@ export function summaryOf(
     setup: record.setup,
     updatedAt: record.updatedAt || (earlier?.updatedAt ?? now),
     activity: activityOf(chat),
+    sessionIds: [...record.earlierSessionIds, record.sessionId].filter((id) => id !== null),
     deletedAt: earlier?.deletedAt,
   };
 }

@@ -1,12 +1,13 @@
 // Which chat each window has, and making, loading, renaming and deleting chats.
 import type { AgentDescriptor } from "../../client/protocol.js";
 import { hasAsk } from "../ask.ts";
-import type { Attachment, Mode, Setup } from "../model.ts";
+import type { Attachment, Mode, OwnSession, Setup } from "../model.ts";
 import { endAgent, endSignIn, goOn, leaveSession, noteEndedCommands, wake } from "./agent.ts";
 import { attachedSite, composingEvents, forgetRemoved, imagesOf, UNDO_MS } from "./composing.ts";
 import type { Step } from "./effects.ts";
 import { note } from "./entries.ts";
 import { setStatus } from "./outbox.ts";
+import { beginUndo } from "./review.ts";
 import { endShares } from "./sharing.ts";
 import { blankRecord, type Chat, type ChatRecord, isBlank, type Settings, type State } from "./state.ts";
 import { cutOffTurn, endStoppedTurn } from "./turn.ts";
@@ -27,6 +28,7 @@ function keep({ state }: Step, record: ChatRecord): Chat {
     record,
     isSaved: true,
     isArchiving: false,
+    filesAre: "free",
     agent: null,
     signInRun: null,
     questions: [],
@@ -39,6 +41,7 @@ function keep({ state }: Step, record: ChatRecord): Chat {
 function load(step: Step, record: ChatRecord): Chat {
   if (step.state.chats[record.id]) return step.state.chats[record.id];
   const chat = keep(step, structuredClone(record));
+  if (chat.record.review) chat.record.review.isLate = true;
   cutOffTurn(step, chat.record, { message: CUT_OFF });
   noteEndedCommands(chat.record);
   forgetRemoved(step, chat.record);
@@ -223,6 +226,31 @@ export const windowEvents = {
     composingEvents.attach(step, keep(step, blankRecord(step.newId(), setup)), { attachment });
   },
 
+  /** `record` is a new one, whose pages are stored. */
+  chatBranched(step: Step, { windowId, record }: { windowId: number; record: ChatRecord }): void {
+    const chat = keep(step, record);
+    show(step, windowId, chat);
+    wake(step, chat);
+  },
+
+  adoptSession(step: Step, { windowId, session }: { windowId: number; session: OwnSession }): void {
+    const { sessionId, title } = session;
+    const blank = blankRecord(step.newId(), chatIn(step.state, windowId).record.setup);
+    const record = {
+      ...blank,
+      sessionId,
+      title: title.slice(0, TITLE_LIMIT),
+      updatedAt: step.now,
+      hasMessages: true,
+      needsReplay: true,
+    };
+    windowEvents.chatBranched(step, { windowId, record });
+  },
+
+  undoBegan(step: Step, { record }: { record: ChatRecord }): void {
+    beginUndo(load(step, record));
+  },
+
   renameChat(step: Step, { record, title }: { record: ChatRecord; title: string }): void {
     if (title.trim() === "") throw new Error("A chat's name cannot be empty.");
     load(step, record).record.title = title.trim().slice(0, TITLE_LIMIT);
@@ -271,7 +299,7 @@ function erase(step: Step, chatId: string): void {
 /** For a chat that no window has. It leaves memory once it is on disk, and the disk too if it is blank. */
 export function unloadIfUnneeded(step: Step, chat: Chat): void {
   const { record } = chat;
-  if (chat.agent || chat.signInRun || record.removed) return;
+  if (chat.agent || chat.signInRun || record.removed || chat.filesAre !== "free") return;
   const isAwaited = step.state.settings.shown.some(({ chatId }) => chatId === record.id);
   if (isBlank(record) && !isAwaited) erase(step, record.id);
   // Its problem is not stored, and what it owes would be held.

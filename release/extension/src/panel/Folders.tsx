@@ -7,14 +7,16 @@ import { ask, askWords, chat, recentFolders } from "./background.ts";
 import { nameOf } from "./text.ts";
 import { showChat } from "./view.ts";
 
-export function Folders(): VNode {
-  const { mode, folder } = chat.value?.setup ?? {};
+export function Folders({ continuesInCode = false }: { continuesInCode?: boolean }): VNode {
+  const folder = chat.value?.setup.folder;
+  const mode = continuesInCode ? "code" : chat.value?.setup.mode;
   const [error, setError] = useState("");
   const field = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => field.current?.focus(), []);
 
   async function choose(path: string | null): Promise<void> {
-    await ask("setFolder", path).then(showChat, (failure) => setError(messageOf(failure)));
+    const chosen = continuesInCode ? ask("continueInCode", path ?? "") : ask("setFolder", path);
+    await chosen.then(showChat, (failure) => setError(messageOf(failure)));
   }
   function submit(event: Event): void {
     event.preventDefault();

@@ -7,7 +7,8 @@ import { findInChat, type Hit } from "../storage/search.ts";
 import { act, chat, history, host } from "./background.ts";
 import { IconButton } from "./controls.tsx";
 import { reveal } from "./entries.ts";
-import { nameOf } from "./text.ts";
+import { OwnSessions } from "./OwnSessions.tsx";
+import { nameOf, when } from "./text.ts";
 import { focusComposer, showChat } from "./view.ts";
 
 const ACTIVITIES: Record<NonNullable<Summary["activity"]>, string> = {
@@ -24,12 +25,6 @@ const AT_WORK: Summary["activity"][] = ["running", "waiting", "commands"];
 const SEARCH_DELAY_MS = 150;
 
 const focus = (element: HTMLElement | null): void => element?.focus();
-
-function when(time: number): string {
-  const date = new Date(time);
-  const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
-}
 
 function Renaming({ summary: { id, title }, onDone }: { summary: Summary; onDone(): void }): VNode {
   const [name, setName] = useState(title);
@@ -157,6 +152,7 @@ export function History(): VNode {
           <Row key={summary.id} summary={summary} hit={isInTitle(summary) ? undefined : hits[summary.id]} />
         ))}
       </ul>
+      <OwnSessions words={words} />
     </div>
   );
 }

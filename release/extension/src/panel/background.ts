@@ -10,9 +10,18 @@ const RECONNECT_MS = 200;
 /** A panel that is hidden paints nothing. */
 const PAINT_LIMIT_MS = 300;
 /** What is typed after one of these is meant for the chat that it leads to. */
-const SWITCHES: (keyof Commands)[] = ["newChat", "openChat", "setMode", "setAgent", "setFolder"];
+const SWITCHES: (keyof Commands)[] = [
+  "newChat",
+  "openChat",
+  "setMode",
+  "setAgent",
+  "setFolder",
+  "editSent",
+  "adoptSession",
+  "continueInCode",
+];
 /** These leave the draft behind. */
-const DEPARTURES: (keyof Commands)[] = ["newChat", "openChat"];
+const DEPARTURES: (keyof Commands)[] = ["newChat", "openChat", "editSent", "adoptSession"];
 const TYPING: (keyof Commands)[] = ["setDraft", "send", "editQueued"];
 
 /** The panel takes typing before the background has answered. */
@@ -48,7 +57,7 @@ export const windowId: Promise<number> = chrome.windows.getCurrent().then(({ id 
 export const ownWindowId = signal(-1);
 void windowId.then((id) => (ownWindowId.value = id));
 
-const waiting = new Map<number, (error?: string) => void>();
+const waiting = new Map<number, (reply: Omit<Reply, "id">) => void>();
 let lastId = 0;
 let port: Promise<chrome.runtime.Port> | undefined;
 let beforeTyping: Promise<unknown> = Promise.resolve();
@@ -64,11 +73,11 @@ function connect(): Promise<chrome.runtime.Port> {
 function openPort(id: number): chrome.runtime.Port {
   const opened = chrome.runtime.connect({ name: String(id) });
   opened.onMessage.addListener((message: Patch | Reply) =>
-    "id" in message ? waiting.get(message.id)?.(message.error) : apply(message),
+    "id" in message ? waiting.get(message.id)?.(message) : apply(message),
   );
   opened.onDisconnect.addListener(() => {
     port = undefined;
-    for (const settle of waiting.values()) settle("Dexly has restarted. Try again.");
+    for (const settle of waiting.values()) settle({ error: "Dexly has restarted. Try again." });
     setTimeout(connect, RECONNECT_MS);
   });
   return opened;
@@ -86,15 +95,19 @@ export function holdTyping(work: Promise<unknown>): void {
   beforeTyping = Promise.allSettled([beforeTyping, work]).then(() => {});
 }
 
-async function request(name: keyof Commands, args: unknown[], chatId: string | undefined): Promise<void> {
+type Result<Name extends keyof Commands> = Awaited<ReturnType<Commands[Name]>>;
+
+async function request<Name extends keyof Commands>(
+  name: Name,
+  args: unknown[],
+  chatId: string | undefined,
+): Promise<Result<Name>> {
   const id = ++lastId;
   (await connect()).postMessage({ id, chatId, name, args } satisfies Request);
-  return new Promise((resolve, reject) => {
-    waiting.set(id, (error) => {
-      waiting.delete(id);
-      return error === undefined ? resolve() : reject(new Error(error));
-    });
-  });
+  const { value, error } = await new Promise<Omit<Reply, "id">>((resolve) => waiting.set(id, resolve));
+  waiting.delete(id);
+  if (error !== undefined) throw new Error(error);
+  return value as Result<Name>;
 }
 
 /** For work that was begun in one chat, whichever is on the screen by now. */
@@ -102,21 +115,27 @@ export function askIn<Name extends keyof Commands>(
   chatId: string | undefined,
   name: Name,
   ...args: Parameters<Commands[Name]>
-): Promise<void> {
+): Promise<Result<Name>> {
   return request(name, args, chatId);
 }
 
-export function ask<Name extends keyof Commands>(name: Name, ...args: Parameters<Commands[Name]>): Promise<void> {
+export function ask<Name extends keyof Commands>(
+  name: Name,
+  ...args: Parameters<Commands[Name]>
+): Promise<Result<Name>> {
   const inShownChat = () => request(name, args, chat.peek()?.id);
-  if (TYPING.includes(name)) return beforeTyping.then(inShownChat);
+  const afterTyping = () => beforeTyping.then(inShownChat) as Promise<Result<Name>>;
+  if (TYPING.includes(name)) return afterTyping();
   if (!SWITCHES.includes(name)) return inShownChat();
   // What was typed before is for the chat that is being left.
-  const done = beforeTyping.then(inShownChat);
+  const done = afterTyping();
   holdTyping(done);
   if (!DEPARTURES.includes(name)) return done;
   departures.value++;
   // Behind all that was typed and sent meanwhile.
-  return done.finally(() => setTimeout(() => departures.value--));
+  const arrive = () => setTimeout(() => departures.value--);
+  done.then(arrive, arrive);
+  return done;
 }
 
 /** Shows a failure above the composer, and resolves with whether there was none. */

@@ -3,6 +3,7 @@ import "./styles/base.css";
 import "./styles/frame.css";
 import "./styles/log.css";
 import "./styles/composer.css";
+import "./styles/changes.css";
 import { render, type VNode } from "preact";
 import { build, chat, host } from "./background.ts";
 import { Composer } from "./composer/Composer.tsx";
@@ -21,6 +22,7 @@ function Middle(): VNode | null {
   const needsSetup = !chat.value.hasMessages && (problem !== null || (agentId === null && agents !== null));
   if (view.value === "history") return <History />;
   if (view.value === "setup" || needsSetup) return <Setup />;
+  if (view.value === "continue") return <Folders continuesInCode />;
   if (view.value === "folder" || (mode === "code" && folder === null)) return <Folders />;
   return <Log key={chat.value.id} />;
 }

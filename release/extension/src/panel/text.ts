@@ -25,3 +25,9 @@ export function within(folder: string | null | undefined, path: string): string 
   const rest = folder && path.startsWith(folder) ? path.slice(folder.length) : "";
   return /^[\\/]./.test(rest) ? rest.slice(1) : path;
 }
+
+export function when(time: number): string {
+  const date = new Date(time);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
+}

@@ -1,7 +1,7 @@
 // What fills the panel between its header and its composer.
 import { signal } from "@preact/signals";
 
-export const view = signal<"chat" | "history" | "setup" | "folder">("chat");
+export const view = signal<"chat" | "history" | "setup" | "folder" | "continue">("chat");
 
 export function showChat(): void {
   view.value = "chat";

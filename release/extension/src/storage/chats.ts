@@ -3,7 +3,7 @@
 // A chat is a small record, pages of its older entries, and a file for each image. A reply writes the record and the last
 // page, however long the chat is. The background writes them all, and a panel reads the pages and the images itself.
 import { type ChatRecord, FORMAT, type Settings } from "../core/state.ts";
-import type { Entries } from "../model.ts";
+import type { Entries, Entry } from "../model.ts";
 import { listNames, readText, removeText, writeText } from "./files.ts";
 
 export const PAGE_SIZE = 20;
@@ -16,8 +16,8 @@ export const pageName = (chatId: string, page: number): string => `page-${chatId
 export const imageName = (id: string): string => `image-${id}`;
 export const pageOf = (index: number): number => Math.floor(index / PAGE_SIZE);
 
-/** An agent's copy of a deleted chat. */
-export type Deletion = { agentId: string; sessionId: string };
+/** An agent's copy of a deleted chat, or the host's snapshots for it. */
+export type Deletion = { agentId: string; sessionId: string } | { chatId: string };
 
 export class NewerFormat extends Error {
   constructor(what: string) {
@@ -64,6 +64,10 @@ export async function readEntries(chatId: string, first: number, end: number): P
   const count = end > first ? pageOf(end - 1) - pageOf(first) + 1 : 0;
   const pages = await Promise.all(Array.from({ length: count }, (_, step) => readPage(chatId, pageOf(first) + step)));
   return Object.assign({}, ...pages);
+}
+
+export async function entryAt(record: ChatRecord, index: number): Promise<Entry | undefined> {
+  return record.recent[index] ?? (await readPage(record.id, pageOf(index)))[index];
 }
 
 export async function addToPages(chatId: string, entries: Entries): Promise<void> {

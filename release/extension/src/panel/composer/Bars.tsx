@@ -44,10 +44,11 @@ function HintBar({ shown: { type, text } }: { shown: Hint }): VNode {
   );
 }
 
-function Consent({ doubtful }: { doubtful: Attachment[] }): VNode {
-  const sites = new Set(doubtful.map(({ url = "" }) => URL.parse(url)?.host || "a file"));
+function Consent({ doubtful, carried }: { doubtful: Attachment[]; carried: string[] }): VNode {
+  const sites = new Set([...carried, ...doubtful.map(({ url = "" }) => URL.parse(url)?.host || "a file")]);
   function decide(command: "allowAttachment" | "removeAttachment"): void {
     for (const { id } of doubtful) void act(command, id);
+    void act("answerCarriedSites", command === "allowAttachment");
     showChat();
   }
   return (
@@ -88,6 +89,21 @@ function DeletedBar({ summary: { id, title } }: { summary: Summary }): VNode {
   );
 }
 
+function UndoOffer({ turns }: { turns: number }): VNode {
+  return (
+    <section class="card consent" role="status">
+      <p>
+        The earlier chat is kept. From this message on,{" "}
+        {turns === 1 ? "one of its turns has" : `${turns} of its turns have`} changed files.
+      </p>
+      <div class="actions">
+        <button onClick={() => act("answerUndoOffer", true).then(showChat)}>Undo what followed</button>
+        <button onClick={() => act("answerUndoOffer", false).then(showChat)}>Keep the changes</button>
+      </div>
+    </section>
+  );
+}
+
 function RemovedBar({ name }: { name: string }): VNode {
   return (
     <div class="bar" role="status">
@@ -113,6 +129,7 @@ function StorageBar({ problem }: { problem: string }): VNode {
 
 export function Bars(): VNode {
   const doubtful = attachments.value.filter((attachment) => needsConsent(attachment, chat.value?.setup.mode ?? "ask"));
+  const { carriedSites = [], laterTurns = 0 } = chat.value ?? {};
   const deleted = history.value.filter(({ deletedAt }) => deletedAt !== undefined);
   return (
     <div class="bars">
@@ -131,7 +148,8 @@ export function Bars(): VNode {
       )}
       {hint.value && <HintBar shown={hint.value} />}
       {deletionProblem.value && <DeletionBar problem={deletionProblem.value} />}
-      {doubtful.length > 0 && <Consent doubtful={doubtful} />}
+      {laterTurns > 0 && <UndoOffer turns={laterTurns} />}
+      {doubtful.length + carriedSites.length > 0 && <Consent doubtful={doubtful} carried={carriedSites} />}
       {refusal.value !== null && (
         <div class="bar refusal" role="alert">
           <span>{refusal.value}</span>

@@ -5,6 +5,7 @@ import type { Choice, Option } from "../../model.ts";
 import { act, chat, host } from "../background.ts";
 import { ShareMenu } from "../sharing/ShareMenu.tsx";
 import { focusComposer } from "../view.ts";
+import { Meter } from "./Meter.tsx";
 import { askingModeOf, lineOf } from "./mode-lines.ts";
 
 const MODE_LINE = "mode-line";
@@ -112,6 +113,7 @@ export function Options(): VNode {
               onChoose={(chosen) => act("choose", option.id, chosen)}
             />
           ))}
+        <Meter />
         <ShareMenu />
       </div>
       {mode && <ModeLine agentId={agentId} mode={mode} />}

@@ -1,12 +1,15 @@
 // One entry of the conversation.
-import { Brain, Circle, CircleCheck, CircleDot, Info, TriangleAlert } from "lucide-preact";
+import { Brain, Circle, CircleCheck, CircleDot, Info, Pencil, TriangleAlert } from "lucide-preact";
 import type { VNode } from "preact";
 import type * as acp from "../../../client/acp.d.ts";
 import type { Entry } from "../../model.ts";
+import { act } from "../background.ts";
 import { Chips } from "../composer/Chips.tsx";
-import { CopyButton } from "../controls.tsx";
+import { CopyButton, IconButton } from "../controls.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
 import { Picture } from "../Picture.tsx";
+import { showChat } from "../view.ts";
+import { Changes } from "./Changes.tsx";
 import { Fold } from "./Fold.tsx";
 import { stepsOf } from "./reading.ts";
 import { StepView } from "./StepView.tsx";
@@ -49,7 +52,7 @@ function Notice({ severity, title, description }: Extract<Entry, { type: "notice
   );
 }
 
-export function EntryView({ entry }: { entry: Entry }): VNode | null {
+export function EntryView({ entry, index }: { entry: Entry; index: number }): VNode | null {
   switch (entry.type) {
     case "user":
       return (
@@ -63,6 +66,7 @@ export function EntryView({ entry }: { entry: Entry }): VNode | null {
           {entry.isSteering && (
             <small>{entry.isPending ? "Queued for the next step of the turn" : "Sent during the turn"}</small>
           )}
+          <IconButton icon={Pencil} label="Edit message" onClick={() => act("editSent", index).then(showChat)} />
         </div>
       );
     case "gap":
@@ -82,6 +86,8 @@ export function EntryView({ entry }: { entry: Entry }): VNode | null {
       const steps = entry.call.status === "completed" && stepsOf(entry.call);
       return steps ? <Plan steps={steps} /> : <Tool call={entry.call} output={entry.output} />;
     }
+    case "changes":
+      return <Changes entry={entry} index={index} />;
     case "step":
       return <StepView {...entry} />;
     case "plan":

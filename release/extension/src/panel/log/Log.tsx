@@ -9,6 +9,7 @@ import { sendCount } from "../composer/draft.ts";
 import { IconButton, Spinner } from "../controls.tsx";
 import { entries, revealed, showEarlier, shownEntries } from "../entries.ts";
 import { QuestionCard } from "../questions/QuestionCard.tsx";
+import { view } from "../view.ts";
 import { ChatExport } from "./ChatExport.tsx";
 import { EntryView } from "./EntryView.tsx";
 import { ProblemCard } from "./ProblemCard.tsx";
@@ -17,7 +18,8 @@ import { Welcome } from "./Welcome.tsx";
 const NEAR_END_PX = 8;
 
 /** An entry that has not changed is the same object, and is not rendered again. */
-const Kept = ({ entry }: { entry: Entry }): VNode => useMemo(() => <EntryView entry={entry} />, [entry]);
+const Kept = ({ entry, index }: { entry: Entry; index: number }): VNode =>
+  useMemo(() => <EntryView entry={entry} index={index} />, [entry]);
 
 function useFollowing() {
   const [scroller, content] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
@@ -104,12 +106,17 @@ export function Log(): VNode {
           )}
           <div class="entries" role="log" aria-busy={isBusy}>
             {visible.map(([index, entry]) => (
-              <Kept key={index} entry={entry} />
+              <Kept key={index} index={index} entry={entry} />
             ))}
           </div>
           {!hasMessages && !problem && !question && <Welcome />}
           {question && <QuestionCard key={question.id} question={question} count={questions.length} />}
           {problem && <ProblemCard problem={problem} />}
+          {setup?.mode === "ask" && hasMessages && !isBusy && (
+            <button class="continue" onClick={() => (view.value = "continue")}>
+              Continue in Code
+            </button>
+          )}
           <p class="status" role="status">
             {doing && [<Spinner />, doing]}
             {question && <span class="unseen">The agent is waiting for your answer</span>}

@@ -92,6 +92,13 @@ function entryBlocks(entry: Entry): string[] {
       return toolBlocks(entry.call, entry.output);
     case "step":
       return [`**In the tab:** ${inline(entry.text)}${entry.hasFailed ? " (failed)" : ""}`];
+    case "changes": {
+      const { files, fileCount } = entry.changes;
+      const items = files.map(
+        ({ path, change, isUndone }) => `- ${inline(path)}: ${change}${isUndone ? ", and undone" : ""}`,
+      );
+      return [`**Changed files:** ${fileCount}`, items.join("\n")];
+    }
     case "plan": {
       const item = ({ status, content }: acp.PlanEntry) =>
         `- [${status === "completed" ? "x" : " "}] ${oneLine(content)}`;

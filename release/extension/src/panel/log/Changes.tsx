@@ -72,8 +72,9 @@ function FileRow({ entry, index, file }: { entry: ChangesEntry; index: number; f
 
 function uncoveredOf({ kind, path = "" }: UncoveredChange): string {
   const words = {
-    ignored: `${path} was ignored before the turn, and is not covered.`,
-    unkept: `${path} is one of too many new files, and is not covered.`,
+    ignored: `${path} has changed too. It is ignored, and so is not covered.`,
+    moved: `${path} was moved in from a place that is not covered. Undo leaves it, since it is the only copy.`,
+    unkept: `${path} has changed too. It had not been copied yet, since the folder has so many files.`,
     large: `${path} has changed too, and is too large to be undone.`,
     unreadable: `${path} could not be read, and is not covered.`,
     commit: `The repository${path && ` in ${path}`} has a new commit or another branch. Undo changes only the files.`,

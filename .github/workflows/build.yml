@@ -74,7 +74,7 @@ jobs:
         if: matrix.platform != 'darwin-x64'
         run: |
           node conformance/rig/prepare-codex.mjs
-          DEXLY_TEST_PROFILE="$TARGET/release" node --test conformance/e2e/portable.test.mjs
+          DEXLY_TEST_PROFILE="$TARGET/release" node --test conformance/e2e/portable.test.mjs conformance/e2e/undo-portable.test.mjs
       - run: cargo run --locked --package dexly-release -- pack --binaries binaries
       - uses: actions/upload-artifact@v4
         with:

@@ -68,6 +68,7 @@ async function branch(app: App, from: ChatRecord, end: number, setup: Setup): Pr
   }
   // Their end will be reported in the other chat.
   abandonCalls(to);
+  to.openingNotices = [...from.openingNotices];
   to.options = { ...from.options };
   to.needsRetelling = to.hasMessages;
   to.retelling = { ...from.retelling, hasImages: true };

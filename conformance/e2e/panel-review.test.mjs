@@ -107,7 +107,8 @@ for (const [agent, { say, run, ...script }] of Object.entries(SCRIPTS)) {
         assert.match(await panel.message.inputValue(), /^Plums/);
         await look("edit-sent");
         await panel.press("Undo what followed");
-        await until(() => !scratch.has(file("plums.txt")), "the undo");
+        await panel.shows("Undone: plums.txt.");
+        assert.equal(scratch.has(file("plums.txt")), false);
         await panel.turn("Pears");
         assert.ok(requests().some((request) => /Fix it.*Pears/.test(JSON.stringify(request))));
         assert.doesNotMatch(lastRequest(), /Plums|Later\\n/);
@@ -143,9 +144,22 @@ for (const [agent, { say, run, ...script }] of Object.entries(SCRIPTS)) {
       await panel.openChat("Slow one");
       scratch.write(join(scratch.root, "go"), "");
       await pressInCard("Undo");
-      await panel.shows("Another chat changed it meanwhile");
+      await panel.shows("another chat changed it meanwhile");
       assert.equal(scratch.has(file("slow.txt")), false);
       assert.equal(scratch.has(file("quick.txt")), true);
+    });
+
+    await t.test("Undo leaves alone what the user has saved while an approval waited", async () => {
+      await panel.newChat();
+      await panel.send(seq([{ esc: "touch agents.txt" }], [{ say: "Made." }]));
+      await panel.asked();
+      scratch.write(file("mine.txt"), "mine\n");
+      await panel.press("Allow");
+      await panel.shows("changed while the agent waited for you");
+      await pressInCard("Undo");
+      await panel.shows("Left alone.");
+      assert.equal(scratch.has(file("agents.txt")), false);
+      assert.equal(scratch.read(file("mine.txt")), "mine\n");
     });
 
     await t.test("a snapshot that fails is said to have, and gives no card", async () => {
@@ -154,7 +168,7 @@ for (const [agent, { say, run, ...script }] of Object.entries(SCRIPTS)) {
       renameSync(store, `${store}.away`);
       scratch.write(store, "in the way");
       await panel.turn(run("touch unrecorded"));
-      await panel.shows("This turn cannot be reviewed or undone");
+      await panel.shows("No undo for this turn");
       assert.ok(scratch.has(file("unrecorded")));
       assert.equal(await card().count(), 0);
     });

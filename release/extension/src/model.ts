@@ -36,8 +36,9 @@ export type ChangesEntry = {
   type: "changes";
   snapshotId: string;
   changes: TurnChanges;
-  /** Another chat had a turn in the folder at the same time, and is known to have changed `sharedPaths`. */
+  /** Another chat had a turn in the folder at the same time. */
   overlaps: boolean;
+  /** The files that another chat or the user is known to have changed meanwhile. */
   sharedPaths: string[];
   /** The browser closed during the turn, and the folder was compared at its next start. */
   isLate: boolean;
@@ -132,6 +133,7 @@ export type Summary = {
   /** It is gone unless that is undone soon. */
   deletedAt?: number;
   sessionIds?: string[];
+  hasUndone?: boolean;
 };
 
 export type ShareLevel = "look" | "act";

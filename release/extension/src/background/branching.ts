@@ -59,6 +59,8 @@ async function branch(app: App, from: ChatRecord, end: number, setup: Setup): Pr
       if (index >= end) continue;
       // A turn is undone in the chat that it was made in.
       copies[index] = entry.type === "changes" ? { type: "gap" } : await copyOf(app, entry, to);
+      for (const file of entry.type === "changes" ? entry.changes.files : [])
+        if (file.isUndone) to.undone[file.path] = "undo";
       if (isOpenCall(entry)) to.recent[index] = copies[index];
       if (entry.type !== "user") continue;
       to.hasMessages = true;

@@ -5,6 +5,8 @@ import { withHost } from "./agents.ts";
 import type { App } from "./app.ts";
 import { closedAgentsEnded } from "./session.ts";
 
+const NAMED_LIMIT = 10;
+
 type Direction = "undo" | "redo";
 
 /** It never fails. A stop ends it at once. */
@@ -17,9 +19,36 @@ export async function takeSnapshot(app: App, chatId: string, folder: string, sto
   }
 }
 
+/** By chat, the comparisons for the questions of its turn. */
+const questionsCompared = new Map<string, Promise<unknown>>();
+
+/**
+ * An approval may wait for hours, while the user works in the folder. Resolves with the answer once it is known what has
+ * changed until then.
+ */
+export async function watchDuringQuestion<Answer>(
+  app: App,
+  chatId: string,
+  folder: string,
+  answered: Promise<Answer>,
+): Promise<Answer> {
+  const snapshot = withHost((companion) => companion.request("host/snapshot", { chatId, folder }));
+  const compared = Promise.all([snapshot, answered]).then(async ([{ snapshotId }]) => {
+    const { files } = await withHost((companion) => companion.request("host/changes", { chatId, snapshotId }));
+    app.dispatch({ type: "changedDuringQuestion", chatId, paths: files.map(({ path }) => path) });
+  });
+  // The turn's own snapshots say why, if the store fails.
+  const over = Promise.allSettled([compared, questionsCompared.get(chatId)]);
+  questionsCompared.set(chatId, over);
+  await compared.catch(() => {});
+  return answered;
+}
+
 export async function listChanges(app: App, chatId: string, snapshotId: string): Promise<void> {
   // An agent that is being ended may still write.
   await closedAgentsEnded();
+  await questionsCompared.get(chatId);
+  questionsCompared.delete(chatId);
   const outcome = await withHost((companion) => companion.request("host/changes", { chatId, snapshotId })).then(
     ({ files, fileCount, undoneCount, uncovered }) => ({ changes: { files, fileCount, undoneCount, uncovered } }),
     (error) => ({ error: messageOf(error) }),
@@ -27,7 +56,7 @@ export async function listChanges(app: App, chatId: string, snapshotId: string):
   app.dispatch({ type: "changesListed", chatId, ...outcome });
 }
 
-/** All of a turn leaves alone the files that another chat may have changed. */
+/** All of a turn leaves alone the files that someone else has changed. */
 async function undoEntry(
   chatId: string,
   entry: ChangesEntry,
@@ -41,7 +70,7 @@ async function undoEntry(
   if (isSelective)
     after.left = sharedPaths.map((shared) => ({
       path: shared,
-      reason: "Another chat changed it meanwhile. You can undo it by itself.",
+      reason: "You or another chat changed it meanwhile. You can undo it by itself.",
     }));
   await withHost(async (companion) => {
     for (const each of isSelective ? own.map((file) => file.path) : [path]) {
@@ -87,15 +116,26 @@ export async function undo(
 export async function undoOffered(app: App, chatId: string): Promise<void> {
   const offer = app.state.chats[chatId]?.record.undoOffer;
   if (!offer) return;
-  const left: string[] = [];
+  const undone = new Set<string>();
+  const left = new Set<string>();
   for (const index of offer.indexes.toReversed()) {
     await undo(app, offer.chatId, index, "undo");
     await app.withRecord(offer.chatId, async (record) => {
       const entry = await entryAt(record, index);
-      if (entry?.type === "changes") left.push(...(entry.left ?? []).map(({ path }) => path));
+      if (entry?.type !== "changes") return;
+      for (const { path, isUndone } of entry.changes.files) if (isUndone) undone.add(path);
+      for (const { path = "." } of [...(entry.left ?? []), ...entry.changes.uncovered]) left.add(path);
     });
   }
-  app.dispatch({ type: "answerUndoOffer", chatId });
-  if (left.length > 0)
-    throw new Error(`The later turns are undone, but for ${[...new Set(left)].join(", ")}. The earlier chat says why.`);
+  const listed = (paths: Set<string>) =>
+    [...paths]
+      .slice(0, NAMED_LIMIT)
+      .map((path) => `\`${path}\``)
+      .join(", ") + (paths.size > NAMED_LIMIT ? ", and more" : "");
+  const rest = left.size > 0 ? ` Not undone: ${listed(left)}.` : "";
+  app.dispatch({
+    type: "answerUndoOffer",
+    chatId,
+    outcome: `Undone: ${listed(undone) || "nothing"}.${rest} The earlier chat has the cards, with Redo.`,
+  });
 }

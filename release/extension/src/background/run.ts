@@ -9,7 +9,7 @@ import type { App } from "./app.ts";
 import { promptOf } from "./prompt.ts";
 import { questionOf } from "./questions.ts";
 import { retelling } from "./retelling.ts";
-import { takeSnapshot } from "./review.ts";
+import { takeSnapshot, watchDuringQuestion } from "./review.ts";
 import { causeOf, closedAgentsEnded, isFromPort, Session } from "./session.ts";
 
 const AUTH_REQUIRED = -32000;
@@ -221,7 +221,10 @@ export class Run {
     const { promise, resolve } = Promise.withResolvers<Answer>();
     this.#asked.set(question.id, { requestId, resolve });
     this.app.dispatch({ type: "asked", chatId: this.chatId, askedBy: this.id, question });
-    return promise;
+    const { review } = this.app.state.chats[this.chatId]?.record ?? {};
+    return review && this.setup.folder
+      ? watchDuringQuestion(this.app, this.chatId, this.setup.folder, promise)
+      : promise;
   }
 
   #withdraw(requestId: unknown): void {

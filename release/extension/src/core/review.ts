@@ -70,11 +70,7 @@ export const reviewEvents = {
 
   /** No older snapshot stands in for it. */
   snapshotFailed(_step: Step, { record }: Chat, { message }: { message: string }): void {
-    note(
-      record,
-      "warning",
-      `This turn cannot be reviewed or undone, since the snapshot before it has failed: ${message}`,
-    );
+    note(record, "warning", `No undo for this turn: the snapshot before it has failed. ${message}`);
   },
 
   changesListed(step: Step, chat: Chat, { changes, error }: { changes?: TurnChanges; error?: string }): void {
@@ -84,11 +80,7 @@ export const reviewEvents = {
     record.review = null;
     if (!review) return;
     if (!changes)
-      return void note(
-        record,
-        "warning",
-        `This turn cannot be reviewed or undone, since the snapshot after it has failed: ${error}`,
-      );
+      return void note(record, "warning", `No undo for this turn: the snapshot after it has failed. ${error}`);
     if (changes.fileCount === 0 && changes.uncovered.length === 0) return;
     const { snapshotId, overlaps, isLate, othersFiles } = review;
     const paths = changes.files.map(({ path }) => path);
@@ -102,11 +94,17 @@ export const reviewEvents = {
   },
 
   /** `paths` are the files that it has changed. With no `result` it has failed. */
-  undoEnded(_step: Step, chat: Chat, { result }: { result?: Undone }): void {
+  undoEnded(step: Step, chat: Chat, { result }: { result?: Undone }): void {
     chat.filesAre = "free";
     if (!result) return;
     const { undone, recent } = chat.record;
     recent[result.index] = result.entry;
+    chat.record.hasUndone = true;
+    claimFiles(
+      step,
+      chat.record,
+      result.paths.map((path) => pathIn(chat.record.setup.folder, path)),
+    );
     for (const path of result.paths) {
       // Taking an undo back leaves the file as the agent knows it.
       if (undone[path] && undone[path] !== result.direction) delete undone[path];
@@ -114,7 +112,13 @@ export const reviewEvents = {
     }
   },
 
-  answerUndoOffer(_step: Step, { record }: Chat, _event: object): void {
+  /** The agent could do nothing then, so these are most likely the user's. */
+  changedDuringQuestion(_step: Step, { record }: Chat, { paths }: { paths: string[] }): void {
+    record.review?.othersFiles.push(...paths.map((path) => pathIn(record.setup.folder, path)));
+  },
+
+  answerUndoOffer(_step: Step, { record }: Chat, { outcome }: { outcome?: string }): void {
+    if (outcome) note(record, "info", outcome);
     record.undoOffer = null;
   },
 

@@ -90,6 +90,8 @@ export type ChatRecord = {
   review: { snapshotId: string; overlaps: boolean; othersFiles: string[]; isLate: boolean } | null;
   /** By path, what the agent has still to be told. */
   undone: Record<string, "undo" | "redo">;
+  /** What an Undo has replaced is kept only as long as the chat. */
+  hasUndone: boolean;
   /** The cards of the turns that followed, in the chat that this one has branched from. */
   undoOffer: { chatId: string; indexes: number[] } | null;
   usage: { used: number; size: number } | null;
@@ -195,6 +197,7 @@ export function blankRecord(id: string, setup: Setup): ChatRecord {
     needsReplay: false,
     review: null,
     undone: {},
+    hasUndone: false,
     undoOffer: null,
     usage: null,
     modes: {},

@@ -74,6 +74,7 @@ export function summaryOf(
     updatedAt: record.updatedAt || (earlier?.updatedAt ?? now),
     activity: activityOf(chat),
     sessionIds: [...record.earlierSessionIds, record.sessionId].filter((id) => id !== null),
+    hasUndone: record.hasUndone,
     deletedAt: earlier?.deletedAt,
   };
 }

@@ -82,6 +82,9 @@ function Row({ summary, hit }: { summary: Summary; hit?: Hit }): VNode {
           {doing === "deleting" && AT_WORK.includes(activity) && (
             <small class="error">Deleting it stops what runs there.</small>
           )}
+          {doing === "deleting" && summary.hasUndone && (
+            <small class="error">What you have undone there can then no longer be redone.</small>
+          )}
         </span>
         {activity && <span class={`tag ${TAG_STYLES[activity] ?? ""}`}>{ACTIVITIES[activity]}</span>}
       </button>

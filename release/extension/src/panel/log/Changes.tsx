@@ -2,13 +2,14 @@
 import { ChevronRight, Redo2, Undo2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { ChangedFile, UncoveredChange } from "../../../client/protocol.js";
+import type { ChangedFile } from "../../../client/protocol.js";
 import { type ChangesEntry, type FileDiff, messageOf } from "../../model.ts";
 import { act, ask } from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { FileLink } from "../FileLink.tsx";
 import { spelledOut } from "../text.ts";
 import { Patch } from "./Diff.tsx";
+import { uncoveredOf } from "./uncovered.ts";
 
 /** So many files are shown at first. */
 const SHOWN = 12;
@@ -27,7 +28,8 @@ function Diff({ snapshotId, file: { path, change, from } }: { snapshotId: string
     [],
   );
   if (!diff) return null;
-  const line = Number(diff.patch?.match(/^@@ \S+ \+(\d+)/m)?.[1] ?? 1);
+  const [, start = "1", context = ""] = diff.patch?.match(/^@@ \S+ \+(\d+).*\n((?: .*\n)*)/m) ?? [];
+  const line = Number(start) + context.split("\n").length - 1;
   return (
     <div class="body">
       {from && <small>From {spelledOut(from)}</small>}
@@ -70,18 +72,6 @@ function FileRow({ entry, index, file }: { entry: ChangesEntry; index: number; f
   );
 }
 
-function uncoveredOf({ kind, path = "" }: UncoveredChange): string {
-  const words = {
-    ignored: `${path} has changed too. It is ignored, and so is not covered.`,
-    moved: `${path} was moved in from a place that is not covered. Undo leaves it, since it is the only copy.`,
-    unkept: `${path} has changed too. It had not been copied yet, since the folder has so many files.`,
-    large: `${path} has changed too, and is too large to be undone.`,
-    unreadable: `${path} could not be read, and is not covered.`,
-    commit: `The repository${path && ` in ${path}`} has a new commit or another branch. Undo changes only the files.`,
-  };
-  return spelledOut(words[kind]);
-}
-
 export function Changes({ entry, index }: { entry: ChangesEntry; index: number }): VNode {
   const [showsAll, setShowsAll] = useState(false);
   const { files, fileCount, undoneCount, uncovered } = entry.changes;
@@ -96,7 +86,8 @@ export function Changes({ entry, index }: { entry: ChangesEntry; index: number }
     <section class="card changes" aria-label="Changes">
       <div class="spread">
         <h2>
-          {fileCount} {fileCount === 1 ? "file" : "files"} changed{isUndone && ", and undone"}
+          {fileCount} {fileCount === 1 ? "file" : "files"} changed
+          {isUndone ? ", and undone" : undoneCount > 0 && `, ${undoneCount} undone`}
         </h2>
         {fileCount > 0 && (
           <div class="actions">
@@ -127,6 +118,11 @@ export function Changes({ entry, index }: { entry: ChangesEntry; index: number }
       ))}
       {entry.overlaps && (
         <small class="error">Another chat worked in this folder meanwhile. Some of these may be its changes.</small>
+      )}
+      {entry.sharedPaths.length > 0 && !entry.overlaps && (
+        <small class="error">
+          Some of these changed while the agent waited for you, or by another Undo. Undo leaves those alone.
+        </small>
       )}
       {entry.isLate && (
         <small class="error">The turn was cut off, so this list was made later. It may have edits of your own.</small>

@@ -6,7 +6,8 @@ import { plainOutput } from "../text.ts";
 
 export type WholeChat = { title: string; agent: string; folder: string | null; count: number; entries: Entries };
 
-/** Past this, both texts are given in place of their difference. */
+/** Past this, both texts are given in place of their difference. */ import { uncoveredOf } from "./uncovered.ts";
+
 const COMPARE_LIMIT_MS = 200;
 const FILE_NAME_LIMIT = 60;
 const MISSING = "> A part of this chat cannot be read: its file is missing or damaged.";
@@ -97,7 +98,13 @@ function entryBlocks(entry: Entry): string[] {
       const items = files.map(
         ({ path, change, isUndone }) => `- ${inline(path)}: ${change}${isUndone ? ", and undone" : ""}`,
       );
-      return [`**Changed files:** ${fileCount}`, items.join("\n")];
+      const left = (entry.left ?? []).map(({ path, reason }) => `${inline(path)} was left alone. ${reason}`);
+      return [
+        `**Changed files:** ${fileCount}`,
+        items.join("\n"),
+        ...left,
+        ...entry.changes.uncovered.map(uncoveredOf),
+      ];
     }
     case "plan": {
       const item = ({ status, content }: acp.PlanEntry) =>

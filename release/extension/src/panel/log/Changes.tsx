@@ -8,6 +8,7 @@ import { act, ask } from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { FileLink } from "../FileLink.tsx";
 import { spelledOut } from "../text.ts";
+import { firstChangeIn } from "./changed-line.ts";
 import { Patch } from "./Diff.tsx";
 import { uncoveredOf } from "./uncovered.ts";
 
@@ -28,8 +29,7 @@ function Diff({ snapshotId, file: { path, change, from } }: { snapshotId: string
     [],
   );
   if (!diff) return null;
-  const [, start = "1", context = ""] = diff.patch?.match(/^@@ \S+ \+(\d+).*\n((?: .*\n)*)/m) ?? [];
-  const line = Number(start) + context.split("\n").length - 1;
+  const line = firstChangeIn(diff.patch ?? "");
   return (
     <div class="body">
       {from && <small>From {spelledOut(from)}</small>}

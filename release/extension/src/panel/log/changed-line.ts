@@ -4,7 +4,7 @@ import type * as acp from "../../../client/acp.d.ts";
 /** OpenCode has a unified diff in one of these, for each file of a patch or for its only file. */
 type Unified = { diff?: unknown; files?: { filePath?: string; patch?: unknown }[] };
 
-function firstChangeIn(unified: string): number | undefined {
+export function firstChangeIn(unified: string): number | undefined {
   const hunk = unified.match(/^@@ -[\d,]+ \+(\d+).*\n((?: .*\r?\n)*)/m);
   return hunk ? Number(hunk[1]) + hunk[2].split("\n").length - 1 : undefined;
 }

@@ -85,7 +85,8 @@ export class Scratch {
       await Promise.resolve()
         .then(cleanUp)
         .catch((error) => failures.push(error));
-    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+    // An agent that is ending may still write, and only this form lists a folder again for a retry.
+    await fs.promises.rm(this.root, { recursive: true, force: true, maxRetries: 10 });
     if (failures.length > 0) throw failures[0];
   }
 

@@ -100,6 +100,21 @@ test("a commit or a checkout by the agent is named, and packing refs is not", as
   assert.deepEqual(await uncovered("git -C nested commit -qm one --allow-empty"), [{ kind: "commit", path: "nested" }]);
 });
 
+test("Undo keeps what is left of an ignored or a large file", async (t) => {
+  const { scratch, folder, sh } = setUp(t);
+  await sh("git init -q; echo notes >.gitignore; mkdir notes; echo MINE >notes/n; truncate -s 17M big");
+  const cases = [
+    { script: "mv notes/n n.md; sed -i s/M/m/ n.md", kind: "ignored", path: "notes/n", copy: "n.md" },
+    { script: "gzip big", kind: "large", path: "big", copy: "big.gz" },
+  ];
+  for (const { script, kind, path, copy } of cases) {
+    const { changes, undo } = await turn(scratch, folder, () => sh(script));
+    assert.deepEqual(changes.uncovered, [{ kind, path, isDeleted: true }]);
+    assert.equal((await undo()).left[0].path, copy);
+    assert.ok(existsSync(join(folder, copy)), script);
+  }
+});
+
 test("a 5 GB file and a FIFO hold nothing up, and only the user can enter the store", async (t) => {
   const { scratch, folder, sh } = setUp(t);
   await sh("truncate -s 5G large; mkfifo pipe .gitignore");
@@ -119,7 +134,7 @@ test("the port answers during a snapshot, and closing it cancels that", async (t
   const snapshot = host.ask("host/snapshot", { chatId, folder });
   await host.request("host/disconnect");
   await host.close();
-  assert.match((await snapshot).message, /cancelled/);
+  assert.equal((await snapshot).message, "The request was cancelled.");
 
   for (const name of readdirSync(folder).slice(1)) rmSync(join(folder, name));
   assert.deepEqual((await turn(scratch, folder, () => writeFiles(folder, { a: "a" }))).files, ["created a"]);

@@ -7,7 +7,7 @@ use dexly_schema::bridge;
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-const PLACES: [&str; 9] = [
+const PLACES: [&str; 11] = [
     "",
     "/kind",
     "/requestId",
@@ -17,10 +17,13 @@ const PLACES: [&str; 9] = [
     "/params/profile",
     "/params/distTag",
     "/params/version",
+    "/params/except",
+    "/params/direction",
 ];
 
 fn strange_values() -> Vec<Value> {
-    let others = json!([null, true, 0, 1.5, [], ["code"], {}, {"path": 1}, "", "x", "code", "beta", "host/health"]);
+    let others =
+        json!([null, true, 0, 1.5, [], ["code"], ["code", 1], {}, {"path": 1}, "", "x", "code", "beta", "host/health"]);
     let mut values = others.as_array().unwrap().clone();
     // Length counts characters, and not bytes.
     values.push("é".repeat(1024).into());
@@ -30,8 +33,10 @@ fn strange_values() -> Vec<Value> {
 
 /// A valid request, and each copy of it with one part replaced or removed.
 fn requests(kind: &str) -> Vec<Value> {
-    let params =
-        json!({"allAgents": true, "agentId": "a", "profile": "code", "distTag": "beta", "version": null, "path": "~"});
+    let params = json!({
+        "allAgents": true, "agentId": "a", "profile": "code", "distTag": "beta", "version": null, "path": "~",
+        "chatId": "c", "snapshotId": "s", "direction": "undo", "except": ["a"],
+    });
     let valid = json!({"kind": kind, "requestId": "1", "params": params});
     let mut requests = vec![valid.clone()];
     for place in PLACES {

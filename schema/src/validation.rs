@@ -13,6 +13,7 @@ pub(crate) enum Rule {
     MaxLength(usize),
     Required(&'static [&'static str]),
     Property(&'static str, &'static [Rule]),
+    Items(&'static [Rule]),
     NullOr(&'static [Rule]),
 }
 
@@ -36,6 +37,10 @@ pub(crate) fn check(rules: &[Rule], value: &Value) -> Result<(), Violation> {
     rules.iter().try_for_each(|rule| rule.check(value))
 }
 
+fn check_part(rules: &[Rule], part: &Value, key: impl fmt::Display) -> Result<(), Violation> {
+    check(rules, part).map_err(|inner| Violation { pointer: format!("/{key}{}", inner.pointer), ..inner })
+}
+
 impl Rule {
     fn check(&self, value: &Value) -> Result<(), Violation> {
         let problem = match (self, value) {
@@ -57,8 +62,10 @@ impl Rule {
             }
             (Self::Property(name, rules), _) => {
                 let Some(field) = value.get(name) else { return Ok(()) };
-                return check(rules, field)
-                    .map_err(|inner| Violation { pointer: format!("/{name}{}", inner.pointer), ..inner });
+                return check_part(rules, field, name);
+            }
+            (Self::Items(rules), Value::Array(items)) => {
+                return items.iter().enumerate().try_for_each(|(index, item)| check_part(rules, item, index));
             }
             (Self::NullOr(rules), _) if !value.is_null() => return check(rules, value),
             _ => return Ok(()),

@@ -17,7 +17,7 @@ use dexly_schema::bridge::{
     ChangeDiffParams, ChangesParams, ErrorCode, ForgetChangesParams, ForgetChangesResult, SnapshotParams,
     SnapshotResult, UndoParams,
 };
-use dexly_undo::{Gone, InvalidInput, Store};
+use dexly_undo::{Gone, InvalidInput, Scope, Store};
 
 use super::{
     failure::{Call, Failure},
@@ -89,7 +89,11 @@ impl Reviews {
                 self.reply(call, diff, ErrorCode::UndoFailed, "The file's changes cannot be shown");
             }
             Review::Undo(params) => {
-                let done = store.undo(&params.chat_id, &params.snapshot_id, params.path.as_deref(), params.direction);
+                let scope = match &params.path {
+                    Some(path) => Scope::File(path),
+                    None => Scope::Turn { except: &params.except },
+                };
+                let done = store.undo(&params.chat_id, &params.snapshot_id, scope, params.direction);
                 self.reply(call, done, ErrorCode::UndoFailed, "No file was changed");
             }
             Review::Forget(params) => {
@@ -108,25 +112,34 @@ impl Reviews {
             });
             let late = |_| Err(anyhow!("the disk did not answer within {} s", SNAPSHOT_LIMIT.as_secs()));
             let taken = outcome.recv_timeout(SNAPSHOT_LIMIT).unwrap_or_else(late);
-            let result = taken.map(|snapshot_id| SnapshotResult { snapshot_id });
-            self.reply(call, result, ErrorCode::SnapshotFailed, "No snapshot was taken");
+            match taken {
+                Ok(snapshot_id) => self.port.reply(call.clone(), &SnapshotResult { snapshot_id }),
+                // Only the cause, since the client says what follows for the turn.
+                Err(error) => {
+                    let message = dexly_undo::sentence(&error);
+                    self.port.fail(call.clone(), failure(&error, ErrorCode::SnapshotFailed, message));
+                }
+            }
         });
     }
 
     fn reply(&self, call: &Call, result: Result<impl serde::Serialize>, code: ErrorCode, consequence: &str) {
         match result {
             Ok(result) => self.port.reply(call.clone(), &result),
-            Err(error) => self.port.fail(call.clone(), failure(&error, code, consequence)),
+            Err(error) => {
+                let message = format!("{consequence}: {}.", dexly_undo::cause(&error));
+                self.port.fail(call.clone(), failure(&error, code, message));
+            }
         }
     }
 }
 
-fn failure(error: &Error, code: ErrorCode, consequence: &str) -> Failure {
+fn failure(error: &Error, code: ErrorCode, message: String) -> Failure {
     if error.is::<Gone>() {
         Failure::new(ErrorCode::SnapshotGone, error)
     } else if error.is::<InvalidInput>() {
         Failure::invalid_request(error)
     } else {
-        Failure::new(code, format!("{consequence}: {error:#}."))
+        Failure::new(code, message)
     }
 }

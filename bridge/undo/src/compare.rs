@@ -3,12 +3,14 @@
 use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
-    path::Path,
+    ffi::OsString,
+    path::{Path, PathBuf},
 };
 
 use dexly_schema::bridge::UncoveredKind;
 
 use super::{
+    ignored,
     manifest::{Content, Entry, Listing, Manifest, Stamp, Version},
     turn::{FileChange, FolderChange, PathChange, Summary, Transition, Turn, Uncovered},
 };
@@ -20,6 +22,34 @@ struct Comparison<'a> {
     turn: Turn,
     created: Vec<(PathChange, Stamp)>,
     deleted: Vec<(PathChange, Stamp)>,
+    /// These two are of what is not covered.
+    appeared: Vec<Unpaired>,
+    vanished: Vec<Unpaired>,
+}
+
+/// It is at this path on only one side of the turn, so it may have been moved.
+struct Unpaired {
+    /// For a repository, that of its `.git`.
+    path: PathBuf,
+    kind: UncoveredKind,
+    stamp: Stamp,
+    is_generated: bool,
+}
+
+impl Unpaired {
+    fn entry(path: &Path, kind: UncoveredKind, entry: &Entry) -> Self {
+        let is_generated = is_folder(entry) && ignored::is_generated(path);
+        Self { path: path.into(), kind, stamp: entry.stamp, is_generated }
+    }
+
+    fn repository(top: &Path, stamp: Stamp) -> Self {
+        Self { path: top.join(".git"), kind: UncoveredKind::Commit, stamp, is_generated: false }
+    }
+
+    /// A repository goes by the name of its top folder.
+    fn named_path(&self) -> &Path {
+        self.path.parent().filter(|_| self.kind == UncoveredKind::Commit).unwrap_or(&self.path)
+    }
 }
 
 pub fn compare(before: &Manifest, after: &Manifest) -> Turn {
@@ -30,12 +60,16 @@ pub fn compare(before: &Manifest, after: &Manifest) -> Turn {
         turn: Turn::default(),
         created: Vec::new(),
         deleted: Vec::new(),
+        appeared: Vec::new(),
+        vanished: Vec::new(),
     };
     comparison.compare_folder(Path::new(""));
     comparison.pair_renames();
+    comparison.pair_uncovered();
     let mut turn = comparison.turn;
     turn.files.sort_by_cached_key(FileChange::name);
     // The list is cut short, and a commit matters most.
+    turn.uncovered.sort_by(|one, other| one.path.cmp(&other.path));
     turn.uncovered.sort_by_key(|uncovered| uncovered.kind != UncoveredKind::Commit);
     turn
 }
@@ -48,9 +82,7 @@ impl Comparison<'_> {
         if is_unreadable(before) != is_unreadable(after) {
             return self.add_uncovered(path, UncoveredKind::Unreadable);
         }
-        if before.and_then(|listing| listing.head.as_ref()) != after.and_then(|listing| listing.head.as_ref()) {
-            self.add_uncovered(path, UncoveredKind::Commit);
-        }
+        self.compare_repository(path, before, after);
         let mode_before = before.map(|listing| listing.mode);
         let mode_after = after.map(|listing| listing.mode);
         if mode_before != mode_after {
@@ -72,19 +104,66 @@ impl Comparison<'_> {
         }
     }
 
+    fn compare_repository(&mut self, path: &Path, before: Option<&Listing>, after: Option<&Listing>) {
+        let head = |listing: Option<&Listing>| listing.and_then(|listing| listing.head.clone());
+        match (before.and_then(|listing| listing.repository), after.and_then(|listing| listing.repository)) {
+            (Some(stamp), None) => self.vanished.push(Unpaired::repository(path, stamp)),
+            (None, Some(stamp)) => self.appeared.push(Unpaired::repository(path, stamp)),
+            _ if head(before) != head(after) => self.add_uncovered(path, UncoveredKind::Commit),
+            _ => {}
+        }
+    }
+
+    fn compare_uncovered(&mut self, path: &Path, kind: UncoveredKind, old: Option<&Entry>, new: Option<&Entry>) {
+        match (old, new) {
+            (Some(old), Some(new)) if is_folder(old) == is_folder(new) => match (&old.content, &new.content) {
+                (Content::IgnoredFolder(names), Content::IgnoredFolder(remaining)) => {
+                    self.compare_ignored_names(path, names, remaining);
+                }
+                _ if old.stamp != new.stamp => self.add_uncovered(path, kind),
+                _ => {}
+            },
+            (Some(old), _) => self.vanished.push(Unpaired::entry(path, kind, old)),
+            (None, Some(new)) => self.appeared.push(Unpaired::entry(path, kind, new)),
+            (None, None) => {}
+        }
+    }
+
+    fn compare_ignored_names(&mut self, folder: &Path, names: &[OsString], remaining: &[OsString]) {
+        let gone: Vec<&Path> = names.iter().filter(|name| !remaining.contains(name)).map(Path::new).collect();
+        for name in gone.iter().filter(|name| name.parent().is_none_or(|parent| !gone.contains(&parent))) {
+            let path = folder.join(name);
+            self.add_deleted(&path, UncoveredKind::Ignored);
+            self.turn.lost.get_or_insert(path.into());
+        }
+    }
+
+    /// What has vanished from one place and is whole in another is not lost, but Undo leaves it there.
+    fn pair_uncovered(&mut self) {
+        let key = |unpaired: &Unpaired| (unpaired.stamp.identity, unpaired.stamp.born, unpaired.stamp.size);
+        let vanished = std::mem::take(&mut self.vanished);
+        let vanished_keys: HashSet<_> = vanished.iter().map(key).collect();
+        let mut moved_keys = HashSet::new();
+        for new in std::mem::take(&mut self.appeared) {
+            if new.stamp.born < self.before.taken && vanished_keys.contains(&key(&new)) {
+                moved_keys.insert(key(&new));
+                self.add_uncovered(&new.path, UncoveredKind::Stranded);
+            } else if new.kind != UncoveredKind::Ignored {
+                // Builds make ignored files all the time, and nothing is lost by them.
+                self.add_uncovered(new.named_path(), new.kind);
+            }
+        }
+        for old in vanished.iter().filter(|old| !moved_keys.contains(&key(old))) {
+            self.add_deleted(old.named_path(), old.kind);
+            if !old.is_generated {
+                self.turn.lost.get_or_insert_with(|| old.path.clone().into());
+            }
+        }
+    }
+
     fn compare_entry(&mut self, path: &Path, old: Option<&Entry>, new: Option<&Entry>) {
         if let Some(kind) = old.and_then(why_uncovered).or(new.and_then(why_uncovered)) {
-            let is_news = match (old, new) {
-                (Some(old), Some(new)) if old.content == Content::IgnoredFolder => old.content != new.content,
-                (Some(old), Some(new)) => old.stamp != new.stamp,
-                // Builds make these all the time, and nothing is lost by them.
-                (None, _) => kind != UncoveredKind::Ignored,
-                (Some(_), None) => true,
-            };
-            if is_news {
-                self.add_uncovered(path, kind);
-            }
-            return;
+            return self.compare_uncovered(path, kind, old, new);
         }
         if old.iter().chain(&new).any(|entry| entry.content == Content::Folder) {
             self.compare_folder(path);
@@ -149,14 +228,22 @@ impl Comparison<'_> {
     }
 
     fn add_uncovered(&mut self, path: &Path, kind: UncoveredKind) {
-        self.turn.uncovered.push(Uncovered { path: path.into(), kind });
+        self.turn.uncovered.push(Uncovered { path: path.into(), kind, is_deleted: false });
     }
+
+    fn add_deleted(&mut self, path: &Path, kind: UncoveredKind) {
+        self.turn.uncovered.push(Uncovered { path: path.into(), kind, is_deleted: true });
+    }
+}
+
+fn is_folder(entry: &Entry) -> bool {
+    matches!(entry.content, Content::Folder | Content::IgnoredFolder(_))
 }
 
 fn why_uncovered(entry: &Entry) -> Option<UncoveredKind> {
     match entry.content {
         Content::Folder | Content::Kept(_) => None,
-        Content::IgnoredFolder | Content::IgnoredFile => Some(UncoveredKind::Ignored),
+        Content::IgnoredFolder(_) | Content::IgnoredFile => Some(UncoveredKind::Ignored),
         Content::Large => Some(UncoveredKind::Large),
         Content::Unreadable => Some(UncoveredKind::Unreadable),
         Content::Unkept => Some(UncoveredKind::Unkept),

@@ -7,6 +7,7 @@ mod compare;
 mod copy;
 mod disk;
 mod folder_store;
+mod ignored;
 mod manifest;
 mod objects;
 mod parallel;
@@ -20,8 +21,12 @@ mod text;
 mod trim;
 mod turn;
 mod watch;
+mod words;
 
 #[cfg(test)]
 mod tests;
 
-pub use self::store::{Gone, InvalidInput, Limits, Store};
+pub use self::{
+    store::{Gone, InvalidInput, Limits, Scope, Store},
+    words::{cause, sentence},
+};

@@ -34,6 +34,8 @@ pub struct Listing {
     pub is_unreadable: bool,
     /// The branch and the commit, at the top of a repository.
     pub head: Option<String>,
+    /// That of `.git`, at the top of a repository.
+    pub repository: Option<Stamp>,
     /// Sorted by name.
     pub entries: Vec<Entry>,
 }
@@ -50,7 +52,8 @@ pub enum Content {
     /// It has a listing of its own.
     Folder,
     Kept(Version),
-    IgnoredFolder,
+    /// With [some of the paths](super::ignored::list) in it.
+    IgnoredFolder(Vec<OsString>),
     IgnoredFile,
     Large,
     Unreadable,

@@ -39,6 +39,7 @@ pub fn changes(turn: &Turn) -> TurnChanges {
     let uncovered = turn.uncovered.iter().map(|uncovered| UncoveredChange {
         kind: uncovered.kind,
         path: (!uncovered.path.is_empty()).then(|| shown(uncovered.path.as_ref())),
+        is_deleted: uncovered.is_deleted.then_some(true),
     });
     TurnChanges {
         files: bounded(turn.files.iter().map(changed_file)),

@@ -8,7 +8,7 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use dexly_schema::bridge::{LeftFile, UndoDirection};
 
 use super::{
@@ -17,6 +17,7 @@ use super::{
     objects::{Objects, size_on_disk},
     text,
     turn::{FileChange, FolderChange, PathChange, Pending, Transition, Turn},
+    words::sentence,
 };
 
 const OWNER_RIGHTS: u32 = 0o700;
@@ -53,6 +54,10 @@ pub fn recover(turn: &mut Turn, folder: &Path) -> Result<bool> {
     Ok(true)
 }
 
+fn is_planned_to_stay(path: &PathChange) -> bool {
+    path.pending.as_ref().is_some_and(|pending| pending.transition.from == pending.transition.to)
+}
+
 fn abandon(disk: &Disk<'_>, path: &mut PathChange) {
     if let Some(Pending { draft: Some(draft), .. }) = path.pending.take() {
         disk.remove_draft(draft.as_ref());
@@ -78,6 +83,24 @@ impl<'a> Restorer<'a> {
             let planned = file.paths.iter_mut().try_for_each(|path| self.plan_path(index, path));
             if let Err(error) = planned {
                 self.leave(index, file, error);
+            } else if self.direction == UndoDirection::Undo && file.paths.iter().all(is_planned_to_stay) {
+                // If it counted as undone, Redo would have nothing to bring, and a later Undo would pass it over.
+                let reason = match file.before() {
+                    None => "it is no longer there",
+                    Some(_) => "the turn's change is no longer in it",
+                };
+                self.leave(index, file, anyhow!(reason));
+            }
+        }
+    }
+
+    /// Takes out of the plan the new files that may hold what the turn has made vanish.
+    pub fn spare_only_copies(&mut self, turn: &mut Turn) {
+        for index in 0..turn.files.len() {
+            if turn.files[index].new_path().pending.is_some()
+                && let Some(reason) = turn.reason_to_leave(&turn.files[index])
+            {
+                self.leave(index, &mut turn.files[index], anyhow!(reason));
             }
         }
     }
@@ -263,12 +286,4 @@ impl<'a> Restorer<'a> {
         }
         Ok(())
     }
-}
-
-fn sentence(error: &Error) -> String {
-    let mut text = format!("{error:#}.");
-    if let Some(first) = text.get_mut(..1) {
-        first.make_ascii_uppercase();
-    }
-    text
 }

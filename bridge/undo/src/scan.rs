@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use dexly_base::machine::files::{self, DRAFT_PREFIX};
 
 use super::{
+    ignored,
     manifest::{Content, Entry, Listing, Manifest, Stamp, Time, Version},
     objects::FILE_LIMIT,
     parallel,
@@ -65,6 +66,13 @@ struct Listed {
     wanted: Vec<Wanted>,
 }
 
+/// What a snapshot has looked at so far.
+#[derive(Default)]
+struct Counts {
+    entries: AtomicUsize,
+    ignored_names: AtomicUsize,
+}
+
 struct Found {
     name: OsString,
     /// `None` if the system will not tell.
@@ -86,10 +94,10 @@ impl Scanner<'_> {
 
         let rules = Rules::around(self.folder, self.global_excludes);
         let mut level = vec![Subfolder { relative: PathBuf::new(), mode: Stamp::of(&metadata).mode, rules }];
-        let count = AtomicUsize::new(0);
+        let counts = Counts::default();
         while !level.is_empty() {
             let mut next_level = Vec::new();
-            for listed in parallel::map(level, |subfolder| self.list(subfolder, &count))? {
+            for listed in parallel::map(level, |subfolder| self.list(subfolder, &counts))? {
                 manifest.listings.insert(listed.relative, listed.listing);
                 next_level.extend(listed.subfolders);
                 wanted.extend(listed.wanted);
@@ -99,12 +107,12 @@ impl Scanner<'_> {
         Ok((manifest, wanted))
     }
 
-    fn list(&self, Subfolder { relative, mode, mut rules }: Subfolder, count: &AtomicUsize) -> Result<Listed> {
+    fn list(&self, Subfolder { relative, mode, mut rules }: Subfolder, counts: &Counts) -> Result<Listed> {
         let mut path = self.folder.to_owned();
         path.extend(&relative);
         let mut listed = Listed { relative: relative.clone().into(), ..Listed::default() };
         listed.listing.mode = mode;
-        let Some(found) = self.read_folder(&path, count)? else {
+        let Some(found) = self.read_folder(&path, &counts.entries)? else {
             listed.listing.is_unreadable = true;
             return Ok(listed);
         };
@@ -113,6 +121,7 @@ impl Scanner<'_> {
         let repository = if has(".git") { Repository::at(&path) } else { None };
         let has_head = repository.is_some() || listed.relative.is_empty();
         if let Some(repository) = repository {
+            listed.listing.repository = found.iter().find(|entry| entry.name == ".git").map(|entry| entry.stamp);
             rules = Rules::of_repository(repository, self.global_excludes);
         }
         if has_head {
@@ -127,7 +136,7 @@ impl Scanner<'_> {
         for entry in found.into_iter().filter(|entry| !is_left_out(&entry.name)) {
             let path = path.join(&entry.name);
             let earlier = earlier_listing.and_then(|listing| listing.entry(&entry.name));
-            let content = self.content(&path, &entry, earlier, &rules);
+            let content = self.content(&path, &entry, earlier, &rules, counts);
             if content == Content::Folder {
                 if path == self.own_folder {
                     continue;
@@ -175,17 +184,23 @@ impl Scanner<'_> {
         self.watch.check("listing the folder")
     }
 
-    fn content(&self, path: &Path, entry: &Found, earlier: Option<&Entry>, rules: &Rules) -> Content {
+    fn content(&self, path: &Path, entry: &Found, earlier: Option<&Entry>, rules: &Rules, counts: &Counts) -> Content {
         let Some(file_type) = entry.file_type else { return Content::Unreadable };
         let is_folder = file_type.is_dir();
         let is_ignored = match earlier.filter(|_| self.moment == Moment::AfterTurn).map(|earlier| &earlier.content) {
-            Some(Content::IgnoredFolder) if is_folder => true,
+            Some(Content::IgnoredFolder(names)) if is_folder => {
+                return Content::IgnoredFolder(ignored::remaining(path, names));
+            }
             Some(Content::IgnoredFile) if !is_folder => true,
-            None | Some(Content::IgnoredFolder | Content::IgnoredFile) => rules.ignores(path, is_folder),
+            None | Some(Content::IgnoredFolder(_) | Content::IgnoredFile) => rules.ignores(path, is_folder),
             Some(_) => false,
         };
         if is_ignored {
-            return if is_folder { Content::IgnoredFolder } else { Content::IgnoredFile };
+            return if is_folder {
+                Content::IgnoredFolder(ignored::list(path, &counts.ignored_names))
+            } else {
+                Content::IgnoredFile
+            };
         }
         if is_folder {
             return Content::Folder;

@@ -87,6 +87,13 @@ struct Place {
     record: PathBuf,
 }
 
+/// What an Undo or a Redo is for. Files go by the names that the turn's changes give them.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope<'a> {
+    Turn { except: &'a [String] },
+    File(&'a str),
+}
+
 impl Store {
     pub fn of(machine: &Machine) -> Self {
         let global_excludes = ignore::gitignore::gitconfig_excludes_path();
@@ -155,26 +162,35 @@ impl Store {
         report::diff(&turn.files[index_of(&turn, path)?], &place.part.objects)
     }
 
-    /// With no `path` it is for the whole turn.
     pub fn undo(
         &self,
         chat_id: &str,
         snapshot_id: &str,
-        path: Option<&str>,
+        scope: Scope<'_>,
         direction: UndoDirection,
     ) -> Result<UndoResult> {
         let place = self.place(chat_id, snapshot_id, &Watch::new(self.limits.after_turn, &NEVER_CANCELLED))?;
         let mut turn = place.load()?;
-        if turn.files.is_empty() && path.is_none() {
+        let chosen = match scope {
+            Scope::File(path) => vec![index_of(&turn, path)?],
+            Scope::Turn { except } => {
+                (0..turn.files.len()).filter(|index| !except.contains(&turn.files[*index].name())).collect()
+            }
+        };
+        if chosen.is_empty() {
             return Ok(UndoResult { changes: report::changes(&turn), merged: Vec::new(), left: Vec::new() });
         }
-        let chosen = match path {
-            Some(path) => vec![index_of(&turn, path)?],
-            None => (0..turn.files.len()).collect(),
-        };
         let folder = place.part.folder()?;
         let mut restorer = Restorer::new(&folder, &place.part.objects, direction)?;
+        ensure!(
+            folder.try_exists()? || turn.has_deleted_its_folder(),
+            "the folder {} is gone. If it was moved, put it back first",
+            folder.display()
+        );
         restorer.plan(&mut turn, &chosen);
+        if matches!(scope, Scope::Turn { .. }) && direction == UndoDirection::Undo {
+            restorer.spare_only_copies(&mut turn);
+        }
         place.part.add_usage(restorer.merged_size)?;
         place.save(&turn)?;
         let restored = restorer.apply(&mut turn, &chosen);

@@ -14,6 +14,8 @@ pub struct Turn {
     /// A folder comes before those in it.
     pub folders: Vec<FolderChange>,
     pub uncovered: Vec<Uncovered>,
+    /// The first thing that has vanished, and that neither we nor a build can bring back.
+    pub lost: Option<OsString>,
 }
 
 /// One line of the card.
@@ -67,11 +69,25 @@ pub struct FolderChange {
 pub struct Uncovered {
     pub path: OsString,
     pub kind: UncoveredKind,
+    pub is_deleted: bool,
 }
 
 impl Turn {
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.uncovered.is_empty()
+    }
+
+    /// Why an Undo of the whole turn leaves this file.
+    pub fn reason_to_leave(&self, file: &FileChange) -> Option<String> {
+        let lost = self.lost.as_ref().filter(|_| file.before().is_none() && !file.is_undone())?;
+        let lost = shown(lost.as_ref());
+        Some(format!(
+            "It may be all that is left of {lost}, which cannot be brought back. To delete it, undo it by itself"
+        ))
+    }
+
+    pub fn has_deleted_its_folder(&self) -> bool {
+        self.folders.iter().any(|folder| folder.path.is_empty() && folder.after.is_none())
     }
 
     pub fn blobs(&self) -> impl Iterator<Item = BlobId> {

@@ -66,6 +66,10 @@ fn rules(bundle: &Bundle, schema: &Value) -> Result<Vec<TokenStream>> {
                     found.push(quote!(Rule::Property(#name, &[#(#inner),*])));
                 }
             }
+            ("items", Value::Object(_)) => {
+                let inner = rules(bundle, argument)?;
+                found.push(quote!(Rule::Items(&[#(#inner),*])));
+            }
             ("anyOf", Value::Array(branches)) if branches.len() == 2 && branches[1]["type"] == "null" => {
                 let inner = rules(bundle, &branches[0])?;
                 found.push(quote!(Rule::NullOr(&[#(#inner),*])));

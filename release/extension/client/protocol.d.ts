@@ -608,10 +608,12 @@ export type UncoveredChange = {
   kind: UncoveredKind;
   /** A file or a folder. Absent for the folder itself. */
   path?: string;
+  /** It is no longer there. With `commit`, that is the repository. */
+  isDeleted?: boolean;
 };
 
-/** `large`: a file is too large to keep. `unreadable`: it could not be read. `commit`: a repository's HEAD has moved. `ignored`: an ignored file was changed or deleted, or an ignored folder deleted. `unkept`: there was no time or room to copy it. `moved`: it is older than the turn, and came from a place that is not covered. */
-export type UncoveredKind = "large" | "unreadable" | "commit" | "ignored" | "unkept" | "moved";
+/** `large`: a file is too large to keep. `unreadable`: it could not be read. `commit`: a repository's HEAD has moved. `ignored`: an ignored file was changed or deleted, or an ignored folder deleted. `unkept`: there was no time or room to copy it. `moved`: it is older than the turn, and came from a place that is not covered. `stranded`: it is not covered, and the turn has moved it here. */
+export type UncoveredKind = "large" | "unreadable" | "commit" | "ignored" | "unkept" | "moved" | "stranded";
 
 export type UndoDirection = "undo" | "redo";
 
@@ -622,6 +624,8 @@ export type UndoParams = {
   snapshotId: string;
   /** That of a changed file. Without it the whole turn is meant. */
   path?: string;
+  /** The paths of changed files that are no part of the whole turn, since they are someone else's. */
+  except?: Array<string>;
   direction: UndoDirection;
 };
 

@@ -2,7 +2,7 @@ use std::{fs, sync::atomic::AtomicBool, time::Duration};
 
 use dexly_schema::bridge::UndoDirection;
 
-use super::{CHAT, World};
+use super::{CHAT, WHOLE_TURN, World};
 use crate::{Gone, Limits, Store, objects::FILE_LIMIT};
 
 #[test]
@@ -122,7 +122,7 @@ fn past_the_limit_the_oldest_turns_go() {
     let world = World::with(Limits { store: LIMIT, ..Limits::default() });
     let turns: Vec<_> = (0..20).map(|number| world.turn(|| world.write("a", format!("version {number}")))).collect();
     assert!(world.stored("objects").len() + world.stored("chats").len() <= (LIMIT / 4096) as usize);
-    assert!(world.store.undo(CHAT, &turns[0].id, None, UndoDirection::Undo).unwrap_err().is::<Gone>());
+    assert!(world.store.undo(CHAT, &turns[0].id, WHOLE_TURN, UndoDirection::Undo).unwrap_err().is::<Gone>());
     world.undo(&turns[19]);
     assert_eq!(world.read("a"), "version 18");
 }

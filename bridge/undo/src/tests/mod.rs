@@ -1,6 +1,7 @@
 //! These run on real files, also under Wine. What needs git or a process is in `conformance/e2e/undo*.test.mjs`.
 
 mod limits;
+mod losses;
 mod promises;
 mod properties;
 
@@ -14,9 +15,10 @@ use std::{
 use dexly_base::machine::{files, layout::Layout, os::Os};
 use dexly_schema::bridge::{TurnChanges, UndoDirection, UndoResult};
 
-use super::{Limits, Store, manifest::Stamp};
+use super::{Limits, Scope, Store, manifest::Stamp};
 
 const CHAT: &str = "chat";
+const WHOLE_TURN: Scope<'_> = Scope::Turn { except: &[] };
 
 #[derive(Clone, Debug, PartialEq)]
 enum Node {
@@ -92,11 +94,11 @@ impl World {
     }
 
     fn undo(&self, turn: &Recorded) -> UndoResult {
-        self.store.undo(CHAT, &turn.id, None, UndoDirection::Undo).unwrap()
+        self.store.undo(CHAT, &turn.id, WHOLE_TURN, UndoDirection::Undo).unwrap()
     }
 
     fn redo(&self, turn: &Recorded) -> UndoResult {
-        self.store.undo(CHAT, &turn.id, None, UndoDirection::Redo).unwrap()
+        self.store.undo(CHAT, &turn.id, WHOLE_TURN, UndoDirection::Redo).unwrap()
     }
 
     fn tree(&self) -> Tree {
@@ -114,6 +116,11 @@ impl World {
 impl Recorded {
     fn files(&self) -> Vec<String> {
         self.changes.files.iter().map(|file| format!("{} {}", file.change, file.path)).collect()
+    }
+
+    fn deleted_uncovered(&self) -> Vec<&str> {
+        let deleted = self.changes.uncovered.iter().filter(|change| change.is_deleted == Some(true));
+        deleted.map(|change| change.path.as_deref().unwrap_or(".")).collect()
     }
 
     fn uncovered(&self) -> Vec<String> {

@@ -2,9 +2,9 @@ use std::{fs, thread, time::Duration};
 
 use dexly_schema::bridge::{DiffNote, UndoDirection};
 
-use super::{CHAT, World};
+use super::{CHAT, WHOLE_TURN, World};
 use crate::{
-    InvalidInput,
+    InvalidInput, Scope,
     folder_store::{load, save},
     objects::Objects,
     restore::Restorer,
@@ -13,7 +13,7 @@ use crate::{
 
 const LINES: &str = "one\ntwo\nthree\nfour\nfive\n";
 /// Longer than a tick of the clock that stamps files.
-const TICK: Duration = Duration::from_millis(80);
+pub const TICK: Duration = Duration::from_millis(80);
 
 #[test]
 fn undo_and_redo_are_exact() {
@@ -69,13 +69,54 @@ fn a_folder_that_the_turn_deleted_whole_comes_back() {
 }
 
 #[test]
+fn a_folder_that_was_moved_away_is_not_made_again() {
+    let world = World::new();
+    world.write("a", "a");
+    let turn = world.turn(|| world.remove("a"));
+    fs::rename(&world.folder, world.home.join("elsewhere")).unwrap();
+    let error = world.store.undo(CHAT, &turn.id, WHOLE_TURN, UndoDirection::Undo).unwrap_err().to_string();
+    assert!(error.contains("is gone"), "{error}");
+    assert!(!world.folder.exists());
+}
+
+#[test]
+fn turns_that_are_undone_out_of_order_end_at_the_start() {
+    let world = World::new();
+    let first = world.turn(|| world.write("n", "n"));
+    let second = world.turn(|| world.remove("n"));
+    assert_eq!(world.undo(&first).left[0].reason, "It is no longer there.");
+    world.undo(&second);
+    assert_eq!(world.undo(&first).changes.undone_count, 1);
+    assert!(world.tree().is_empty());
+}
+
+#[test]
+fn an_edit_that_was_reverted_by_hand_does_not_count_as_undone() {
+    let world = World::new();
+    world.write("a", "old");
+    let turn = world.turn(|| world.write("a", "new"));
+    world.write("a", "old");
+    let result = world.undo(&turn);
+    assert_eq!(result.left[0].reason, "The turn's change is no longer in it.");
+    assert_eq!(result.changes.undone_count, 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_reason_has_no_error_number() {
+    let reason = |errno: rustix::io::Errno| crate::sentence(&std::io::Error::from(errno).into());
+    assert_eq!(reason(rustix::io::Errno::NOSPC), "The disk is full. Make room, and try again.");
+    assert_eq!(reason(rustix::io::Errno::ACCESS), "Permission denied.");
+}
+
+#[test]
 fn one_file_is_undone_alone() {
     let world = World::new();
     let turn = world.turn(|| {
         world.write("a/a.txt", "a");
         world.write("b/b.txt", "b");
     });
-    let changes = world.store.undo(CHAT, &turn.id, Some("a/a.txt"), UndoDirection::Undo).unwrap().changes;
+    let changes = world.store.undo(CHAT, &turn.id, Scope::File("a/a.txt"), UndoDirection::Undo).unwrap().changes;
     assert!(changes.files[0].is_undone);
     assert!(!changes.files[1].is_undone);
     assert!(!world.path("a").exists());
@@ -191,7 +232,8 @@ fn undo_follows_no_link_out_of_the_folder() {
     std::os::unix::fs::symlink("../outside", world.path("sub")).unwrap();
     let outside = super::tree(&world.home.join("outside"));
     let left = world.undo(&turn).left;
-    assert_eq!(left.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(), ["sub/changed", "sub/deleted"]);
+    let names: Vec<_> = left.iter().map(|file| file.path.as_str()).collect();
+    assert_eq!(names, ["sub/changed", "sub/created", "sub/deleted"]);
     assert_eq!(super::tree(&world.home.join("outside")), outside);
 }
 
@@ -202,7 +244,7 @@ fn a_name_that_is_not_utf8_comes_back() {
     let path = world.folder.join(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9"));
     fs::write(&path, "latin").unwrap();
     let turn = world.turn(|| fs::remove_file(&path).unwrap());
-    world.store.undo(CHAT, &turn.id, Some(&turn.changes.files[0].path), UndoDirection::Undo).unwrap();
+    world.store.undo(CHAT, &turn.id, Scope::File(&turn.changes.files[0].path), UndoDirection::Undo).unwrap();
     assert_eq!(fs::read(path).unwrap(), b"latin");
 }
 

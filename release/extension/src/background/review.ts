@@ -64,28 +64,12 @@ async function undoEntry(
   path: string | undefined,
 ): Promise<ChangesEntry> {
   const { snapshotId, sharedPaths } = entry;
-  const isSelective = path === undefined && direction === "undo" && sharedPaths.length > 0;
-  const own = entry.changes.files.filter((file) => !file.isUndone && !sharedPaths.includes(file.path));
-  const after: ChangesEntry = { ...entry, merged: [], left: [] };
-  if (isSelective)
-    after.left = sharedPaths.map((shared) => ({
-      path: shared,
-      reason: "You or another chat changed it meanwhile. You can undo it by itself.",
-    }));
-  await withHost(async (companion) => {
-    for (const each of isSelective ? own.map((file) => file.path) : [path]) {
-      const { changes, merged, left } = await companion.request("host/undo", {
-        chatId,
-        snapshotId,
-        direction,
-        path: each,
-      });
-      after.changes = changes;
-      after.merged?.push(...merged);
-      after.left?.push(...left);
-    }
-  });
-  return after;
+  const except = path === undefined && direction === "undo" ? sharedPaths : [];
+  const { changes, merged, left } = await withHost((companion) =>
+    companion.request("host/undo", { chatId, snapshotId, direction, path, except }),
+  );
+  const reason = "You or another chat changed it meanwhile. You can undo it by itself.";
+  return { ...entry, changes, merged, left: [...except.map((shared) => ({ path: shared, reason })), ...left] };
 }
 
 /** `index` is that of the turn's card. */

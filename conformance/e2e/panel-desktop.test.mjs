@@ -18,6 +18,16 @@ async function onDesktop(t) {
   return { scratch, requests, site: await startSite(scratch), xdotool: await startDesktop(scratch) };
 }
 
+/** Our first entry. Nothing tells when the menu has opened, so the keys are repeated until the browser reports a click. */
+async function chooseFromContextMenu(panel, xdotool) {
+  await panel.inBackground(() => chrome.contextMenus.onClicked.addListener(() => (globalThis.isClicked = true)));
+  await until(async () => {
+    await xdotool("key", "Escape", "Escape", "mousemove", 300, 650, "click", 1, "click", 3, "sleep", 1);
+    await xdotool("key", "d", "sleep", 1, "key", "Right", "Return", "sleep", 1);
+    return panel.inBackground(() => globalThis.isClicked);
+  }, "a click in the menu");
+}
+
 test("Chromium: the shortcut and the menu give one tab, and its own dialog gives a site", async (t) => {
   const { scratch, site, xdotool } = await onDesktop(t);
   const panel = await Panel.start(scratch, site.local, {
@@ -35,8 +45,7 @@ test("Chromium: the shortcut and the menu give one tab, and its own dialog gives
 
   await panel.tab.goto(`${site.foreign}/`);
   assert.deepEqual(await readable(), []);
-  await xdotool("mousemove", 300, 650, "click", 3, "sleep", 1, "key", "d", "sleep", 1);
-  await xdotool("key", "Right", "Return");
+  await chooseFromContextMenu(panel, xdotool);
   await panel.found();
   await panel.hasChips(["Your cart"]);
 

@@ -94,8 +94,7 @@ test("OpenCode stays in the mode that was chosen for a chat", async (t) => {
     await panel.isReady();
     assert.equal(await grows(scratch, file("loop")), false);
 
-    // The scripted model takes a prompt with plan mode's reminder for context, and goes on with the script above.
-    await panel.send("Go on");
+    await panel.send("SLOW 15");
     await panel.shows("word1");
     await panel.choose("Session Mode", "build");
     assert.match(await panel.turnEnds(), /word14$/);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use dexly_agents::{
     Agent,
     added::{self, Command},
-    registry,
+    known, registry,
 };
 use dexly_base::machine::Machine;
 use dexly_install::{environment, state::State};
@@ -78,6 +78,9 @@ pub fn remove(id: &str) -> Result<()> {
 
 pub fn list() -> Result<()> {
     let machine = environment::machine()?;
+    for agent in known::unidentified(&machine) {
+        known::identify(agent, &machine);
+    }
     for agent in registry::all(&machine) {
         let agent = agent.describe(&machine).descriptor;
         let id = agent.id.as_str();

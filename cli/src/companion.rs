@@ -29,6 +29,10 @@ pub fn install(added_ids: &[String], removed_ids: &[String]) -> Result<ExitCode>
     for note in doctor::agents::notes(&machine, &environment::machine()?) {
         terminal::marked(Mark::Note, format_args!("{}. {}", note.message, note.fix));
     }
+    if let Some(note) = doctor::agents::how_to_get_one(&installed.health.agents) {
+        terminal::marked(Mark::Note, note.message);
+        terminal::indented(note.fix);
+    }
     // A `dexly` in npx's cache is on PATH only for this run.
     let is_on_path = machine.programs("dexly").any(|found| !found.ancestors().any(|folder| folder.ends_with("_npx")));
     if !is_on_path {
@@ -86,7 +90,7 @@ fn show_health(health: &HealthResult) {
     for agent in &health.agents {
         let Some(reason) = &agent.reason else {
             let version = agent.version.as_deref().unwrap_or_default();
-            terminal::marked(Mark::Good, format_args!("{} {version}", agent.label));
+            terminal::marked(Mark::Good, format!("{} {version}", agent.label).trim_end());
             continue;
         };
         // `codex` and `codex-acp` are one program, and so have the same reason.

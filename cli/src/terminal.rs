@@ -52,7 +52,9 @@ pub fn marked(mark: Mark, text: impl Display) {
 
 /// Continues a marked line.
 pub fn indented(text: impl Display) {
-    line(format_args!("{:MARK_WIDTH$}{text}", ""));
+    for each in text.to_string().lines() {
+        line(format_args!("{:MARK_WIDTH$}{each}", ""));
+    }
 }
 
 pub fn error(error: &anyhow::Error) {

@@ -113,6 +113,27 @@ pub struct KnownAgent {
     pub label: &'static str,
     pub command: &'static str,
     pub args: &'static [&'static str],
+    pub env: &'static [(&'static str, &'static str)],
+    /// An unrelated program has the same command.
+    pub has_namesake: bool,
+    pub adapter_for: Option<Adapted>,
+    pub install_command: &'static str,
+    pub login_command: &'static str,
+    pub key: Option<ApiKey>,
+}
+
+/// A program that speaks ACP only through an adapter, which is installed apart from it.
+#[derive(Debug)]
+pub struct Adapted {
+    pub label: &'static str,
+    pub command: &'static str,
+}
+
+#[derive(Debug)]
+pub struct ApiKey {
+    pub variable: &'static str,
+    /// Where the agent reads that variable with no shell. It ends the sentence "Put it".
+    pub place: &'static str,
 }
 
 /// What every compatibility file says about its agent.

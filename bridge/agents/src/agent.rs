@@ -7,8 +7,11 @@ use dexly_base::{
     machine::{Machine, Probing, Progress},
     process::{self, Launch, Leftovers},
 };
-use dexly_schema::bridge::{
-    AgentCapabilities, AgentDescriptor, AgentProtocol, AuthenticationStatus, Distribution, ErrorCode, Profile,
+use dexly_schema::{
+    KnownAgent,
+    bridge::{
+        AgentCapabilities, AgentDescriptor, AgentProtocol, AuthenticationStatus, Distribution, ErrorCode, Profile,
+    },
 };
 
 use super::{
@@ -17,6 +20,7 @@ use super::{
     codex::Codex,
     finding::{self, Finding, Search},
     install::{self, Installed},
+    known,
     pinned::{Pinned, SignIn},
     program::Program,
 };
@@ -36,6 +40,8 @@ pub(super) enum Source {
     Pinned(&'static dyn Pinned),
     /// Codex behind our own `dexly acp`.
     CodexAcp,
+    Known(&'static KnownAgent),
+    /// One that the user has added.
     Command(Command),
     /// A mistake in `agents.json`. Holds the error, which names its line.
     Broken(String),
@@ -77,7 +83,15 @@ impl Agent {
         match self.source {
             Source::Pinned(agent) => Some(agent),
             Source::CodexAcp => Some(&Codex),
-            Source::Command(_) | Source::Broken(_) => None,
+            Source::Known(_) | Source::Command(_) | Source::Broken(_) => None,
+        }
+    }
+
+    /// Its row of `known-agents.json`. An agent that the user has added has none, whatever its id.
+    pub fn known(&self) -> Option<&'static KnownAgent> {
+        match self.source {
+            Source::Known(known) => Some(known),
+            _ => None,
         }
     }
 
@@ -104,7 +118,7 @@ impl Agent {
     pub fn remedy(&self) -> String {
         match self.pinned() {
             Some(agent) => agent.remedy(),
-            None => "Install it as its makers describe.".to_owned(),
+            None => self.known().map_or("Install it as its makers describe.".to_owned(), known::remedy),
         }
     }
 
@@ -116,6 +130,7 @@ impl Agent {
         match &self.source {
             Source::Pinned(agent) => finding::search(*agent, machine),
             Source::CodexAcp => finding::search(&Codex, machine),
+            Source::Known(agent) => Search::complete(known::find(agent, machine)),
             Source::Command(command) => Search::complete(command.find(machine)),
             Source::Broken(reason) => Search::complete(Finding::Unusable { version: None, reason: reason.clone() }),
         }
@@ -125,14 +140,14 @@ impl Agent {
         match self.source {
             Source::Pinned(agent) => agent.facts().capabilities(),
             Source::CodexAcp => capabilities::unpinned().codex_acp,
-            Source::Command(_) | Source::Broken(_) => capabilities::unpinned().any_other,
+            Source::Known(_) | Source::Command(_) | Source::Broken(_) => capabilities::unpinned().any_other,
         }
     }
 
     fn protocol(&self) -> AgentProtocol {
         match self.source {
             Source::Pinned(agent) => agent.facts().protocol,
-            Source::CodexAcp | Source::Command(_) | Source::Broken(_) => AgentProtocol::AcpV1,
+            Source::CodexAcp | Source::Known(_) | Source::Command(_) | Source::Broken(_) => AgentProtocol::AcpV1,
         }
     }
 
@@ -140,6 +155,8 @@ impl Agent {
     pub fn describe(&self, machine: &Machine) -> Description {
         let Search { finding, has_unasked_copy } = self.search(machine);
         let facts = self.pinned().map(Pinned::facts);
+        let known = self.known();
+        let auth_command = facts.and_then(|facts| facts.auth_command).or(known.map(|known| known.login_command));
         // An unconfirmed agent counts, since connecting asks it again.
         let is_usable = matches!(finding, Finding::Usable { .. } | Finding::Unconfirmed { .. });
         let install_command = self.install_to_propose(&finding);
@@ -160,8 +177,8 @@ impl Agent {
             required_version: facts.map(|facts| facts.version.to_owned()),
             distribution: Some(facts.map_or(Distribution::UserManaged, |facts| facts.distribution)),
             authentication_status: Some(sign_in.status),
-            auth_command: facts.and_then(|facts| facts.auth_command).map(str::to_owned),
-            install_command,
+            auth_command: auth_command.map(str::to_owned),
+            install_command: install_command.or(known.map(|known| known.install_command.to_owned())),
             minimum_node_version: facts.and_then(|facts| facts.minimum_node_version).map(str::to_owned),
             reason: finding.reason().map(str::to_owned).or(sign_in.advice),
             capabilities: self.capabilities(),
@@ -192,6 +209,7 @@ impl Agent {
                 agent.prepare(machine, &program, version.as_deref());
                 agent.server(machine, &program)
             }
+            Source::Known(agent) => known::command(agent).launch(machine, &program),
             Source::Command(command) => command.launch(machine, &program),
             Source::Broken(_) => unreachable!("a broken entry has no usable program"),
             Source::CodexAcp => {

@@ -10,6 +10,7 @@ pub mod cursor;
 pub mod deepseek;
 pub mod finding;
 mod install;
+pub mod known;
 pub mod opencode;
 mod pinned;
 pub mod probe;

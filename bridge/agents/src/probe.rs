@@ -40,6 +40,7 @@ pub fn was_not_asked(error: &anyhow::Error) -> bool {
 struct Remembered {
     identity: String,
     version: Option<String>,
+    mentions_acp: Option<bool>,
     hung_at: Option<SystemTime>,
 }
 
@@ -72,6 +73,22 @@ pub fn optional_version(machine: &Machine, program: &Program) -> Result<Option<S
 /// As `optional_version`, where a program that was not asked counts as silent.
 pub fn version_or_none(machine: &Machine, program: &Program) -> Option<String> {
     optional_version(machine, program).ok().flatten()
+}
+
+/// Whether its help speaks of ACP, which tells an agent from an unrelated program of the same name.
+pub fn mentions_acp(machine: &Machine, program: &Program) -> Result<bool, NoAnswer> {
+    let Ok(cache) = CacheFile::new(machine, program, "acp") else { return Ok(false) };
+    if let Some(is_mentioned) = cache.read().and_then(|remembered| remembered.mentions_acp) {
+        return Ok(is_mentioned);
+    }
+    let help = match run(machine, program, "--help", TIME_LIMIT).map_err(anyhow::Error::downcast) {
+        Ok(output) => privacy::without_escapes(&output.stdout).to_string(),
+        Err(Ok(no_answer)) => return Err(no_answer),
+        Err(Err(_cannot_start)) => String::new(),
+    };
+    let is_mentioned = help.split(|character: char| !character.is_alphanumeric()).any(|word| word == "acp");
+    cache.write(Remembered { mentions_acp: Some(is_mentioned), ..Remembered::default() });
+    Ok(is_mentioned)
 }
 
 /// Asks even if a version is remembered.

@@ -1,15 +1,16 @@
 //! Which agents there are on this machine. Listing them starts no process.
 
 use anyhow::{Result, ensure};
-use dexly_base::machine::{Machine, layout::CODEX_ACP, places};
+use dexly_base::machine::{Machine, layout::CODEX_ACP};
 use dexly_schema::{KnownAgent, compatibility::KNOWN_AGENTS};
 
 use super::{
-    added::{self, Command, Entry},
+    added::{self, Entry},
     agent::{Agent, Source},
     codex::Codex,
     cursor::Cursor,
     deepseek::DeepSeek,
+    known,
     opencode::OpenCode,
     pinned::Pinned,
 };
@@ -30,7 +31,7 @@ fn built_in() -> Vec<Agent> {
     agents
 }
 
-/// The built-in ones, the user's own, then the well-known ones on PATH whose ids are still free.
+/// The built-in ones, the user's own, then the well-known ones that are here and whose ids are still free.
 pub fn all(machine: &Machine) -> Vec<Agent> {
     let mut agents = built_in();
     match added::read(&machine.layout) {
@@ -42,7 +43,7 @@ pub fn all(machine: &Machine) -> Vec<Agent> {
         Err(error) => agents.push(Agent::new(BROKEN_FILE_ID, "agents.json", Source::Broken(format!("{error:#}")))),
     }
     for known in KNOWN_AGENTS {
-        if !is_listed(known.id, &agents) && !places::commands(machine, known.command).is_empty() {
+        if !is_listed(known.id, &agents) && known::is_present(known, machine) {
             agents.push(well_known_agent(known));
         }
     }
@@ -59,20 +60,24 @@ fn added_agent(Entry { id, file_and_line, command }: Entry, listed: &[Agent]) ->
     Agent::new(&id, &id, source)
 }
 
-fn well_known_agent(known: &KnownAgent) -> Agent {
-    let args = known.args.iter().map(|arg| (*arg).to_owned()).collect();
-    let command = Command { command: known.command.to_owned(), args, ..Command::default() };
-    Agent::new(known.id, known.label, Source::Command(command))
+fn well_known_agent(known: &'static KnownAgent) -> Agent {
+    Agent::new(known.id, known.label, Source::Known(known))
 }
 
 fn is_listed(id: &str, agents: &[Agent]) -> bool {
     agents.iter().any(|agent| agent.id == id)
 }
 
-/// A built-in agent is found without reading a file.
+/// A built-in agent is found without reading a file. A well-known one is found even if it is absent, so that a chat
+/// which has used it is told how to get it back.
 pub fn by_id(machine: &Machine, id: &str) -> Option<Agent> {
     let find = |agents: Vec<Agent>| agents.into_iter().find(|agent| agent.id == id);
-    find(built_in()).or_else(|| find(all(machine)))
+    let absent = || {
+        // A file that cannot be read may give the id to another agent.
+        added::read(&machine.layout).ok()?;
+        KNOWN_AGENTS.iter().find(|known| known.id == id).map(well_known_agent)
+    };
+    find(built_in()).or_else(|| find(all(machine))).or_else(absent)
 }
 
 pub fn refuse_built_in(id: &str) -> Result<()> {

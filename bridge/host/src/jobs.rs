@@ -2,7 +2,7 @@
 
 use std::{thread, time::Duration};
 
-use dexly_agents::{Agent, Unavailable, registry};
+use dexly_agents::{Agent, Unavailable, known, registry};
 use dexly_base::{
     machine::{Machine, Probing, version},
     process::STALL_LIMIT,
@@ -38,13 +38,17 @@ impl Default for Limits {
     }
 }
 
-/// Describes the pinned agents. Each that has to be asked gets a thread, so that the slowest sets the time.
+/// Describes the pinned agents, and identifies the well-known ones for `describe_from_cache`. Each that has to be asked
+/// gets a thread, so that the slowest sets the time.
 pub fn check_health(machine: &Machine) -> Vec<AgentDescriptor> {
     leftovers::remove(machine);
     let without_probing = machine.probing(Probing::Never);
     let agents = registry::pinned();
     let mut descriptions: Vec<_> = agents.iter().map(|agent| agent.describe(&without_probing)).collect();
     thread::scope(|scope| {
+        for agent in known::unidentified(machine) {
+            scope.spawn(|| known::identify(agent, machine));
+        }
         for (agent, description) in agents.iter().zip(&mut descriptions) {
             if description.needs_probe {
                 scope.spawn(move || *description = agent.describe(machine));

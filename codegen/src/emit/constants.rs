@@ -1,6 +1,6 @@
 //! Constants from the compatibility files, `host.json` and the bridge schema.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result, bail};
 use heck::{ToShoutySnakeCase, ToUpperCamelCase};
@@ -70,19 +70,69 @@ pub fn compatibility(schemas: &Path) -> Result<TokenStream> {
     Ok(quote!(#(#modules)*))
 }
 
+/// A row of `known-agents.json`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct KnownAgent {
+    id: String,
+    label: String,
+    command: String,
+    args: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    has_namesake: bool,
+    adapter_for: Option<Adapted>,
+    install_command: String,
+    login_command: String,
+    /// Only the panel shows it.
+    #[serde(rename = "loginHint")]
+    _login_hint: Option<String>,
+    key: Option<ApiKey>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Adapted {
+    label: String,
+    command: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ApiKey {
+    variable: String,
+    place: String,
+}
+
 fn known_agents(schemas: &Path) -> Result<TokenStream> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Row {
-        id: String,
-        label: String,
-        command: String,
-        args: Vec<String>,
-    }
-    let rows = read_json::<Vec<Row>>(&schemas.join("known-agents.json"))?.into_iter().map(|Row { id, label, command, args }| {
-        quote!(crate::KnownAgent { id: #id, label: #label, command: #command, args: &[#(#args),*] })
-    });
+    let rows = read_json::<Vec<KnownAgent>>(&schemas.join("known-agents.json"))?.into_iter().map(known_agent);
     Ok(quote!(pub const KNOWN_AGENTS: &[crate::KnownAgent] = &[#(#rows),*];))
+}
+
+fn known_agent(row: KnownAgent) -> TokenStream {
+    let KnownAgent { id, label, command, args, has_namesake, install_command, login_command, .. } = row;
+    let env = row.env.iter().map(|(name, value)| quote!((#name, #value)));
+    let adapter_for = match row.adapter_for {
+        Some(Adapted { label, command }) => quote!(Some(crate::Adapted { label: #label, command: #command })),
+        None => quote!(None),
+    };
+    let key = match row.key {
+        Some(ApiKey { variable, place }) => quote!(Some(crate::ApiKey { variable: #variable, place: #place })),
+        None => quote!(None),
+    };
+    quote!(crate::KnownAgent {
+        id: #id,
+        label: #label,
+        command: #command,
+        args: &[#(#args),*],
+        env: &[#(#env),*],
+        has_namesake: #has_namesake,
+        adapter_for: #adapter_for,
+        install_command: #install_command,
+        login_command: #login_command,
+        key: #key,
+    })
 }
 
 fn constants(path: &Path, fields: &Map<String, Value>) -> Result<TokenStream> {

@@ -1,14 +1,16 @@
-//! Where an agent would behave otherwise in a browser than in this terminal.
+//! How to get an agent, and where one would behave otherwise in a browser than in this terminal.
 
 use std::fs;
 
 use dexly_agents::{
     codex, deepseek,
     finding::{self, VersionConflict},
-    registry::PINNED,
+    known,
+    registry::{self, PINNED},
 };
 use dexly_base::machine::{Machine, capture};
 use dexly_readonly::agents::opencode;
+use dexly_schema::{ApiKey, KnownAgent, bridge::AgentDescriptor, compatibility::KNOWN_AGENTS};
 
 #[derive(PartialEq)]
 pub struct Note {
@@ -23,9 +25,35 @@ struct KeyVariables {
     fix: String,
 }
 
+/// Nothing once an agent can start. The fix has a line for each agent.
+pub fn how_to_get_one(agents: &[AgentDescriptor]) -> Option<Note> {
+    if agents.iter().any(|agent| agent.available) {
+        return None;
+    }
+    let is_listed = |known: &&KnownAgent| agents.iter().any(|agent| *agent.id == known.id && !agent.installed);
+    if let Some(adapter) = KNOWN_AGENTS.iter().filter(|known| known.adapter_for.is_some()).find(is_listed) {
+        return Some(Note {
+            message: format!("No agent is ready yet. Install `{}`, which is the shortest way", adapter.command),
+            fix: adapter.install_command.to_owned(),
+        });
+    }
+    let pinned = registry::pinned().into_iter().filter(|agent| agent.install_command().is_some());
+    let mut lines: Vec<_> = KNOWN_AGENTS.iter().map(|known| install_line(known.label, known.install_command)).collect();
+    lines.extend(pinned.map(|agent| install_line(&agent.label, &format!("dexly install-{}", agent.id))));
+    Some(Note {
+        message: "No agent is ready yet. Install one of these, then run `dexly install` again".to_owned(),
+        fix: lines.join("\n"),
+    })
+}
+
+fn install_line(label: &str, command: &str) -> String {
+    format!("{label:<18}{command}")
+}
+
 /// `shell` has this process's variables, and `host` the captured ones too.
 pub fn notes(shell: &Machine, host: &Machine) -> Vec<Note> {
     let mut notes = uncaptured_secrets(shell);
+    notes.extend(namesakes(host));
     for agent in PINNED {
         let Some(VersionConflict { used, unused }) = finding::version_conflict(agent, host) else { continue };
         let facts = agent.facts();
@@ -42,6 +70,27 @@ pub fn notes(shell: &Machine, host: &Machine) -> Vec<Note> {
         });
     }
     notes
+}
+
+fn namesakes(host: &Machine) -> impl Iterator<Item = Note> {
+    KNOWN_AGENTS.iter().filter_map(|agent| {
+        let path = known::namesake(agent, host)?;
+        Some(Note {
+            message: format!("{} is not used as {}, since its `--help` names no `acp`", path.display(), agent.label),
+            fix: format!("If it is that agent, update it with `{}`, and run `dexly install`.", agent.install_command),
+        })
+    })
+}
+
+/// Of the well-known agents that are here.
+fn well_known_keys(shell: &Machine) -> Vec<KeyVariables> {
+    let mut keys = Vec::new();
+    for agent in registry::all(shell) {
+        let Some(ApiKey { variable, place }) = agent.known().and_then(|known| known.key.as_ref()) else { continue };
+        let fix = format!("If {} needs it, put it {place}.", agent.label);
+        keys.push(KeyVariables { names: vec![(*variable).to_owned()], fix });
+    }
+    keys
 }
 
 fn uncaptured_secrets(shell: &Machine) -> Vec<Note> {
@@ -66,7 +115,7 @@ fn uncaptured_secrets(shell: &Machine) -> Vec<Note> {
 
     let captured = capture::Captured::from(shell).variables;
     let mut notes = Vec::new();
-    for KeyVariables { names, fix } in agents {
+    for KeyVariables { names, fix } in agents.into_iter().chain(well_known_keys(shell)) {
         for name in names.iter().filter(|name| shell.variable(name).is_some() && !captured.contains_key(*name)) {
             notes.push(Note {
                 message: format!(

@@ -38,7 +38,9 @@ pub fn examine(machine: &Machine, agent_notes: Vec<Note>, progress: Progress<'_>
             Ok(health) => {
                 let message = format!("Host {} answered a health request, with a bare PATH", health.host_version);
                 checks.push(Subject::Host.ok(message));
+                let advice = agents::how_to_get_one(&health.agents);
                 checks.extend(health.agents.into_iter().map(agent_check));
+                checks.extend(advice.map(|note| Subject::Agent.note(note.message, note.fix)));
             }
         }
     }

@@ -19,6 +19,9 @@ use super::{
 };
 
 const ADDED: &str = "was added";
+/// Nothing tells whether another value of these is wider, so each change counts as narrower.
+const UNORDERED_CONSTRAINTS: [&str; 7] =
+    ["pattern", "multipleOf", "uniqueItems", "contains", "propertyNames", "dependentRequired", "dependencies"];
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 enum Direction {
@@ -158,14 +161,24 @@ impl Walk<'_> {
     fn body(&mut self, place: &str, kind: &str, old: &Value, new: &Value, direction: Direction) {
         for (keyword, sign) in [
             ("minimum", 1.0),
+            ("exclusiveMinimum", 1.0),
             ("minLength", 1.0),
             ("minItems", 1.0),
+            ("minProperties", 1.0),
             ("maximum", -1.0),
+            ("exclusiveMaximum", -1.0),
             ("maxLength", -1.0),
             ("maxItems", -1.0),
+            ("maxProperties", -1.0),
         ] {
             let bound = |schema: &Value| schema[keyword].as_f64().map(|bound| bound * sign);
             if direction == Direction::Sent && bound(new) > bound(old) {
+                self.note(false, place, &format!("now has {keyword} {}", new[keyword]));
+            }
+        }
+        for keyword in UNORDERED_CONSTRAINTS {
+            let constrains = !matches!(new[keyword], Value::Null | Value::Bool(false));
+            if direction == Direction::Sent && constrains && new[keyword] != old[keyword] {
                 self.note(false, place, &format!("now has {keyword} {}", new[keyword]));
             }
         }
@@ -268,6 +281,14 @@ mod tests {
                 "P.a is no longer sent as type=\"y\"",
             ),
             (field(text()), field(json!({ "type": "string", "maxLength": 9 })), "P.a now has maxLength 9", ""),
+            (field(text()), field(json!({ "type": "string", "pattern": "^a" })), "P.a now has pattern \"^a\"", ""),
+            (field(json!({ "type": "string", "pattern": "^a" })), field(text()), "", ""),
+            (
+                field(json!({ "type": "object" })),
+                field(json!({ "type": "object", "dependentRequired": { "x": ["y"] } })),
+                r#"P.a now has dependentRequired {"x":["y"]}"#,
+                "",
+            ),
             (
                 field(json!({ "type": "array", "items": text() })),
                 field(json!({ "type": "array", "items": { "type": "integer" } })),

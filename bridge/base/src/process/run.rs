@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     launch::Launch,
@@ -57,7 +57,7 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<Output> {
     let mut pipe = pipes.stdout;
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        drop(pipe.by_ref().take(STDOUT_LIMIT).read_to_end(&mut bytes));
+        drop(pipe.by_ref().take(STDOUT_LIMIT + 1).read_to_end(&mut bytes));
         drop(report.send(bytes));
         // Past the limit, the rest is discarded, so that the command can finish.
         drop(io::copy(&mut pipe, &mut io::sink()));
@@ -66,5 +66,6 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<Output> {
     tree.stop();
     let status = status.ok_or_else(|| TimedOut { program: program.to_string(), limit })?;
     let stdout = stdout.recv_timeout(STDOUT_GRACE).unwrap_or_default();
+    ensure!(stdout.len() as u64 <= STDOUT_LIMIT, "{program} printed more than {} MiB", STDOUT_LIMIT / MIB as u64);
     Ok(Output { status, stdout: String::from_utf8_lossy(&stdout).into_owned(), stderr: stderr.finish() })
 }

@@ -142,6 +142,41 @@ test("the extension can name an agent, and never a command or the web profile", 
   assert.equal(scratch.has("started"), false);
 });
 
+test("the first command and doctor say how to get an agent", async (t) => {
+  const scratch = new Scratch(t);
+  const env = { PATH: `${scratch.folder("bin")}:${BARE_PATH}` };
+  const outputs = async () => [await install(scratch, env), (await scratch.run(dexly, ["doctor"], { env })).stdout];
+
+  await t.test("with none but a database tool named goose, they give each agent's command", async () => {
+    scratch.script("bin/goose", "echo 'Usage: goose DRIVER DBSTRING [OPTIONS] COMMAND'");
+    for (const output of await outputs()) {
+      assert.match(output, /No agent is ready yet/);
+      assert.match(output, /^ +Gemini CLI +npm install -g @google\/gemini-cli$/m);
+      assert.match(output, /^ +Codex +dexly install-codex$/m);
+      assert.match(output, /bin\/goose is not used as Goose/);
+    }
+  });
+  await t.test("with Claude Code, they give its adapter's command alone", async () => {
+    scratch.script("bin/claude", "exit 1");
+    for (const output of await outputs()) {
+      assert.match(output, /^ +npm install -g @agentclientprotocol\/claude-agent-acp$/m);
+      assert.doesNotMatch(output, /gemini-cli/);
+    }
+  });
+  await t.test("with an agent, they say no more of it", async () => {
+    scratch.script("bin/copilot", "echo '  --acp'");
+    for (const output of await outputs()) {
+      assert.match(output, /^ok +Copilot CLI/m);
+      assert.doesNotMatch(output, /No agent is ready/);
+    }
+  });
+  await t.test("a connect to a well-known agent that has gone names its install command", async () => {
+    const error = await startHost(scratch).ask("host/connect", { agentId: "kimi" });
+    assert.equal(error.code, "agent_not_found");
+    assert.match(error.message, /npm install -g @moonshot-ai\/kimi-code/);
+  });
+});
+
 test("a wrong entry in agents.json", async (t) => {
   const scratch = new Scratch(t);
   await install(scratch);

@@ -4,6 +4,8 @@ import { test } from "node:test";
 import { askWordsOf } from "../../release/extension/src/ask.ts";
 import { signInsOf } from "../../release/extension/src/background/sign-ins.ts";
 import { chooseMode, dropUnlimited, isWider, unmetModes } from "../../release/extension/src/core/modes.ts";
+import { blankSettings, stateOf } from "../../release/extension/src/core/state.ts";
+import { step } from "../../release/extension/src/core/step.ts";
 import { readingOf } from "../../release/extension/src/panel/log/reading.ts";
 import { withoutRepeats } from "../../release/extension/src/panel/log/summary.ts";
 import { pins } from "../rig/paths.mjs";
@@ -44,22 +46,55 @@ test("an agent that comes back with no limits is set to its default", () => {
   assert.deepEqual(unmetIn(modes, "yolo"), ["default"]);
 });
 
+const added = (id) => ({ id, label: id, distribution: "user-managed" });
+
 test("a method that needs a terminal has its command, in each of the three forms", () => {
-  const terminalOf = (method, agentId) => {
-    const [signIn] = signInsOf([{ id: "in", name: "In", ...method }], agentId);
+  const terminalOf = (method) => {
+    const [signIn] = signInsOf([{ id: "in", name: "In", ...method }], added("mine"));
     assert.equal(signIn.isRunByAgent, false);
     return signIn.terminal;
   };
-  assert.deepEqual(terminalOf({ type: "terminal", args: ["--login"] }, "kimi"), { command: "kimi acp --login" });
-  assert.deepEqual(terminalOf({ _meta: { type: "terminal", args: ["-a"] } }, "qwen"), { command: "qwen -a" });
+  assert.deepEqual(terminalOf({ type: "terminal", args: ["--login"] }), { args: "--login" });
+  assert.deepEqual(terminalOf({ _meta: { type: "terminal", args: ["-a"] } }), { args: "-a" });
   const whole = { command: "/my tools/kimi", args: ["login"] };
-  assert.deepEqual(terminalOf({ _meta: { "terminal-auth": whole } }, "mine"), { command: "'/my tools/kimi' login" });
-  assert.deepEqual(terminalOf({ type: "terminal", args: ["--login"] }, "mine"), { args: "--login" });
+  assert.deepEqual(terminalOf({ _meta: { "terminal-auth": whole } }), { command: "'/my tools/kimi' login" });
 });
 
 test("a method of an unknown type gets no button", () => {
-  const [signIn] = signInsOf([{ id: "key", name: "Key", type: "env_var" }], "mine");
+  const [signIn] = signInsOf([{ id: "key", name: "Key", type: "env_var" }], added("mine"));
   assert.equal(signIn.isRunByAgent, false);
+});
+
+test("a well-known agent has its login command in place of its methods, and the user's own of that id has not", () => {
+  const methods = [{ id: "goose-provider", name: "Configure Provider" }];
+  const known = signInsOf(methods, { ...added("goose"), authCommand: "goose configure" });
+  assert.equal(known.length, 1);
+  assert.partialDeepStrictEqual(known[0], { isRunByAgent: false, terminal: { command: "goose configure" } });
+  assert.equal(signInsOf(methods, added("goose"))[0].id, "goose-provider");
+});
+
+test("an agent that lists no method has its login command", () => {
+  const [signIn] = signInsOf([], { id: "cursor", label: "Cursor Agent", authCommand: "cursor-agent login" });
+  assert.deepEqual(signIn.terminal, { command: "cursor-agent login" });
+});
+
+test("with none chosen, the agent is one that is ready and has Ask", () => {
+  const agent = (id, authenticationStatus, ...runtimeProfiles) => {
+    return { id, available: true, authenticationStatus, capabilities: { runtimeProfiles } };
+  };
+  const codeOnly = agent("code-only", "unknown", "code");
+  const signedOut = agent("signed-out", "required", "code", "web-readonly");
+  const ready = agent("ready", "unknown", "code", "web-readonly");
+  const chosenOf = (mode, agents) => {
+    const settings = { ...blankSettings(), agents, lastSetup: { agentId: null, mode, folder: null } };
+    const { state } = step(stateOf(settings), { type: "windowOpened", windowId: 1 }, 1, () => "chat");
+    return state.chats.chat.record.setup.agentId;
+  };
+  assert.equal(chosenOf("ask", [codeOnly, signedOut, ready]), "ready");
+  assert.equal(chosenOf("code", [codeOnly, signedOut, ready]), "ready");
+  assert.equal(chosenOf("ask", [codeOnly, signedOut]), "signed-out");
+  assert.equal(chosenOf("code", [signedOut, codeOnly]), "code-only");
+  assert.equal(chosenOf("ask", [codeOnly]), "code-only");
 });
 
 const wordsFor = (capabilities) => Object.values(askWordsOf({ label: "It", capabilities }));

@@ -1,13 +1,13 @@
 // From a browser with no companion to a first turn, and the client library on its own.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptOpenCode } from "../rig/acp.mjs";
 import { extensionId, install, startBrowser } from "../rig/browser.mjs";
 import { installFakeCursor } from "../rig/fake-agent.mjs";
 import { AGENTS, besideShop, Panel } from "../rig/panel.mjs";
-import { readJson, root, tarballs } from "../rig/paths.mjs";
+import { otherAgentPrefix, readJson, root, tarballs } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
 import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
 import { startSite } from "../rig/site.mjs";
@@ -26,6 +26,10 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.send("SAY Hello.");
   await panel.shows("Set up an agent first.");
   await panel.look("no-agent");
+  await panel.button("How to get Gemini CLI").press("Enter");
+  await panel.shows("npm install -g @google/gemini-cli");
+  await panel.button("Copy code").last().scrollIntoViewIfNeeded();
+  await panel.look("how-to-get");
   await panel.press("Install OpenCode");
   await panel.shows("The model reads only what you attach, and has no tool that changes anything.");
   assert.equal(await panel.turn(await panel.message.inputValue()), "Hello.");
@@ -56,6 +60,38 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.shows("Cursor Agent is set to change nothing, and only it enforces that.");
 });
 
+test("from Claude Code with no adapter and no login to an answer, with the message typed once", async (t) => {
+  const scratch = new Scratch(t);
+  const log = scratch.write("anthropic.jsonl", "");
+  const url = await scratch.serve(join(root, "conformance/rig/models/anthropic.mjs"), [log]);
+  Object.assign(scratch.env, { ANTHROPIC_BASE_URL: url, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" });
+  // Only its name is looked at. The adapter brings its own copy.
+  scratch.script("bin/claude", "exit 1");
+  await install(scratch, { PATH: `${scratch.path("bin")}:${NODE_PATH}` });
+  const panel = await Panel.start(scratch, (await startSite(scratch)).local);
+  await panel.shows("Claude Code is here, and Dexly needs its adapter");
+  const command = await panel.page.locator(".rows li").first().locator("pre").innerText();
+  assert.equal(command, "npm install -g @agentclientprotocol/claude-agent-acp");
+  await panel.message.fill("SAY Hello.");
+  await panel.look("no-adapter");
+
+  symlinkSync(join(otherAgentPrefix("claude"), "bin/claude-agent-acp"), scratch.path("bin/claude-agent-acp"));
+  await panel.button("Check again").press("Enter");
+  await panel.page.locator(".welcome").waitFor();
+  await panel.workIn(scratch.workspace); //ASK
+  await panel.message.focus(); //ASK
+  await panel.page.locator("#message:focus").waitFor();
+  await panel.page.keyboard.press("Enter");
+  await panel.shows("claude-agent-acp --cli auth login");
+  await panel.shows("under env in ~/.claude/settings.json");
+  await panel.look("sign-in-claude");
+
+  scratch.write(".claude/settings.json", { env: { ANTHROPIC_API_KEY: "scripted" } });
+  await panel.button("Reconnect").press("Enter");
+  await panel.page.locator(".agent > .markdown", { hasText: "Hello." }).waitFor();
+  assert.match(JSON.stringify(scratch.readJsonLines(log)), /SAY Hello\./);
+});
+
 test("Codex with no login offers its sign-in, and a message waits for that", async (t) => {
   const config = (text) => text.replace('name = "Mock"', 'name = "Mock"\nrequires_openai_auth = true');
   const { panel, requests, scratch } = await besideShop(t, "Codex", { config });
@@ -65,8 +101,10 @@ test("Codex with no login offers its sign-in, and a message waits for that", asy
   await panel.button("Sign in with ChatGPT").waitFor();
   await panel.look("signed-out");
   await panel.shows("codex login");
-  await panel.press("Use an API key");
-  await panel.shows("“Use an API key” may replace or delete the login that Codex has saved");
+  await panel.shows("codex login --with-api-key");
+  assert.equal(await panel.button("Use an API key").count(), 0);
+  await panel.press("Sign in with ChatGPT");
+  await panel.shows("“Sign in with ChatGPT” may replace or delete the login that Codex has saved");
   await panel.press("Keep my login");
   await panel.press("Sign in with ChatGPT");
   await panel.press("Sign in anyway");

@@ -1,5 +1,6 @@
 // The agents' processes, each for one chat.
 import type { Effect } from "../core/effects.ts";
+import { knownAgentOf } from "../known-agents.ts";
 import type { Setup } from "../model.ts";
 import type { App } from "./app.ts";
 import { Run } from "./run.ts";
@@ -66,10 +67,10 @@ export class Runs {
 
   async #listSignIns(chatId: string, signInRun: string, setup: Setup): Promise<void> {
     const { session } = this.#addUnconfined(chatId, signInRun, setup);
-    // With no methods the card still has the agent's command.
-    await session.connect().catch(() => {});
     const descriptor = this.app.state.settings.agents?.find(({ id }) => id === setup.agentId);
-    const signIns = signInsOf(session.authMethods, setup.agentId ?? "", descriptor?.authCommand);
+    // A well-known agent's methods are not used. With no methods the card still has the agent's command.
+    await (knownAgentOf(descriptor) ? Promise.resolve() : session.connect().catch(() => {}));
+    const signIns = signInsOf(session.authMethods, descriptor);
     this.app.dispatch({ type: "signInsListed", chatId, signInRun, signIns });
   }
 

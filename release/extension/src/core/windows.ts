@@ -17,10 +17,12 @@ const SHOWN_LIMIT = 16;
 const TITLE_LIMIT = 200;
 const CUT_OFF = "This turn was cut off when the browser or Dexly closed.";
 
-/** One that is signed in, if there is any. */
+/** One that is signed in and has Ask, if there is any. In Ask a sign-in is a shorter way than another mode. */
 function firstAgentFor(agents: AgentDescriptor[] | null, mode: Mode): string | null {
-  const fitting = (agents ?? []).filter((agent) => agent.available && (mode === "code" || hasAsk(agent)));
-  return (fitting.find(({ authenticationStatus }) => authenticationStatus !== "required") ?? fitting[0])?.id ?? null;
+  const available = (agents ?? []).filter((agent) => agent.available);
+  const ready = available.filter(({ authenticationStatus }) => authenticationStatus !== "required");
+  const nextBest = mode === "ask" ? available.find(hasAsk) : undefined;
+  return (ready.find(hasAsk) ?? nextBest ?? ready[0] ?? available[0])?.id ?? null;
 }
 
 function keep({ state }: Step, record: ChatRecord): Chat {

@@ -4,11 +4,13 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { AgentDescriptor } from "../../client/protocol.js";
 import { askWordsOf } from "../ask.ts";
+import { KNOWN_AGENTS, type KnownAgent, knownAgentOf } from "../known-agents.ts";
 import { act, chat, host } from "./background.ts";
+import { Command } from "./Command.tsx";
 import { IconButton, Spinner } from "./controls.tsx";
 import { Markdown } from "./markdown/Markdown.tsx";
 import { SignInWarning } from "./SignInWarning.tsx";
-import { showChat } from "./view.ts";
+import { focusComposer, showChat, view } from "./view.ts";
 
 function Action({ agent, onSignIn }: { agent: AgentDescriptor; onSignIn(): void }): VNode | null {
   const { id, label, available, installable, authenticationStatus, capabilities } = agent;
@@ -39,6 +41,7 @@ function Action({ agent, onSignIn }: { agent: AgentDescriptor; onSignIn(): void 
 function Agent({ agent }: { agent: AgentDescriptor }): VNode {
   const { id, label, version, available, installed, installable, reason } = agent;
   const { caveat } = askWordsOf(agent);
+  const known = knownAgentOf(agent);
   const [isWarning, setWarning] = useState(false);
   function signIn(): void {
     setWarning(false);
@@ -52,11 +55,57 @@ function Agent({ agent }: { agent: AgentDescriptor }): VNode {
           {label} <small>{version}</small>
         </span>
         <div class="small">{!installed && installable ? "Not installed" : <Markdown text={reason ?? "Ready"} />}</div>
-        {caveat && <small>{caveat}</small>}
+        {!installed && known && <Command line={known.installCommand} />}
+        {installed && caveat && <small>{caveat}</small>}
         {isWarning && <SignInWarning agent={label} onAgree={signIn} onCancel={() => setWarning(false)} />}
       </div>
       {!isWarning && <Action agent={agent} onSignIn={() => setWarning(true)} />}
     </li>
+  );
+}
+
+/** A well-known agent that is not on this computer. */
+function Absent({ known: { label, installCommand, loginCommand } }: { known: KnownAgent }): VNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <li class="absent">
+      <div class="row">
+        <span class="dot" />
+        <span class="lines">{label}</span>
+        <button aria-label={`How to get ${label}`} aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          How to get
+        </button>
+      </div>
+      {isOpen && (
+        <div class="steps">
+          <small>Install it in a terminal:</small>
+          <Command line={installCommand} />
+          <small>Sign in:</small>
+          <Command line={loginCommand} />
+          <small>
+            Then press “Check again”. If it is still not found, run <code>dexly install</code> in a new terminal.
+          </small>
+        </div>
+      )}
+    </li>
+  );
+}
+
+/** What the user has comes first. A well-known agent is listed only if they have it, or the program that it adapts. */
+function AgentList({ agents }: { agents: AgentDescriptor[] }): VNode {
+  const isHere = (agent: AgentDescriptor) => agent.installed || knownAgentOf(agent) !== undefined;
+  const absent = KNOWN_AGENTS.filter((known) => !agents.some(({ id }) => id === known.id));
+  return (
+    <ul class="rows">
+      {agents
+        .toSorted((a, b) => Number(isHere(b)) - Number(isHere(a)))
+        .map((agent) => (
+          <Agent key={agent.id} agent={agent} />
+        ))}
+      {absent.map((known) => (
+        <Absent key={known.id} known={known} />
+      ))}
+    </ul>
   );
 }
 
@@ -89,7 +138,13 @@ function Sites(): VNode {
 
 export function Setup(): VNode {
   const { agents = null, problem = null } = host.value ?? {};
-  const checkAgain = <button onClick={() => act("checkAgents")}>Check again</button>;
+  const hasNone = chat.value?.setup.agentId === null;
+  async function check(): Promise<void> {
+    await act("checkAgents");
+    // The button goes with this sheet once there is an agent.
+    if (view.value === "chat" && chat.value?.setup.agentId) focusComposer();
+  }
+  const checkAgain = <button onClick={check}>Check again</button>;
   if (problem !== null) {
     return (
       <div class="sheet">
@@ -105,14 +160,15 @@ export function Setup(): VNode {
   return (
     <div class="sheet">
       <div class="spread">
-        <h2>{chat.value?.setup.agentId === null ? "Set up an agent" : "Agents"}</h2>
+        <h2>{hasNone ? "Set up an agent" : "Agents"}</h2>
         {checkAgain}
       </div>
-      <ul class="rows">
-        {agents?.map((agent) => (
-          <Agent key={agent.id} agent={agent} />
-        ))}
-      </ul>
+      {hasNone && (
+        <p class="muted">
+          Dexly answers with an agent on your computer, and with your own login there. Install one, then check again.
+        </p>
+      )}
+      {agents && <AgentList agents={agents} />}
       <Sites />
     </div>
   );

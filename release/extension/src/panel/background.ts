@@ -1,6 +1,6 @@
 // The panel's copy of the background's state, and its way to ask for a change.
 import { batch, computed, signal } from "@preact/signals";
-import { askWordsOf } from "../ask.ts";
+import { askWordsOf, hasAsk } from "../ask.ts";
 import { type Commands, messageOf, type Patch, type Reply, type Request, type State } from "../model.ts";
 import { takeEntries } from "./entries.ts";
 
@@ -49,6 +49,7 @@ const departures = signal(0);
 export const isBetweenChats = computed(() => departures.value > 0 || storedDraft.value === undefined);
 export const agent = computed(() => host.value?.agents?.find(({ id }) => id === chat.value?.setup.agentId));
 export const askWords = computed(() => askWordsOf(agent.value, Boolean(chat.value?.setup.folder)));
+export const lacksAsk = computed(() => chat.value?.setup.mode === "ask" && !!agent.value && !hasAsk(agent.value));
 /** Why the last thing that the user asked for has not happened. */
 export const refusal = signal<string | null>(null);
 

@@ -3,11 +3,12 @@ import { ScrollText } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Problem, Remedy } from "../../model.ts";
-import { act, chat } from "../background.ts";
+import { act, chat, lacksAsk } from "../background.ts";
 import { Spinner } from "../controls.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
 import { view } from "../view.ts";
 import { Fold } from "./Fold.tsx";
+import { NoAsk } from "./NoAsk.tsx";
 import { SignIns } from "./SignIns.tsx";
 
 function nameOfRemedy(remedy: Remedy): string {
@@ -35,6 +36,14 @@ export function ProblemCard({ problem: { message, detail, remedies, signIns = []
     setSigningIn(true);
     await act("signIn", id);
     setSigningIn(false);
+  }
+  // The host's refusal speaks of profiles, and reconnecting would not help.
+  if (lacksAsk.value) {
+    return (
+      <section class="card" role="alert">
+        <NoAsk />
+      </section>
+    );
   }
   return (
     <section class="card problem" role="alert">

@@ -3,10 +3,9 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { SignIn } from "../../model.ts";
 import { agent } from "../background.ts";
-import { Code } from "../markdown/Code.tsx";
+import { Command } from "../Command.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
 import { SignInWarning } from "../SignInWarning.tsx";
-import { spelledOut } from "../text.ts";
 
 function Terminal({ command, args }: NonNullable<SignIn["terminal"]>): VNode {
   const line = command ?? args;
@@ -14,11 +13,7 @@ function Terminal({ command, args }: NonNullable<SignIn["terminal"]>): VNode {
   return (
     <>
       <small>Run {what} in a terminal, then reconnect.</small>
-      {line && (
-        <div class="markdown">
-          <Code text={spelledOut(line)} />
-        </div>
-      )}
+      {line && <Command line={line} />}
     </>
   );
 }

@@ -1,11 +1,19 @@
 // What an empty chat offers.
 import type { VNode } from "preact";
-import { askWords, chat } from "../background.ts";
+import { askWords, chat, lacksAsk } from "../background.ts";
 import { attach, KINDS } from "../composer/attaching.ts";
 import { nameOf } from "../text.ts";
+import { NoAsk } from "./NoAsk.tsx";
 
 export function Welcome(): VNode {
   const { mode, folder } = chat.value?.setup ?? {};
+  if (lacksAsk.value) {
+    return (
+      <div class="welcome">
+        <NoAsk />
+      </div>
+    );
+  }
   return (
     <div class="welcome">
       <img src="icon-128.png" alt="" width={44} height={44} />

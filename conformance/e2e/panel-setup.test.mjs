@@ -78,8 +78,8 @@ test("from Claude Code with no adapter and no login to an answer, with the messa
   symlinkSync(join(otherAgentPrefix("claude"), "bin/claude-agent-acp"), scratch.path("bin/claude-agent-acp"));
   await panel.button("Check again").press("Enter");
   await panel.page.locator(".welcome").waitFor();
-  await panel.workIn(scratch.workspace); //ASK
-  await panel.message.focus(); //ASK
+  await panel.workIn(scratch.workspace);
+  await panel.message.focus();
   await panel.page.locator("#message:focus").waitFor();
   await panel.page.keyboard.press("Enter");
   await panel.shows("claude-agent-acp --cli auth login");

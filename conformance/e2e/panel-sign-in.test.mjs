@@ -18,6 +18,7 @@ test("signing in to agents whose key the browser lacks", async (t) => {
   const { GEMINI_API_KEY, OPENAI_API_KEY, ...whereTheModelsAre } = { ...gemini.env, ...qwen.env };
   Object.assign(scratch.env, whereTheModelsAre);
   for (const id of ["gemini", "qwen"]) scratch.write(`.${id}/oauth_creds.json`, { refresh_token: "scripted" });
+  scratch.write(`${scratch.workspace}/.env`, "PORT=3000\n");
   const savedBy = (id) => ({
     login: scratch.has(`.${id}/oauth_creds.json`) && scratch.read(`.${id}/oauth_creds.json`),
     method: JSON.parse(scratch.read(`.${id}/settings.json`)).security.auth.selectedType,
@@ -31,7 +32,7 @@ test("signing in to agents whose key the browser lacks", async (t) => {
   const buttons = () => card.locator(".actions button").allInnerTexts();
 
   await t.test("the install says where each key belongs", () => {
-    assert.match(installed, /shell has GEMINI_API_KEY.* put it in `~\/\.gemini\/\.env`/);
+    assert.match(installed, /shell has GEMINI_API_KEY.* put it in `~\/\.env`/);
     assert.match(installed, /shell has OPENAI_API_KEY.* put it in `~\/\.qwen\/\.env`/);
   });
 
@@ -64,25 +65,26 @@ test("signing in to agents whose key the browser lacks", async (t) => {
     assert.deepEqual(savedBy("gemini"), before.gemini);
   });
 
-  for (const { id, label, line, model } of [
-    { id: "gemini", label: "Gemini CLI", line: `GEMINI_API_KEY=${GEMINI_API_KEY}`, model: gemini },
-    { id: "qwen", label: "Qwen Code", line: `OPENAI_API_KEY=${OPENAI_API_KEY}`, model: qwen },
+  for (const { id, label, file, line, model } of [
+    // In a folder that it does not trust, it does not read ~/.gemini/.env.
+    { id: "gemini", label: "Gemini CLI", file: ".env", line: `GEMINI_API_KEY=${GEMINI_API_KEY}`, model: gemini },
+    { id: "qwen", label: "Qwen Code", file: ".qwen/.env", line: `OPENAI_API_KEY=${OPENAI_API_KEY}`, model: qwen },
   ]) {
     await t.test(`${label} has its command and no button, and the key's place works`, async () => {
       await panel.choose("Agent", label);
-      //ASK
       await panel.send(`SAY Hello from ${id}.`);
       await panel.shows(`Sign in to ${label}`);
       assert.equal(await card.locator("pre").innerText(), id);
       assert.deepEqual(await buttons(), ["Reconnect"]);
-      await panel.shows(`in ~/.${id}/.env, then reconnect`);
+      await panel.shows(`in ~/${file}, then reconnect`);
       await panel.look(`sign-in-${id}`);
       assert.equal(model.requests().length, 0);
 
-      scratch.write(`.${id}/.env`, `${line}\n`);
+      scratch.write(file, `${line}\n`);
       await panel.button("Reconnect").press("Enter");
       await panel.page.locator(".agent > .markdown", { hasText: `Hello from ${id}.` }).waitFor();
       await panel.turnEnds();
+      await panel.page.locator("#message:focus").waitFor();
       assert.deepEqual(savedBy(id), before[id]);
     });
   }

@@ -5,6 +5,7 @@ import type { AgentDescriptor } from "../client/protocol.js";
 export type KnownAgent = {
   id: string;
   label: string;
+  adapterFor?: { label: string };
   installCommand: string;
   loginCommand: string;
   loginHint?: string;

@@ -38,10 +38,26 @@ function Action({ agent, onSignIn }: { agent: AgentDescriptor; onSignIn(): void 
   );
 }
 
-function Agent({ agent }: { agent: AgentDescriptor }): VNode {
-  const { id, label, version, available, installed, installable, reason } = agent;
-  const { caveat } = askWordsOf(agent);
+function Status({ agent }: { agent: AgentDescriptor }): VNode {
+  const { installed, installable, reason } = agent;
   const known = knownAgentOf(agent);
+  if (installed || !known?.adapterFor)
+    return (
+      <div class="small">{!installed && installable ? "Not installed" : <Markdown text={reason ?? "Ready"} />}</div>
+    );
+  return (
+    <>
+      <small>
+        {known.adapterFor.label} is here, and Dexly needs its adapter. Run this in a terminal, then check again.
+      </small>
+      <Command line={known.installCommand} />
+    </>
+  );
+}
+
+function Agent({ agent }: { agent: AgentDescriptor }): VNode {
+  const { id, label, version, available, installed, reason } = agent;
+  const { caveat } = askWordsOf(agent);
   const [isWarning, setWarning] = useState(false);
   function signIn(): void {
     setWarning(false);
@@ -54,8 +70,7 @@ function Agent({ agent }: { agent: AgentDescriptor }): VNode {
         <span>
           {label} <small>{version}</small>
         </span>
-        <div class="small">{!installed && installable ? "Not installed" : <Markdown text={reason ?? "Ready"} />}</div>
-        {!installed && known && <Command line={known.installCommand} />}
+        <Status agent={agent} />
         {installed && caveat && <small>{caveat}</small>}
         {isWarning && <SignInWarning agent={label} onAgree={signIn} onCancel={() => setWarning(false)} />}
       </div>

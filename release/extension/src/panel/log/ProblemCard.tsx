@@ -6,7 +6,7 @@ import type { Problem, Remedy } from "../../model.ts";
 import { act, chat, lacksAsk } from "../background.ts";
 import { Spinner } from "../controls.tsx";
 import { Markdown } from "../markdown/Markdown.tsx";
-import { view } from "../view.ts";
+import { focusComposer, view } from "../view.ts";
 import { Fold } from "./Fold.tsx";
 import { NoAsk } from "./NoAsk.tsx";
 import { SignIns } from "./SignIns.tsx";
@@ -27,7 +27,7 @@ function nameOfRemedy(remedy: Remedy): string {
 
 function take(remedy: Remedy): void {
   if (remedy === "choose-folder") view.value = "folder";
-  else void act("remedy", remedy);
+  else void act("remedy", remedy).then(focusComposer);
 }
 
 export function ProblemCard({ problem: { message, detail, remedies, signIns = [] } }: { problem: Problem }): VNode {

@@ -41,8 +41,8 @@ export function SignIns({ signIns, onSignIn }: { signIns: SignIn[]; onSignIn(id:
           ) : (
             <strong>{signIn.name}</strong>
           )}
-          {signIn.description && <Markdown text={signIn.description} />}
           {signIn.terminal && <Terminal {...signIn.terminal} />}
+          {signIn.description && <Markdown text={signIn.description} />}
         </div>
       ))}
     </>

@@ -109,6 +109,7 @@ test("reading an old chat starts no agent, and typing in it does", () => {
 test("a model that is chosen in one chat does not change another", () => {
   const { world, window, chatId } = afterOneTurn("other");
   window.go("newChat");
+  window.do("openOptions");
   world.settle();
   window.do("choose", { optionId: "model", value: "large" });
   window.open(chatId);

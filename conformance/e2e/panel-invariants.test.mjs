@@ -88,6 +88,7 @@ class Game {
       () => queued?.attachments.length === 0 && this.edit(window, queued),
       () => queued && this.remove(window, queued),
       () => this.remedy(window),
+      () => view.awaitsUser && window.do("openOptions"),
       () => this.choose(window),
       () => this.choose(window),
       () => record.running[0] && window.do("stopCommand", { id: record.running[0].id }),
@@ -113,6 +114,9 @@ class Game {
     // That is refused until the agent has said whether it has the message. With no agent, it cannot say.
     if (isInDoubt && window.agent) return;
     if (isInDoubt) for (const word of wordsIn(text)) this.repeated.add(word);
+    // Another agent cannot say that it has the message, and the draft can be taken along to ours.
+    if (window.record.setup.agentId !== "ours")
+      for (const word of wordsIn(text)) if (this.got.has(word)) this.repeated.add(word);
     window.do("editQueued", { id, draftText: `${text} ${window.record.draft.text}` });
   }
 

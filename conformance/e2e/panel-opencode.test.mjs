@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { call } from "../rig/acp.mjs";
 import { besideShop } from "../rig/panel.mjs";
 import { root } from "../rig/paths.mjs";
+import { until } from "../rig/scratch.mjs";
 
 test("an approval of OpenCode shows all that it allows", async (t) => {
   const greeter = {
@@ -117,4 +118,63 @@ test("a prompt that is refused for its model can be sent to the session's model"
   await remedy.click();
   await panel.page.locator(".agent").getByText("Through.").waitFor();
   assert.equal(requests().at(-1).model, "m1");
+});
+
+test("OpenCode's cards and endings say what has happened", async (t) => {
+  const { panel, requests, scratch } = await besideShop(t, "OpenCode", { models: { m1: {}, "gpt-5": {} } });
+  const file = (name) => join(scratch.workspace, name);
+  const lastCard = () => panel.page.locator(".tool").last().innerText();
+  const lastEntry = () => panel.page.locator(".entries > *").last().innerText();
+  const silence = panel.page.locator(".silence");
+  await panel.workIn(scratch.workspace);
+
+  await t.test("a command has its output and its exit code", async () => {
+    await panel.turn(call("bash", { command: "echo $((6 * 7)); exit 3", description: "Count" }));
+    assert.match(await lastCard(), /^echo \$\(\(6 \* 7\)\); exit 3\s+Failed with 3\s+42\s*$/);
+  });
+
+  await t.test("a file that is written has its diff", async () => {
+    await panel.turn(call("write", { filePath: file("new.txt"), content: "one\ntwo\n" }));
+    assert.equal(scratch.read(file("new.txt")), "one\ntwo\n");
+    assert.match(await lastCard(), /^Create new\.txt[^]*\+2\s+−0\s+\+one\s+\+two\s*$/);
+  });
+
+  await t.test("an edit has the lines that changed, and their place", async () => {
+    await panel.turn(call("edit", { filePath: file("cart.js"), oldString: "sum", newString: "all", replaceAll: true }));
+    assert.match(await lastCard(), /^Edit cart\.js[^]*\+3\s+−3\s+Line 1[^]*\+\s*return all;/);
+    await panel.look("opencode-cards");
+  });
+
+  await t.test("a patch has the diff of each file", async () => {
+    await panel.choose("Model", "mock/gpt-5");
+    const update = "*** Update File: cart.js\n@@\n-  return all;\n+  return 0;";
+    const patchText = `*** Begin Patch\n${update}\n*** Delete File: new.txt\n*** End Patch`;
+    await panel.turn(call("apply_patch", { patchText }));
+    assert.match(await lastCard(), /^Edit cart\.js, Delete new\.txt[^]*\+\s*return 0;[^]*-one\s+-two\s*$/);
+    await panel.look("opencode-patch");
+  });
+
+  await t.test("a turn with no answer says so", async () => {
+    assert.equal(await panel.page.locator(".notice").count(), 0);
+    await panel.turn("EMPTY");
+    assert.equal(await lastEntry(), "The turn ended with no answer.");
+  });
+
+  await t.test("a command that it does not know says so", async () => {
+    const before = requests().length;
+    await panel.turn("/usr/bin is full");
+    assert.match(await lastEntry(), /no answer.*first word for a command/);
+    assert.equal(requests().length, before);
+  });
+
+  await t.test("its retries are no silence", async () => {
+    const before = requests().length;
+    await panel.send("FAIL 429");
+    assert.match(await silence.innerText(), /tries up to five more times/);
+    await until(() => requests().length > before + 1, "a retry");
+    await panel.look("opencode-retrying");
+    await panel.press("Stop");
+    await panel.turnEnds();
+    assert.equal(await silence.count(), 0);
+  });
 });

@@ -1,5 +1,6 @@
 // Stands in for Cursor Agent, which the tests cannot install. It follows Cursor's documentation and other people's recordings.
 // Files in $HOME steer it: `version`, `status` (what `status` prints, or "hang") and `mode-fault` ("error", "silence" or "lie").
+// A prompt's line "ASK method params" makes it ask its client that, and reply with the answer.
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -11,17 +12,27 @@ const update = (sessionId, content) => send({ method: "session/update", params: 
 
 async function serve() {
   const sessions = new Map();
+  const waiting = new Map();
   const open = (sessionId, cwd) => (
     sessions.set(sessionId, { cwd, mode: "agent" }),
     { sessionId, modes: { currentModeId: "agent", availableModes: [] } }
   );
   for await (const line of createInterface(process.stdin)) {
     appendFileSync(file("cursor-input"), `${line}\n`);
-    const { id, method, params } = JSON.parse(line);
+    const { id, method, params, result, error } = JSON.parse(line);
     const current = sessions.get(params?.sessionId);
     const setMode = (mode) =>
       update(params.sessionId, { sessionUpdate: "current_mode_update", currentModeId: (current.mode = mode) });
-    if (method === "initialize")
+    const [, asked, askedParams] = params?.prompt?.at(-1)?.text?.match(/^ASK (\S+) (.*)$/m) ?? [];
+    if (asked) {
+      waiting.set(`ask-${id}`, { promptId: id, sessionId: params.sessionId });
+      send({ id: `ask-${id}`, method: asked, params: JSON.parse(askedParams) });
+    } else if (waiting.has(id)) {
+      const { promptId, sessionId } = waiting.get(id);
+      const text = `\`${JSON.stringify(result ?? error)}\``;
+      update(sessionId, { sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
+      send({ id: promptId, result: { stopReason: "end_turn" } });
+    } else if (method === "initialize")
       send({ id, result: { protocolVersion: 1, authMethods: [{ id: "cursor_login", name: "Cursor Login" }] } });
     else if (method === "authenticate") send({ id, result: {} });
     else if (method === "session/new") send({ id, result: open(`s${sessions.size}`, params.cwd) });

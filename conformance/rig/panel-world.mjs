@@ -18,10 +18,10 @@ class FakeAgent {
   commands = [];
   turn = null;
 
-  constructor(world, { chatId, run, setup, sessionId }) {
-    Object.assign(this, { world, chatId, run, setup });
+  constructor(world, { chatId, run, setup, sessionId, awaitsUser }) {
+    Object.assign(this, { world, chatId, run, setup, sessionId });
     this.isDexly = setup.agentId === "ours";
-    this.inbox.push({ type: "open", sessionId });
+    if (!awaitsUser) this.inbox.push({ type: "openSession" });
   }
 
   get options() {
@@ -31,10 +31,10 @@ class FakeAgent {
     });
   }
 
-  open({ sessionId }) {
+  openSession() {
     const { sessions, missingFolders } = this.world;
     if (missingFolders.has(this.setup.folder)) return this.crash({ kind: "folder", message: "No folder." });
-    const id = sessionId ?? `session-${sessions.size}`;
+    const id = this.sessionId ?? `session-${sessions.size}`;
     if (!sessions.has(id)) sessions.set(id, { values: { ...DEFAULTS }, deliveredIds: [] });
     this.session = sessions.get(id);
     this.values = this.isDexly ? this.session.values : { ...DEFAULTS };
@@ -291,6 +291,7 @@ export class Window {
     this.go("setAgent", { agentId });
     this.go("setMode", { mode: "code" });
     this.go("setFolder", { folder });
+    this.do("openOptions");
     this.world.settle();
     return this;
   }

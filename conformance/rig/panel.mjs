@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
-import { scriptOpenCode, scriptQwen } from "./acp.mjs";
+import { scriptGemini, scriptOpenCode, scriptQwen } from "./acp.mjs";
 import { chromiumFolder, extensionId, install, screenshot, startBrowser } from "./browser.mjs";
 import { scriptCodexModel } from "./codex.mjs";
 import { codexPrefix, otherAgentPrefix, pins } from "./paths.mjs";
@@ -31,6 +31,25 @@ export const AGENTS = {
     const PATH = `${otherAgentPrefix("qwen")}/bin:${NODE_PATH}`;
     return { requests: () => requests().map(({ body }) => body), env: { PATH } };
   },
+  async Gemini(scratch, { isTrusted = true } = {}) {
+    const { requests, env } = await scriptGemini(scratch);
+    Object.assign(scratch.env, env);
+    // In any other folder it starts no MCP server, and has no mode that edits unasked.
+    if (isTrusted) scratch.write(".gemini/trustedFolders.json", { [scratch.workspace]: "TRUST_FOLDER" });
+    return { requests, env: { PATH: `${otherAgentPrefix("gemini")}/bin:${NODE_PATH}` } };
+  },
+  async Claude(scratch) {
+    const log = scratch.write("anthropic.jsonl", "");
+    const url = await scratch.serve(join(import.meta.dirname, "models/anthropic.mjs"), [log]);
+    scratch.write(".claude/settings.json", { permissions: { defaultMode: "default" } });
+    Object.assign(scratch.env, {
+      ANTHROPIC_API_KEY: "scripted",
+      ANTHROPIC_BASE_URL: url,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    });
+    const PATH = `${otherAgentPrefix("claude")}/bin:${NODE_PATH}`;
+    return { requests: () => scratch.readJsonLines(log), env: { PATH } };
+  },
 };
 
 export const SEES_IMAGES = { attachment: true, modalities: { input: ["text", "image"], output: ["text"] } };
@@ -46,16 +65,28 @@ export async function besideShop(t, agent, settings, browserOptions) {
   return { scratch, requests, site, panel };
 }
 
+/** Runs in the panel. */
+function openOptionsWhenOffered() {
+  const press = () => document.querySelector(".open-options")?.click();
+  new MutationObserver(press).observe(document, { childList: true, subtree: true });
+  press();
+}
+
 export class Panel {
   browser;
   /** The web page, and the panel's own. */
   tab;
   page;
   failures = [];
+  keepsChatsBlank = false;
 
-  /** The panel is opened by the toolbar's icon, unless `opens` is false. */
-  static async start(scratch, url, { opens = true, args = [], ...options } = {}) {
+  /**
+   * The panel is opened by the toolbar's icon, unless `opens` is false. Each blank chat is asked for its options, which opens its
+   * session, unless `keepsChatsBlank`.
+   */
+  static async start(scratch, url, { opens = true, keepsChatsBlank = false, args = [], ...options } = {}) {
     const panel = new Panel();
+    panel.keepsChatsBlank = keepsChatsBlank;
     args = ["--enable-unsafe-extension-debugging", "--window-size=1100,800", ...args];
     panel.browser = await startBrowser(scratch, { viewport: null, args, ...options });
     panel.browser.setDefaultTimeout(WAIT_MS);
@@ -142,6 +173,7 @@ export class Panel {
     this.message = this.page.getByLabel("Message", { exact: true });
     this.question = this.page.locator(".question");
     await this.message.waitFor();
+    if (!this.keepsChatsBlank) await this.page.evaluate(openOptionsWhenOffered);
   }
 
   async close() {
@@ -218,11 +250,15 @@ export class Panel {
   }
 
   async workIn(folder) {
+    await this.chooseCodeIn(folder);
+    await this.isReady();
+  }
+
+  async chooseCodeIn(folder) {
     await this.press("Code");
     await this.page.getByLabel("Folder path").fill(folder);
     await this.press("Open");
     await this.shows("Work on");
-    await this.isReady();
   }
 
   async openChat(title) {

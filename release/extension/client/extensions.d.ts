@@ -38,6 +38,63 @@ export type CommandOutput = {
   status: CommandExecutionStatus;
 };
 
+export type CursorAnswer = {
+  questionId: string;
+  selectedOptionIds: Array<string>;
+};
+
+/** For Cursor Agent: the result of `cursor/ask_question`. */
+export type CursorAnswers = {
+  outcome: {
+    outcome: "answered" | "skipped" | "cancelled";
+    answers?: Array<CursorAnswer>;
+  };
+};
+
+export type CursorOption = {
+  id: string;
+  label: string;
+};
+
+export type CursorPhase = {
+  name: string;
+  todos: Array<CursorTodo>;
+};
+
+/** From Cursor Agent: the params of `cursor/create_plan`. The plan is Markdown. */
+export type CursorPlan = {
+  toolCallId: string;
+  name?: string;
+  overview?: string;
+  plan: string;
+  todos?: Array<CursorTodo>;
+  phases?: Array<CursorPhase>;
+};
+
+/** For Cursor Agent: the result of `cursor/create_plan`. */
+export type CursorPlanVerdict = {
+  outcome: {
+    outcome: "accepted" | "rejected" | "cancelled";
+  };
+};
+
+export type CursorQuestion = {
+  id: string;
+  prompt: string;
+  options: Array<CursorOption>;
+  allowMultiple?: boolean;
+};
+
+/** From Cursor Agent: the params of `cursor/ask_question`. */
+export type CursorQuestions = {
+  title?: string;
+  questions: Array<CursorQuestion>;
+};
+
+export type CursorTodo = {
+  content: string;
+};
+
 export type Delivery = {
   messageId: string;
   /** If true, it is in the thread, or has run as a command. If false, the model will never get it. */
@@ -97,6 +154,33 @@ export type MessageFacts = {
   messageId?: string;
 };
 
+export type OpenCodeFile = {
+  type: string;
+  filePath: string;
+  movePath?: string;
+  /** A unified diff. */
+  patch?: string;
+};
+
+/** From OpenCode: the `rawOutput` of a call that has ended. */
+export type OpenCodeOutput = {
+  metadata?: {
+    /** A command is completed whatever this is. */
+    exit?: number | null;
+    /** Of an edit, as a unified diff. */
+    diff?: string;
+    filediff?: {
+      file?: string;
+    };
+    /** Of a patch. */
+    files?: Array<OpenCodeFile>;
+    /** Of a file that was written whole. */
+    filepath?: string;
+    /** That file was there before. */
+    exists?: boolean;
+  };
+};
+
 export type PermissionFacts = {
   /** All that would be allowed, as text. */
   summary: string;
@@ -114,6 +198,28 @@ export type PromptFacts = {
   turnId?: string;
   /** Whether the prompt is in the thread, or has run as a command. A fork ignores it. */
   delivered?: boolean;
+};
+
+/** For Qwen Code, beside that request's outcome: each answer, by the index of its question. */
+export type QwenAnswers = {
+  answers: Record<string, string>;
+};
+
+export type QwenOption = {
+  label: string;
+  description?: string;
+};
+
+export type QwenQuestion = {
+  question: string;
+  header?: string;
+  options: Array<QwenOption>;
+  multiSelect?: boolean;
+};
+
+/** From Qwen Code: the `_meta` of the tool call in a permission request that asks questions. */
+export type QwenQuestions = {
+  qwenQuestions: Array<QwenQuestion>;
 };
 
 export type SessionFacts = {

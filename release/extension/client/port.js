@@ -7,6 +7,10 @@ import { HOST_NAME } from "./protocol.js";
 
 const METHOD_NOT_FOUND = -32601;
 const INTERNAL_ERROR = -32603;
+/** The messages that say no more than their code. */
+const BARE_MESSAGE = /^(internal error|invalid params|invalid request|resource not found)?\.?$/i;
+/** In characters. */
+const CAUSE_LIMIT = 2000;
 
 export class Companion {
   /** @type {(method: string, params: any) => void} */
@@ -157,7 +161,7 @@ export class Companion {
   async #dispatch({ id, method, params, result, error }) {
     if (method === undefined) {
       const waiter = take(this.#calls, id);
-      return error ? waiter?.reject(new Error(error.message, { cause: error })) : waiter?.resolve(result);
+      return error ? waiter?.reject(new Error(describeError(error), { cause: error })) : waiter?.resolve(result);
     }
     if (id === undefined) return this.onNotification(method, params);
     const port = this.#port;
@@ -181,6 +185,23 @@ export class Companion {
     waiters.clear();
     this.#fragments.clear();
   }
+}
+
+/**
+ * An agent's error with its cause. ACP's libraries make any exception "Internal error", and put its words in `data`.
+ * @param {{ message?: string, data?: any }} error
+ */
+export function describeError({ message = "", data }) {
+  const isBare = BARE_MESSAGE.test(message);
+  const places = [data, data?.details, data?.message, data?.error, data?.error?.message, data?.reason];
+  const words = places.find((place) => typeof place === "string" && place.trim() !== "");
+  const hasOtherData = Object.keys(data ?? {}).some((key) => key !== "dexly");
+  /** @type {string} */
+  const cause = words?.trim() ?? (isBare && hasOtherData ? JSON.stringify(data) : "");
+  if (message.includes(cause)) return message;
+  const shown = cause.length > CAUSE_LIMIT ? `${cause.slice(0, CAUSE_LIMIT)}…` : cause;
+  if (words && (isBare || cause.includes(message))) return shown;
+  return `${message.replace(/\.$/, "")}: ${shown}`;
 }
 
 /**

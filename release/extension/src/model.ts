@@ -72,6 +72,8 @@ export type Question = { id: string } & (
   | { type: "link"; message: string; url: string }
 );
 export type Answer = acp.RequestPermissionResponse | acp.CreateElicitationResponse;
+/** An agent's request as a question, and the way from the user's answer to that request's result. */
+export type Asking = { question: Question; replyTo(answer: Answer): object };
 
 export type Choice = { value: string; name: string; description?: string | null; group?: string };
 export type Option = { id: string; name: string; category?: string | null; value: string; choices: Choice[] };
@@ -106,6 +108,8 @@ export type ChatView = {
   setup: Setup;
   phase: "closed" | "opening" | "ready" | "running" | "stopping";
   hasMessages: boolean;
+  /** It is blank, and gets a session once the user types or asks for the options. */
+  awaitsUser: boolean;
   problem: Problem | null;
   options: Option[];
   commands: acp.AvailableCommand[];
@@ -212,6 +216,7 @@ export type Commands = {
   undoRemoval(): void;
   answer(questionId: string, answer: Answer): void;
   fillForm(questionId: string, values: FormValues): void;
+  openOptions(): void;
   choose(optionId: string, value: string): void;
   remedy(remedy: Remedy): void;
   signIn(methodId: string): Promise<void>;

@@ -41,6 +41,7 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
     undoRemoval: () => inChat({ type: "undoRemoval" }),
     answer: (questionId, answer) => inChat({ type: "answer", questionId, answer }),
     fillForm: (questionId, values) => inChat({ type: "fillForm", questionId, values }),
+    openOptions: () => inChat({ type: "openOptions" }),
     choose: (optionId, value) => inChat({ type: "choose", optionId, value }),
     remedy: (remedy) => inChat({ type: "remedy", remedy }),
     signIn: (methodId) => app.runs.signIn(chatId, methodId).then(() => app.checkAgents()),

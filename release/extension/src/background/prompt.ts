@@ -1,6 +1,7 @@
 // A message as a prompt. What comes from a page is marked as data, and the user's own words come last.
 import type * as acp from "../../client/acp.d.ts";
 import type { Attachment, Message } from "../model.ts";
+import { inPlaceOfWords, pageBlock } from "../quirks/page-blocks.ts";
 
 const KINDS: Record<Attachment["kind"], string> = {
   page: "the page as Markdown",
@@ -25,7 +26,7 @@ export const pageData = ({ kind, url, text = "", isCut }: Attachment, tag: strin
 /** `imageData` resolves with an image's base64. */
 export async function promptOf(
   { text, attachments }: Message,
-  abilities: acp.PromptCapabilities,
+  agentName: string | undefined,
   imageData: (id: string) => Promise<string | undefined>,
 ): Promise<acp.ContentBlock[]> {
   const tag = newPageTag();
@@ -33,17 +34,12 @@ export async function promptOf(
   if (attachments.some(({ url }) => url)) blocks.push({ type: "text", text: pagePreface(tag) });
   for (const [index, attachment] of attachments.entries()) {
     const { kind, url, label, image } = attachment;
-    if (url) {
-      const marked = pageData(attachment, tag);
-      // Never the page's own address: an agent may fetch or open that.
-      const resource = { uri: `dexly:${kind}-${index + 1}`, mimeType: "text/plain", text: marked };
-      blocks.push(abilities.embeddedContext ? { type: "resource", resource } : { type: "text", text: marked });
-    }
+    if (url) blocks.push(pageBlock(agentName, `${kind}-${index + 1}`, pageData(attachment, tag)));
     if (!image) continue;
     const data = await imageData(image.id);
     if (data === undefined)
       throw new Error(`The image "${label}" is no longer stored. Edit the message, and attach it again.`);
     blocks.push({ type: "image", mimeType: image.mimeType, data });
   }
-  return text === "" ? blocks : [...blocks, { type: "text", text }];
+  return text === "" ? [...blocks, ...inPlaceOfWords(agentName)] : [...blocks, { type: "text", text }];
 }

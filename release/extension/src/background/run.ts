@@ -7,7 +7,7 @@ import { type Answer, type Message, messageOf, type Setup } from "../model.ts";
 import { takeImageOut, takeImagesOut } from "../storage/images.ts";
 import type { App } from "./app.ts";
 import { promptOf } from "./prompt.ts";
-import { questionOf } from "./questions.ts";
+import { askingOf } from "./questions.ts";
 import { retelling } from "./retelling.ts";
 import { takeSnapshot, watchDuringQuestion } from "./review.ts";
 import { causeOf, closedAgentsEnded, isFromPort, Session } from "./session.ts";
@@ -30,6 +30,7 @@ export class Run {
   #sending = Promise.resolve();
   /** Ends the snapshot before a prompt. */
   #preparing?: AbortController;
+  readonly #sessionIsWanted = Promise.withResolvers<void>();
 
   constructor(
     private readonly app: App,
@@ -39,6 +40,7 @@ export class Run {
   ) {
     this.session = new Session(setup, {
       onUpdate: (update) => this.#hear(update),
+      onModeClaimed: () => this.#report({ type: "modeClaimed", options: this.session.options }),
       onRequest: (method, params, requestId) => this.#ask(method, params, requestId),
       onWithdrawal: (requestId) => this.#withdraw(requestId),
       onError: (error, isFatal) =>
@@ -46,7 +48,8 @@ export class Run {
     });
   }
 
-  async open(sessionId: string | null): Promise<void> {
+  /** With `awaitsUser` the agent starts, and gets no session until `openSession`. */
+  async open(sessionId: string | null, awaitsUser: boolean): Promise<void> {
     const { session } = this;
     let otherwise: Fault["kind"] = "other";
     try {
@@ -54,6 +57,10 @@ export class Run {
       if (sessionId !== null) await closedAgentsEnded();
       await this.#checkFolder();
       await session.connect(this.id);
+      if (awaitsUser) {
+        await this.#sessionIsWanted.promise;
+        await this.#checkFolder();
+      }
       if (sessionId !== null) otherwise = "session";
       const replay = this.app.state.chats[this.chatId]?.record.needsReplay ? [] : undefined;
       await session.open(sessionId, replay);
@@ -75,6 +82,10 @@ export class Run {
     } catch (error) {
       this.#report({ type: "lost", fault: faultOf(error, otherwise) });
     }
+  }
+
+  openSession(): void {
+    this.#sessionIsWanted.resolve();
   }
 
   prompt(message: Message, retellUpTo: number): void {
@@ -183,7 +194,7 @@ export class Run {
   }
 
   #blocksOf(message: Message): Promise<acp.ContentBlock[]> {
-    return promptOf(message, this.session.abilities, (id) => this.app.saving.imageData(id));
+    return promptOf(message, this.session.agentName, (id) => this.app.saving.imageData(id));
   }
 
   /** Returns their ids. */
@@ -215,16 +226,16 @@ export class Run {
     }
   }
 
-  async #ask(method: string, params: unknown, requestId: unknown): Promise<Answer | undefined> {
-    const question = questionOf(method, params);
-    if (!question) return undefined;
+  async #ask(method: string, params: unknown, requestId: unknown): Promise<object | undefined> {
+    const asking = askingOf(method, params);
+    if (!asking) return undefined;
+    const { question, replyTo } = asking;
     const { promise, resolve } = Promise.withResolvers<Answer>();
     this.#asked.set(question.id, { requestId, resolve });
     this.app.dispatch({ type: "asked", chatId: this.chatId, askedBy: this.id, question });
     const { review } = this.app.state.chats[this.chatId]?.record ?? {};
-    return review && this.setup.folder
-      ? watchDuringQuestion(this.app, this.chatId, this.setup.folder, promise)
-      : promise;
+    const { folder } = this.setup;
+    return replyTo(await (review && folder ? watchDuringQuestion(this.app, this.chatId, folder, promise) : promise));
   }
 
   #withdraw(requestId: unknown): void {

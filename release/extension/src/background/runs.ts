@@ -22,7 +22,9 @@ export class Runs {
     const run = this.#byId.get(effect.run);
     switch (effect.type) {
       case "startAgent":
-        return void this.#add(effect.chatId, effect.run, effect.setup).open(effect.sessionId);
+        return void this.#add(effect.chatId, effect.run, effect.setup).open(effect.sessionId, effect.awaitsUser);
+      case "openSession":
+        return run?.openSession();
       case "listSignIns":
         return void this.#listSignIns(effect.chatId, effect.run, effect.setup);
       case "endAgent":

@@ -3,7 +3,9 @@ import type * as acp from "../../client/acp.d.ts";
 import type * as extensions from "../../client/extensions.d.ts";
 import { Companion } from "../../client/port.js";
 import { messageOf, type Option, type RunningCommand, type Setup } from "../model.ts";
+import { claimedMode, GEMINI, reactionTo } from "../quirks/gemini-modes.ts";
 import { type Offer, optionsOf } from "./options.ts";
+import { Replay } from "./replay.ts";
 import { sleep, withinLimit } from "./waiting.ts";
 
 const PROTOCOL_VERSION = 1;
@@ -43,6 +45,8 @@ export const isFromPort = (error: Error): boolean => causeOf(error).code === und
 
 export type Listener = {
   onUpdate(update: acp.SessionUpdate): void;
+  /** The options now have a mode for which there is only the word of the agent or its model. */
+  onModeClaimed?(): void;
   onError(error: Error, isFatal: boolean): void;
   /** Resolves with nothing for a method that it does not know. */
   onRequest(method: string, params: unknown, requestId: unknown): Promise<object | undefined>;
@@ -57,12 +61,12 @@ export class Session {
   #agent?: acp.InitializeResponse;
   #cwd = "";
   #servers: acp.McpServer[] = [];
-  /** A load repeats the history, which the chat has already. */
-  #isReplaying = false;
-  #replay?: acp.SessionUpdate[];
+  /** From the opening of an earlier session until the next prompt, at most. */
+  #replay?: Replay;
   #isClosed = false;
   #hasLostHost = false;
-  #lastModeSet?: string;
+  #confirmedMode = "";
+  #modesBeingSet = 0;
   readonly #companion = new Companion();
 
   constructor(
@@ -102,11 +106,15 @@ export class Session {
   hasKeptPrompt(failure: unknown): boolean | undefined {
     const { code, data } = causeOf(failure);
     if (this.isDexly) return data?.dexly?.delivered;
-    return this.#agent?.agentInfo?.name === "OpenCode" && code === INTERNAL_ERROR ? true : undefined;
+    return this.agentName === "OpenCode" && code === INTERNAL_ERROR ? true : undefined;
   }
 
   get isDexly(): boolean {
-    return this.#agent?.agentInfo?.name === OWN_AGENT;
+    return this.agentName === OWN_AGENT;
+  }
+
+  get agentName(): string | undefined {
+    return this.#agent?.agentInfo?.name;
   }
 
   /** With `browserChat` the agent gets the browser tools, whose calls then come with that secret. */
@@ -136,17 +144,19 @@ export class Session {
       const opened = await this.#call("session/new", place);
       this.id = opened.sessionId;
       this.#offer = opened;
+      this.#confirmedMode = opened.modes?.currentModeId ?? "";
       return;
     }
     const { loadSession, sessionCapabilities } = this.#agent?.agentCapabilities ?? {};
     if (!sessionCapabilities?.resume && !loadSession)
       throw new Error("This agent cannot take up an earlier conversation.");
     this.id = sessionId;
-    this.#isReplaying = true;
-    this.#replay = replay;
+    this.#replay = new Replay(replay);
     const method = !sessionCapabilities?.resume || (replay && loadSession) ? "session/load" : "session/resume";
     this.#offer = (await this.#call(method, { ...place, sessionId })) ?? {};
-    this.#isReplaying = false;
+    this.#confirmedMode = this.#offer.modes?.currentModeId ?? "";
+    if (method === "session/load" && !this.isDexly) await this.#replay.ended();
+    else this.#replay = undefined;
   }
 
   /** Those of its folder. */
@@ -164,6 +174,7 @@ export class Session {
   }
 
   async prompt(prompt: acp.ContentBlock[], messageId: string): Promise<acp.StopReason> {
+    this.#replay = undefined;
     const _meta: extensions.PromptRequestMeta | undefined = this.isDexly ? { dexly: { messageId } } : undefined;
     return (await this.#call("session/prompt", { sessionId: this.id, prompt, _meta })).stopReason;
   }
@@ -225,9 +236,10 @@ export class Session {
         await this.#call("session/set_config_option", { sessionId, configId, value })
       ).configOptions;
     } else if (configId === "mode" && modes) {
-      this.#lastModeSet = value;
-      await this.#call("session/set_mode", { sessionId, modeId: value });
+      this.#modesBeingSet++;
+      await this.#call("session/set_mode", { sessionId, modeId: value }).finally(() => this.#modesBeingSet--);
       modes.currentModeId = value;
+      this.#confirmedMode = value;
     } else if (configId === "model" && models) {
       await this.#companion.call("session/set_model", { sessionId, modelId: value });
       models.currentModelId = value;
@@ -281,10 +293,13 @@ export class Session {
     return this.#companion.call(method, params);
   }
 
-  /** Gemini CLI 0.72 confirms a mode with a message, which is no reply. */
-  #isModeEcho(update: acp.SessionUpdate): boolean {
-    if (update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text") return false;
-    return this.#lastModeSet !== undefined && update.content.text === `[MODE_UPDATE] ${this.#lastModeSet}`;
+  async #weighClaim(claimed: string, modes: acp.SessionModeState): Promise<void> {
+    const known = { shown: modes.currentModeId, confirmed: this.#confirmedMode, isBeingSet: this.#modesBeingSet > 0 };
+    const reaction = reactionTo(claimed, known);
+    if (reaction === "none") return;
+    if (reaction === "set") await this.choose("mode", claimed);
+    else modes.currentModeId = claimed;
+    this.listener.onModeClaimed?.();
   }
 
   #hear({ sessionId, update }: acp.SessionNotification): void {
@@ -295,9 +310,10 @@ export class Session {
     } else if (update.sessionUpdate === "current_mode_update" && this.#offer.modes) {
       this.#offer.modes.currentModeId = update.currentModeId;
     }
-    if (this.#isModeEcho(update)) return;
-    if (!this.#isReplaying || ["notice", "available_commands_update"].includes(update.sessionUpdate))
-      this.listener.onUpdate(update);
-    else this.#replay?.push(update);
+    if (this.#replay?.takes(update)) return;
+    const { modes } = this.#offer;
+    const claimed = modes && this.agentName === GEMINI && claimedMode(update, modes);
+    if (claimed) this.#weighClaim(claimed, modes).catch((error) => this.listener.onError(error, false));
+    else this.listener.onUpdate(update);
   }
 }

@@ -20,8 +20,19 @@ const REMEDIES: Record<Fault["kind"], Remedy[]> = {
   other: ["reconnect"],
 };
 
-/** Starts the agent, unless that has just failed. */
+/** Starts the agent and opens its session, unless that has just failed. */
 export function wake(step: Step, chat: Chat): void {
+  if (!chat.agent?.awaitsUser) return start(step, chat, { awaitsUser: false });
+  chat.agent.awaitsUser = false;
+  step.emit({ type: "openSession", run: chat.agent.run });
+}
+
+/** Starts only the process, which takes longest. With a session, some agents write to their disk or ask a question. */
+export function warmUp(step: Step, chat: Chat): void {
+  start(step, chat, { awaitsUser: true });
+}
+
+function start(step: Step, chat: Chat, { awaitsUser }: { awaitsUser: boolean }): void {
   const { id: chatId, setup, sessionId } = chat.record;
   const isSetUp = setup.agentId !== null && (setup.mode === "ask" || setup.folder !== null);
   if (chat.agent || chat.problem || !isSetUp) return;
@@ -29,6 +40,7 @@ export function wake(step: Step, chat: Chat): void {
   chat.agent = {
     run,
     session: null,
+    awaitsUser,
     options: [],
     commands: [],
     toTell: [],
@@ -40,7 +52,7 @@ export function wake(step: Step, chat: Chat): void {
     commandsAre: "known",
     idleWait: null,
   };
-  step.emit({ type: "startAgent", chatId, run, setup, sessionId });
+  step.emit({ type: "startAgent", chatId, run, setup, sessionId, awaitsUser });
 }
 
 /** The user has done something that puts the last problem behind them. */

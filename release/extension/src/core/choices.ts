@@ -189,6 +189,10 @@ function stopForMode(step: Step, chat: Chat, modeName: string): void {
 }
 
 export const choiceEvents = {
+  openOptions(step: Step, chat: Chat, _event: object): void {
+    wake(step, chat);
+  },
+
   /** It is in the record at once, and no prompt goes until it is in force. */
   choose(step: Step, chat: Chat, { optionId, value }: { optionId: string; value: string }): void {
     const { record } = chat;
@@ -242,6 +246,16 @@ export const optionEvents = {
       endStoppedTurn(step, record);
       restartForMode(step, chat, nameOfChoice(option, value));
     }
+  },
+
+  /** A model may have made this up, so it never widens the chat's choice. A wider mode is set back after the turn. */
+  modeClaimed(_step: Step, { agent, record }: Chat, { options }: { options: Option[] }): void {
+    if (!agent?.session) return;
+    // In a first turn, the chat may not have noted yet what it began with.
+    keepPresentOptions(record, agent);
+    agent.options = options;
+    if (agent.setting || agent.toTell.length > 0) return;
+    followModes(record.modes, options, (reported, chosen) => isWider(chosen, reported));
   },
 
   /** An agent may narrow its mode in a turn. It widens it only with the user's word, or it is set back. */

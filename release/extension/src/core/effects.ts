@@ -6,7 +6,9 @@ import type { Event } from "./step.ts";
 /** Those with a `run` are for that process of an agent. Each says which event reports its end, if any does. */
 export type Effect =
   // `opened` or `lost`
-  | { type: "startAgent"; chatId: string; run: string; setup: Setup; sessionId: string | null }
+  | { type: "startAgent"; chatId: string; run: string; setup: Setup; sessionId: string | null; awaitsUser: boolean }
+  // For an agent that was started with `awaitsUser`, and has not opened its session.
+  | { type: "openSession"; run: string }
   // No agent opens a session again until this one and its commands are gone.
   | { type: "endAgent"; run: string }
   // `turnEnded`, `turnFailed` or `turnNotBegun`. `retellUpTo` is the number of entries that the agent is to be told first.

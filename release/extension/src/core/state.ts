@@ -138,6 +138,8 @@ export type Turn = {
   hasImages: boolean;
   /** The model has said or done something since the last message with an image. */
   hasOutput: boolean;
+  /** The model has said something since its last tool call. */
+  hasAnswer?: boolean;
   /** When the user first asked to stop it. */
   stoppedAt?: number;
   /** The name of the narrower mode that it is being stopped for. */
@@ -162,6 +164,8 @@ export type Agent = {
   run: string;
   /** `null` while it starts. */
   session: (Abilities & { id: string }) | null;
+  /** Its chat is blank, so it has been started and is not to open a session yet. */
+  awaitsUser: boolean;
   options: Option[];
   commands: acp.AvailableCommand[];
   /** The ids of the options that the user has chosen and that it has not been told yet. */

@@ -9,7 +9,7 @@ import { commandEvents, endAgentIfUnneeded, idleEvents } from "./idling.ts";
 import { questionEvents } from "./questions.ts";
 import { reviewEvents, reviewIfDue } from "./review.ts";
 import { sharingEvents } from "./sharing.ts";
-import type { Chat, State } from "./state.ts";
+import { type Chat, isBlank, type State } from "./state.ts";
 import { advance, stopEvents, turnEvents } from "./turn.ts";
 import { summaryOf } from "./views.ts";
 import { unloadIfUnneeded, windowEvents } from "./windows.ts";
@@ -96,6 +96,7 @@ function settle(context: Step, chat: Chat): void {
   const panels = windowsWith(context.state, id).map(({ hasPanel }) => hasPanel);
   // So that the user does not send again what the agent has.
   if (panels.includes(true) && chat.record.outbox.some(({ isInDoubt }) => isInDoubt)) wake(context, chat);
+  if (chat.agent?.awaitsUser && !isBlank(chat.record)) wake(context, chat);
   reviewIfDue(context, chat);
   advance(context, chat);
   noteValues(chat);

@@ -3,6 +3,7 @@ import type * as acp from "../../client/acp.d.ts";
 import type { ToolCallUpdateMeta } from "../../client/extensions.d.ts";
 import { addEntry, isOpenCall, recentEntries } from "./entries.ts";
 import type { Image } from "../model.ts";
+import { withEditsShown } from "../quirks/opencode-edits.ts";
 import type { ChatRecord } from "./state.ts";
 
 /** Of one command's output, the end is kept. */
@@ -89,14 +90,15 @@ function updateTool(record: ChatRecord, update: acp.ToolCallUpdate & { sessionUp
   const meta: ToolCallUpdateMeta = update._meta ?? {};
   let output = (known?.entry.output ?? "") + (meta.terminal_output?.data ?? "");
   if (output.length > OUTPUT_LIMIT) output = CUT + output.slice(-OUTPUT_LIMIT / 2);
-  const entry = { type: "tool", call: merged(known?.entry.call, update), output } as const;
+  const entry = { type: "tool", call: merged(record, known?.entry.call, update), output } as const;
   if (known) record.recent[known.index] = entry;
   else addEntry(record, entry);
 }
 
-function merged(known: acp.ToolCall | undefined, update: acp.ToolCallUpdate): acp.ToolCall {
+function merged({ setup }: ChatRecord, known: acp.ToolCall | undefined, update: acp.ToolCallUpdate): acp.ToolCall {
   const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
-  return { title: "Tool", ...known, ...Object.fromEntries(given), toolCallId: update.toolCallId };
+  const call = { title: "Tool", ...known, ...Object.fromEntries(given), toolCallId: update.toolCallId };
+  return setup.agentId === "opencode" ? withEditsShown(call, setup.folder) : call;
 }
 
 /** All that is known of a call that waits for approval. OpenCode's request leaves out an MCP tool's arguments. */
@@ -104,7 +106,7 @@ export function describeCall(record: ChatRecord, update: acp.ToolCallUpdate): ac
   const entry = findCall(record, update.toolCallId)?.entry;
   const known = entry && isOpenCall(entry) ? entry.call : undefined;
   const inputs = [known?.rawInput, update.rawInput];
-  const call = merged(known, update);
+  const call = merged(record, known, update);
   return inputs.every((input) => input instanceof Object) ? { ...call, rawInput: Object.assign({}, ...inputs) } : call;
 }
 

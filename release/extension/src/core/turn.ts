@@ -58,6 +58,24 @@ function noteImages(turn: Turn, { attachments }: Outgoing): void {
   turn.hasOutput = false;
 }
 
+function noteAnswer(turn: Turn, update: acp.SessionUpdate): void {
+  // A plan that is put to the user is an answer.
+  if (update.sessionUpdate === "tool_call") turn.hasAnswer = update.kind === "switch_mode";
+  if (update.sessionUpdate !== "agent_message_chunk") return;
+  if (update.content.type !== "text" || update.content.text.trim() !== "") turn.hasAnswer = true;
+}
+
+/** OpenCode 1.18 ends a turn without a word after an empty reply, a rejected call, or a command that it does not know. */
+function silentEnding(agent: Agent, { text, hasAnswer }: Turn): string | undefined {
+  if (hasAnswer) return undefined;
+  if (!text.startsWith("/")) return "The turn ended with no answer.";
+  // `dexly acp` answers its commands with notices.
+  if (agent.session?.isDexly) return undefined;
+  const [word] = text.split(/\s/);
+  if (agent.commands.some(({ name }) => word === `/${name}`)) return "The command ended with no answer.";
+  return "The turn ended with no answer. The agent may have taken the first word for a command, and lists none of that name.";
+}
+
 function startTurn(step: Step, { record }: Chat, agent: Agent, outgoing: Outgoing): void {
   if (!agent.session?.takesImages && imagesOf(outgoing.attachments).length > 0) {
     outgoing.status = "returned";
@@ -182,6 +200,7 @@ export const turnEvents = {
       record.turn.hasOutput = true;
       if (!agent.session?.isDexly) confirm(record, agent, record.turn.messageId);
     }
+    if (record.turn) noteAnswer(record.turn, update);
     applyUpdate(record, update);
   },
 
@@ -202,7 +221,7 @@ export const turnEvents = {
       const isKept = ({ isSteering }: { isSteering?: boolean }) => !isSteering || stopReason !== "cancelled";
       for (const [, entry] of pendingMessages(record)) if (isKept(entry)) confirm(record, agent, entry.id);
     }
-    const ending = ENDINGS[stopReason];
+    const ending = ENDINGS[stopReason] ?? silentEnding(agent, turn);
     if (ending) note(record, "info", ending);
     afterTurn(step, chat, agent, turn);
   },

@@ -10,7 +10,7 @@ function phaseOf({ record: { turn, review }, agent }: Chat): ChatView["phase"] {
   if (turn) return turn.stoppedAt === undefined ? "running" : "stopping";
   // The turn is over once its changes are there.
   if (review) return "running";
-  if (!agent) return "closed";
+  if (!agent || agent.awaitsUser) return "closed";
   return agent.session && (agent.hasUserActed || !agent.setting) ? "ready" : "opening";
 }
 
@@ -22,6 +22,7 @@ export function viewOf(settings: Settings, chat: Chat): ChatView {
     setup: record.setup,
     phase: phaseOf(chat),
     hasMessages: record.updatedAt > 0,
+    awaitsUser: agent?.awaitsUser ?? false,
     problem: chat.problem ?? record.failure,
     options: shownOptions(settings, chat),
     commands: agent?.commands ?? [],

@@ -2,7 +2,7 @@
 import type { AgentDescriptor } from "../../client/protocol.js";
 import { hasAsk } from "../ask.ts";
 import type { Attachment, Mode, OwnSession, Setup } from "../model.ts";
-import { endAgent, endSignIn, goOn, leaveSession, noteEndedCommands, wake } from "./agent.ts";
+import { endAgent, endSignIn, goOn, leaveSession, noteEndedCommands, wake, warmUp } from "./agent.ts";
 import { attachedSite, composingEvents, forgetRemoved, imagesOf, UNDO_MS } from "./composing.ts";
 import type { Step } from "./effects.ts";
 import { note } from "./entries.ts";
@@ -64,11 +64,11 @@ function show(step: Step, windowId: number, chat: Chat): void {
   wakeIfNew(step, windowId);
 }
 
-/** A new chat's agent starts at once, so that its options show. An old chat is only read until the user types. */
+/** A new chat's agent starts at once, so that the first message need not wait. An old chat is only read until the user types. */
 function wakeIfNew(step: Step, windowId: number): void {
   const { chatId, hasPanel } = step.state.windows[windowId];
   const chat = step.state.chats[chatId];
-  if (hasPanel && chat.record.updatedAt === 0) wake(step, chat);
+  if (hasPanel && chat.record.updatedAt === 0) warmUp(step, chat);
 }
 
 function showNew(step: Step, windowId: number, setup: Setup): Chat {

@@ -7,6 +7,7 @@ import { ShareMenu } from "../sharing/ShareMenu.tsx";
 import { focusComposer } from "../view.ts";
 import { Meter } from "./Meter.tsx";
 import { askingModeOf, lineOf } from "./mode-lines.ts";
+import { OpenOptions } from "./OpenOptions.tsx";
 
 const MODE_LINE = "mode-line";
 const ORDER = ["model", "thought_level", "mode"];
@@ -113,6 +114,7 @@ export function Options(): VNode {
               onChoose={(chosen) => act("choose", option.id, chosen)}
             />
           ))}
+        <OpenOptions />
         <Meter />
         <ShareMenu />
       </div>

@@ -26,7 +26,7 @@ function linesOf({ oldText, newText, _meta }: acp.Diff): string[] {
       ? structuredPatch("", "", oldText, newText, "", "", { context: 3, timeout: COMPARE_LIMIT_MS })
       : undefined;
   if (!patch) return [...marked("-", oldText ?? ""), ...marked("+", newText)];
-  // Only Codex says where in the file its text starts.
+  // Only for Codex and OpenCode is it known where in the file its text starts.
   const meta: DiffMeta = _meta ?? {};
   const start = meta.dexly?.newLine;
   return patch.hunks.flatMap(({ newStart, lines }, index) => [

@@ -13,6 +13,7 @@ import { view } from "../view.ts";
 import { ChatExport } from "./ChatExport.tsx";
 import { EntryView } from "./EntryView.tsx";
 import { ProblemCard } from "./ProblemCard.tsx";
+import { Silence } from "./Silence.tsx";
 import { Welcome } from "./Welcome.tsx";
 
 const NEAR_END_PX = 8;
@@ -119,6 +120,7 @@ export function Log(): VNode {
           )}
           <p class="status" role="status">
             {doing && [<Spinner />, doing]}
+            <Silence />
             {question && <span class="unseen">The agent is waiting for your answer</span>}
           </p>
           {hasMessages && !isBusy && <ChatExport />}

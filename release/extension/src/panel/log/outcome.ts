@@ -1,9 +1,6 @@
 // How a tool call has ended, where that is not well.
 import type * as acp from "../../../client/acp.d.ts";
-import type { CommandOutput, ToolCallMeta } from "../../../client/extensions.d.ts";
-
-/** OpenCode calls a command completed whatever its exit code, and has that here. */
-type OpenCodeOutput = { metadata: { exit: number | null } };
+import type { CommandOutput, OpenCodeOutput, ToolCallMeta } from "../../../client/extensions.d.ts";
 
 export function failureOf({ kind, status, rawOutput, _meta }: acp.ToolCall, hasOutput: boolean): string | undefined {
   const output: Partial<CommandOutput & OpenCodeOutput> = Object(rawOutput);

@@ -290,8 +290,7 @@ test("an agent that disobeys is held to the choice", async (t) => {
   const source = readFileSync(join(root, "conformance/rig/stubborn-agent.mjs"), "utf8");
   await scratch.dexly(["agent", "add", "mine", "--", process.execPath, scratch.write("agent.mjs", source)]);
   const panel = await Panel.start(scratch, (await startSite(scratch)).local);
-  await panel.press("Use mine");
-  await panel.press("Code");
+  await panel.press("Use Code");
   await panel.page.getByLabel("Folder path").fill(scratch.workspace);
   await panel.press("Open");
 

@@ -9,6 +9,13 @@ use dexly_install::panel::{self, Builds, PanelStatus};
 use crate::terminal::{self, Mark};
 
 const BUILDS: Builds = include!(concat!(env!("OUT_DIR"), "/panel.rs"));
+const HOW_TO_PASTE: &str = if cfg!(target_os = "macos") {
+    "Press Cmd+Shift+G in it, and paste the path."
+} else if cfg!(windows) {
+    "Paste the path into the field at its bottom."
+} else {
+    "Press Ctrl+L in it, and paste the path."
+};
 
 pub fn write(only_checks: bool) -> Result<ExitCode> {
     ensure!(BUILDS.are_present(), "this dexly has no side panel");
@@ -35,6 +42,11 @@ pub fn report(status: &PanelStatus, layout: &Layout) {
                 "Firefox: open about:debugging#/runtime/this-firefox, choose Load Temporary Add-on, and select",
             );
             terminal::indented(format_args!("  {}", firefox.join("manifest.json").display()));
+            if panel::HAS_FIREFOX_ZIP {
+                terminal::indented("If Firefox is a Snap, as on Ubuntu, select this instead:");
+                terminal::indented(format_args!("  {}", panel::firefox_zip(layout).display()));
+            }
+            terminal::indented(format_args!("The file picker may hide that folder. {HOW_TO_PASTE}"));
         }
         PanelStatus::Stale { cause } => {
             terminal::marked(

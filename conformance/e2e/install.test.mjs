@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { extensionId, install, openPort, startBrowser } from "../rig/browser.mjs";
 import { startHost } from "../rig/link.mjs";
-import { dexly, host, readJson, root, target } from "../rig/paths.mjs";
+import { dexly, host, onPath, readJson, root, target } from "../rig/paths.mjs";
 import { version } from "../rig/release.mjs";
 import { BARE_PATH, Scratch } from "../rig/scratch.mjs";
 
@@ -109,7 +109,7 @@ test("the side panel is written, allowed in both browsers, and repaired; a folde
   assert.ok((await install(scratch)).includes(panel));
   assert.deepEqual(JSON.parse(scratch.read(firefox)).allowed_extensions, [host.panelAddonId]);
   assert.equal(readJson(`${panel}-firefox/manifest.json`).browser_specific_settings.gecko.id, host.panelAddonId);
-  assert.equal(extensionId, host.panelId);
+  assert.equal(extensionId, host.panelIds[0]);
   const script = scratch.read(join(panel, "panel.js"));
   for (const damage of [() => scratch.write(join(panel, "panel.js"), ""), () => rmSync(scratch.path(firefox))]) {
     damage();
@@ -131,6 +131,47 @@ test("the side panel is written, allowed in both browsers, and repaired; a folde
     [mine, `${panel}-firefox`, firefox].map((path) => scratch.has(path)),
     [true, false, false],
   );
+});
+
+test("a Snap Firefox is registered and told of the zip, which is repaired and removed", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.folder("snap/firefox");
+  const zip = join(scratch.data, "extension-firefox.zip");
+  const output = await scratch.dexly(["install"], { PATH: "" });
+  assert.match(output, /Registered with Firefox\n/);
+  assert.ok(output.includes(`Load ${zip}`));
+  assert.match(output, /Press Ctrl\+L in it, and paste the path/);
+  assert.doesNotMatch(output, /sandbox hides/);
+
+  const good = scratch.read(zip);
+  scratch.write(zip, "");
+  assert.match((await doctor(scratch)).stdout, /Side panel .* is missing or changed/);
+  await scratch.dexly(["install"]);
+  assert.ok(scratch.read(zip) === good);
+  await scratch.dexly(["uninstall"]);
+  assert.equal(scratch.has(scratch.data), false);
+});
+
+test("a browser's folder that the system refuses is not taken for absent", async (t) => {
+  const scratch = new Scratch(t);
+  const folder = scratch.folder(".config/vivaldi");
+  // Root may read any folder, unless it gives that up.
+  const asUser = process.getuid() === 0 ? ["--bounding-set=-dac_override,-dac_read_search"] : [];
+  const run = (command) => scratch.run(onPath("setpriv"), [...asUser, dexly, command], { env: { PATH: "" } });
+  assert.match((await run("install")).stdout, /No browser that can start the host/);
+
+  chmodSync(folder, 0);
+  const { stdout } = await run("doctor");
+  const refused = await run("uninstall");
+  chmodSync(folder, 0o700);
+  assert.doesNotMatch(stdout, /No browser that can start the host/);
+  assert.match(stdout, /vivaldi.* cannot be checked: the system refuses/);
+  assert.equal(refused.code, 1);
+  assert.match(refused.stderr, /refuses to show .*vivaldi.*may still be registered/);
+  assert.equal(scratch.has(manifestIn("google-chrome")), false);
+
+  assert.equal((await run("uninstall")).code, 0);
+  assert.equal(scratch.has(manifestIn("vivaldi")), false);
 });
 
 test("every Chromium browser with a profile is registered, and only those that the user has are listed", async (t) => {

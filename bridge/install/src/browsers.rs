@@ -1,7 +1,7 @@
 //! Where each browser looks for native hosts, on each system.
 
 use std::{
-    fmt,
+    fmt, fs, io,
     path::{Path, PathBuf},
 };
 
@@ -10,7 +10,11 @@ use dexly_schema::host;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::macos_apps;
+
 const HOSTS_FOLDER: &str = "NativeMessagingHosts";
+/// Chromium writes this file into its user folder.
+const LOCAL_STATE: &str = "Local State";
 const MOZILLA_KEY: &str = r"Software\Mozilla";
 const CHROME_KEY: &str = r"Google\Chrome";
 
@@ -67,6 +71,8 @@ struct Browser {
     linux: &'static str,
     /// Its user folder under `~/Library/Application Support`.
     macos: &'static str,
+    /// Its name in Applications on macOS.
+    app: &'static str,
     /// Its user folder under `AppData`.
     windows: &'static str,
     /// Its key under `Software`.
@@ -78,38 +84,42 @@ struct Browser {
 /// Always registered. Brave and Opera on macOS, and most browsers on Windows, read Chrome's location.
 #[rustfmt::skip]
 const CHROME: &[Browser] = &[
-    Browser { name: "Chrome", linux: "google-chrome", macos: "Google/Chrome", windows: "Local/Google/Chrome", registry: CHROME_KEY, commands: &[] },
-    Browser { name: "Chrome Beta", linux: "google-chrome-beta", macos: "Google/Chrome Beta", windows: "Local/Google/Chrome Beta", registry: CHROME_KEY, commands: &[] },
-    Browser { name: "Chrome Dev", linux: "google-chrome-unstable", macos: "Google/Chrome Dev", windows: "Local/Google/Chrome Dev", registry: CHROME_KEY, commands: &[] },
-    Browser { name: "Chrome Canary", linux: "google-chrome-canary", macos: "Google/Chrome Canary", windows: "Local/Google/Chrome SxS", registry: CHROME_KEY, commands: &[] },
-    Browser { name: "Chrome for Testing", linux: "google-chrome-for-testing", macos: "Google/Chrome for Testing", windows: "Local/Google/Chrome for Testing", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome", linux: "google-chrome", macos: "Google/Chrome", app: "Google Chrome", windows: "Local/Google/Chrome", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome Beta", linux: "google-chrome-beta", macos: "Google/Chrome Beta", app: "Google Chrome Beta", windows: "Local/Google/Chrome Beta", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome Dev", linux: "google-chrome-unstable", macos: "Google/Chrome Dev", app: "Google Chrome Dev", windows: "Local/Google/Chrome Dev", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome Canary", linux: "google-chrome-canary", macos: "Google/Chrome Canary", app: "Google Chrome Canary", windows: "Local/Google/Chrome SxS", registry: CHROME_KEY, commands: &[] },
+    Browser { name: "Chrome for Testing", linux: "google-chrome-for-testing", macos: "Google/Chrome for Testing", app: "Google Chrome for Testing", windows: "Local/Google/Chrome for Testing", registry: CHROME_KEY, commands: &[] },
 ];
 
 /// Registered when present.
 #[rustfmt::skip]
 const OTHERS: &[Browser] = &[
-    Browser { name: "Chromium", linux: "chromium", macos: "Chromium", windows: "Local/Chromium", registry: "Chromium", commands: &["chromium", "chromium-browser"] },
-    Browser { name: "Edge", linux: "microsoft-edge", macos: "Microsoft Edge", windows: "Local/Microsoft/Edge", registry: r"Microsoft\Edge", commands: &["microsoft-edge"] },
-    Browser { name: "Edge Beta", linux: "microsoft-edge-beta", macos: "Microsoft Edge Beta", windows: "Local/Microsoft/Edge Beta", registry: r"Microsoft\Edge", commands: &["microsoft-edge-beta"] },
-    Browser { name: "Edge Dev", linux: "microsoft-edge-dev", macos: "Microsoft Edge Dev", windows: "Local/Microsoft/Edge Dev", registry: r"Microsoft\Edge", commands: &["microsoft-edge-dev"] },
-    Browser { name: "Edge Canary", linux: "", macos: "Microsoft Edge Canary", windows: "Local/Microsoft/Edge SxS", registry: r"Microsoft\Edge", commands: &[] },
-    Browser { name: "Brave", linux: "BraveSoftware/Brave-Browser", macos: "BraveSoftware/Brave-Browser", windows: "Local/BraveSoftware", registry: CHROME_KEY, commands: &["brave-browser", "brave"] },
-    Browser { name: "Brave Beta", linux: "BraveSoftware/Brave-Browser-Beta", macos: "BraveSoftware/Brave-Browser-Beta", windows: "", registry: "", commands: &["brave-browser-beta"] },
-    Browser { name: "Brave Nightly", linux: "BraveSoftware/Brave-Browser-Nightly", macos: "BraveSoftware/Brave-Browser-Nightly", windows: "", registry: "", commands: &["brave-browser-nightly"] },
-    Browser { name: "Vivaldi", linux: "vivaldi", macos: "Vivaldi", windows: "Local/Vivaldi", registry: CHROME_KEY, commands: &["vivaldi"] },
-    Browser { name: "Vivaldi Snapshot", linux: "vivaldi-snapshot", macos: "Vivaldi Snapshot", windows: "", registry: "", commands: &["vivaldi-snapshot"] },
-    Browser { name: "Opera", linux: "opera", macos: "com.operasoftware.Opera", windows: "Roaming/Opera Software", registry: "Opera Software", commands: &["opera"] },
-    Browser { name: "Arc", linux: "", macos: "Arc/User Data", windows: "", registry: "", commands: &[] },
+    Browser { name: "Chromium", linux: "chromium", macos: "Chromium", app: "Chromium", windows: "Local/Chromium", registry: "Chromium", commands: &["chromium", "chromium-browser"] },
+    Browser { name: "Edge", linux: "microsoft-edge", macos: "Microsoft Edge", app: "Microsoft Edge", windows: "Local/Microsoft/Edge", registry: r"Microsoft\Edge", commands: &["microsoft-edge"] },
+    Browser { name: "Edge Beta", linux: "microsoft-edge-beta", macos: "Microsoft Edge Beta", app: "Microsoft Edge Beta", windows: "Local/Microsoft/Edge Beta", registry: r"Microsoft\Edge", commands: &["microsoft-edge-beta"] },
+    Browser { name: "Edge Dev", linux: "microsoft-edge-dev", macos: "Microsoft Edge Dev", app: "Microsoft Edge Dev", windows: "Local/Microsoft/Edge Dev", registry: r"Microsoft\Edge", commands: &["microsoft-edge-dev"] },
+    Browser { name: "Edge Canary", linux: "", macos: "Microsoft Edge Canary", app: "Microsoft Edge Canary", windows: "Local/Microsoft/Edge SxS", registry: r"Microsoft\Edge", commands: &[] },
+    Browser { name: "Brave", linux: "BraveSoftware/Brave-Browser", macos: "BraveSoftware/Brave-Browser", app: "Brave Browser", windows: "Local/BraveSoftware", registry: CHROME_KEY, commands: &["brave-browser", "brave"] },
+    Browser { name: "Brave Beta", linux: "BraveSoftware/Brave-Browser-Beta", macos: "BraveSoftware/Brave-Browser-Beta", app: "Brave Browser Beta", windows: "", registry: "", commands: &["brave-browser-beta"] },
+    Browser { name: "Brave Nightly", linux: "BraveSoftware/Brave-Browser-Nightly", macos: "BraveSoftware/Brave-Browser-Nightly", app: "Brave Browser Nightly", windows: "", registry: "", commands: &["brave-browser-nightly"] },
+    Browser { name: "Vivaldi", linux: "vivaldi", macos: "Vivaldi", app: "Vivaldi", windows: "Local/Vivaldi", registry: CHROME_KEY, commands: &["vivaldi"] },
+    Browser { name: "Vivaldi Snapshot", linux: "vivaldi-snapshot", macos: "Vivaldi Snapshot", app: "Vivaldi Snapshot", windows: "", registry: "", commands: &["vivaldi-snapshot"] },
+    Browser { name: "Opera", linux: "opera", macos: "com.operasoftware.Opera", app: "Opera", windows: "Roaming/Opera Software", registry: "Opera Software", commands: &["opera"] },
+    Browser { name: "Arc", linux: "", macos: "Arc/User Data", app: "Arc", windows: "", registry: "", commands: &[] },
 ];
 
+/// That Firefox has the desktop's portal start a host, and the portal reads the usual manifest.
+pub const SNAP_FIREFOX_FOLDER: &str = "snap/firefox";
 /// Where Firefox keeps its profiles, on any system.
-const FIREFOX_FOLDERS: [&str; 4] = [
+const FIREFOX_FOLDERS: [&str; 5] = [
+    SNAP_FIREFOX_FOLDER,
     ".mozilla/firefox",
     ".config/mozilla/firefox",
     "Library/Application Support/Firefox",
     "AppData/Roaming/Mozilla/Firefox",
 ];
 const FIREFOX_COMMANDS: [&str; 3] = ["firefox", "firefox-esr", "firefox-developer-edition"];
+const FIREFOX_APPS: [&str; 3] = ["Firefox", "Firefox Developer Edition", "Firefox Nightly"];
 
 #[derive(Debug)]
 pub struct Target {
@@ -148,8 +158,11 @@ fn firefox(machine: &Machine) -> Target {
         Os::MacOs => file("Library/Application Support/Mozilla/NativeMessagingHosts"),
         Os::Windows => Location::RegistryKey(format!(r"{MOZILLA_KEY}\NativeMessagingHosts\{}", host::NAME)),
     };
-    let is_present =
-        FIREFOX_FOLDERS.iter().any(|folder| machine.in_home(folder).is_dir()) || has_any(machine, &FIREFOX_COMMANDS);
+    let is_present = FIREFOX_APPS.iter().any(|app| macos_apps::has(machine, app))
+        || has_any(machine, &FIREFOX_COMMANDS)
+        || FIREFOX_FOLDERS
+            .iter()
+            .any(|folder| machine.in_home(folder).is_dir() || is_refused(&machine.in_home(folder)));
     Target { browser: "Firefox".into(), location, is_present, has_folder: false }
 }
 
@@ -164,11 +177,10 @@ fn candidates(machine: &Machine) -> Vec<Target> {
     for browser in CHROME.iter().chain(OTHERS) {
         for folder in user_folders(machine, browser) {
             let has_command = has_any(machine, browser.commands) || has_any(machine, &[browser.linux]);
-            let has_run = files::entries(&folder).iter().any(|entry| !entry.ends_with(HOSTS_FOLDER));
             targets.push(Target {
                 browser: browser.name.to_owned(),
                 location: chromium_location(machine, browser.registry, &folder),
-                is_present: has_command || has_run,
+                is_present: has_command || macos_apps::has(machine, browser.app) || has_run(machine, &folder),
                 has_folder: folder.is_dir(),
             });
             known_folders.push(folder);
@@ -191,6 +203,20 @@ fn candidates(machine: &Machine) -> Vec<Target> {
     targets
 }
 
+/// A folder that the system keeps from us is taken for a browser's, as macOS 27 keeps Chrome's.
+fn has_run(machine: &Machine, user_folder: &Path) -> bool {
+    let local_state = user_folder.join(LOCAL_STATE);
+    if local_state.is_file() || is_refused(&local_state) {
+        return true;
+    }
+    // macOS guards the listing of other programs' folders.
+    machine.os != Os::MacOs && files::entries(user_folder).iter().any(|entry| !entry.ends_with(HOSTS_FOLDER))
+}
+
+fn is_refused(path: &Path) -> bool {
+    fs::metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
 fn chromium_location(machine: &Machine, registry: &str, user_folder: &Path) -> Location {
     match machine.os {
         Os::Windows => Location::RegistryKey(format!(r"Software\{registry}\NativeMessagingHosts\{}", host::NAME)),
@@ -200,25 +226,32 @@ fn chromium_location(machine: &Machine, registry: &str, user_folder: &Path) -> L
 
 /// The user folder of any browser that is built on Chromium. An Electron app has a `Local State` too, but no profile.
 fn profile_folders(machine: &Machine) -> Vec<PathBuf> {
-    let mut level = match machine.os {
-        Os::Linux => vec![machine.folder("XDG_CONFIG_HOME", ".config"), machine.in_home(".config")],
-        Os::MacOs => vec![machine.in_home("Library/Application Support")],
-        Os::Windows => vec![machine.folder("LOCALAPPDATA", "AppData/Local")],
+    let folders = match machine.os {
+        Os::Linux => two_levels_under(&[machine.folder("XDG_CONFIG_HOME", ".config"), machine.in_home(".config")]),
+        Os::MacOs => macos_apps::browsers_folders(machine),
+        Os::Windows => two_levels_under(&[machine.folder("LOCALAPPDATA", "AppData/Local")]),
     };
-    level.dedup();
     let has_profile = |folder: &PathBuf| {
-        folder.join("Local State").is_file()
+        folder.join(LOCAL_STATE).is_file()
             && ["Default", "Profile 1"].iter().any(|profile| folder.join(profile).join("Preferences").is_file())
     };
-    let mut found = Vec::new();
-    // A maker's folder, then a product's.
-    for _ in 0..2 {
-        level = level.iter().flat_map(|folder| files::entries(folder)).filter(|entry| entry.is_dir()).collect();
-        found.extend(level.iter().flat_map(|folder| [folder.clone(), folder.join("User Data")]).filter(has_profile));
-    }
+    let mut found: Vec<_> =
+        folders.iter().flat_map(|folder| [folder.clone(), folder.join("User Data")]).filter(has_profile).collect();
     found.sort();
     found.dedup();
     found
+}
+
+/// Makers' folders, and then their products'.
+fn two_levels_under(roots: &[PathBuf]) -> Vec<PathBuf> {
+    let subfolders = |folders: &[PathBuf]| -> Vec<PathBuf> {
+        folders.iter().flat_map(|folder| files::entries(folder)).filter(|entry| entry.is_dir()).collect()
+    };
+    let mut roots = roots.to_vec();
+    roots.dedup();
+    let makers = subfolders(&roots);
+    let products = subfolders(&makers);
+    [makers, products].concat()
 }
 
 fn user_folders(machine: &Machine, browser: &Browser) -> Vec<PathBuf> {
@@ -244,5 +277,55 @@ fn user_folders(machine: &Machine, browser: &Browser) -> Vec<PathBuf> {
         Os::MacOs if !macos.is_empty() => vec![machine.in_home("Library/Application Support").join(macos)],
         Os::Windows if !windows.is_empty() => vec![machine.in_home(&format!("AppData/{windows}"))],
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The browsers that are found in a home with these files, less those of the machine that runs the test.
+    fn present(os: Os, contents: &[(&str, &str)]) -> Vec<String> {
+        let home = tempfile::tempdir().unwrap();
+        let machine = Machine::new(os, home.path().into(), [("PATH", "")]);
+        let names = || targets(&machine).into_iter().filter(|target| target.is_present).map(|target| target.browser);
+        let before: Vec<_> = names().collect();
+        for (path, content) in contents {
+            files::write(&machine.in_home(path), content.as_bytes()).unwrap();
+        }
+        names().filter(|name| !before.contains(name)).collect()
+    }
+
+    const OPENS_THE_WEB: &str = "<key>CFBundleURLSchemes</key><array><string>https</string></array>";
+    const LOCAL_STATE_OF_OTHER: (&str, &str) = ("Library/Application Support/Other/User Data/Local State", "");
+    const PROFILE_OF_OTHER: (&str, &str) = ("Library/Application Support/Other/User Data/Default/Preferences", "");
+
+    #[test]
+    fn macos_finds_a_browser_by_its_app_alone() {
+        let app = ("Applications/Brave Browser Nightly.app/Contents/Info.plist", "");
+        assert_eq!(present(Os::MacOs, &[app]), ["Brave Nightly"]);
+    }
+
+    #[test]
+    fn macos_finds_a_browser_whose_app_is_elsewhere() {
+        let local_state = ("Library/Application Support/Vivaldi Snapshot/Local State", "");
+        assert_eq!(present(Os::MacOs, &[local_state]), ["Vivaldi Snapshot"]);
+    }
+
+    #[test]
+    fn macos_looks_only_into_the_folders_of_apps_that_are_browsers() {
+        let with_app = |info| {
+            let app = ("Applications/Other.app/Contents/Info.plist", info);
+            present(Os::MacOs, &[app, LOCAL_STATE_OF_OTHER, PROFILE_OF_OTHER])
+        };
+        assert_eq!(with_app(OPENS_THE_WEB), ["Other"]);
+        assert!(with_app("").is_empty());
+    }
+
+    #[test]
+    fn macos_finds_the_folder_that_an_app_names() {
+        let info = format!("{OPENS_THE_WEB}<key>CrProductDirName</key>\n\t<string>Other</string>");
+        let app = ("Applications/Unheard.app/Contents/Info.plist", info.as_str());
+        assert_eq!(present(Os::MacOs, &[app, LOCAL_STATE_OF_OTHER, PROFILE_OF_OTHER]), ["Other"]);
     }
 }

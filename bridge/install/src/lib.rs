@@ -6,6 +6,7 @@ mod download;
 pub mod environment;
 mod exchange;
 mod launcher;
+mod macos_apps;
 mod misplaced;
 mod owned;
 pub mod panel;

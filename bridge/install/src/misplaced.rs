@@ -5,13 +5,16 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context, Result};
 use dexly_base::machine::{Machine, files, layout::LOCK, version};
 
-use super::browsers::{Location, Target};
+use super::{
+    browsers::{Location, Target},
+    panel,
+};
 
 /// Returns the new path of each file or folder that was moved.
 pub fn move_aside(machine: &Machine, targets: &[Target]) -> Result<Vec<PathBuf>> {
     let layout = &machine.layout;
     let mut wanted_files = vec![layout.state(), layout.replaced(), layout.launcher(), layout.manifest(), layout.log()];
-    wanted_files.extend([layout.binary(version::current()), layout.locks().join(LOCK)]);
+    wanted_files.extend([layout.binary(version::current()), layout.locks().join(LOCK), panel::firefox_zip(layout)]);
     wanted_files.extend(targets.iter().filter_map(|target| match &target.location {
         Location::File(path) => Some(path.clone()),
         Location::RegistryKey(_) => None,

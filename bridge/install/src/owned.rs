@@ -31,6 +31,7 @@ pub fn cached_versions(layout: &Layout) -> Vec<PathBuf> {
 pub fn all(layout: &Layout) -> Vec<PathBuf> {
     let mut paths = vec![layout.manifest(), layout.firefox_manifest(), layout.launcher()];
     paths.extend(layout.panels().into_iter().filter(|folder| panel::is_ours(folder)));
+    paths.push(panel::firefox_zip(layout));
     paths.extend(versions(layout));
     paths.extend(entries_named(&layout.agents(), is_agent).iter().flat_map(|agent| entries_named(agent, is_version)));
     paths.extend(entries_named(&layout.web(), |name| is_agent(name) || name == CODEX_ACP));

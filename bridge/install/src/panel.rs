@@ -4,8 +4,8 @@
 
 use std::{
     fs,
-    io::{self, Read},
-    path::Path,
+    io::{self, Cursor, Read, Write},
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -15,6 +15,7 @@ use dexly_base::{
     process,
 };
 use flate2::read::GzDecoder;
+use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use super::state::State;
 
@@ -25,6 +26,8 @@ pub const STALE: u8 = 3;
 pub const HOW_TO_GET: &str = "With Node installed, run `node release/extension/setup.mjs` in the checkout.";
 /// Every panel of ours has this file, which tells it from someone else's folder of the same name.
 const MARK: &str = "DEXLY-NOTICES.txt";
+/// A Snap's file picker gives Firefox only the file that was chosen, and not its folder. Only Linux has Snaps.
+pub const HAS_FIREFOX_ZIP: bool = cfg!(target_os = "linux");
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// The name and the gzipped content of each file of one browser's panel.
@@ -79,13 +82,39 @@ pub fn run_in_active_version(machine: &Machine, state: &State, task: Task) -> Pa
     }
 }
 
+pub fn firefox_zip(layout: &Layout) -> PathBuf {
+    layout.firefox_panel().with_added_extension("zip")
+}
+
 pub fn is_current(layout: &Layout, builds: &Builds) -> bool {
-    holds(&layout.chromium_panel(), builds.chromium) && holds(&layout.firefox_panel(), builds.firefox)
+    holds(&layout.chromium_panel(), builds.chromium)
+        && holds(&layout.firefox_panel(), builds.firefox)
+        && (!HAS_FIREFOX_ZIP || zipped(builds.firefox).is_ok_and(|zip| has_content(&firefox_zip(layout), &zip)))
 }
 
 pub fn write(layout: &Layout, builds: &Builds) -> Result<()> {
     write_build(layout, &layout.chromium_panel(), builds.chromium)?;
-    write_build(layout, &layout.firefox_panel(), builds.firefox)
+    write_build(layout, &layout.firefox_panel(), builds.firefox)?;
+    if HAS_FIREFOX_ZIP {
+        write_zip(&firefox_zip(layout), builds.firefox)?;
+    }
+    Ok(())
+}
+
+fn write_zip(path: &Path, build: Build) -> Result<()> {
+    let zip = zipped(build)?;
+    if has_content(path, &zip) { Ok(()) } else { files::write(path, &zip) }
+}
+
+/// The same build always gives the same bytes.
+fn zipped(build: Build) -> Result<Vec<u8>> {
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in build {
+        zip.start_file(*name, options)?;
+        zip.write_all(&unpacked(bytes)?)?;
+    }
+    Ok(zip.finish()?.into_inner())
 }
 
 /// The folder changes in one step, since a browser may be reading it.
@@ -107,9 +136,11 @@ pub fn is_ours(folder: &Path) -> bool {
 }
 
 fn holds(folder: &Path, build: Build) -> bool {
-    build.iter().all(|(name, bytes)| {
-        fs::read(folder.join(name)).is_ok_and(|found| unpacked(bytes).is_ok_and(|wanted| found == wanted))
-    })
+    build.iter().all(|(name, bytes)| unpacked(bytes).is_ok_and(|wanted| has_content(&folder.join(name), &wanted)))
+}
+
+fn has_content(file: &Path, wanted: &[u8]) -> bool {
+    fs::read(file).is_ok_and(|found| found == wanted)
 }
 
 fn unpacked(gzipped: &[u8]) -> io::Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! The manifest that tells a browser about the host, and reading and writing it where browsers look.
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, io, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use dexly_base::machine::{Machine, files};
@@ -11,6 +11,9 @@ use super::{
     browsers::{Family, Location},
     state::State,
 };
+
+/// What to do about a location that `is_refused`.
+pub const GIVE_ACCESS: &str = "Give yourself access to it (on macOS, give this terminal Full Disk Access)";
 
 #[derive(Debug, Deserialize, PartialEq, Serialize)]
 pub struct Manifest {
@@ -39,7 +42,9 @@ impl Manifest {
     }
 
     pub fn for_chromium(path: PathBuf, extension_ids: &BTreeSet<String>) -> Self {
-        let extra = extension_ids.iter().map(String::as_str).filter(|id| !host::EXTENSION_IDS.contains(id));
+        let mut extra: BTreeSet<_> = extension_ids.iter().map(String::as_str).collect();
+        extra.extend(host::PANEL_IDS);
+        extra.retain(|id| !host::EXTENSION_IDS.contains(id));
         Self {
             name: host::NAME.to_owned(),
             description: host::DESCRIPTION.to_owned(),
@@ -82,7 +87,7 @@ pub fn extension_id(text: &str) -> Result<String> {
 pub fn added_extension_id(text: &str) -> Result<String> {
     let id = extension_id(text)?;
     ensure!(
-        id != host::PANEL_ID && !host::EXTENSION_IDS.contains(&id.as_str()),
+        !host::PANEL_IDS.contains(&id.as_str()) && !host::EXTENSION_IDS.contains(&id.as_str()),
         "that id is built in, and always allowed"
     );
     Ok(id)
@@ -95,6 +100,12 @@ impl Location {
             Self::File(path) => fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
             Self::RegistryKey(key) => registry::read(key),
         }
+    }
+
+    /// The system does not let us read it, so a manifest may be there though `read` gives none.
+    pub fn is_refused(&self) -> bool {
+        let Self::File(path) = self else { return false };
+        fs::File::open(path).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) && !path.is_dir()
     }
 
     pub fn write(&self, content: &str) -> Result<()> {

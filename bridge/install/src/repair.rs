@@ -66,7 +66,8 @@ pub fn install(
     state.previous = state.previous.filter(|previous| launcher::is_intact(machine, previous));
     state.captured = Captured::from(machine);
     state.extension_ids.extend(added_ids.iter().cloned());
-    state.extension_ids.insert(host::PANEL_ID.to_owned());
+    // An earlier release, after a rollback, knows them only from the state.
+    state.extension_ids.extend(host::PANEL_IDS.iter().map(|id| id.to_string()));
     state.created_folders.extend(missing_parents.into_iter().filter(|folder| *folder != layout.root));
 
     // The state lists each change before it is made, so that an uninstall after a kill knows of it.

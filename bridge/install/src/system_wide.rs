@@ -57,7 +57,6 @@ pub fn install(machine: &Machine, added_ids: &[String], removed_ids: &[String]) 
     let binary = binary(machine);
     let paths = manifests(machine);
     let mut ids: BTreeSet<_> = added_ids.iter().cloned().collect();
-    ids.insert(host::PANEL_ID.to_owned());
     for path in paths.iter().filter(|path| path.exists()) {
         let earlier = read_ours(machine, path)
             .with_context(|| format!("{} is another program's. Remove it first", path.display()))?;

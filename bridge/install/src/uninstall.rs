@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, fs, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use dexly_base::machine::{Machine, Progress, files, layout::LOCK};
 
 use super::{
     browsers::{self, Location, Target},
     owned,
-    registration::Manifest,
+    registration::{GIVE_ACCESS, Manifest},
     replaced,
     state::{NewerFormat, Registration, State},
 };
@@ -73,7 +73,12 @@ pub fn uninstall(machine: &Machine, progress: Progress<'_>) -> Result<Uninstalle
 
 fn unregister(machine: &Machine, recorded: Vec<Registration>, outcome: &mut Uninstalled) -> Result<()> {
     let targets = browsers::all_targets(machine);
+    let mut refused = Vec::new();
     for Registration { location, replaced } in recorded {
+        if location.is_refused() {
+            refused.push(location.to_string());
+            continue;
+        }
         location.remove_drafts();
         if content_unless_foreign(machine, &location).is_none() {
             continue;
@@ -98,6 +103,11 @@ fn unregister(machine: &Machine, recorded: Vec<Registration>, outcome: &mut Unin
             outcome.removed.push(location);
         }
     }
+    ensure!(
+        refused.is_empty(),
+        "the system refuses to show {}, where the host may still be registered. {GIVE_ACCESS}, and run `dexly uninstall` again",
+        refused.join(", ")
+    );
     Ok(())
 }
 

@@ -1,13 +1,12 @@
-//! Browsers that cannot start a correctly registered host.
+//! Browsers that cannot start a correctly registered host, or that need a further step.
 
 use dexly_base::machine::{Machine, os::Os};
 
 use super::report::{Check, Subject};
-use crate::browsers;
+use crate::{browsers, panel};
 
 /// The user folder of each sandboxed browser, and what to say of it.
-const SANDBOXED: [(&str, &str); 13] = [
-    ("snap/firefox", "Firefox is a Snap"),
+const SANDBOXED: [(&str, &str); 12] = [
     (".var/app/org.mozilla.firefox", "Firefox is a Flatpak"),
     ("snap/chromium", "Chromium is a Snap"),
     ("snap/brave", "Brave is a Snap"),
@@ -31,6 +30,15 @@ pub fn check(machine: &Machine, checks: &mut Vec<Check>) {
     }
     if machine.os != Os::Linux {
         return;
+    }
+    if machine.in_home(browsers::SNAP_FIREFOX_FOLDER).is_dir() {
+        checks.push(Subject::Browser.note(
+            "Firefox is a Snap, which can load the side panel only as one file",
+            format!(
+                "Load {}, and agree when the desktop asks whether Firefox may start the host.",
+                panel::firefox_zip(&machine.layout).display()
+            ),
+        ));
     }
     for (folder, what) in SANDBOXED {
         if machine.in_home(folder).is_dir() {

@@ -7,7 +7,7 @@ use crate::{
     browsers::{self, Family, Location},
     launcher,
     panel::{self, PanelStatus},
-    registration::Manifest,
+    registration::{GIVE_ACCESS, Manifest},
     state::State,
 };
 
@@ -93,6 +93,11 @@ fn check_manifests(machine: &Machine, state: &State, checks: &mut Vec<Check>) {
         }
     }
     for location in locations {
+        if location.is_refused() {
+            let message = format!("Manifest {location} cannot be checked: the system refuses to show it");
+            checks.push(Subject::Manifest.problem(message, format!("{GIVE_ACCESS}, and run `dexly install`.")));
+            continue;
+        }
         checks.push(match manifest_fault(machine, state, &location) {
             None => Subject::Manifest.ok(format!("Manifest {location}")),
             Some(fault) => Subject::Manifest.problem(format!("Manifest {location} {fault}"), REPAIR),

@@ -9,6 +9,7 @@ import { until } from "./scratch.mjs";
 
 const UUID = "0d3f6a52-8c1e-4b7a-9e25-6f4c1a7b9d30";
 export const PANEL_ORIGIN = `moz-extension://${UUID}`;
+const COMMAND_LIMIT_MS = 120_000;
 const PREFERENCES = {
   "extensions.webextensions.uuids": JSON.stringify({ [host.panelAddonId]: UUID }),
   "app.normandy.enabled": false,
@@ -20,8 +21,8 @@ const PREFERENCES = {
   "toolkit.telemetry.enabled": false,
 };
 
-/** Resolves with a function that sends a command. */
-export async function startFirefox(scratch) {
+/** Resolves with a function that sends a command. With `zip` it loads that file, and not the installed folder. */
+export async function startFirefox(scratch, { zip } = {}) {
   const lines = Object.entries(PREFERENCES).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`);
   scratch.write("firefox/user.js", lines.join(""));
   const args = ["--profile", scratch.path("firefox"), "--remote-debugging-port", "0", "--remote-allow-system-access"];
@@ -36,16 +37,19 @@ export async function startFirefox(scratch) {
   const waiting = [];
   socket.onmessage = ({ data }) => waiting[JSON.parse(data).id]?.(JSON.parse(data));
   async function send(method, params) {
-    const { type, result, message } = await new Promise((resolve) =>
-      socket.send(JSON.stringify({ id: waiting.push(resolve) - 1, method, params })),
-    );
+    const { promise: answer, resolve } = Promise.withResolvers();
+    const timer = setTimeout(resolve, COMMAND_LIMIT_MS, { type: "error", message: "Firefox did not answer" });
+    socket.send(JSON.stringify({ id: waiting.push(resolve) - 1, method, params }));
+    const { type, result, message } = await answer;
+    clearTimeout(timer);
     assert.equal(type, "success", `${method}: ${message}`);
     return result;
   }
   await send("session.new", { capabilities: {} });
-  await send("webExtension.install", {
-    extensionData: { type: "path", path: join(scratch.data, "extension-firefox") },
-  });
+  const extensionData = zip
+    ? { type: "archivePath", path: zip }
+    : { type: "path", path: join(scratch.data, "extension-firefox") };
+  await send("webExtension.install", { extensionData });
   return send;
 }
 

@@ -1,6 +1,8 @@
 // Which site a page is of, and how far it is trusted.
 import type { Attachment, Mode } from "./model.ts";
 
+export const isFirefox = (): boolean => chrome.runtime.getURL("").startsWith("moz-extension:");
+
 export const isWeb = (url: string | undefined): url is string => /^https?:\/\//.test(url ?? "");
 
 export function isLocal(url: string): boolean {
@@ -14,7 +16,7 @@ export const needsConsent = ({ url, isAllowed }: Attachment, mode: Mode): boolea
 /** The permission for one site. Firefox's have no port. */
 export function patternOf(url: string): string {
   const { protocol, host, hostname } = new URL(url);
-  return `${protocol}//${"sidePanel" in chrome ? host : hostname}/*`;
+  return `${protocol}//${isFirefox() ? hostname : host}/*`;
 }
 
 /** Its address is hidden from us until the user has given access. */

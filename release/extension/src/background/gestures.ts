@@ -1,6 +1,7 @@
 // The icon, the shortcut and the context menu. Each opens the panel, and is what lets us read that one tab.
 import type { Capture } from "../model.ts";
 import type { App } from "./app.ts";
+import { openPanel } from "./opening.ts";
 import type { Tray } from "./tray.ts";
 
 const MENU: [Capture, string, `${chrome.contextMenus.ContextType}`][] = [
@@ -10,11 +11,6 @@ const MENU: [Capture, string, `${chrome.contextMenus.ContextType}`][] = [
   ["errors", "Attach console errors", "page"],
   ["screenshot", "Attach a screenshot", "page"],
 ];
-
-/** Before anything is awaited, or the browser no longer counts it as the user's doing. */
-function openPanel({ windowId }: chrome.tabs.Tab): void {
-  void ("sidePanel" in chrome ? chrome.sidePanel.open({ windowId }) : browser.sidebarAction.open());
-}
 
 export function listenForGestures(starting: Promise<App>): void {
   async function trayOf({ id = -1, windowId }: chrome.tabs.Tab): Promise<Tray> {
@@ -28,21 +24,21 @@ export function listenForGestures(starting: Promise<App>): void {
     await chrome.contextMenus.removeAll();
     for (const [id, title, context] of MENU) chrome.contextMenus.create({ id, title, contexts: [context] });
   });
-  chrome.action.onClicked.addListener(async (tab) => {
-    openPanel(tab);
+  chrome.action.onClicked.addListener(async (clicked) => {
+    const tab = await openPanel(clicked);
     await (await trayOf(tab)).takeUpWish(tab);
   });
-  chrome.commands.onCommand.addListener(async (_name, tab) => {
-    if (!tab) return;
+  chrome.commands.onCommand.addListener(async (_name, focused) => {
+    if (!focused) return;
     const at = Date.now();
-    openPanel(tab);
+    const tab = await openPanel(focused);
     const tray = await trayOf(tab);
     if (!(await tray.takeUpWish(tab))) await tray.capture("selectionOrPage", tab, { at });
   });
-  chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId }, tab) => {
-    if (!tab) return;
+  chrome.contextMenus.onClicked.addListener(async ({ menuItemId, frameId }, clicked) => {
+    if (!clicked) return;
     const asked = { at: Date.now(), frameId: menuItemId === "selection" ? frameId : 0 };
-    openPanel(tab);
+    const tab = await openPanel(clicked);
     await (await trayOf(tab)).capture(menuItemId as Capture, tab, asked);
   });
 }

@@ -2,9 +2,11 @@
 import { runningCommands, viewOf } from "../core/views.ts";
 import { chatIn } from "../core/windows.ts";
 import { type Entries, messageOf, type Patch, type Reply, type Request, type State } from "../model.ts";
+import { isPanelAddress, ownerIn, SHOWN } from "../panel-address.ts";
 import type { App } from "./app.ts";
 import { flush, onChange } from "./changes.ts";
 import { commandsOf } from "./commands.ts";
+import { noteShown, sidePanels } from "./opening.ts";
 
 /** With what it has been sent. */
 type Panel = { windowId: number; state: Record<string, string>; history?: object; chatId?: string; entries: Entries };
@@ -22,7 +24,7 @@ export function servePanels(starting: Promise<App>): void {
 
   chrome.runtime.onConnect.addListener(async (port) => {
     // Our script in a page could connect too, and a page that has broken into it must get nothing.
-    if (port.sender?.url !== chrome.runtime.getURL("panel.html")) return port.disconnect();
+    if (!isPanelAddress(port.sender?.url)) return port.disconnect();
     const windowId = Number(port.name);
     const ready = starting.then((app) => app.openWindow(windowId).then(() => app));
     const tellCore = (app: App) => {
@@ -30,11 +32,16 @@ export function servePanels(starting: Promise<App>): void {
       app.dispatch({ type: "panelToggled", windowId, isOpen });
     };
     panels.set(port, { windowId, state: {}, entries: {} });
+    const sidePanel = ownerIn(port.sender?.url) === undefined ? { windowId, isShown: false } : undefined;
+    if (sidePanel) sidePanels.add(sidePanel);
     port.onDisconnect.addListener(() => {
+      if (sidePanel) sidePanels.delete(sidePanel);
       panels.delete(port);
       ready.then(tellCore, () => {});
     });
-    port.onMessage.addListener(async ({ id, chatId, name, args }: Request) => {
+    port.onMessage.addListener(async (message: Request | typeof SHOWN) => {
+      if (message === SHOWN) return sidePanel && noteShown(sidePanel);
+      const { id, chatId, name, args } = message;
       const reply: Reply = { id };
       try {
         const app = await ready;

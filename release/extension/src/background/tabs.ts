@@ -1,16 +1,16 @@
 // Reads a tab, with the scripts in ../page.
 import { type Capture, messageOf } from "../model.ts";
 import { blobOf, fitted, JPEG_QUALITY } from "../pictures.ts";
+import { isFirefox } from "../sites.ts";
 import { LEFT, type PageBinding } from "./binding.ts";
 import { covered } from "./cover.ts";
 import { readErrors } from "./errors.ts";
 import { readElement } from "./element.ts";
 import { CHANGED, NoAccess, type Reading, run, type Target } from "./scripts.ts";
 
-export const PROTECTED =
-  "sidePanel" in chrome
-    ? "The browser keeps every extension from reading this page. Paste its text, or an image of it."
-    : "Firefox keeps every extension from reading PDFs and its own pages. Paste the text, or an image of it.";
+export const PROTECTED = isFirefox()
+  ? "Firefox keeps every extension from reading PDFs and its own pages. Paste the text, or an image of it."
+  : "The browser keeps every extension from reading this page. Paste its text, or an image of it.";
 const TOO_SLOW = "The page did not answer in time. Close any dialog on it, or reload it, and try again.";
 const OTHER_TAB = "Another tab came to the front. Try again.";
 /** For all but the picker. A message that is sent meanwhile waits as long. */

@@ -2,6 +2,7 @@
 import { batch, computed, signal } from "@preact/signals";
 import { askWordsOf, hasAsk } from "../ask.ts";
 import { type Commands, messageOf, type Patch, type Reply, type Request, type State } from "../model.ts";
+import { ownerIn, SHOWN } from "../panel-address.ts";
 import { takeEntries } from "./entries.ts";
 
 /** A browser ends a background that has heard nothing for 30 s. */
@@ -53,7 +54,19 @@ export const lacksAsk = computed(() => chat.value?.setup.mode === "ask" && !!age
 /** Why the last thing that the user asked for has not happened. */
 export const refusal = signal<string | null>(null);
 
-export const windowId: Promise<number> = chrome.windows.getCurrent().then(({ id }) => id ?? -1);
+/** The window whose tabs this panel serves. */
+export const windowId: Promise<number> = servedWindow().then(({ id }) => id ?? -1);
+
+function servedWindow(): Promise<chrome.windows.Window> {
+  const ownerId = ownerIn(location.href);
+  if (ownerId === undefined) return chrome.windows.getCurrent();
+  // A browser that restores its windows gives them new ids, so then this one has nothing to serve.
+  return chrome.windows.get(ownerId).catch(async (error) => {
+    const own = await chrome.tabs.getCurrent();
+    await chrome.tabs.remove(own?.id ?? -1);
+    throw error;
+  });
+}
 
 export const ownWindowId = signal(-1);
 void windowId.then((id) => (ownWindowId.value = id));
@@ -65,6 +78,10 @@ let beforeTyping: Promise<unknown> = Promise.resolve();
 // Once the first paint is on the screen, so that it shares no CPU with the conversation or the start of an agent.
 new PerformanceObserver(() => void connect()).observe({ type: "paint", buffered: true });
 setTimeout(connect, PAINT_LIMIT_MS);
+// A browser reports sizes only while it draws the page.
+const onScreen = new Promise<void>((resolve) =>
+  new ResizeObserver(() => innerWidth > 0 && innerHeight > 0 && resolve()).observe(document.documentElement),
+);
 setInterval(() => void ask("stayAwake").catch(() => {}), AWAKE_MS);
 
 function connect(): Promise<chrome.runtime.Port> {
@@ -76,7 +93,10 @@ function openPort(id: number): chrome.runtime.Port {
   opened.onMessage.addListener((message: Patch | Reply) =>
     "id" in message ? waiting.get(message.id)?.(message) : apply(message),
   );
+  let isOpen = true;
+  void onScreen.then(() => isOpen && opened.postMessage(SHOWN));
   opened.onDisconnect.addListener(() => {
+    isOpen = false;
     port = undefined;
     for (const settle of waiting.values()) settle({ error: "Dexly has restarted. Try again." });
     setTimeout(connect, RECONNECT_MS);

@@ -1,7 +1,7 @@
 // Where the user writes.
 import { ArrowUp, ListEnd, Square } from "lucide-preact";
 import type { VNode } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { act, attachments, chat } from "../background.ts";
 import { IconButton } from "../controls.tsx";
 import { showChat } from "../view.ts";
@@ -25,9 +25,21 @@ function placeholder(isBusy: boolean): string {
   return chat.value?.setup.mode === "code" ? "Describe a change, or type /" : "Ask anything";
 }
 
+/** Anywhere in the panel. Outside a text field, the browser would otherwise open the file. */
+function takeDroppedFiles(): () => void {
+  const allowFiles = (event: DragEvent) => event.dataTransfer?.types.includes("Files") && event.preventDefault();
+  const listening = new AbortController();
+  const { signal } = listening;
+  document.addEventListener("dragenter", allowFiles, { signal });
+  document.addEventListener("dragover", allowFiles, { signal });
+  document.addEventListener("drop", takeDrop, { signal });
+  return () => listening.abort();
+}
+
 export function Composer(): VNode {
   const field = useRef<HTMLTextAreaElement>(null);
   const completion = useCompletion(field, draft.value, setDraft);
+  useEffect(takeDroppedFiles, []);
   const { phase, queue = [] } = chat.value ?? {};
   const isBusy = phase === "running" || phase === "stopping" || (phase === "opening" && queue.length > 0);
   const isEmpty = draft.value.trim() === "" && attachments.value.length === 0;
@@ -43,7 +55,7 @@ export function Composer(): VNode {
   return (
     <footer>
       <Bars />
-      <div class="composer" onDrop={takeDrop}>
+      <div class="composer">
         {completion.list}
         <Chips attachments={attachments.value} onRemove={(id) => act("removeAttachment", id).then(showChat)} />
         <TabOffer />

@@ -1,10 +1,19 @@
 // The release tool, and the two ways to get a binary.
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync, globSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  globSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { fetched, pins, python, readJson, root } from "../rig/paths.mjs";
+import { addonsLinterScript, fetched, pins, python, readJson, root } from "../rig/paths.mjs";
 import { Registry } from "../rig/registry.mjs";
 import { copyCheckout, later, pack, packageName, platform, version } from "../rig/release.mjs";
 import { NODE_PATH, Scratch } from "../rig/scratch.mjs";
@@ -106,19 +115,53 @@ test("the packed tarballs give a binary that installs and answers health", async
     assert.match(scratch.read(`npm/lib/node_modules/${name}/LICENSE`), /Apache License/);
     assert.match(scratch.read(`npm/lib/node_modules/${name}/NOTICES.txt`), /^serde v[^]*^preact /m);
   }
-  for (const [browser, folder] of [
-    ["chromium", "extension"],
-    ["firefox", "extension-firefox"],
-  ]) {
-    await scratch.succeed(python, [
-      "-m",
-      "zipfile",
-      "-e",
-      join(dirname(native), `dexly-panel-${browser}-${version}.zip`),
-      browser,
-    ]);
-    await scratch.succeed("diff", ["-r", browser, join(scratch.data, folder)]);
+
+  const zip = (name) => join(dirname(native), `dexly-panel-${name}-${version}.zip`);
+  async function unpacked(name) {
+    await scratch.succeed(python, ["-m", "zipfile", "-e", zip(name), name]);
+    return join(scratch.workspace, name);
   }
+
+  await t.test("the browsers' zips hold what is installed", async () => {
+    await scratch.succeed("diff", ["-r", await unpacked("chromium"), join(scratch.data, "extension")]);
+    await scratch.succeed("diff", ["-r", await unpacked("firefox"), join(scratch.data, "extension-firefox")]);
+  });
+
+  await t.test("the Chrome Web Store's zip is the panel with no key, within the store's limits", async () => {
+    const store = await unpacked("chrome-web-store");
+    const plain = await unpacked("chromium");
+    await scratch.succeed("diff", ["-r", "--exclude=manifest.json", store, plain]);
+    const { key, ...manifest } = readJson(plain, "manifest.json");
+    assert.ok(key);
+    assert.deepEqual(readJson(store, "manifest.json"), manifest);
+    assert.ok(manifest.name.length <= 75);
+    assert.ok(manifest.description.length <= 132);
+    assert.match(manifest.version, /^\d+(\.\d+){0,3}$/);
+    const icon = readFileSync(join(store, manifest.icons[128]));
+    assert.equal(icon.toString("latin1", 1, 4), "PNG");
+    assert.equal(icon.readUInt32BE(16), 128, "its width");
+    assert.equal(icon.readUInt32BE(20), 128, "its height");
+  });
+
+  await t.test("Mozilla's linter passes Firefox's zip, and not Chromium's manifest", async () => {
+    const lint = async (path) =>
+      JSON.parse((await scratch.run(process.execPath, [addonsLinterScript, "--output=json", path])).stdout);
+    const { errors, warnings } = await lint(zip("firefox"));
+    assert.deepEqual(errors, []);
+    assert.deepEqual(
+      warnings.filter(({ code }) => /DATA_COLLECTION|^KEY_FIREFOX_UNSUPPORTED|ICON/.test(code)),
+      [],
+    );
+    scratch.write("control/manifest.json", readJson("release/extension/dist/chromium/manifest.json"));
+    assert.ok((await lint(scratch.path("control"))).errors.some(({ code }) => code === "ADDON_ID_REQUIRED"));
+  });
+
+  await t.test("the source builds the same add-on", async () => {
+    const extension = join(await unpacked("source"), "release/extension");
+    symlinkSync(realpathSync(join(root, "release/extension/node_modules")), join(extension, "node_modules"));
+    await scratch.succeed(process.execPath, [join(extension, "build.mjs")]);
+    await scratch.succeed("diff", ["-r", join(extension, "dist/firefox"), await unpacked("firefox")]);
+  });
 });
 
 test("the packed tools work with no Rust and no checkout", async (t) => {

@@ -43,6 +43,10 @@ export const otherAgents = {
 export const defuddle = "defuddle@0.19.13";
 export const defuddlePrefix = join(fetched, defuddle.replace("@", "-"));
 export const defuddleScript = join(defuddlePrefix, "node_modules/defuddle/dist/index.full.js");
+/** What addons.mozilla.org runs on an upload. */
+export const addonsLinter = "addons-linter@10.16.0";
+export const addonsLinterPrefix = join(fetched, addonsLinter.replace("@", "-"));
+export const addonsLinterScript = join(addonsLinterPrefix, "node_modules/.bin/addons-linter");
 /** Other MCP servers for a browser, which only the benchmark fetches. */
 export const browserPeers = ["@playwright/mcp@0.0.88", "chrome-devtools-mcp@1.13.0", "agent-browser@0.41.2"];
 export const browserPeersPrefix = join(

@@ -3,6 +3,8 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  addonsLinter,
+  addonsLinterPrefix,
   appPackages,
   apps,
   browserPeers,
@@ -64,6 +66,8 @@ once(appPackages, (run) => {
 once(defuddlePrefix, (run) =>
   run("npm", ["install", "--prefix", ".", "--ignore-scripts", "--omit=optional", defuddle]),
 );
+
+once(addonsLinterPrefix, (run) => run("npm", ["install", "--prefix", ".", "--ignore-scripts", addonsLinter]));
 
 if (process.argv.includes("--browser-peers")) {
   once(browserPeersPrefix, (run) => run("npm", ["install", "--prefix", ".", "--ignore-scripts", ...browserPeers]));

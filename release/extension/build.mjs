@@ -48,7 +48,13 @@ const firefox = {
   permissions: chromium.permissions.filter((/** @type {string} */ name) => name !== "sidePanel"),
   sidebar_action: { default_panel: side_panel.default_path, default_icon: chromium.icons, open_at_install: false },
   browser_specific_settings: {
-    gecko: { id: readJson("../../schema/host.json").panelAddonId, strict_min_version: "128.0" },
+    gecko: {
+      id: readJson("../../schema/host.json").panelAddonId,
+      // The first that asks for consent to the data below.
+      strict_min_version: "140.0",
+      // Mozilla counts all that is given to a native program: a page's content, its address, and the chat.
+      data_collection_permissions: { required: ["websiteContent", "browsingActivity", "personalCommunications"] },
+    },
   },
 };
 
@@ -91,7 +97,7 @@ const { outputFiles, metafile } = await build({
   minify: true,
   outdir: "dist",
   plugins: [withoutTemmlFont],
-  target: ["chrome128", "firefox128"],
+  target: ["chrome128", "firefox140"],
   write: false,
 });
 const files = Object.fromEntries([

@@ -16,7 +16,7 @@ use crate::manifest::Manifest;
 const BUILDS: &str = "release/extension/dist";
 const BROWSERS: [&str; 2] = ["chromium", "firefox"];
 /// All that the panel's build reads.
-const SOURCES: [&str; 11] = [
+const SOURCES: [&str; 12] = [
     "LICENSE",
     "release/companion-release.json",
     "release/extension/build.mjs",
@@ -28,6 +28,7 @@ const SOURCES: [&str; 11] = [
     "release/extension/static",
     "release/extension/tsconfig.json",
     "schema/host.json",
+    "schema/known-agents.json",
 ];
 const HOW_TO_BUILD: &str = "\
 # Building the add-on

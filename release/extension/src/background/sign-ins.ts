@@ -62,6 +62,6 @@ export function signInsOf(methods: acp.AuthMethod[], agent: AgentDescriptor | un
   const signIns = methods.map((method) => signInOf(method, agent));
   if (agent?.authCommand) return signIns.length > 0 ? signIns : [inTerminal(agent.label, agent.authCommand)];
   if (agent?.distribution === "user-managed")
-    return [...signIns, withKey("its variable", "under this agent's `env` in `agents.json`")];
+    return [...signIns, withKey("its variable", "under this agent's `env` in agents.json")];
   return signIns;
 }

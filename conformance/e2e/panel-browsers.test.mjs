@@ -87,7 +87,6 @@ test("with no side panel, as in Opera", async (t) => {
   });
 
   await t.test("a share is of the tab", async () => {
-    await panel.newChat();
     await panel.share("Look");
     const client = await BrowserClient.connect(scratch);
     const [page] = await Promise.all([client.call("look"), panel.press("Allow")]);
@@ -180,7 +179,7 @@ test("Firefox loads the zip with no folder beside it, as a Snap must, and a turn
   const zip = join(scratch.folder("picked"), "extension-firefox.zip");
   renameSync(join(scratch.data, "extension-firefox.zip"), zip);
   const panel = await FirefoxPanel.inNewWindow(await startFirefox(scratch, { zip }));
-  await panel.shows(/mock-model/);
+  await panel.shows(/Codex/);
   await panel.send("From the zip\n@reply 2");
   await panel.shows(/word0 word1/);
   assert.match(JSON.stringify(requests()), /From the zip/);

@@ -140,7 +140,10 @@ impl Agent {
         match self.source {
             Source::Pinned(agent) => agent.facts().capabilities(),
             Source::CodexAcp => capabilities::unpinned().codex_acp,
-            Source::Known(_) | Source::Command(_) | Source::Broken(_) => capabilities::unpinned().any_other,
+            Source::Known(known) => {
+                capabilities::with_ask_profile(known.id).unwrap_or_else(|| capabilities::unpinned().any_other)
+            }
+            Source::Command(_) | Source::Broken(_) => capabilities::unpinned().any_other,
         }
     }
 

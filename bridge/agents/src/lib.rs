@@ -4,7 +4,7 @@
 
 pub mod added;
 mod agent;
-mod capabilities;
+pub mod capabilities;
 pub mod codex;
 pub mod cursor;
 pub mod deepseek;

@@ -15,9 +15,14 @@ pub struct WebFolder {
 }
 
 impl WebFolder {
-    pub fn create(machine: &Machine, agent: &str) -> Result<Self> {
+    /// It may not exist.
+    pub fn of(machine: &Machine, agent: &str) -> Self {
         let root = files::real_path(&machine.layout.web().join(agent));
-        let folder = Self { root, records: machine.layout.web_records().join(agent) };
+        Self { root, records: machine.layout.web_records().join(agent) }
+    }
+
+    pub fn create(machine: &Machine, agent: &str) -> Result<Self> {
+        let folder = Self::of(machine, agent);
         files::create_private_folder(&folder.workspace())?;
         files::create_private_folder(&folder.empty())?;
         Ok(folder)
@@ -36,6 +41,10 @@ impl WebFolder {
     /// What the agent gets in place of its folder in the user's home.
     pub fn home(&self) -> PathBuf {
         self.root.join("home")
+    }
+
+    pub fn temporary(&self) -> PathBuf {
+        self.root.join("tmp")
     }
 
     /// Where OpenCode and DeepSeek Harness store their sessions.

@@ -8,6 +8,7 @@ use crate::{
     agents::{
         codex::{self, databases},
         opencode::login_copy,
+        unpinned::connection,
     },
     migrate,
 };
@@ -19,6 +20,7 @@ pub fn remove(machine: &Machine) {
         migrate::record_login_copies,
         login_copy::remove_leftovers,
         databases::remove_leftovers,
+        connection::remove_leftovers,
     ];
     for step in steps {
         if let Err(error) = step(machine) {

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use dexly_agents::{Agent, Unavailable, program::Program};
 use dexly_base::{
     machine::Machine,
@@ -30,7 +30,7 @@ pub struct Prepared {
 pub fn prepare(machine: &Machine, agent: &Agent, browser_chat: Option<&str>) -> Result<Prepared, Unavailable> {
     let usable = agent.find_usable(machine, Profile::WebReadonly)?;
     let tab_tools = browser_chat.map(|chat| tab_tools(machine, agent, chat)).unwrap_or_default();
-    prepare_program(machine, &agent.id, &usable.program, tab_tools)
+    prepare_program(machine, agent, &usable.program, tab_tools)
         .map_err(|error| Unavailable::start_failed(Profile::WebReadonly, &error))
 }
 
@@ -41,12 +41,11 @@ fn tab_tools(machine: &Machine, agent: &Agent, chat: &str) -> Vec<Tool> {
     browser::looking_tools(&Arc::new(browsers))
 }
 
-fn prepare_program(machine: &Machine, agent_id: &str, program: &Program, tab_tools: Vec<Tool>) -> Result<Prepared> {
-    let profile = agents::profile_of(agent_id).context("the agent has no such profile")?;
-    let folder = WebFolder::create(machine, agent_id)?;
-    migrate::run(machine, agent_id, &folder)?;
+fn prepare_program(machine: &Machine, agent: &Agent, program: &Program, tab_tools: Vec<Tool>) -> Result<Prepared> {
+    let folder = WebFolder::create(machine, &agent.id)?;
+    migrate::run(machine, &agent.id, &folder)?;
 
-    let WebLaunch { mut launch, rules, mut rights } = profile(machine, program, &folder)?;
+    let WebLaunch { mut launch, rules, mut rights } = agents::launch(machine, agent, program, &folder)?;
     let guard = GuardRunner::new(rules, &folder, machine, tab_tools)?;
     if let Some(pipe) = &guard.pipe {
         launch = launch.env(OFFER_VARIABLE, rpc::text(&pipe.offer()?));

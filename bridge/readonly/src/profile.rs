@@ -8,8 +8,13 @@ use std::{
 
 use anyhow::Result;
 use dexly_base::process::Launch;
+use serde_json::Value;
 
-use crate::{agents::opencode::login_copy::LoginCopy, kernel::Rights, workspace::DenialSource};
+use crate::{
+    agents::{opencode::login_copy::LoginCopy, unpinned::connection::Connection},
+    kernel::Rights,
+    workspace::DenialSource,
+};
 
 pub struct WebLaunch {
     pub launch: Launch,
@@ -27,6 +32,18 @@ pub struct WebRules {
     pub required_mode: Option<&'static str>,
     /// Every session opens here, and reaches its workspace only through the host's tools.
     pub session_folder: Option<PathBuf>,
+    /// The `_meta` of each request that opens a session.
+    pub session_meta: Option<Value>,
+    /// For an agent that gets the host's tools from an MCP server, and not on one pipe for all its sessions.
+    pub mcp_tools: Option<McpTools>,
+    /// The method that lists the agent's own tools. No session opens unless that list is empty.
+    pub tool_query: Option<&'static str>,
+    /// The agent has no `session/list`, so the host answers from its records.
+    pub is_listed_by_host: bool,
+    /// A sign-in would be stored in our folder, and not in the user's.
+    pub refuses_sign_in: bool,
+    /// For an agent that cannot renew its login by itself.
+    pub renewal: Option<Arc<dyn LoginRenewal>>,
     /// Files that the agent would run from a workspace or a folder above it.
     pub code_files: &'static [&'static str],
     /// Methods beyond ACP that can change nothing, in either direction.
@@ -44,6 +61,19 @@ pub struct WebRules {
     /// The agent's copy of the user's logins, which is removed when the connection ends.
     #[expect(dead_code, reason = "it works for as long as it is kept")]
     pub login_copy: Option<LoginCopy>,
+}
+
+#[derive(Debug)]
+pub struct McpTools {
+    pub node: PathBuf,
+    /// The server.
+    pub script: PathBuf,
+    pub connection: Connection,
+}
+
+pub trait LoginRenewal: Debug + Send + Sync {
+    /// Before each opening and prompt. Gives the agent a token that has not run out, if the user has a login.
+    fn renew(&self) -> Result<()>;
 }
 
 pub trait ModelCheck: Debug + Send + Sync {

@@ -24,13 +24,24 @@ impl Record {
         fs::read_to_string(self.file(folder, session).ok()?).ok()
     }
 
+    /// The sessions that have such a record.
+    pub fn sessions(self, folder: &WebFolder) -> Result<Vec<String>> {
+        let paths = files::all_entries(&self.folder(folder))?;
+        let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
+        Ok(names.filter(|name| check_name(name).is_ok()).map(str::to_owned).collect())
+    }
+
     fn file(self, folder: &WebFolder, session: &str) -> Result<PathBuf> {
         check_name(session)?;
+        Ok(self.folder(folder).join(session))
+    }
+
+    fn folder(self, folder: &WebFolder) -> PathBuf {
         let kind = match self {
             Self::Workspace => "bindings",
             Self::Selection => "selections",
         };
-        Ok(folder.records.join(kind).join(session))
+        folder.records.join(kind)
     }
 }
 

@@ -22,7 +22,8 @@ function answerTo({ messages, tools = [] }) {
 
 const server = createServer(async (request, response) => {
   const body = JSON.parse(Buffer.concat(await request.toArray()).toString() || "{}");
-  appendFileSync(process.argv[2], `${JSON.stringify({ url: request.url, body })}\n`);
+  const key = request.headers["x-api-key"] ?? request.headers.authorization;
+  appendFileSync(process.argv[2], `${JSON.stringify({ url: request.url, key, body })}\n`);
   if (!/^\/v1\/messages(\?|$)/.test(request.url) || !body.stream) return response.writeHead(404).end();
   const { block, delta, reason } = answerTo(body);
   const usage = { input_tokens: 10, output_tokens: 5 };

@@ -4,11 +4,12 @@ pub mod codex;
 mod cursor;
 pub(crate) mod deepseek;
 pub mod opencode;
+pub(crate) mod unpinned;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use dexly_agents::program::Program;
+use anyhow::{Context, Result};
+use dexly_agents::{Agent, program::Program};
 use dexly_base::machine::{Machine, layout::CODEX_ACP};
 use dexly_schema::compatibility;
 
@@ -25,7 +26,15 @@ const PROFILES: &[(&str, AgentProfile)] = &[
     (compatibility::opencode::FACTS.id, opencode::launch),
 ];
 
-pub(crate) fn profile_of(agent_id: &str) -> Option<AgentProfile> {
+pub(crate) fn launch(machine: &Machine, agent: &Agent, program: &Program, folder: &WebFolder) -> Result<WebLaunch> {
+    if let Some(profile) = profile_of(&agent.id) {
+        return profile(machine, program, folder);
+    }
+    let (row, known) = unpinned::row::by_id(&agent.id).zip(agent.known()).context("the agent has no such profile")?;
+    unpinned::launch(machine, program, folder, row, known)
+}
+
+fn profile_of(agent_id: &str) -> Option<AgentProfile> {
     PROFILES.iter().find(|(id, _)| *id == agent_id).map(|(_, profile)| *profile)
 }
 
@@ -36,24 +45,41 @@ pub(crate) fn denials_of(machine: &Machine, agent_id: &str) -> Result<Option<Arc
         id if id == compatibility::cursor::FACTS.id => Some(cursor::denials(machine)),
         id if id == compatibility::deepseek::FACTS.id => None,
         id if id == compatibility::opencode::FACTS.id => Some(opencode::denials(machine)),
-        _ => bail!("this agent has no read-only profile; choose another agent"),
+        id => {
+            let row = unpinned::row::by_id(id).context("this agent has no read-only profile; choose another agent")?;
+            Some(unpinned::denials(machine, row))
+        }
     })
 }
 
 #[cfg(test)]
 mod tests {
     use dexly_agents::registry;
-    use dexly_base::machine::os::Os;
+    use dexly_base::machine::{files, os::Os};
     use dexly_schema::bridge::Profile;
 
     use super::*;
 
     #[test]
+    fn an_added_agent_has_no_profile_though_it_has_the_id_and_command_of_one_that_does() {
+        let home = tempfile::tempdir().unwrap();
+        let machine = Machine::new(Os::CURRENT, home.path().into(), [("PATH", "")]);
+        let entry = br#"{ "gemini": { "command": "gemini", "args": ["--acp"] } }"#;
+        files::write(&machine.layout.added_agents(), entry).unwrap();
+        assert_eq!(registry::by_id(&machine, "gemini").unwrap().capabilities().runtime_profiles, [Profile::Code]);
+    }
+
+    #[test]
     fn an_agent_has_a_profile_exactly_if_its_capabilities_say_so() {
-        let machine = Machine::new(Os::CURRENT, "/nowhere".into(), [("PATH", "")]);
+        let home = tempfile::tempdir().unwrap();
+        let machine = Machine::new(Os::CURRENT, home.path().into(), [("PATH", home.path())]);
+        for known in compatibility::KNOWN_AGENTS {
+            files::write_executable(&home.path().join(machine.os.executable(known.command)), &b""[..]).unwrap();
+        }
         for agent in registry::all(&machine) {
             let is_offered = agent.capabilities().runtime_profiles.contains(&Profile::WebReadonly);
-            assert_eq!(profile_of(&agent.id).is_some(), is_offered, "{}", agent.id);
+            let has_profile = profile_of(&agent.id).is_some() || unpinned::row::by_id(&agent.id).is_some();
+            assert_eq!(has_profile, is_offered, "{}", agent.id);
             assert_eq!(denials_of(&machine, &agent.id).is_ok(), is_offered, "the denials of {}", agent.id);
         }
     }

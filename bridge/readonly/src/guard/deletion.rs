@@ -62,13 +62,8 @@ impl Guard {
     }
 }
 
-/// The result of `initialize`, with the capability to delete. Its other fields are kept as they are.
-pub fn with_delete_capability(result: &str) -> serde_json::Result<String> {
-    let changed = with_empty_object_at(result, &["agentCapabilities", "sessionCapabilities", "delete"])?;
-    Ok(changed.get().to_owned())
-}
-
-fn with_empty_object_at(object: &str, path: &[&str]) -> serde_json::Result<Box<RawValue>> {
+/// The other fields are kept as they are.
+pub fn with_empty_object_at(object: &str, path: &[&str]) -> serde_json::Result<Box<RawValue>> {
     let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str::<Option<_>>(object)?.unwrap_or_default();
     let Some((name, rest)) = path.split_first() else { return to_raw_value(&fields) };
     let inner = with_empty_object_at(fields.get(*name).map_or("null", |inner| inner.get()), rest)?;

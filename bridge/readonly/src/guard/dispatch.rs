@@ -52,7 +52,7 @@ impl Guard {
         match done {
             Done::Workspace { request, found } => {
                 let id = request.id().clone();
-                let passed = found.and_then(|workspace| self.forward_with_workspace(request, workspace));
+                let passed = found.and_then(|found| self.forward_with_workspace(request, found));
                 self.refuse_unless_passed(Side::Client, &id, passed);
             }
             Done::SelectionChecked { request, verdict } => match verdict {

@@ -1,10 +1,11 @@
 //! What the guard wants done.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use dexly_base::wire::rpc::RequestId;
 
 use super::task::Task;
+use crate::runner::ToolServer;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
@@ -30,6 +31,8 @@ pub enum Effect {
 /// A change in what the host's tools do for a session.
 #[derive(Debug)]
 pub enum ToolAccess {
+    /// This server's calls are the session's.
+    Serve(Arc<ToolServer>),
     /// They read in this workspace.
     Open(PathBuf),
     /// They stop, until `Resume`.

@@ -1,7 +1,11 @@
 //! What the agent may say to the client. Only the few fields that a verdict needs are read, so that an agent which
 //! departs from the schema elsewhere still works.
 
-use std::{borrow::Cow, path::PathBuf, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
 
 use dexly_base::wire::{
     fields,
@@ -19,13 +23,12 @@ use serde::Deserialize;
 use serde_json::{Map, value::RawValue};
 
 use super::{
-    deletion,
     effect::{Side, ToolAccess},
     refusal::{invalid, not_allowed, refusal},
     state::{Asked, Guard, Mode, PENDING_LIMIT, Purpose, Session},
     task::{Task, Work},
 };
-use crate::records;
+use crate::{records, runner::ToolServer};
 
 /// The agent has opened a session. The client hears of it once that is recorded.
 #[derive(Debug)]
@@ -35,6 +38,7 @@ pub(super) struct Opening {
     pub workspace: PathBuf,
     /// The agent does not know the workspace, so we have to remember it.
     pub is_in_our_folder: bool,
+    tool_server: Option<Arc<ToolServer>>,
     model: Option<String>,
     response: String,
 }
@@ -156,6 +160,7 @@ impl Guard {
     pub(super) fn agent_response(&mut self, id: &RequestId, outcome: Result<Cow<'_, str>, RpcError>) {
         match self.pending.take(id) {
             Some(Asked::Mode { session }) => self.finish_switch(&session, outcome.is_ok()),
+            Some(Asked::OwnTools { id, result }) => self.check_own_tools(&id, result, outcome),
             Some(Asked::Release { session }) => self.released(session, outcome.err()),
             Some(Asked::ForClient { id, purpose }) => match outcome {
                 Ok(result) => {
@@ -177,13 +182,8 @@ impl Guard {
     fn conclude(&mut self, id: &RequestId, purpose: Purpose, result: Cow<'_, str>) -> Result<(), RpcError> {
         let is_in_our_folder = self.rules.session_folder.is_some();
         let work = match purpose.clone() {
-            Purpose::Initialize => {
-                let result = deletion::with_delete_capability(&result)
-                    .map_err(|_| RpcError::internal("the agent's capabilities cannot be read"))?;
-                self.answer_client(id, Ok(result.into()));
-                return Ok(());
-            }
-            Purpose::Open { workspace, session } => {
+            Purpose::Initialize => return self.initialized(id, &result),
+            Purpose::Open { workspace, session, tool_server } => {
                 let report: Report = rpc::parse(&result).unwrap_or_default();
                 let session = session.or(report.session_id).unwrap_or_default();
                 if is_in_our_folder {
@@ -191,7 +191,15 @@ impl Guard {
                 }
                 let model = report.config_options.model;
                 let response = rpc::response(id, &Ok(result));
-                Work::RecordOpening(Opening { id: id.clone(), session, workspace, is_in_our_folder, model, response })
+                Work::RecordOpening(Opening {
+                    id: id.clone(),
+                    session,
+                    workspace,
+                    is_in_our_folder,
+                    tool_server,
+                    model,
+                    response,
+                })
             }
             Purpose::Select { session, model } => {
                 let report: Report = rpc::parse(&result).unwrap_or_default();
@@ -213,8 +221,11 @@ impl Guard {
     }
 
     pub(super) fn opened(&mut self, opening: Opening, selection: Option<String>) {
-        let Opening { session: id, workspace, model, response, .. } = opening;
+        let Opening { session: id, workspace, tool_server, model, response, .. } = opening;
         self.forget(&id);
+        if let Some(server) = tool_server {
+            self.change_tools(&id, ToolAccess::Serve(server));
+        }
         self.change_tools(&id, ToolAccess::Open(workspace.clone()));
         let mode = if self.rules.required_mode.is_some() { Mode::Unsafe } else { Mode::Safe };
         self.sessions.insert(id.clone(), Session { workspace, mode, model, selection });

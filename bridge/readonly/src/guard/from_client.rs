@@ -15,7 +15,7 @@ use super::{
     prompt::{ModelQuestion, PromptKind, STEER},
     refusal::{not_allowed, not_open},
     state::{Asked, Guard, PENDING_LIMIT, Purpose},
-    task::{Task, Work},
+    task::{FoundWorkspace, Task, Work},
 };
 
 /// OpenCode's and Cursor's older way to choose a model. It is in no schema.
@@ -74,6 +74,11 @@ impl Guard {
                 let mut request = keeping(&["protocolVersion", "clientInfo"])?;
                 request.params["clientCapabilities"] = harmless_capabilities(call)?;
                 self.forward(Forward { purpose: Purpose::Initialize, ..request });
+            }
+            acp::AuthenticateRequest::METHOD if self.rules.refuses_sign_in => {
+                return Err(RpcError::invalid_params(
+                    "Ask uses the login that the agent has; sign in with it in a terminal",
+                ));
             }
             acp::AuthenticateRequest::METHOD => self.forward(keeping(&["methodId"])?),
             acp::NewSessionRequest::METHOD => self.open(keeping(&[])?, text("cwd"), None),
@@ -140,25 +145,33 @@ impl Guard {
     pub(super) fn forward_with_workspace(
         &mut self,
         request: WorkspaceRequest,
-        workspace: PathBuf,
+        FoundWorkspace { workspace, tool_server }: FoundWorkspace,
     ) -> Result<(), RpcError> {
         match request {
             WorkspaceRequest::List { id, cursor } => self.list(id, cursor, Some(workspace)),
             WorkspaceRequest::Open { id, method, mut params, reopened } => {
+                self.require_checked_tools()?;
                 if let Some(session) = &reopened {
                     // Opening a session again can reset its mode under a turn that has already passed.
                     self.check_idle(session)?;
                     self.forget(session);
                 }
                 params["cwd"] = self.rules.session_folder.as_ref().unwrap_or(&workspace).to_string_lossy().into();
-                params["mcpServers"] = Value::Array(Vec::new());
-                self.forward(Forward { id, method, params, purpose: Purpose::Open { workspace, session: reopened } });
+                params["mcpServers"] = tool_server.iter().map(|server| to_json(&server.description)).collect();
+                if let Some(meta) = &self.rules.session_meta {
+                    params["_meta"] = meta.clone();
+                }
+                let purpose = Purpose::Open { workspace, session: reopened, tool_server };
+                self.forward(Forward { id, method, params, purpose });
             }
         }
         Ok(())
     }
 
     fn list(&mut self, id: RequestId, cursor: Option<String>, workspace: Option<PathBuf>) {
+        if self.rules.is_listed_by_host {
+            return self.run(Task(Work::ListRecords { id, wanted: workspace }));
+        }
         let folder = self.rules.session_folder.as_ref().or(workspace.as_ref());
         let cwd = folder.map(|folder| folder.to_string_lossy().into());
         let params = acp::ListSessionsRequest { cursor, cwd, meta: None };

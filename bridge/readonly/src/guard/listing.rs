@@ -2,8 +2,24 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use dexly_base::wire::fields;
+use dexly_base::wire::{fields, rpc};
+use dexly_schema::acp::{ListSessionsResponse, SessionInfo};
 use serde_json::value::{RawValue, to_raw_value};
+
+use super::task::Worker;
+use crate::records::Record;
+
+/// For an agent that cannot list its sessions.
+pub fn from_records(worker: &dyn Worker, wanted: Option<&Path>) -> anyhow::Result<String> {
+    let mut sessions = Vec::new();
+    for id in worker.recorded_sessions(Record::Workspace)? {
+        let Some(workspace) = worker.read_record(Record::Workspace, &id) else { continue };
+        if wanted.is_none_or(|wanted| wanted.as_os_str() == workspace.as_str()) {
+            sessions.push(SessionInfo::new(workspace, id.into()));
+        }
+    }
+    Ok(rpc::text(&ListSessionsResponse::new(sessions)))
+}
 
 /// Gives each session its workspace as `cwd`. A session with none, or with another than `wanted`, is left out. All other
 /// fields stay as the agent wrote them.

@@ -11,6 +11,7 @@ mod dispatch;
 mod effect;
 mod from_agent;
 mod from_client;
+mod handshake;
 mod listing;
 mod mode;
 mod prompt;

@@ -67,6 +67,7 @@ impl Prompt {
     pub fn prepare(&mut self, worker: &dyn Worker) -> Result<(), RpcError> {
         self.check_model(worker)?;
         worker.refuse_code_files(&self.workspace).map_err(invalid)?;
+        worker.renew_login().map_err(invalid)?;
         let blocks =
             prompt_text::inline_links(mem::take(&mut self.blocks), |file| worker.read_link(&self.workspace, file))?;
         self.blocks = prompt_text::without_command(blocks, self.names_workspace.then_some(&*self.workspace));

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     path::PathBuf,
+    sync::Arc,
 };
 
 use dexly_base::wire::{
@@ -11,12 +12,14 @@ use dexly_base::wire::{
 };
 use dexly_schema::acp::PromptRequest;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{
     effect::{Effect, Side, ToolAccess},
     refusal::refusal,
     task::Task,
 };
+use crate::runner::ToolServer;
 
 /// Unanswered requests in one direction, and prompts held for one session.
 pub const PENDING_LIMIT: usize = 256;
@@ -31,6 +34,10 @@ pub struct GuardRules {
     pub modes: &'static [&'static str],
     pub required_mode: Option<&'static str>,
     pub session_folder: Option<PathBuf>,
+    pub session_meta: Option<Value>,
+    pub tool_query: Option<&'static str>,
+    pub is_listed_by_host: bool,
+    pub refuses_sign_in: bool,
     pub extensions: &'static [&'static str],
     pub session_queries: &'static [&'static str],
     pub can_delete: bool,
@@ -49,6 +56,8 @@ pub struct Guard {
     pub(super) sessions: BTreeMap<String, Session>,
     /// The client's request for each session that is being deleted.
     pub(super) deleting: BTreeMap<String, RequestId>,
+    /// The agent has answered `tool_query` with an empty list.
+    pub(super) has_no_own_tools: bool,
     pub(super) effects: Vec<Effect>,
     client_backlog: Backlog,
     agent_backlog: Backlog,
@@ -69,6 +78,11 @@ pub(super) enum Asked {
         id: RequestId,
         purpose: Purpose,
     },
+    /// For the agent's own tools, while `result` waits for the client's `initialize`.
+    OwnTools {
+        id: RequestId,
+        result: String,
+    },
     /// To put the session into the required mode.
     Mode {
         session: String,
@@ -85,6 +99,7 @@ pub(super) enum Purpose {
     Open {
         workspace: PathBuf,
         session: Option<String>,
+        tool_server: Option<Arc<ToolServer>>,
     },
     Initialize,
     List {

@@ -1,6 +1,9 @@
 //! The slow work behind the guard's verdicts. A task carries the request that it is for, and its outcome carries it back.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use dexly_base::wire::rpc::{RequestId, RpcError};
@@ -13,7 +16,7 @@ use super::{
     prompt::{ModelQuestion, Prompt},
     refusal::{internal, invalid},
 };
-use crate::{records::Record, workspace::Attachment};
+use crate::{records::Record, runner::ToolServer, workspace::Attachment};
 
 /// All that the guard needs of the disk.
 pub trait Worker {
@@ -25,6 +28,12 @@ pub trait Worker {
     fn check_model(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()>;
     /// The file that a prompt links to, if the model may have it.
     fn read_link(&self, workspace: &Path, file: &Path) -> Result<Attachment>;
+    /// For a session that is about to be opened, if the agent takes its tools from an MCP server.
+    fn open_tool_server(&self) -> Result<Option<ToolServer>>;
+    /// As `LoginRenewal::renew`.
+    fn renew_login(&self) -> Result<()>;
+    /// The sessions that have such a record.
+    fn recorded_sessions(&self, record: Record) -> Result<Vec<String>>;
     fn read_record(&self, record: Record, session: &str) -> Option<String>;
     fn write_record(&self, record: Record, session: &str, text: &str) -> Result<()>;
     /// Removes all that our folder has of the session.
@@ -43,7 +52,14 @@ pub(super) enum Work {
     RecordOpening(Opening),
     RecordSelection(Selection),
     ListWorkspaces { id: RequestId, list: String, wanted: Option<PathBuf> },
+    ListRecords { id: RequestId, wanted: Option<PathBuf> },
     Erase { session: String },
+}
+
+pub(super) struct FoundWorkspace {
+    pub workspace: PathBuf,
+    /// For a request that opens a session.
+    pub tool_server: Option<Arc<ToolServer>>,
 }
 
 pub struct Outcome {
@@ -52,7 +68,7 @@ pub struct Outcome {
 }
 
 pub(super) enum Done {
-    Workspace { request: WorkspaceRequest, found: Result<PathBuf, RpcError> },
+    Workspace { request: WorkspaceRequest, found: Result<FoundWorkspace, RpcError> },
     SelectionChecked { request: Forward, verdict: Result<(), RpcError> },
     PromptChecked { prompt: Prompt, verdict: Result<(), RpcError> },
     OpeningRecorded { opening: Opening, written: Result<(), RpcError>, earlier_selection: Option<String> },
@@ -68,6 +84,7 @@ impl Task {
             Work::FindWorkspace { .. }
             | Work::CheckSelection { .. }
             | Work::PreparePrompt(_)
+            | Work::ListRecords { .. }
             | Work::RecheckModel(_) => Some(Side::Client),
             Work::RecordOpening(_) | Work::RecordSelection(_) | Work::ListWorkspaces { .. } => Some(Side::Agent),
             Work::Erase { .. } => None,
@@ -78,7 +95,8 @@ impl Task {
         let held_up = self.holds_up();
         let done = match self.0 {
             Work::FindWorkspace { cwd, request } => {
-                Done::Workspace { request, found: find_workspace(worker, &cwd).map_err(invalid) }
+                let found = find_workspace(worker, &cwd, &request).map_err(invalid);
+                Done::Workspace { request, found }
             }
             Work::CheckSelection { question, request } => {
                 Done::SelectionChecked { request, verdict: question.ask(worker) }
@@ -105,6 +123,9 @@ impl Task {
                 let list = listing::with_workspaces(&list, wanted.as_deref(), workspace_of);
                 Done::Listed { id, list: list.map_err(|_| RpcError::internal("the list of sessions cannot be read")) }
             }
+            Work::ListRecords { id, wanted } => {
+                Done::Listed { id, list: listing::from_records(worker, wanted.as_deref()).map_err(internal) }
+            }
             Work::Erase { session } => {
                 let erased = worker.erase(&session);
                 Done::Erased { session, erased }
@@ -114,10 +135,15 @@ impl Task {
     }
 }
 
-fn find_workspace(worker: &dyn Worker, cwd: &str) -> Result<PathBuf> {
+fn find_workspace(worker: &dyn Worker, cwd: &str, request: &WorkspaceRequest) -> Result<FoundWorkspace> {
     let workspace = worker.find_workspace(cwd)?;
     worker.refuse_code_files(&workspace)?;
-    Ok(workspace)
+    let mut tool_server = None;
+    if matches!(request, WorkspaceRequest::Open { .. }) {
+        worker.renew_login()?;
+        tool_server = worker.open_tool_server()?.map(Arc::new);
+    }
+    Ok(FoundWorkspace { workspace, tool_server })
 }
 
 fn record_opening(worker: &dyn Worker, opening: &Opening) -> Result<()> {

@@ -95,7 +95,9 @@ pub fn confine(command: &mut Command, rights: &Rights) -> Result<()> {
 fn ruleset(Rights { read, write, execute }: &Rights) -> Result<Option<OwnedFd>> {
     use AccessFs::*;
     let reading = ReadFile | ReadDir;
-    let writing = reading | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer;
+    // Not `Refer`. Before Linux 5.19 no file can move between folders, so none may on a later kernel either, and what
+    // works here works there.
+    let writing = reading | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir;
     let ruleset = Ruleset::default().handle_access(AccessFs::from_all(LANDLOCK))?.scope(Scope::from_all(LANDLOCK))?;
     let ruleset = ruleset.create()?.add_rules(path_beneath_rules(read, reading))?;
     let ruleset = ruleset.add_rules(path_beneath_rules(write, writing))?;

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod nine_p;
 pub mod program;
 mod rights;
 

@@ -1,10 +1,10 @@
 //! The rights that every confined agent needs: its own code, the system's libraries and settings, and its folder.
 
 use std::{
-    ffi::CStr,
+    ffi::{CStr, OsStr},
     fs::File,
     io::{Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -15,7 +15,7 @@ use dexly_base::{
     process::{self, Launch},
 };
 
-use super::{Confinement, Rights};
+use super::{Confinement, Rights, nine_p};
 use crate::folder::WebFolder;
 
 /// Not all of `/usr`: whoever may run the loader can start any program that they may read.
@@ -36,17 +36,19 @@ pub fn confined(machine: &Machine, launch: Launch, folder: &WebFolder, mut own: 
         return Ok(launch);
     }
     own.read.extend(SYSTEM.map(PathBuf::from));
-    own.read.extend(CERTIFICATE_VARIABLES.iter().filter_map(|name| machine.path_variable(name)));
+    let certificates = CERTIFICATE_VARIABLES.iter().filter_map(|name| launch.env.get(OsStr::new(name)));
+    own.read.extend(certificates.filter_map(|path| path::absolute(path).ok()));
     own.read.extend(resolver_settings());
     // Not to write: a tool or an instruction that it left there would load in every later session.
     own.read.push(folder.root.clone());
-    let temporary = folder.root.join("tmp");
+    let temporary = folder.temporary();
     files::create_private_folder(&temporary)?;
     own.write.extend([temporary.clone(), "/dev/null".into()]);
     own.execute.push(launch.program.clone());
     for program in own.execute.clone() {
         allow_what_runs(machine, &program, &mut own)?;
     }
+    nine_p::refuse(&own)?;
     Ok(Launch { confinement: Some(Arc::new(own)), ..launch.env("TMPDIR", temporary) })
 }
 

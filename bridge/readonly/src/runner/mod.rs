@@ -3,6 +3,7 @@
 //! A message is judged on the thread that read it. Each task gets a thread of its own, so at most one runs for each side,
 //! and one for each session that is being deleted.
 
+mod tool_servers;
 mod worker;
 
 use std::{
@@ -19,7 +20,8 @@ use dexly_base::{
 };
 use dexly_tools::{Tool, ToolService, pipe::PipeServer};
 
-use self::worker::DiskWorker;
+pub use self::tool_servers::ToolServer;
+use self::{tool_servers::ToolServers, worker::DiskWorker};
 use crate::{
     folder::WebFolder,
     guard::{Effect, Guard, GuardRules, Side, Task, ToolAccess},
@@ -49,7 +51,8 @@ pub struct GuardRunner {
     agent_order: Mutex<()>,
     worker: DiskWorker,
     tools: Arc<ToolService>,
-    /// On which the agent calls the tools, unless it does its own reading.
+    tool_servers: ToolServers,
+    /// On which the agent calls the tools, unless it does its own reading or has `tool_servers`.
     pub(crate) pipe: Option<PipeServer>,
 }
 
@@ -65,15 +68,20 @@ impl GuardRunner {
             modes: rules.modes,
             required_mode: rules.required_mode,
             session_folder: rules.session_folder.clone(),
+            session_meta: rules.session_meta.clone(),
+            tool_query: rules.tool_query,
+            is_listed_by_host: rules.is_listed_by_host,
+            refuses_sign_in: rules.refuses_sign_in,
             extensions: rules.extensions,
             session_queries: rules.session_queries,
             can_delete: rules.can_delete,
             checks_models: rules.models.is_some(),
         });
         let workspaces = Arc::new(Workspaces::new(machine.clone(), rules.denials.clone()));
-        let tools = Arc::new(ToolService::new([workspace::tools(&workspaces), tab_tools].concat()));
+        let offered = [workspace::tools(&workspaces), tab_tools].concat();
+        let tools = Arc::new(ToolService::new(offered.clone()));
         let mut pipe = None;
-        if rules.session_folder.is_some() {
+        if rules.session_folder.is_some() && rules.mcp_tools.is_none() {
             files::create_private_folder(&folder.pipes())?;
             pipe = Some(PipeServer::open(&folder.pipes(), Arc::clone(&tools))?);
         }
@@ -84,8 +92,16 @@ impl GuardRunner {
             task_ended: Condvar::new(),
             client_order: Mutex::default(),
             agent_order: Mutex::default(),
-            worker: DiskWorker { rules, folder: folder.clone(), user_home, workspaces, erasing: Mutex::default() },
+            worker: DiskWorker {
+                rules,
+                folder: folder.clone(),
+                user_home,
+                workspaces,
+                tools: offered,
+                erasing: Mutex::default(),
+            },
             tools,
+            tool_servers: ToolServers::default(),
             pipe,
         })
     }
@@ -166,17 +182,29 @@ impl GuardRunner {
     }
 
     fn change_tools(&self, session: &str, access: ToolAccess) {
+        if let ToolAccess::Serve(server) = access {
+            return self.tool_servers.add(session, server);
+        }
+        self.change_access(&self.tools, session, &access);
+        for server in self.tool_servers.of(session) {
+            self.change_access(&server.service, &server.key, &access);
+        }
+    }
+
+    /// `session` is as the calls of `service` name it.
+    fn change_access(&self, service: &ToolService, session: &str, access: &ToolAccess) {
         let workspaces = &self.worker.workspaces;
         match access {
-            ToolAccess::Open(workspace) => workspaces.open(session, workspace),
+            ToolAccess::Serve(_) => {}
+            ToolAccess::Open(workspace) => workspaces.open(session, workspace.clone()),
             ToolAccess::Resume => workspaces.set_cancelled(session, false),
             ToolAccess::Cancel => {
                 workspaces.set_cancelled(session, true);
-                self.tools.cancel_session(session);
+                service.cancel_session(session);
             }
             ToolAccess::Close => {
                 workspaces.close(session);
-                self.tools.cancel_session(session);
+                service.cancel_session(session);
             }
         }
     }

@@ -9,7 +9,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use dexly_base::process::lock;
+use dexly_tools::Tool;
 
+use super::ToolServer;
 use crate::{
     folder::WebFolder,
     guard::Worker,
@@ -26,6 +28,8 @@ pub struct DiskWorker {
     pub folder: WebFolder,
     pub user_home: PathBuf,
     pub workspaces: Arc<Workspaces>,
+    /// All that the agent is offered.
+    pub tools: Vec<Tool>,
     /// An agent's eraser may start a process, so erasures take turns.
     pub erasing: Mutex<()>,
 }
@@ -59,6 +63,18 @@ impl Worker for DiskWorker {
         let workspace = workspace.to_owned();
         let file = file.to_owned();
         within(CHECK_LIMIT, move || workspaces.attachment(&workspace, &file))
+    }
+
+    fn open_tool_server(&self) -> Result<Option<ToolServer>> {
+        self.rules.mcp_tools.as_ref().map(|mcp| ToolServer::open(mcp, &self.tools)).transpose()
+    }
+
+    fn renew_login(&self) -> Result<()> {
+        self.rules.renewal.as_ref().map_or(Ok(()), |renewal| renewal.renew())
+    }
+
+    fn recorded_sessions(&self, record: Record) -> Result<Vec<String>> {
+        record.sessions(&self.folder)
     }
 
     fn read_record(&self, record: Record, session: &str) -> Option<String> {

@@ -14,7 +14,16 @@ use super::{
 };
 
 /// Each is a kind by itself: a `!` line re-allows only what its own kind holds back.
-const KINDS: [&str; 6] = [".cursorignore", ".aiignore", ".aiexclude", ".geminiignore", ".codexignore", ".ignore"];
+const KINDS: [&str; 8] = [
+    ".cursorignore",
+    ".aiignore",
+    ".aiexclude",
+    ".agentignore",
+    ".geminiignore",
+    ".qwenignore",
+    ".codexignore",
+    ".ignore",
+];
 
 /// Of one kind, the weakest first.
 type Stack = Vec<Arc<IgnoreFile>>;

@@ -28,6 +28,7 @@ pub use self::{
     choice::{open, refuse_code},
     denials::{Action, DenialSource, Denials},
     globs::DeniedGlobs,
+    ignore_file::{Dialect, IgnoreFile},
     listing::{has_readable_content, visit_readable_files},
     preferences::managed_preferences,
     read::Attachment,

@@ -11,7 +11,7 @@ use dexly_base::wire::rpc;
 use serde_json::Value;
 
 use super::{Effect, Guard, GuardRules, Side, Task, Worker};
-use crate::{profile::ModelNotChosen, records::Record, workspace::Attachment};
+use crate::{profile::ModelNotChosen, records::Record, runner::ToolServer, workspace::Attachment};
 
 const PROMPT: &str = r#"{"id":"p","method":"session/prompt","params":{"sessionId":"s","prompt":[]}}"#;
 const CANCEL: &str = r#"{"method":"session/cancel","params":{"sessionId":"s"}}"#;
@@ -48,6 +48,18 @@ impl Worker for Disk {
 
     fn read_link(&self, _workspace: &Path, _file: &Path) -> Result<Attachment> {
         self.check().map(|()| Attachment::Text("content".into()))
+    }
+
+    fn open_tool_server(&self) -> Result<Option<ToolServer>> {
+        Ok(None)
+    }
+
+    fn renew_login(&self) -> Result<()> {
+        self.check()
+    }
+
+    fn recorded_sessions(&self, _record: Record) -> Result<Vec<String>> {
+        self.check().map(|()| Vec::new())
     }
 
     fn read_record(&self, _record: Record, _session: &str) -> Option<String> {

@@ -42,7 +42,7 @@ test("from Chromium, Qwen Code added by command, Gemini CLI found on PATH and Co
   for (const agent of agents.slice(FOUR.length)) {
     assert.equal(agent.available, true, agent.id);
     assert.equal(agent.protocol, "acp-v1", agent.id);
-    const profiles = agent.id === "codex-acp" ? ["code", "web-readonly"] : ["code"];
+    const profiles = agent.id === "mine" ? ["code"] : ["code", "web-readonly"];
     assert.deepEqual(agent.capabilities.runtimeProfiles, profiles, agent.id);
   }
 
@@ -123,11 +123,11 @@ test("a wrong `dexly agent` command fails and names its problem", async (t) => {
 
 test("the extension can name an agent, and never a command or the web profile", async (t) => {
   const scratch = new Scratch(t);
-  const agent = scratch.script("bin/qwen", `touch "$HOME/started"; exec cat`);
+  const agent = scratch.script("bin/vibe-acp", `touch "$HOME/started"; exec cat`);
   const host = startHost(scratch, { PATH: `${scratch.path("bin")}:${BARE_PATH}` });
   assert.partialDeepStrictEqual((await allAgents(host)).agents.at(-1), {
-    id: "qwen",
-    label: "Qwen Code",
+    id: "vibe",
+    label: "Mistral Vibe",
     available: true,
     installable: false,
   });
@@ -135,7 +135,7 @@ test("the extension can name an agent, and never a command or the web profile", 
     [{ agentId: agent }, "invalid_request"],
     [{ agentId: "cat" }, "invalid_request"],
     [{ agentId: "own", command: agent, args: [] }, "invalid_request"],
-    [{ agentId: "qwen", profile: "web-readonly" }, "unsupported"],
+    [{ agentId: "vibe", profile: "web-readonly" }, "unsupported"],
   ]) {
     assert.equal((await host.ask("host/connect", params)).code, code, JSON.stringify(params));
   }

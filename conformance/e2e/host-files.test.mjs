@@ -42,7 +42,7 @@ test("host/find-files", async (t) => {
   });
 
   await t.test("offers nothing for an agent with no Ask, or a folder that Ask refuses", async () => {
-    const noAsk = await host.ask("host/find-files", { folder, query: "", readableBy: "qwen" });
+    const noAsk = await host.ask("host/find-files", { folder, query: "", readableBy: "kimi" });
     assert.match(noAsk.message, /no read-only profile/);
     const home = await host.ask("host/find-files", { folder: scratch.home, query: "", readableBy: "opencode" });
     assert.match(home.message, /holds your credentials/);

@@ -23,7 +23,16 @@ const HELD = [
   "deploy-notes",
   "sub/.env/production",
 ];
-const IGNORE_FILES = [".cursorignore", ".aiignore", ".aiexclude", ".geminiignore", ".codexignore", ".ignore"];
+const IGNORE_FILES = [
+  ".cursorignore",
+  ".aiignore",
+  ".aiexclude",
+  ".agentignore",
+  ".geminiignore",
+  ".qwenignore",
+  ".codexignore",
+  ".ignore",
+];
 
 /** Codex's model, with what the test needs of the other. */
 async function scriptCodex(scratch) {

@@ -11,7 +11,7 @@ import { Panel } from "../rig/panel.mjs";
 import { otherAgentPrefix } from "../rig/paths.mjs";
 import { NODE_PATH, Scratch, until } from "../rig/scratch.mjs";
 import { startSite } from "../rig/site.mjs";
-import { KEY, UNPINNED, startHostWithoutLandlock, unpinned } from "../rig/unpinned.mjs";
+import { KEY, UNPINNED, filesWith, startHostWithoutLandlock, unpinned } from "../rig/unpinned.mjs";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
@@ -68,13 +68,6 @@ const WAYS = {
     },
   },
 };
-
-/** The files under a folder that hold this text. */
-function filesWith(folder, text) {
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
-  return paths.filter((path) => readFileSync(path, "utf8").includes(text));
-}
 
 /** By their working directory, since an agent may have a home of its own. */
 function processesIn(folder) {

@@ -1,5 +1,6 @@
 // Claude's adapter, Gemini CLI and Qwen Code on scripted models. All that points one at its model is in its own files,
 // as it is for a user whose browser has none of the shell's variables.
+import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { startChatModel } from "./acp.mjs";
 import { startHost } from "./link.mjs";
@@ -83,8 +84,18 @@ export function startHostWithoutLandlock(scratch, env) {
   return startHost(
     scratch,
     env,
-    scratch.script(join(scratch.root, "unconfined"), `exec "${python}" "${program}" "${dexly}" "$@"`),
+    scratch.script(
+      join(scratch.root, "unconfined"),
+      `exec "${existsSync(python) ? python : "python3"}" "${program}" "${dexly}" "$@"`,
+    ),
   );
+}
+
+/** The files under a folder that hold this text. */
+export function filesWith(folder, text) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  return paths.filter((path) => readFileSync(path, "utf8").includes(text));
 }
 
 export const unpinned = (id) => UNPINNED.find((agent) => agent.id === id);

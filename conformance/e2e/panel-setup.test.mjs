@@ -60,7 +60,7 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.shows("Cursor Agent is set to change nothing, and only it enforces that.");
 });
 
-test("from Claude Code with no adapter and no login to an answer, with the message typed once", async (t) => {
+test("from Claude Code with no adapter and no login to an answer in Ask, with the message typed once", async (t) => {
   const scratch = new Scratch(t);
   const log = scratch.write("anthropic.jsonl", "");
   const url = await scratch.serve(join(root, "conformance/rig/models/anthropic.mjs"), [log]);
@@ -78,8 +78,6 @@ test("from Claude Code with no adapter and no login to an answer, with the messa
   symlinkSync(join(otherAgentPrefix("claude"), "bin/claude-agent-acp"), scratch.path("bin/claude-agent-acp"));
   await panel.button("Check again").press("Enter");
   await panel.page.locator(".welcome").waitFor();
-  await panel.workIn(scratch.workspace);
-  await panel.message.focus();
   await panel.page.locator("#message:focus").waitFor();
   await panel.page.keyboard.press("Enter");
   await panel.shows("claude-agent-acp --cli auth login");

@@ -65,13 +65,28 @@ test("signing in to agents whose key the browser lacks", async (t) => {
     assert.deepEqual(savedBy("gemini"), before.gemini);
   });
 
-  for (const { id, label, file, line, model } of [
+  for (const { id, label, mode, file, line, model } of [
     // In a folder that it does not trust, it does not read ~/.gemini/.env.
-    { id: "gemini", label: "Gemini CLI", file: ".env", line: `GEMINI_API_KEY=${GEMINI_API_KEY}`, model: gemini },
-    { id: "qwen", label: "Qwen Code", file: ".qwen/.env", line: `OPENAI_API_KEY=${OPENAI_API_KEY}`, model: qwen },
+    {
+      id: "gemini",
+      label: "Gemini CLI",
+      mode: "Code",
+      file: ".env",
+      line: `GEMINI_API_KEY=${GEMINI_API_KEY}`,
+      model: gemini,
+    },
+    {
+      id: "qwen",
+      label: "Qwen Code",
+      mode: "Ask",
+      file: ".qwen/.env",
+      line: `OPENAI_API_KEY=${OPENAI_API_KEY}`,
+      model: qwen,
+    },
   ]) {
-    await t.test(`${label} has its command and no button, and the key's place works`, async () => {
+    await t.test(`in ${mode}, ${label} has its command and no button, and the key's place works`, async () => {
       await panel.choose("Agent", label);
+      await panel.press(mode);
       await panel.send(`SAY Hello from ${id}.`);
       await panel.shows(`Sign in to ${label}`);
       assert.equal(await card.locator("pre").innerText(), id);

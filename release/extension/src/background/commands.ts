@@ -31,6 +31,8 @@ export function commandsOf(app: App, windowId: number, chatId: string): Commands
       // A message that is sent meanwhile is meant to have them.
       const captures = tray.capturesFor(chatId);
       if (captures && !(await captures)) throw new Error("The message was not sent, since its attachment is missing.");
+      // At the very first opening, a quick message comes before the agents are known.
+      if (app.state.chats[chatId]?.record.setup.agentId === null) await app.checkAgents();
       inChat({ type: "send", text, how });
     },
     stop: () => inChat({ type: "stop" }),

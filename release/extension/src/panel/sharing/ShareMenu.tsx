@@ -3,7 +3,7 @@ import { Eye, MousePointerClick, ScreenShare } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ShareLevel } from "../../model.ts";
-import { patternOf } from "../../sites.ts";
+import { isFirefox, patternOf } from "../../sites.ts";
 import { act, ask, chat, clients, shares } from "../background.ts";
 import { allowSite, currentSite } from "../composer/attaching.ts";
 
@@ -18,7 +18,7 @@ export function ShareMenu(): VNode {
   async function open(): Promise<void> {
     setClientId(allowed.findLast(({ id }) => !shares.value.some((each) => each.clientId === id))?.id ?? "");
     // Firefox takes a tab back at each reload, unless we have its site.
-    const site = "sidePanel" in chrome ? undefined : await currentSite();
+    const site = isFirefox() ? await currentSite() : undefined;
     setSiteToBorrow(site && !(await chrome.permissions.contains({ origins: [patternOf(site)] })) ? site : undefined);
   }
   async function share(level: ShareLevel): Promise<void> {

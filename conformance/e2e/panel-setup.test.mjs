@@ -60,6 +60,18 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.shows("Cursor Agent is set to change nothing, and only it enforces that.");
 });
 
+test("a message that is sent before the agents have been found gets its answer", async (t) => {
+  const scratch = new Scratch(t);
+  const { env } = await AGENTS.Codex(scratch);
+  await install(scratch, env);
+  scratch.script(".local/bin/cursor-agent", 'while [ ! -e "$HOME/sent" ]; do sleep 0.1; done; exit 1');
+  const panel = await Panel.start(scratch, (await startSite(scratch)).local);
+  await panel.send("@echo");
+  assert.equal((await panel.storedSettings())?.agents ?? null, null);
+  scratch.write("sent", "");
+  await panel.page.locator(".agent > .markdown").waitFor();
+});
+
 test("from Claude Code with no adapter and no login to an answer in Ask, with the message typed once", async (t) => {
   const scratch = new Scratch(t);
   const log = scratch.write("anthropic.jsonl", "");

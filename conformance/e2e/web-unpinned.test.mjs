@@ -248,6 +248,13 @@ for (const agent of UNPINNED) {
     await t.test("make no call home for a user who has switched those off", () => {
       assert.deepEqual(proxy.calls, []);
     });
+    await t.test("control: make one for a user who has not", async () => {
+      await agent.script(scratch, { privacy: {}, env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: undefined } });
+      ({ host, rpc } = await connect());
+      await (await openSession(rpc, other)).turn("hello");
+      await until(() => proxy.calls.length > 0, "a call home");
+      await host.close();
+    });
   });
 
   test(`from Chromium, a user who has only ${agent.label} gets an answer about a page, and shares the tab`, async (t) => {

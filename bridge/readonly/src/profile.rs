@@ -46,6 +46,7 @@ pub struct WebRules {
     pub renewal: Option<Arc<dyn LoginRenewal>>,
     /// Files that the agent would run from a workspace or a folder above it.
     pub code_files: &'static [&'static str],
+    pub workspace_check: Option<Arc<dyn WorkspaceCheck>>,
     /// Methods beyond ACP that can change nothing, in either direction.
     pub extensions: &'static [&'static str],
     /// The client's requests beyond ACP that only read about a session. They pass for one that it has opened.
@@ -69,6 +70,11 @@ pub struct McpTools {
     /// The server.
     pub script: PathBuf,
     pub connection: Connection,
+}
+
+pub trait WorkspaceCheck: Debug + Send + Sync {
+    /// Before each opening and prompt. Fails, with the fix, if the workspace's settings rule out what the agent would do.
+    fn check(&self, workspace: &Path) -> Result<()>;
 }
 
 pub trait LoginRenewal: Debug + Send + Sync {

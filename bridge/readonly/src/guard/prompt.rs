@@ -66,7 +66,7 @@ impl Prompt {
     /// Checks the model and the workspace, and rebuilds the blocks.
     pub fn prepare(&mut self, worker: &dyn Worker) -> Result<(), RpcError> {
         self.check_model(worker)?;
-        worker.refuse_code_files(&self.workspace).map_err(invalid)?;
+        worker.check_workspace_files(&self.workspace).map_err(invalid)?;
         worker.renew_login().map_err(invalid)?;
         let blocks =
             prompt_text::inline_links(mem::take(&mut self.blocks), |file| worker.read_link(&self.workspace, file))?;

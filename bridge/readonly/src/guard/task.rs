@@ -22,8 +22,8 @@ use crate::{records::Record, runner::ToolServer, workspace::Attachment};
 pub trait Worker {
     /// The real path of the folder that a client has named, if that may be a workspace.
     fn find_workspace(&self, cwd: &str) -> Result<PathBuf>;
-    /// Fails if the workspace has a file that the agent would obey.
-    fn refuse_code_files(&self, workspace: &Path) -> Result<()>;
+    /// Fails if the workspace has a file that the agent would obey, or that forbids sending its pages.
+    fn check_workspace_files(&self, workspace: &Path) -> Result<()>;
     /// As `ModelCheck::check`.
     fn check_model(&self, model: &str, is_selected: bool, workspace: &Path) -> Result<()>;
     /// The file that a prompt links to, if the model may have it.
@@ -137,7 +137,7 @@ impl Task {
 
 fn find_workspace(worker: &dyn Worker, cwd: &str, request: &WorkspaceRequest) -> Result<FoundWorkspace> {
     let workspace = worker.find_workspace(cwd)?;
-    worker.refuse_code_files(&workspace)?;
+    worker.check_workspace_files(&workspace)?;
     let mut tool_server = None;
     if matches!(request, WorkspaceRequest::Open { .. }) {
         worker.renew_login()?;

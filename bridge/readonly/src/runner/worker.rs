@@ -41,7 +41,11 @@ impl Worker for DiskWorker {
         within(CHECK_LIMIT, move || workspace::open(&cwd, &user_home))
     }
 
-    fn refuse_code_files(&self, workspace: &Path) -> Result<()> {
+    fn check_workspace_files(&self, workspace: &Path) -> Result<()> {
+        if let Some(check) = self.rules.workspace_check.clone() {
+            let workspace = workspace.to_owned();
+            within(CHECK_LIMIT, move || check.check(&workspace))?;
+        }
         let code_files = self.rules.code_files;
         if code_files.is_empty() {
             return Ok(());

@@ -5,13 +5,13 @@
 
 use std::{
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use dexly_base::{
     machine::{Machine, files},
-    process::{self, Launch},
+    process::{Launch, Tree},
 };
 use serde_json::Value;
 
@@ -35,9 +35,25 @@ const OTHER_LOGINS: [&str; 7] = [
 const ACCOUNT: &str = "claudeAiOauth";
 /// Claude renews a token no earlier.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(5 * 60);
-const RENEWAL_LIMIT: Duration = Duration::from_secs(25);
-/// It renews the login before it reports on it, starts no hook, and asks no model.
-const RENEWAL_ARGUMENTS: [&str; 3] = ["--cli", "auth", "status"];
+/// Longer than Claude itself waits for the server, so that it is not stopped with the token spent.
+const RENEWAL_LIMIT: Duration = Duration::from_secs(40);
+/// For it to end by itself afterwards, and give back its lock on the login.
+const EXIT_LIMIT: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// It renews the login while it waits for a prompt, and loads nothing of the user's. Its shorter commands either renew
+/// nothing, or end before the server has answered.
+const RENEWAL_ARGUMENTS: [&str; 10] = [
+    "--cli",
+    "--print",
+    "--safe-mode",
+    "--setting-sources=",
+    "--strict-mcp-config",
+    "--no-session-persistence",
+    "--tools=",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+];
 
 #[derive(Debug)]
 pub struct AccessToken {
@@ -83,23 +99,35 @@ pub fn arrange(
 
 impl LoginRenewal for AccessToken {
     fn renew(&self) -> Result<()> {
-        let mut current = account(&self.users_file)?;
-        if current.as_ref().is_some_and(|account| ends_within(account, RENEWAL_MARGIN)) {
-            let ran = process::run(&self.renewal, RENEWAL_LIMIT);
-            current = account(&self.users_file)?;
-            // Claude removes a login that the server has refused, and then asks for a sign-in by itself.
-            if current.as_ref().is_some_and(|account| ends_within(account, Duration::ZERO)) {
-                ran.context("Claude's login could not be renewed")?;
-                bail!(
-                    "Claude's login has run out, and was not renewed. Run `claude` in a terminal once, and try again"
-                );
-            }
+        if self.is_due()? {
+            self.run_renewal()?;
         }
+        let current = account(&self.users_file)?;
+        // Claude removes a login that the server has refused. The confined one then asks for a sign-in.
+        ensure!(
+            !current.as_ref().is_some_and(|account| ends_within(account, Duration::ZERO)),
+            "Claude's login has run out, and was not renewed. Check your network, or sign in again in a terminal"
+        );
         self.lend(current)
     }
 }
 
 impl AccessToken {
+    fn is_due(&self) -> Result<bool> {
+        Ok(account(&self.users_file)?.is_some_and(|account| ends_within(&account, RENEWAL_MARGIN)))
+    }
+
+    fn run_renewal(&self) -> Result<()> {
+        let (tree, pipes) = Tree::spawn(&self.renewal).context("cannot start Claude to renew its login")?;
+        let deadline = Instant::now() + RENEWAL_LIMIT;
+        // A file that is being written cannot be read, and counts as not renewed yet.
+        while self.is_due().unwrap_or(true) && Instant::now() < deadline && tree.wait(POLL_INTERVAL).is_none() {}
+        drop(pipes.stdin);
+        tree.wait(EXIT_LIMIT);
+        tree.stop();
+        Ok(())
+    }
+
     fn lend(&self, account: Option<Value>) -> Result<()> {
         let Some(mut account) = account else { return files::remove(&self.own_file) };
         account["refreshToken"] = Value::Null;

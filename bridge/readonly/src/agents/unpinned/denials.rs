@@ -95,9 +95,7 @@ impl DenialSource for SettingsDenials {
 impl SettingsDenials {
     /// The agent may be started in any folder of a project, so what it would deny from there stays denied.
     fn sources(&self, workspace: &Path, places: &UsersPlaces, opener: RuleFiles<'_>) -> Result<Vec<Source>> {
-        let home = opener.real_path(&places.home);
-        let project_folders: Vec<_> =
-            workspace.ancestors().take_while(|folder| !home.starts_with(folder)).map(Path::to_owned).collect();
+        let project_folders = places.project_folders(workspace);
         let mut sources = Vec::new();
         for layer in settings::users_layers(&self.machine, self.row)? {
             sources.push(Source { layer, starts: project_folders.clone() });

@@ -11,6 +11,7 @@ mod gemini_policy;
 mod login;
 mod package;
 mod places;
+mod provider;
 pub mod row;
 mod settings;
 mod variables;
@@ -31,6 +32,7 @@ use self::{
     erase::NamedFiles,
     package::Package,
     places::{UsersPlaces, fill, fill_json, instructions, own_folder},
+    provider::SameProvider,
     row::{Renewal, Row},
     settings::PrivateSettings,
 };
@@ -103,6 +105,7 @@ pub fn launch(
         denials: Some(denials(machine, row)),
         eraser: Some(Arc::new(NamedFiles { row, folder: folder.clone() })),
         renewal,
+        workspace_check: Some(Arc::new(SameProvider { row, places, settings: users_settings, machine: own })),
         mcp_tools: Some(McpTools { node: package.node, script, connection }),
         ..WebRules::default()
     };

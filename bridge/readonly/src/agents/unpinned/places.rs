@@ -6,9 +6,9 @@
 //! | `{root}`, `{home}`, `{own}`, `{temporary}` | Our folder, the home in it, the agent's folder there, and its temporary one |
 //! | `{instructions}` | What the model is told |
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dexly_base::machine::{Machine, os::Os};
+use dexly_base::machine::{Machine, files, os::Os};
 use serde_json::Value;
 
 use super::row::Row;
@@ -37,6 +37,12 @@ impl UsersPlaces {
             Os::Windows => &row.system_folder.windows,
         };
         Self { home, folder, system: system.into() }
+    }
+
+    /// The workspace and the folders above it, short of the home and what that lies in.
+    pub fn project_folders(&self, workspace: &Path) -> Vec<PathBuf> {
+        let home = files::real_path(&self.home);
+        workspace.ancestors().take_while(|folder| !home.starts_with(folder)).map(Path::to_owned).collect()
     }
 
     pub fn path(&self, template: &str) -> PathBuf {

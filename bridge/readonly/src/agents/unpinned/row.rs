@@ -87,6 +87,8 @@ pub struct Settings {
     pub mac_os_domain: Option<String>,
     /// All that the agent gets of those files.
     pub carried: Vec<String>,
+    /// Those that choose the provider, with `/env/NAME` for a variable. A project may not differ from the user in them.
+    pub provider: Vec<String>,
     /// Keys whose values reach the agent as variables, so that they are not written to disk.
     #[serde(default)]
     pub secrets: Vec<String>,

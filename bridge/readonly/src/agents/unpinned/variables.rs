@@ -69,7 +69,7 @@ fn named_variables(settings: &Value) -> Vec<String> {
 }
 
 /// As the `dotenv` package reads it: with `export`, quotes and comments, and with no expansion.
-fn parse_env_file(text: &str) -> BTreeMap<String, String> {
+pub fn parse_env_file(text: &str) -> BTreeMap<String, String> {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         let name = r"(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*";
         let value = r#"(?:"((?:\\"|[^"])*)"|'([^']*)'|`([^`]*)`|([^#\n]*))"#;

@@ -1,6 +1,7 @@
 //! The guard on a disk that is a value, with tasks that end when a test says so.
 
 mod any_order;
+mod handshake;
 mod tasks;
 mod verdicts;
 
@@ -37,7 +38,7 @@ impl Worker for Disk {
         Ok(cwd.into())
     }
 
-    fn refuse_code_files(&self, _workspace: &Path) -> Result<()> {
+    fn check_workspace_files(&self, _workspace: &Path) -> Result<()> {
         self.check()
     }
 

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { initialize, openSession } from "../rig/acp.mjs";
 import { startHttpsProxy } from "../rig/https-proxy.mjs";
 import { startHost } from "../rig/link.mjs";
-import { Scratch } from "../rig/scratch.mjs";
+import { Scratch, until } from "../rig/scratch.mjs";
 import { filesWith, startHostWithoutLandlock, unpinned } from "../rig/unpinned.mjs";
 
 const HOUR_MS = 3_600_000;
@@ -65,10 +65,12 @@ test("a confined Claude", async (t) => {
     assert.equal(ask.authMethods, undefined);
     assert.match((await ask.rpc.ask("authenticate", { methodId: "claude-login" })).error.message, /in a terminal/);
   });
-  await t.test("leaves no token in our folder", async () => {
-    assert.notDeepEqual(filesWith(scratch.data, "ACCESS3"), []);
-    await ask.host.close();
-    assert.deepEqual(filesWith(scratch.data, "ACCESS3"), []);
+  await t.test("leaves no token in our folder, even if the host is killed", async () => {
+    const [lent] = filesWith(scratch.data, "ACCESS3");
+    assert.ok(lent);
+    ask.host.child.kill("SIGKILL");
+    await until(() => !scratch.has(lent), "the keeper to remove the token");
+    assert.deepEqual(filesWith(join(scratch.data, "web/claude"), "ACCESS3"), []);
   });
 });
 
@@ -104,6 +106,7 @@ test("Gemini CLI renews a Google login for itself, and leaves the user's file as
   assert.equal((await ask.turn("hi")).text, "hello");
   assert.deepEqual(tokensOfTurns, ["Bearer NEW"]);
   await ask.host.close();
+  await scratch.assertNoProcesses(10_000);
   assert.deepEqual(JSON.parse(scratch.read(".gemini/oauth_creds.json")), login);
   assert.deepEqual(filesWith(join(scratch.data, "web"), "GOOGLE_REFRESH"), []);
 });

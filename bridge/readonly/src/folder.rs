@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dexly_base::machine::{Machine, files};
+use dexly_base::machine::{Machine, files, layout::Layout};
 use dexly_tools::pipe;
+
+pub const PIPES: &str = "channels";
 
 #[derive(Clone, Debug)]
 pub struct WebFolder {
@@ -16,13 +18,13 @@ pub struct WebFolder {
 
 impl WebFolder {
     /// It may not exist.
-    pub fn of(machine: &Machine, agent: &str) -> Self {
-        let root = files::real_path(&machine.layout.web().join(agent));
-        Self { root, records: machine.layout.web_records().join(agent) }
+    pub fn of(layout: &Layout, agent: &str) -> Self {
+        let root = files::real_path(&layout.web().join(agent));
+        Self { root, records: layout.web_records().join(agent) }
     }
 
     pub fn create(machine: &Machine, agent: &str) -> Result<Self> {
-        let folder = Self::of(machine, agent);
+        let folder = Self::of(&machine.layout, agent);
         files::create_private_folder(&folder.workspace())?;
         files::create_private_folder(&folder.empty())?;
         Ok(folder)
@@ -54,7 +56,7 @@ impl WebFolder {
 
     /// Where the running hosts listen for their agents' tool calls.
     pub fn pipes(&self) -> PathBuf {
-        self.records.join("channels")
+        self.records.join(PIPES)
     }
 
     /// Writes the script with which a plugin in the agent forwards tool calls to the host.

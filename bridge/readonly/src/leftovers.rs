@@ -10,6 +10,7 @@ use crate::{
         opencode::login_copy,
         unpinned::connection,
     },
+    folder::PIPES,
     migrate,
 };
 
@@ -33,6 +34,8 @@ pub fn remove(machine: &Machine) {
 pub fn remove_entrusted(folder: &Path) {
     let remove_abandoned = if folder.ends_with(databases::FOLDER_NAME) {
         databases::remove_abandoned
+    } else if folder.ends_with(PIPES) {
+        connection::remove_abandoned
     } else {
         login_copy::remove_abandoned
     };

@@ -5,11 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use dexly_base::{
     machine::{
         Machine, files,
         layout::{Layout, WEB_LOCK},
+        os::Os,
     },
     process::random_token,
 };
@@ -36,6 +37,8 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(machine: &Machine, row: &'static Row, folder: &WebFolder) -> Result<Self> {
+        #[cfg(unix)]
+        dexly_base::process::entrust_to_keeper(&folder.pipes()).context("cannot start the keeper")?;
         let _turn = files::lock(&machine.layout, WEB_LOCK, &|_| {})?;
         let own = folder.pipes().join(random_token());
         let pipes = own.join("pipes");
@@ -55,10 +58,21 @@ impl Drop for Connection {
 }
 
 pub fn remove_leftovers(machine: &Machine) -> Result<()> {
+    remove_all_ended(&machine.layout)
+}
+
+/// For the keeper, which knows only `web/records/AGENT/channels` in our folder.
+pub fn remove_abandoned(pipes: &Path) -> Result<()> {
+    let root = pipes.ancestors().nth(4).context("the folder is not one of ours")?;
+    remove_all_ended(&Layout::new(root.to_owned(), Os::CURRENT))
+}
+
+fn remove_all_ended(layout: &Layout) -> Result<()> {
     for row in ROWS.iter() {
-        let folder = WebFolder::of(machine, row.id);
-        if !files::entries(&folder.pipes()).is_empty() {
-            remove_ended(&machine.layout, row, &folder)?;
+        let folder = WebFolder::of(layout, row.id);
+        // Also with no connection left, since an agent may renew a token as it ends.
+        if folder.pipes().exists() {
+            remove_ended(layout, row, &folder)?;
         }
     }
     Ok(())

@@ -94,7 +94,7 @@ pub fn launch(
     let rights =
         Rights { read, write: vec![folder.home(), connection.pipes.clone()], execute: package.executables(row) };
     folder.write_forwarder()?;
-    let script = folder.write("tool-server.mjs", include_str!("tool-server.mjs"))?;
+    let script = folder.write("mcp/tool-server.mjs", include_str!("tool-server.mjs"))?;
     let rules = WebRules {
         modes: &row.modes,
         session_folder: Some(folder.empty()),

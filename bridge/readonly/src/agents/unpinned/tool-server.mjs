@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 
 // In base64, since agents expand `$` in a server's variables.
 process.env.DEXLY_TOOLS = Buffer.from(process.env.DEXLY_TOOLS_BASE64 ?? "", "base64").toString();
-const { callHost, hostTools } = await import("./ask-host.mjs");
+const { callHost, hostTools } = await import("../ask-host.mjs");
 const [session] = process.argv.slice(2);
 const METHOD_NOT_FOUND = -32601;
 /** The newest that this server has been read against. */

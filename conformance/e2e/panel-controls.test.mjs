@@ -164,7 +164,7 @@ test("the daily controls with OpenCode", async (t) => {
     await panel.button("Chat copied").waitFor();
     await panel.message.press("ControlOrMeta+V");
     const copied = await until(() => panel.message.inputValue(), "the pasted chat");
-    assert.match(copied, /## You\n\nRead `docs\/my notes\.md`[^]*Fix it[^]*\+return sum \+ 1;[^]*\n\nThe end\n$/);
+    assert.match(copied, /## You\n\nRead `docs\/my notes\.md`[^]*Fix it[^]*\+  return sum \+ 1;[^]*\n\nThe end\n$/);
     assert.equal(copied.match(/"pattern": "\*\.\d+"/g).length, reads.length);
     await panel.message.fill("");
 

@@ -69,7 +69,9 @@ const exported = (entries, count = entries.length) =>
 
 test("a chat's Markdown has its messages, attachments, calls and diffs in order", () => {
   const attachments = [{ kind: "page", label: "Shop", url: "http://localhost/", text: "```\nPrices" }];
-  const content = [{ type: "diff", path: "a.js", oldText: "one\n", newText: "two\n" }];
+  const content = [
+    { type: "diff", path: "a.js", oldText: "one\n", newText: "two\n", _meta: { dexly: { oldLine: 7, newLine: 8 } } },
+  ];
   const markdown = exported([
     { type: "user", text: "Fix it", attachments },
     { type: "gap" },
@@ -87,7 +89,7 @@ test("a chat's Markdown has its messages, attachments, calls and diffs in order"
     "Fix it",
     "## Codex",
     "**Tool:** `Edit a.js`",
-    "```diff\n--- a.js\n+++ a.js\n@@ -1,1 +1,1 @@\n-one\n+two\n```",
+    "```diff\n--- a.js\n+++ a.js\n@@ -7,1 +8,1 @@\n-one\n+two\n```",
     "**Tool:** `npm test` (failed)",
     "```\n1 failed\n```",
     "- [x] Guard",

@@ -1,13 +1,14 @@
 // A chat as Markdown. Pure.
-import { createPatch } from "diff";
+import { formatPatch, structuredPatch } from "diff";
 import type * as acp from "../../../client/acp.d.ts";
+import type { DiffMeta } from "../../../client/extensions.d.ts";
 import type { Attachment, Entries, Entry } from "../../model.ts";
 import { plainOutput } from "../text.ts";
+import { uncoveredOf } from "./uncovered.ts";
 
 export type WholeChat = { title: string; agent: string; folder: string | null; count: number; entries: Entries };
 
-/** Past this, both texts are given in place of their difference. */ import { uncoveredOf } from "./uncovered.ts";
-
+/** Past this, both texts are given in place of their difference. */
 const COMPARE_LIMIT_MS = 200;
 const FILE_NAME_LIMIT = 60;
 const MISSING = "> A part of this chat cannot be read: its file is missing or damaged.";
@@ -49,15 +50,22 @@ function attachmentBlocks({ label, url, text, image, isCut }: Attachment): strin
   return [`Attached: ${inline(label)}${source}${remark}`, text ? fenced(text) : ""];
 }
 
-function contentBlocks(part: acp.ToolCallContent): string[] {
-  if (part.type === "diff") {
-    const oldText = part.oldText ?? "";
-    const patch = createPatch(part.path, oldText, part.newText, undefined, undefined, { timeout: COMPARE_LIMIT_MS });
-    // The texts may be parts of the file, so their ends are not the file's.
-    const hunks = patch?.slice(patch.indexOf("\n--- ") + 1).replaceAll(/^\\ No newline.*\n/gm, "");
-    if (hunks !== undefined) return [fenced(hunks, "diff")];
-    return [`${inline(part.path)} before:`, fenced(oldText), "And after:", fenced(part.newText)];
+function diffBlocks({ path, oldText: before, newText, _meta }: acp.Diff): string[] {
+  const oldText = before ?? "";
+  const patch = structuredPatch(path, path, oldText, newText, undefined, undefined, { timeout: COMPARE_LIMIT_MS });
+  if (!patch) return [`${inline(path)} before:`, fenced(oldText), "And after:", fenced(newText)];
+  // The texts may be parts of the file, so their starts and ends are not the file's.
+  const { dexly: start }: DiffMeta = _meta ?? {};
+  for (const hunk of patch.hunks) {
+    hunk.oldStart += Math.max(0, (start?.oldLine ?? 1) - 1);
+    hunk.newStart += Math.max(0, (start?.newLine ?? 1) - 1);
   }
+  const text = formatPatch(patch);
+  return [fenced(text.slice(text.indexOf("\n--- ") + 1).replaceAll(/^\\ No newline.*\n/gm, ""), "diff")];
+}
+
+function contentBlocks(part: acp.ToolCallContent): string[] {
+  if (part.type === "diff") return diffBlocks(part);
   // A terminal's text is the entry's output.
   if (part.type !== "content") return [];
   const { content } = part;

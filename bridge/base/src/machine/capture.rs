@@ -13,9 +13,16 @@ use crate::privacy::Scrubber;
 
 /// Variables that name a file or folder.
 const PATH_VARIABLES: &[&str] = &[
+    "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "CURSOR_CONFIG_DIR",
     "DSH_HOME",
+    "GEMINI_CLI_HOME",
+    "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+    "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+    "QWEN_HOME",
+    "QWEN_CODE_SYSTEM_DEFAULTS_PATH",
+    "QWEN_CODE_SYSTEM_SETTINGS_PATH",
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_SYSTEM",
     "OPENCODE_CONFIG",
@@ -73,6 +80,29 @@ const NETWORK_SETTINGS: &[&str] = &[
 /// Variables that bear on which files the user has shut away.
 const READ_RULES: &[&str] = &["GIT_CONFIG_NOSYSTEM", "OPENCODE_PERMISSION"];
 
+/// Variables that choose an agent's model, or switch off its calls home.
+const AGENT_SETTINGS: &[&str] = &[
+    "ANTHROPIC_MODEL",
+    "GEMINI_MODEL",
+    "OPENAI_MODEL",
+    "GOOGLE_CLOUD_PROJECT",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_TELEMETRY",
+    "DO_NOT_TRACK",
+    "QWEN_USAGE_STATISTICS_ENABLED",
+];
+
+/// Each variable that chooses a cloud for the model, and those that then say which account. By themselves these are not
+/// captured, since the agent's commands would get them too.
+const CLOUD_SWITCHES: &[(&str, &[&str])] = &[
+    ("CLAUDE_CODE_USE_BEDROCK", &["AWS_PROFILE", "AWS_REGION"]),
+    ("CLAUDE_CODE_USE_MANTLE", &["AWS_PROFILE", "AWS_REGION"]),
+    ("CLAUDE_CODE_USE_FOUNDRY", &["ANTHROPIC_FOUNDRY_RESOURCE"]),
+    ("CLAUDE_CODE_USE_VERTEX", &["ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION", "GOOGLE_APPLICATION_CREDENTIALS"]),
+    ("GOOGLE_GENAI_USE_VERTEXAI", &["GOOGLE_CLOUD_LOCATION", "GOOGLE_APPLICATION_CREDENTIALS"]),
+];
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct Captured {
     /// The folders of PATH.
@@ -105,6 +135,7 @@ impl Captured {
         let mut variables = path_variables(&machine, tools.get("node"));
         variables.extend(network_settings(&machine).filter(|(name, value)| !may_be_secret(name, value)));
         variables.extend(read_rules(&machine));
+        variables.extend(agent_settings(&machine));
 
         let names = machine.variables.keys().filter_map(|name| name.to_str());
         let withheld = names
@@ -200,6 +231,20 @@ fn is_network_setting(name: &str) -> bool {
     is_registry_of_a_scope || NETWORK_SETTINGS.contains(&name.as_str())
 }
 
+/// Without these a page could go to another provider than the one that the terminal uses.
+fn agent_settings(machine: &Machine) -> Vec<(String, String)> {
+    let mut names = AGENT_SETTINGS.to_vec();
+    for (switch, account) in CLOUD_SWITCHES {
+        if machine.variable(switch).is_some() {
+            names.push(switch);
+            names.extend(*account);
+        }
+    }
+    let setting = |name: &str| Some((name.to_owned(), machine.variable(name)?.to_str()?.to_owned()));
+    // A pasted key is JSON, where a path was meant.
+    names.into_iter().filter_map(setting).filter(|(_, value)| !value.contains('{')).collect()
+}
+
 /// Of the settings in `GIT_CONFIG_KEY_n`, only those that lead to ignore files are kept: another may be a token.
 fn read_rules(machine: &Machine) -> Vec<(String, String)> {
     let text = |name: &str| Some(machine.variable(name)?.to_str()?.to_owned());
@@ -237,6 +282,19 @@ pub fn secret_settings(machine: &Machine) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::machine::os::Os;
+
+    #[test]
+    fn a_clouds_account_is_captured_only_with_the_switch_that_chooses_that_cloud() {
+        let names = |variables: &[(&str, &str)]| -> Vec<String> {
+            let machine = Machine::new(Os::CURRENT, "/nowhere".into(), variables.iter().copied());
+            Captured::from(&machine).variables.into_keys().collect()
+        };
+        assert_eq!(names(&[("AWS_PROFILE", "work"), ("DO_NOT_TRACK", "1")]), ["DO_NOT_TRACK"]);
+        assert_eq!(
+            names(&[("AWS_PROFILE", "work"), ("AWS_SECRET_ACCESS_KEY", "secret"), ("CLAUDE_CODE_USE_BEDROCK", "1")]),
+            ["AWS_PROFILE", "CLAUDE_CODE_USE_BEDROCK"]
+        );
+    }
 
     #[test]
     fn the_rules_about_reading_are_captured_and_gits_other_settings_are_not() {

@@ -323,7 +323,7 @@ test("a connect is refused, with the next step", async (t) => {
       "a key that is in the keyring",
       "gemini",
       withSettings("gemini", { security: { auth: { selectedType: "gemini-api-key" } } }),
-      /Put GEMINI_API_KEY into .*\.gemini\/\.env/,
+      /Put GEMINI_API_KEY into ~\/\.env/,
     ],
     [
       "a login that could be used up",

@@ -6,7 +6,7 @@ use dexly_base::wire::{
     fields, payload,
     rpc::{self, Call, RequestId, RpcError},
 };
-use dexly_schema::{Params, acp};
+use dexly_schema::{Params, acp, host::ASK_MODEL_OPTIONS};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -22,9 +22,6 @@ use super::{
 const SET_MODEL: &str = "session/set_model";
 /// For each field that is kept of a request other than a prompt.
 const FIELD_LIMIT: usize = 64 * 1024;
-/// Config options that tune the model.
-const MODEL_OPTIONS: [&str; 8] =
-    ["reasoning_effort", "reasoning", "effort", "thought_level", "thinking", "fast", "fast_mode", "context"];
 
 /// A request of the client's, as the agent is to get it.
 #[derive(Debug)]
@@ -112,7 +109,7 @@ impl Guard {
                 match text("configId").as_str() {
                     "mode" => self.set_mode(request, &text("value"))?,
                     "model" => self.select(request, session, text("value"))?,
-                    option if MODEL_OPTIONS.contains(&option) => self.forward(request),
+                    option if ASK_MODEL_OPTIONS.contains(&option) => self.forward(request),
                     _ => {
                         let problem = "only the model's options and a read-only mode can be set";
                         return Err(RpcError::invalid_params(problem));

@@ -1,4 +1,5 @@
 // An agent's options in one shape, whichever of ACP's ways it offers them in.
+import host from "../../../../schema/host.json" with { type: "json" };
 import type * as acp from "../../client/acp.d.ts";
 import type { Choice, Option } from "../model.ts";
 
@@ -8,6 +9,9 @@ export type Offer = {
   /** In no schema. Gemini CLI has it in place of an option. */
   models?: { currentModelId: string; availableModels: { modelId: string; name: string }[] };
 };
+
+/** The host refuses any other, and holds the agent to one mode. */
+export const isAllowedInAsk = ({ id }: Option): boolean => id === "model" || host.askModelOptions.includes(id);
 
 export function optionsOf({ configOptions, modes, models }: Offer): Option[] {
   const options = (configOptions ?? []).flatMap((option): Option[] => {

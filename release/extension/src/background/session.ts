@@ -4,7 +4,7 @@ import type * as extensions from "../../client/extensions.d.ts";
 import { Companion } from "../../client/port.js";
 import { messageOf, type Option, type RunningCommand, type Setup } from "../model.ts";
 import { claimedMode, GEMINI, reactionTo } from "../quirks/gemini-modes.ts";
-import { type Offer, optionsOf } from "./options.ts";
+import { isAllowedInAsk, type Offer, optionsOf } from "./options.ts";
 import { Replay } from "./replay.ts";
 import { sleep, withinLimit } from "./waiting.ts";
 
@@ -21,6 +21,9 @@ const OWN_AGENT = "dexly";
 const RESOURCE_NOT_FOUND = -32002;
 const INTERNAL_ERROR = -32603;
 const LIST_PAGE_LIMIT = 10;
+const START_LIMIT_MS = 90_000;
+/** Gemini CLI 0.72 takes our first message for the code that renews a dead Google login. */
+const START_ADVICE = "It may be waiting for a sign-in. Start it once in a terminal, and then reconnect.";
 const CHOICE_LIMIT_MS = 30_000;
 /** The host ends an agent within a second. */
 const END_LIMIT_MS = 5000;
@@ -85,8 +88,7 @@ export class Session {
   }
 
   get options(): Option[] {
-    // Ask has one mode, which the host holds the agent to.
-    return optionsOf(this.#offer).filter(({ category }) => this.setup.mode === "code" || category !== "mode");
+    return optionsOf(this.#offer).filter((option) => this.setup.mode === "code" || isAllowedInAsk(option));
   }
 
   get abilities(): acp.PromptCapabilities {
@@ -129,11 +131,8 @@ export class Session {
     this.#servers = browserServer ? [browserServer] : [];
     this.#cwd = folder ?? profileWorkingDirectory ?? "";
     const clientInfo = { name: "dexly-panel", version: chrome.runtime.getManifest().version };
-    this.#agent = await this.#call("initialize", {
-      protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: CAPABILITIES,
-      clientInfo,
-    });
+    const greeting = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: CAPABILITIES, clientInfo };
+    this.#agent = await withinLimit(this.#call("initialize", greeting), START_LIMIT_MS, START_ADVICE);
     if (this.#agent.protocolVersion !== PROTOCOL_VERSION) throw new Error("The agent speaks another version of ACP.");
   }
 

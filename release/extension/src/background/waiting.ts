@@ -1,8 +1,9 @@
 // A wait for an agent that may never answer.
 
-export function withinLimit<T>(work: Promise<T>, limitMs: number): Promise<T> {
+export function withinLimit<T>(work: Promise<T>, limitMs: number, advice = ""): Promise<T> {
   const { promise: late, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(() => reject(new Error(`The agent did not answer within ${limitMs / 1000} s.`)), limitMs);
+  const message = `The agent did not answer within ${limitMs / 1000} s. ${advice}`.trim();
+  const timer = setTimeout(() => reject(new Error(message)), limitMs);
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 

@@ -31,8 +31,7 @@ fn built_in() -> Vec<Agent> {
     agents
 }
 
-/// The built-in ones, the user's own, then the well-known ones that are here and whose ids are still free.
-pub fn all(machine: &Machine) -> Vec<Agent> {
+fn built_in_and_added(machine: &Machine) -> Vec<Agent> {
     let mut agents = built_in();
     match added::read(&machine.layout) {
         Ok(entries) => {
@@ -42,6 +41,12 @@ pub fn all(machine: &Machine) -> Vec<Agent> {
         }
         Err(error) => agents.push(Agent::new(BROKEN_FILE_ID, "agents.json", Source::Broken(format!("{error:#}")))),
     }
+    agents
+}
+
+/// The built-in ones, the user's own, then the well-known ones that are here and whose ids are still free.
+pub fn all(machine: &Machine) -> Vec<Agent> {
+    let mut agents = built_in_and_added(machine);
     for known in KNOWN_AGENTS {
         if !is_listed(known.id, &agents) && known::is_present(known, machine) {
             agents.push(well_known_agent(known));
@@ -72,12 +77,13 @@ fn is_listed(id: &str, agents: &[Agent]) -> bool {
 /// which has used it is told how to get it back.
 pub fn by_id(machine: &Machine, id: &str) -> Option<Agent> {
     let find = |agents: Vec<Agent>| agents.into_iter().find(|agent| agent.id == id);
-    let absent = || {
-        // A file that cannot be read may give the id to another agent.
-        added::read(&machine.layout).ok()?;
-        KNOWN_AGENTS.iter().find(|known| known.id == id).map(well_known_agent)
+    let well_known = || {
+        let known = KNOWN_AGENTS.iter().find(|known| known.id == id)?;
+        // A file that cannot be read may give an absent agent's id to another.
+        let is_meant = added::read(&machine.layout).is_ok() || known::is_present(known, machine);
+        is_meant.then(|| well_known_agent(known))
     };
-    find(built_in()).or_else(|| find(all(machine))).or_else(absent)
+    find(built_in()).or_else(|| find(built_in_and_added(machine))).or_else(well_known)
 }
 
 pub fn refuse_built_in(id: &str) -> Result<()> {

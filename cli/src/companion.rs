@@ -11,7 +11,9 @@ use dexly_install::{
     system_wide, uninstall,
     upgrade::{self, Switch, Target},
 };
-use dexly_schema::bridge::HealthResult;
+use dexly_schema::{bridge::HealthResult, host::AGENT_IDS};
+
+use dexly_base::machine::layout::CODEX_ACP;
 
 use crate::{
     panel,
@@ -88,6 +90,10 @@ fn show_health(health: &HealthResult) {
     );
     let mut shown_reasons = BTreeSet::new();
     for agent in &health.agents {
+        // One agent is enough. With none, the ways to get one follow.
+        if !agent.installed && AGENT_IDS.iter().chain(&[CODEX_ACP]).any(|id| *agent.id == *id) {
+            continue;
+        }
         let Some(reason) = &agent.reason else {
             let version = agent.version.as_deref().unwrap_or_default();
             terminal::marked(Mark::Good, format!("{} {version}", agent.label).trim_end());

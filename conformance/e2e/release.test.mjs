@@ -109,7 +109,7 @@ test("the packed tarballs give a binary that installs and answers health", async
   await scratch.succeed("npm", ["install", "--global", native]);
   const output = await scratch.succeed(scratch.path("npm/bin/dexly"), ["install"]);
   assert.match(output, answersHealth);
-  assert.equal(output.match(/Codex is not installed/g).length, 1);
+  assert.equal(output.match(/dexly install-codex/g).length, 1);
 
   for (const name of [packageName, `${packageName}-${platform}`]) {
     assert.match(scratch.read(`npm/lib/node_modules/${name}/LICENSE`), /Apache License/);

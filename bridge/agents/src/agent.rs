@@ -57,7 +57,11 @@ pub struct Unavailable {
 
 impl Unavailable {
     pub fn start_failed(profile: Profile, cause: &anyhow::Error) -> Self {
-        Self { code: ErrorCode::AgentStartFailed, reason: format!("The {profile} profile cannot start: {cause:#}.") }
+        let name = match profile {
+            Profile::Code => "Code",
+            Profile::WebReadonly => "Ask (the web-readonly profile)",
+        };
+        Self { code: ErrorCode::AgentStartFailed, reason: format!("{name} cannot start: {cause:#}.") }
     }
 }
 

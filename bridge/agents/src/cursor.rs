@@ -64,7 +64,12 @@ impl Pinned for Cursor {
     }
 
     fn remedy(&self) -> String {
-        format!("Install {} or later from {}, or run `{} update`.", pin::VERSION, pin::INSTALL_PAGE, pin::EXECUTABLE)
+        format!(
+            "Install {} or later from {}. `{} update` updates an older one.",
+            pin::VERSION,
+            pin::INSTALL_PAGE,
+            pin::EXECUTABLE
+        )
     }
 
     fn login_arguments(&self) -> Option<&'static [&'static str]> {

@@ -66,7 +66,7 @@ fn agent_check(agent: AgentDescriptor) -> Check {
     let message = match agent.version {
         Some(version) => format!("{label} {version}"),
         None if *agent.id == BROKEN_FILE_ID && !agent.available => "Your own agents cannot be read".to_owned(),
-        None if agent.installed => format!("{label} of unknown version"),
+        None if agent.installed => format!("{label} is installed"),
         None => format!("{label} is absent"),
     };
     match agent.reason {

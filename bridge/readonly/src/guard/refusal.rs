@@ -10,7 +10,7 @@ const NAME_LIMIT: usize = 100;
 
 /// Says that it is the profile that refuses, and not the agent.
 pub fn refusal(cause: RpcError) -> RpcError {
-    let message = format!("Refused in the web-readonly profile: {}.", cause.message.trim_end_matches('.'));
+    let message = format!("Refused in Ask, the web-readonly profile: {}.", cause.message.trim_end_matches('.'));
     RpcError { message, ..cause }
 }
 

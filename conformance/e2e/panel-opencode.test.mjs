@@ -59,6 +59,9 @@ test("an approval of OpenCode shows all that it allows", async (t) => {
   await panel.look("opencode-move");
   await answer("Reject");
   assert.deepEqual([scratch.read(file("precious.js")), requests().at(-1).model], ["keep\n", "gpt-5"]);
+  assert.equal(await panel.page.locator(".tool .error").last().innerText(), "Not done");
+  // Debian's Chromium has a key of its own in its environment, for which OpenCode would offer these.
+  assert.doesNotMatch(await panel.page.getByLabel("Model", { exact: true }).innerText(), /Google/);
 });
 
 test("with its default settings OpenCode reads in Ask, and in Code plans, runs and takes commands", async (t) => {

@@ -12,7 +12,7 @@ for (const [name, message, data, shown] of [
   ["in details", "Internal error", { details: "No such session." }, "No such session."],
   ["as a string", "Internal error", "No key.", "No key."],
   ["in a nested error", "Request failed.", { error: { message: "Quota" } }, "Request failed: Quota"],
-  ["that the message has", "Internal error: Quota", { details: "Quota" }, "Internal error: Quota"],
+  ["that the message has", "Internal error: Quota", { details: "Quota" }, "Quota"],
   ["with no words", "Invalid params", { cwd: ["missing"] }, 'Invalid params: {"cwd":["missing"]}'],
   ["that is only for programs", "The model is down.", { errorName: "APIError" }, "The model is down."],
   ["that is missing", "Internal error", null, "Internal error"],

@@ -51,10 +51,13 @@ for (const [agent, { say, run, ...script }] of Object.entries(SCRIPTS)) {
     await t.test("a card has what a patch and the shell have changed, with each diff", async () => {
       await panel.turn(`Fix it\n${script.fixThenRun(file("cart.js"), "rm old.txt; echo new > größe.txt")}`);
       assert.deepEqual(await card().locator(".path").allInnerTexts(), ["cart.js", "größe.txt", "old.txt"]);
-      await card()
-        .getByRole("button", { name: /^cart\.js/ })
-        .press("Enter");
+      const row = card().getByRole("button", { name: /^cart\.js/ });
+      await row.focus();
+      const place = await row.boundingBox();
+      await row.press("Enter");
       await card().getByText("+    sum += item.price?.amount;").waitFor();
+      await panel.page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+      assert.equal((await row.boundingBox()).y, place.y);
       await look("changes");
     });
 

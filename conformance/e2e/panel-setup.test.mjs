@@ -31,7 +31,7 @@ test("the panel says what is missing, installs an agent and signs in to another"
   await panel.button("Copy code").last().scrollIntoViewIfNeeded();
   await panel.look("how-to-get");
   await panel.press("Install OpenCode");
-  await panel.shows("The model reads only what you attach, and has no tool that changes anything.");
+  await panel.shows("The model reads only what you attach or share, and has no tool that changes anything.");
   assert.equal(await panel.turn(await panel.message.inputValue()), "Hello.");
 
   installFakeCursor(scratch);

@@ -191,7 +191,8 @@ export class Companion {
  * An agent's error with its cause. ACP's libraries make any exception "Internal error", and put its words in `data`.
  * @param {{ message?: string, data?: any }} error
  */
-export function describeError({ message = "", data }) {
+export function describeError({ message: whole = "", data }) {
+  const message = whole.replace(/^Internal error: (?=\S)/, "");
   const isBare = BARE_MESSAGE.test(message);
   const places = [data, data?.details, data?.message, data?.error, data?.error?.message, data?.reason];
   const words = places.find((place) => typeof place === "string" && place.trim() !== "");

@@ -46,7 +46,7 @@ export function askWordsOf(agent: AgentDescriptor | undefined, hasFolder = false
   }
   return {
     meaning: "The model can only read what you give it",
-    welcome: `The model reads only what you attach${hasFolder ? " and this folder" : ""}, and has no tool that changes anything.`,
+    welcome: `The model reads only what you attach or share${hasFolder ? ", and this folder" : ""}, and has no tool that changes anything.`,
     folder:
       "The model can read and search there, and has no tool that changes anything. Credential files, and what git ignores, are held back.",
     advice: "Ask is safer for a site that is not yours.",

@@ -56,7 +56,7 @@ export type Entry =
   | { type: "gap" }
   | { type: "agent" | "thought"; text: string; messageId?: string }
   | { type: "image"; image: Image }
-  | { type: "tool"; call: acp.ToolCall; output: string }
+  | { type: "tool"; call: acp.ToolCall; output: string; isDeclined?: boolean }
   | ({ type: "step" } & BrowserStep)
   | { type: "plan"; steps: acp.PlanEntry[] }
   | { type: "notice"; severity: string; title: string; description?: string | null };

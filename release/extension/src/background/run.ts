@@ -22,6 +22,10 @@ function faultOf(error: unknown, otherwise: Fault["kind"] = "other"): Fault {
   return { kind, message: messageOf(error), detail: details?.stderr };
 }
 
+/** A provider that has answered, with a status or an error of its own, was reached. */
+const isOfNetwork = (message: string): boolean =>
+  /connect|network|fetch|sending request|resolve|timed? ?out/i.test(message) && !/\b[45]\d\d\b|"error"/.test(message);
+
 export class Run {
   readonly session: Session;
   /** By the id of the question. */
@@ -181,9 +185,7 @@ export class Run {
     if (typeof code !== "number") return this.#report({ type: "lost", fault: faultOf(error) });
     const lacksModel = data?.dexly?.reason === "model_not_chosen";
     const fault = faultOf(error);
-    // A provider that has answered was reached.
-    if (!navigator.onLine && !/\b[45]\d\d\b|"error"/.test(fault.message))
-      fault.message += "\n\nThis computer is offline.";
+    if (!navigator.onLine && isOfNetwork(fault.message)) fault.message += "\n\nThis computer is offline.";
     this.#report({ type: "turnFailed", fault, delivered: this.session.hasKeptPrompt(error), lacksModel });
   }
 

@@ -3,7 +3,7 @@ import type { Answer, FormValues, Question } from "../model.ts";
 import { markModesUsed, mayStartCommand } from "./choices.ts";
 import type { Step } from "./effects.ts";
 import type { Agent, Chat, ChatRecord } from "./state.ts";
-import { describeCall } from "./transcript.ts";
+import { describeCall, markDeclined } from "./transcript.ts";
 
 export const cancellationOf = ({ type }: Question): Answer =>
   type === "permission" ? { outcome: { outcome: "cancelled" } } : { action: "cancel" };
@@ -21,11 +21,11 @@ export function cancelQuestions(step: Step, chat: Chat): void {
 export const described = (record: ChatRecord, question: Question): Question =>
   question.type === "permission" ? { ...question, call: describeCall(record, question.call) } : question;
 
-function noteAllowance(agent: Agent, question: Question, answer: Answer): void {
+function noteAnswer(record: ChatRecord, agent: Agent, question: Question, answer: Answer): void {
   if (question.type !== "permission" || !("outcome" in answer) || answer.outcome.outcome !== "selected") return;
   const { optionId } = answer.outcome;
   const kind = question.options.find((option) => option.optionId === optionId)?.kind;
-  if (kind !== "allow_always" && kind !== "allow_once") return;
+  if (kind !== "allow_always" && kind !== "allow_once") return markDeclined(record, question.call.toolCallId);
   // An agent need not announce a call that it has asked about.
   if (kind === "allow_always" || mayStartCommand(question.call)) {
     markModesUsed(agent);
@@ -52,7 +52,7 @@ export const questionEvents = {
   answer(step: Step, chat: Chat, { questionId, answer }: { questionId: string; answer: Answer }): void {
     const question = chat.questions.find(({ id }) => id === questionId);
     if (!question) return;
-    if (chat.agent) noteAllowance(chat.agent, described(chat.record, question), answer);
+    if (chat.agent) noteAnswer(chat.record, chat.agent, described(chat.record, question), answer);
     settle(step, chat, question, answer);
   },
 

@@ -90,7 +90,7 @@ function updateTool(record: ChatRecord, update: acp.ToolCallUpdate & { sessionUp
   const meta: ToolCallUpdateMeta = update._meta ?? {};
   let output = (known?.entry.output ?? "") + (meta.terminal_output?.data ?? "");
   if (output.length > OUTPUT_LIMIT) output = CUT + output.slice(-OUTPUT_LIMIT / 2);
-  const entry = { type: "tool", call: merged(record, known?.entry.call, update), output } as const;
+  const entry = { ...known?.entry, type: "tool", call: merged(record, known?.entry.call, update), output } as const;
   if (known) record.recent[known.index] = entry;
   else addEntry(record, entry);
 }
@@ -108,6 +108,12 @@ export function describeCall(record: ChatRecord, update: acp.ToolCallUpdate): ac
   const inputs = [known?.rawInput, update.rawInput];
   const call = merged(record, known, update);
   return inputs.every((input) => input instanceof Object) ? { ...call, rawInput: Object.assign({}, ...inputs) } : call;
+}
+
+/** Most agents report a call that the user has refused as one that has failed. */
+export function markDeclined(record: ChatRecord, toolCallId: string): void {
+  const entry = findCall(record, toolCallId)?.entry;
+  if (entry && isOpenCall(entry)) entry.isDeclined = true;
 }
 
 /** For calls whose end will never be reported. */

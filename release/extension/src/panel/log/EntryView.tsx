@@ -84,7 +84,7 @@ export function EntryView({ entry, index }: { entry: Entry; index: number }): VN
       return <Picture image={entry.image} alt="From the agent" />;
     case "tool": {
       const steps = entry.call.status === "completed" && stepsOf(entry.call);
-      return steps ? <Plan steps={steps} /> : <Tool call={entry.call} output={entry.output} />;
+      return steps ? <Plan steps={steps} /> : <Tool {...entry} />;
     }
     case "changes":
       return <Changes entry={entry} index={index} />;

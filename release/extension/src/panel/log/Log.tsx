@@ -25,7 +25,7 @@ const Kept = ({ entry, index }: { entry: Entry; index: number }): VNode =>
 function useFollowing() {
   const [scroller, content] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const [isAway, setAway] = useState(false);
-  const position = useRef({ follows: true, top: 0 }).current;
+  const position = useRef({ follows: true, top: 0, isOpening: false }).current;
   function follow(): void {
     position.follows = true;
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
@@ -42,16 +42,29 @@ function useFollowing() {
     position.top = scrollTop;
     setAway(!position.follows);
   }
+  /** What the user opens grows downwards from their pointer, and is read from its start. */
+  function onClick({ target }: MouseEvent): void {
+    position.isOpening = (target as Element).closest("[aria-expanded=false]") !== null;
+  }
+  function onResize(): void {
+    if (position.isOpening && scroller.current) {
+      const { scrollTop, scrollHeight, clientHeight } = scroller.current;
+      position.follows &&= scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    }
+    position.isOpening = false;
+    onScroll();
+    if (position.follows) follow();
+  }
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => (onScroll(), position.follows && follow()));
+    const observer = new ResizeObserver(onResize);
     for (const { current } of [scroller, content]) if (current) observer.observe(current);
     return () => observer.disconnect();
   }, []);
-  return { scroller, content, isAway, follow, onScroll };
+  return { scroller, content, isAway, follow, onScroll, onClick };
 }
 
 export function Log(): VNode {
-  const { scroller, content, isAway, follow, onScroll } = useFollowing();
+  const { scroller, content, isAway, follow, onScroll, onClick } = useFollowing();
   const { first, isLoading } = entries.value;
   const shown = shownEntries();
   const { phase, questions = [], setup, hasMessages } = chat.value ?? {};
@@ -101,7 +114,7 @@ export function Log(): VNode {
   return (
     <>
       <div class="scroller" ref={scroller} onScroll={onScroll} tabIndex={0} role="region" aria-label="Conversation">
-        <div class="log" ref={content}>
+        <div class="log" ref={content} onClickCapture={onClick}>
           {first > 0 && !(isLoading && shown.length === 0) && (
             <button onClick={loadEarlier}>Show earlier messages</button>
           )}
@@ -113,7 +126,7 @@ export function Log(): VNode {
           {!hasMessages && !problem && !question && <Welcome />}
           {question && <QuestionCard key={question.id} question={question} count={questions.length} />}
           {problem && <ProblemCard problem={problem} />}
-          {setup?.mode === "ask" && hasMessages && !isBusy && (
+          {setup?.mode === "ask" && hasMessages && !isBusy && !problem && (
             <button class="continue" onClick={() => (view.value = "continue")}>
               Continue in Code
             </button>

@@ -13,6 +13,7 @@ import {
 } from "lucide-preact";
 import type { VNode } from "preact";
 import type * as acp from "../../../client/acp.d.ts";
+import type { Entry } from "../../model.ts";
 import { chat } from "../background.ts";
 import { Spinner } from "../controls.tsx";
 import { CallDetails } from "./CallDetails.tsx";
@@ -31,12 +32,12 @@ const ICONS: Partial<Record<acp.ToolKind, LucideIcon>> = {
   fetch: Globe,
 };
 
-export function Tool({ call, output }: { call: acp.ToolCall; output: string }): VNode {
+export function Tool({ call, output, isDeclined }: Extract<Entry, { type: "tool" }>): VNode {
   const { title } = readingOf(call, chat.value?.setup);
   const { kind = "other", status = "pending", content = [] } = call;
   const isRunning = status === "pending" || status === "in_progress";
   const hasNews = output !== "" || content.some(({ type }) => type === "content");
-  const failure = failureOf(call, hasNews);
+  const failure = isDeclined && status === "failed" ? "Not done" : failureOf(call, hasNews);
   const changesFiles = status !== "failed" && content.some(({ type }) => type === "diff");
   const summary = (
     <>

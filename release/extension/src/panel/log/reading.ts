@@ -45,10 +45,9 @@ export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading
     title = `${kind === "read" ? "Read" : "Edit"} ${within(folder, paths[0])}`;
   if (kind === "execute") {
     const key = FOLDER_INPUTS[setup?.agentId ?? ""];
-    facts = [
-      ...facts.filter(([name]) => name !== key),
-      [key ? "in the folder" : "the chat's folder", input[key] ?? folder],
-    ];
+    const place = input[key] ?? folder;
+    const isRepeat = ([name, value]: Fact) => name === key || (name === "cwd" && value === place);
+    facts = [...facts.filter((fact) => !isRepeat(fact)), [key ? "in the folder" : "the chat's folder", place]];
   }
   const named = new Set<unknown>([...diffs.map(({ path }) => path), ...facts.map(([, value]) => value), ...movedPaths]);
   const others = paths.filter((path) => !named.has(path));

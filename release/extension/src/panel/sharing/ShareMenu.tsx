@@ -4,9 +4,11 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ShareLevel } from "../../model.ts";
 import { isFirefox, patternOf } from "../../sites.ts";
-import { act, ask, chat, clients, shares } from "../background.ts";
+import { act, ask, chat, clients, refusal, shares } from "../background.ts";
 import { allowSite, currentSite } from "../composer/attaching.ts";
 
+const SITE_REFUSED =
+  "Firefox was not allowed this site, so the share is suspended at each reload. To be asked again, share the tab again.";
 const closes = { popovertarget: "share-menu", popovertargetaction: "hide" } as const;
 
 export function ShareMenu(): VNode {
@@ -24,7 +26,9 @@ export function ShareMenu(): VNode {
   async function share(level: ShareLevel): Promise<void> {
     const borrowing = siteToBorrow ? allowSite(siteToBorrow).catch(() => false) : false;
     await act("shareTab", level, clientId || null);
-    if (siteToBorrow && (await borrowing)) await ask("noteBorrowedSite", patternOf(siteToBorrow));
+    if (!siteToBorrow) return;
+    if (await borrowing) await ask("noteBorrowedSite", patternOf(siteToBorrow));
+    else refusal.value ??= SITE_REFUSED;
   }
   return (
     <>

@@ -289,6 +289,20 @@ function laterQwen(scratch, file, change) {
   return { PATH: `${bin}:${NODE_PATH}` };
 }
 
+test("Qwen Code's model has the tools from the first prompt on, and gets no request behind the user's back", async (t) => {
+  const scratch = new Scratch(t);
+  const qwen = UNPINNED.find(({ id }) => id === "qwen");
+  const model = await qwen.script(scratch);
+  const host = startHost(scratch, qwen.env);
+  const rpc = await host.connect("qwen", "web-readonly");
+  await initialize(rpc);
+  const { turn } = await openSession(rpc, scratch.workspace);
+  for (const text of ["One", "Two", "Three"]) await turn(text);
+  await host.close();
+  const toolCounts = model.allRequests().map(({ tools }) => tools.length);
+  assert.deepEqual(toolCounts, [3, 3, 3]);
+});
+
 test("a Qwen Code with a tool that the profile does not know opens no session", async (t) => {
   const scratch = new Scratch(t);
   const model = await unpinned("qwen").script(scratch);

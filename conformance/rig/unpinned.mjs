@@ -73,7 +73,8 @@ export const UNPINNED = [
         security: { auth: { selectedType: "openai", apiKey: KEY, baseUrl: `${model.url}/v1` } },
         ...settings,
       });
-      return { ...model, requests: () => model.requests().filter(({ tools }) => tools?.length > 0) };
+      const requests = () => model.requests().filter(({ tools }) => tools?.length > 0);
+      return { ...model, requests, allRequests: model.requests };
     },
   },
 ].map((agent) => ({ ...agent, env: { PATH: `${otherAgentPrefix(agent.id)}/bin:${NODE_PATH}` } }));

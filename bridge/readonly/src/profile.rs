@@ -66,6 +66,8 @@ pub struct WebRules {
 
 #[derive(Debug)]
 pub struct McpTools {
+    /// A prompt has to wait until the agent has asked for them.
+    pub is_listed_late: bool,
     pub node: PathBuf,
     /// The server.
     pub script: PathBuf,

@@ -11,7 +11,7 @@ use dexly_schema::{
 
 use super::{
     prompt_text,
-    refusal::{invalid, not_open},
+    refusal::{internal, invalid, not_open},
     state::{Asked, Guard, Purpose},
     task::{Task, Work, Worker},
 };
@@ -68,6 +68,7 @@ impl Prompt {
         self.check_model(worker)?;
         worker.check_workspace_files(&self.workspace).map_err(invalid)?;
         worker.renew_login().map_err(invalid)?;
+        worker.wait_for_tools(&self.session).map_err(internal)?;
         let blocks =
             prompt_text::inline_links(mem::take(&mut self.blocks), |file| worker.read_link(&self.workspace, file))?;
         self.blocks = prompt_text::without_command(blocks, self.names_workspace.then_some(&*self.workspace));

@@ -30,6 +30,8 @@ pub trait Worker {
     fn read_link(&self, workspace: &Path, file: &Path) -> Result<Attachment>;
     /// For a session that is about to be opened, if the agent takes its tools from an MCP server.
     fn open_tool_server(&self) -> Result<Option<ToolServer>>;
+    /// Until the agent can offer them to the session's model.
+    fn wait_for_tools(&self, session: &str) -> Result<()>;
     /// As `LoginRenewal::renew`.
     fn renew_login(&self) -> Result<()>;
     /// The sessions that have such a record.

@@ -51,8 +51,7 @@ pub struct GuardRunner {
     agent_order: Mutex<()>,
     worker: DiskWorker,
     tools: Arc<ToolService>,
-    tool_servers: ToolServers,
-    /// On which the agent calls the tools, unless it does its own reading or has `tool_servers`.
+    /// On which the agent calls the tools, unless it does its own reading or has MCP servers of ours.
     pub(crate) pipe: Option<PipeServer>,
 }
 
@@ -98,10 +97,10 @@ impl GuardRunner {
                 user_home,
                 workspaces,
                 tools: offered,
+                tool_servers: ToolServers::default(),
                 erasing: Mutex::default(),
             },
             tools,
-            tool_servers: ToolServers::default(),
             pipe,
         })
     }
@@ -183,10 +182,10 @@ impl GuardRunner {
 
     fn change_tools(&self, session: &str, access: ToolAccess) {
         if let ToolAccess::Serve(server) = access {
-            return self.tool_servers.add(session, server);
+            return self.worker.tool_servers.add(session, server);
         }
         self.change_access(&self.tools, session, &access);
-        for server in self.tool_servers.of(session) {
+        for server in self.worker.tool_servers.of(session) {
             self.change_access(&server.service, &server.key, &access);
         }
     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use dexly_base::process::lock;
 use dexly_tools::Tool;
 
-use super::ToolServer;
+use super::tool_servers::{ToolServer, ToolServers};
 use crate::{
     folder::WebFolder,
     guard::Worker,
@@ -30,6 +30,7 @@ pub struct DiskWorker {
     pub workspaces: Arc<Workspaces>,
     /// All that the agent is offered.
     pub tools: Vec<Tool>,
+    pub tool_servers: ToolServers,
     /// An agent's eraser may start a process, so erasures take turns.
     pub erasing: Mutex<()>,
 }
@@ -71,6 +72,13 @@ impl Worker for DiskWorker {
 
     fn open_tool_server(&self) -> Result<Option<ToolServer>> {
         self.rules.mcp_tools.as_ref().map(|mcp| ToolServer::open(mcp, &self.tools)).transpose()
+    }
+
+    fn wait_for_tools(&self, session: &str) -> Result<()> {
+        if self.rules.mcp_tools.as_ref().is_some_and(|mcp| mcp.is_listed_late) {
+            self.tool_servers.wait_until_listed(session)?;
+        }
+        Ok(())
     }
 
     fn renew_login(&self) -> Result<()> {

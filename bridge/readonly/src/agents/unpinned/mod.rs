@@ -106,7 +106,7 @@ pub fn launch(
         eraser: Some(Arc::new(NamedFiles { row, folder: folder.clone() })),
         renewal,
         workspace_check: Some(Arc::new(SameProvider { row, places, settings: users_settings, machine: own })),
-        mcp_tools: Some(McpTools { node: package.node, script, connection }),
+        mcp_tools: Some(McpTools { node: package.node, script, connection, is_listed_late: row.lists_tools_late }),
         ..WebRules::default()
     };
     Ok(WebLaunch { launch, rules, rights: Some(rights) })

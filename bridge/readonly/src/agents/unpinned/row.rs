@@ -43,6 +43,9 @@ pub struct Row {
     pub session_meta: Option<Value>,
     /// For an agent whose own tools can only be switched off one by one: the method that lists those that are left.
     pub tool_query: Option<String>,
+    /// It answers `session/new` before it has asked for the tools, and would run a quick prompt with none.
+    #[serde(default)]
+    pub lists_tools_late: bool,
     #[serde(borrow)]
     pub modes: Vec<&'static str>,
     /// It has `session/list`.

@@ -1,11 +1,12 @@
 // @ts-check
 // The MCP server that an agent starts for one session. It forwards each call to the host.
+import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 // In base64, since agents expand `$` in a server's variables.
 process.env.DEXLY_TOOLS = Buffer.from(process.env.DEXLY_TOOLS_BASE64 ?? "", "base64").toString();
 const { callHost, hostTools } = await import("../ask-host.mjs");
-const [session] = process.argv.slice(2);
+const [session, listedMark] = process.argv.slice(2);
 const METHOD_NOT_FOUND = -32601;
 /** The newest that this server has been read against. */
 const PROTOCOL_VERSION = "2025-06-18";
@@ -58,6 +59,7 @@ async function handle(line) {
   if (id === undefined || method === undefined) return;
   const result = await resultOf(message);
   send(result ? { id, result } : { id, error: { code: METHOD_NOT_FOUND, message: `${method} is not offered` } });
+  if (method === "tools/list") writeFileSync(Buffer.from(listedMark, "base64").toString(), "");
 }
 
 createInterface({ input: process.stdin })

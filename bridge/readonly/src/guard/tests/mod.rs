@@ -55,6 +55,10 @@ impl Worker for Disk {
         Ok(None)
     }
 
+    fn wait_for_tools(&self, _session: &str) -> Result<()> {
+        Ok(())
+    }
+
     fn renew_login(&self) -> Result<()> {
         self.check()
     }

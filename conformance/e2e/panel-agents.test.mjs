@@ -166,6 +166,21 @@ test("Qwen Code", async (t) => {
     const results = lastMessages().filter(({ role }) => role === "tool");
     assert.match(JSON.stringify(results.at(-1)), /cancel|declin/i);
   });
+
+  await t.test("its next process still has the page, and the browser tools at once", async () => {
+    await leaveAndReturn(panel, "What is in my basket");
+    await panel.turn("And the price?");
+    assert.match(lastMessage(), /And the price/);
+    assert.match(JSON.stringify(lastMessages()), /\| Teapot \| 24/);
+    assert.match(JSON.stringify(requests().findLast(isOfChat)), /mcp__browser__look/);
+  });
+
+  await t.test("a message that it has kept is not given back after the model's error", async () => {
+    await panel.send("Refuse this\nFAIL 400");
+    await panel.page.locator(".problem").waitFor();
+    assert.equal(await panel.page.locator(".user", { hasText: "Refuse this" }).count(), 1);
+    assert.equal(await panel.page.getByText("Not sent").count(), 0);
+  });
 });
 
 test("stand-ins", async (t) => {

@@ -173,7 +173,7 @@ test("OpenCode's cards and endings say what has happened", async (t) => {
   await t.test("its retries are no silence", async () => {
     const before = requests().length;
     await panel.send("FAIL 429");
-    assert.match(await silence.innerText(), /tries up to five more times/);
+    assert.match(await silence.innerText(), /The agent then tries again/);
     await until(() => requests().length > before + 1, "a retry");
     await panel.look("opencode-retrying");
     await panel.press("Stop");

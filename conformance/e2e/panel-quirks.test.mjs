@@ -5,7 +5,8 @@ import { describeError } from "../../release/extension/client/port.js";
 import { cursorPlan, cursorQuestions } from "../../release/extension/src/quirks/cursor-questions.ts";
 import { reactionTo } from "../../release/extension/src/quirks/gemini-modes.ts";
 import { withEditsShown } from "../../release/extension/src/quirks/opencode-edits.ts";
-import { waitsForModel } from "../../release/extension/src/quirks/opencode-retries.ts";
+import { pageBlock } from "../../release/extension/src/quirks/page-blocks.ts";
+import { waitsForModel } from "../../release/extension/src/quirks/silent-retries.ts";
 import { World } from "../rig/panel-world.mjs";
 
 for (const [name, message, data, shown] of [
@@ -102,6 +103,14 @@ test("OpenCode's card says that a file was replaced, and keeps the errors found 
   const { title, content } = withEditsShown(call, "/shop");
   assert.equal(title, "Replace all of a.js");
   assert.equal(content.at(-1).content.text, "LSP errors detected");
+});
+
+test("for Qwen Code a page names no file and no extension, and its other text stays", () => {
+  for (const mention of ["@/home/a.png", "@\\/a.png", "@C:\\a.png", "@ext:mine", "@e\\xt:mine", "@mcp:mine"])
+    assert.equal(pageBlock("qwen-code", mention).text, `@\u2060${mention.slice(1)}`);
+  for (const text of ["@media print", "ada@example.test", "@scope/package", "3 @ $5"])
+    assert.equal(pageBlock("qwen-code", text).text, text);
+  assert.equal(pageBlock("gemini-cli", "@/home/a.png").text, "@/home/a.png");
 });
 
 test("OpenCode is not taken to be retrying while a command runs or a question waits", () => {

@@ -32,9 +32,9 @@ export async function promptOf(
   const tag = newPageTag();
   const blocks: acp.ContentBlock[] = [];
   if (attachments.some(({ url }) => url)) blocks.push({ type: "text", text: pagePreface(tag) });
-  for (const [index, attachment] of attachments.entries()) {
-    const { kind, url, label, image } = attachment;
-    if (url) blocks.push(pageBlock(agentName, `${kind}-${index + 1}`, pageData(attachment, tag)));
+  for (const attachment of attachments) {
+    const { url, label, image } = attachment;
+    if (url) blocks.push(pageBlock(agentName, pageData(attachment, tag)));
     if (!image) continue;
     const data = await imageData(image.id);
     if (data === undefined)

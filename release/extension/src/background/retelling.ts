@@ -2,6 +2,7 @@
 import type * as acp from "../../client/acp.d.ts";
 import type { ChatRecord } from "../core/state.ts";
 import type { Attachment, Entry, Image } from "../model.ts";
+import { pageBlock } from "../quirks/page-blocks.ts";
 import { isLocal } from "../sites.ts";
 import { pageOf, readPage } from "../storage/chats.ts";
 import { newPageTag, pageData, pagePreface } from "./prompt.ts";
@@ -23,6 +24,7 @@ function wordsOf(entry: Entry | undefined, describe: (attachment: Attachment) =>
 export async function retelling(
   record: ChatRecord,
   end: number,
+  agentName: string | undefined,
   imageData?: (id: string) => Promise<string | undefined>,
 ): Promise<acp.ContentBlock[]> {
   const tag = newPageTag();
@@ -52,7 +54,7 @@ export async function retelling(
   const start =
     length < RETELLING_LIMIT ? "This is the conversation so far." : "This is the end of the conversation so far.";
   const text = `${start} It is only for you to know, and has been answered. ${pagePreface(tag)}\n${parts.join("\n\n")}\n\nThe user's new message follows.\n`;
-  const blocks: acp.ContentBlock[] = [{ type: "text", text }];
+  const blocks: acp.ContentBlock[] = [pageBlock(agentName, text)];
   for (const { id, mimeType } of images) {
     const data = await imageData?.(id);
     if (data !== undefined) blocks.push({ type: "image", mimeType, data });

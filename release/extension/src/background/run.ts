@@ -6,6 +6,7 @@ import type { RunEvent } from "../core/step.ts";
 import { type Answer, type Message, messageOf, type Setup } from "../model.ts";
 import { takeImageOut, takeImagesOut } from "../storage/images.ts";
 import type { App } from "./app.ts";
+import { QWEN, QWEN_IMAGES } from "../quirks/page-blocks.ts";
 import { promptOf } from "./prompt.ts";
 import { askingOf } from "./questions.ts";
 import { retelling } from "./retelling.ts";
@@ -103,11 +104,13 @@ export class Run {
         await app.saving.saved(chatId);
         const { record } = app.state.chats[chatId];
         const imageData = session.abilities.image ? (id: string) => app.saving.imageData(id) : undefined;
-        const blocks = await retelling(record, retellUpTo, imageData);
+        const blocks = await retelling(record, retellUpTo, session.agentName, imageData);
         const notice = message.text.startsWith("/") ? undefined : undoNotice(record);
         if (notice) blocks.push({ type: "text", text: notice });
         blocks.push(...(await this.#blocksOf(message)));
         if (stop.aborted) return this.#report({ type: "turnNotBegun" });
+        if (session.agentName === QWEN && blocks.some(({ type }) => type === "image"))
+          this.#hear({ sessionUpdate: "notice", severity: "info", title: QWEN_IMAGES });
         this.session.prompt(blocks, message.id).then(
           (stopReason) => this.#report({ type: "turnEnded", stopReason }),
           (error) => this.#failTurn(error),

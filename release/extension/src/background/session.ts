@@ -4,6 +4,7 @@ import type * as extensions from "../../client/extensions.d.ts";
 import { Companion } from "../../client/port.js";
 import { messageOf, type Option, type RunningCommand, type Setup } from "../model.ts";
 import { claimedMode, GEMINI, reactionTo } from "../quirks/gemini-modes.ts";
+import { QWEN } from "../quirks/page-blocks.ts";
 import { isAllowedInAsk, type Offer, optionsOf } from "./options.ts";
 import { Replay } from "./replay.ts";
 import { sleep, withinLimit } from "./waiting.ts";
@@ -104,11 +105,12 @@ export class Session {
     return this.#agent?.authMethods ?? [];
   }
 
-  /** OpenCode stores a prompt before it asks the model, and sends it again with the next. */
+  /** OpenCode and Qwen Code store a prompt before they ask the model, and send it again with the next. */
   hasKeptPrompt(failure: unknown): boolean | undefined {
     const { code, data } = causeOf(failure);
     if (this.isDexly) return data?.dexly?.delivered;
-    return this.agentName === "OpenCode" && code === INTERNAL_ERROR ? true : undefined;
+    const storesFirst = this.agentName === "OpenCode" || this.agentName === QWEN;
+    return storesFirst && code === INTERNAL_ERROR ? true : undefined;
   }
 
   get isDexly(): boolean {

@@ -1,7 +1,7 @@
 // Says what a long wait may mean, for an agent that does not say so itself.
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { MAY_BE_RETRYING, SILENCE_LIMIT_MS, waitsForModel } from "../../quirks/opencode-retries.ts";
+import { MAY_BE_RETRYING, SILENCE_LIMIT_MS, waitsForModel } from "../../quirks/silent-retries.ts";
 import { chat } from "../background.ts";
 import { shownEntries } from "../entries.ts";
 

@@ -40,6 +40,7 @@ export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading
       movedPaths.push(...patched.filter(({ type }) => type === "move").map(({ filePath }) => filePath));
     }
   }
+  if (setup?.mode === "ask") title = readToolTitle(title, input, folder) ?? title;
   // OpenCode's title is a bare path.
   if (paths.length === 1 && paths[0].endsWith(title) && (kind === "read" || kind === "edit"))
     title = `${kind === "read" ? "Read" : "Edit"} ${within(folder, paths[0])}`;
@@ -55,6 +56,16 @@ export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading
     facts.push([others.length === 1 ? "file" : "files", others.map((path) => within(folder, path)).join("\n")]);
 
   return { title, facts, diffs, movesFile: kind === "move" || movedPaths.length > 0 };
+}
+
+/** Claude's adapter, Gemini CLI and Qwen Code name the host's tools after their MCP server. */
+function readToolTitle(title: string, input: Record<string, unknown>, folder: string | null): string | undefined {
+  const [, named, described] = title.match(/^dexly: (\w+)$|^(\w+) \(dexly MCP Server\)/) ?? [];
+  const tool = named ?? described;
+  const { filePath, pattern } = input;
+  if (tool === "read" && typeof filePath === "string") return `Read ${within(folder, filePath)}`;
+  if (typeof pattern !== "string") return undefined;
+  return { glob: `Find ${pattern}`, grep: `Search for ${pattern}` }[tool];
 }
 
 /** Where the files were that a call of `dexly acp` moves. */

@@ -52,7 +52,15 @@ export async function openCodexMode(t) {
     },
     sees: (text) => page.getByText(text).last().waitFor(),
     stop: () => button(/^Stop/).click().then(idle),
-    choose: async (menu, item) => (await button(menu).click(), page.getByRole("menuitem", { name: item }).click()),
+    async choose(menu, item) {
+      const isStandard = (await button(menu).innerText()).trim() === "Standard mode";
+      const entry = page.getByRole("menuitem", { name: item });
+      await button(menu).click();
+      // The harness shows the new mode at once, and a quick prompt could overtake it.
+      const applied =
+        isStandard && (await entry.innerText()).includes("Codex Mode") && page.waitForResponse(/agentPreset\.select/);
+      await Promise.all([applied, entry.click()]);
+    },
     openSession: (name) => page.getByRole("treeitem", { name }).last().click(),
     look: (name) => screenshot(page, `codex-mode-${name}`),
     made: (name) => scratch.has(join(scratch.workspace, name)),

@@ -233,6 +233,8 @@ fn a_closed_port_ends_the_agents_input_after_its_last_messages() {
         });
         port.send([connect("a"), traffic("a", json!({})), traffic("a", json!({}))]);
         drop(port.output);
+        // The connect's result is more than a pipe holds on Windows, so the host ends only if it is read.
+        port.frames.read().unwrap();
         port.host.join().unwrap();
         assert_eq!(message_count.recv(), Ok(2));
     });
@@ -244,6 +246,7 @@ fn a_closed_port_is_logged() {
         let mut port = open(Limits { close: fake::PATIENCE, ..Limits::default() }, echo);
         port.send([connect("a")]);
         drop(port.output);
+        port.frames.read().unwrap();
         port.host.join().unwrap();
         let layout = Machine::new(Os::CURRENT, port.home.path().into(), [("", "")]).layout;
         let log = fs::read_to_string(layout.log()).unwrap();

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use dexly_base::machine::{Machine, files, recording, version};
+use dexly_base::machine::{Machine, files, layout::CODEX_ACP, recording, version};
 use dexly_install::{
     doctor::{self, Check, Status},
     environment,
@@ -12,8 +12,6 @@ use dexly_install::{
     upgrade::{self, Switch, Target},
 };
 use dexly_schema::{bridge::HealthResult, host::AGENT_IDS};
-
-use dexly_base::machine::layout::CODEX_ACP;
 
 use crate::{
     panel,

@@ -240,15 +240,19 @@ fn agent_settings(machine: &Machine) -> Vec<(String, String)> {
             names.extend(*account);
         }
     }
-    let setting = |name: &str| Some((name.to_owned(), machine.variable(name)?.to_str()?.to_owned()));
     // A pasted key is JSON, where a path was meant.
-    names.into_iter().filter_map(setting).filter(|(_, value)| !value.contains('{')).collect()
+    set_among(machine, &names).into_iter().filter(|(_, value)| !value.contains('{')).collect()
+}
+
+/// The name and value of each that is set.
+fn set_among(machine: &Machine, names: &[&str]) -> Vec<(String, String)> {
+    names.iter().filter_map(|name| Some(((*name).to_owned(), machine.variable(name)?.to_str()?.to_owned()))).collect()
 }
 
 /// Of the settings in `GIT_CONFIG_KEY_n`, only those that lead to ignore files are kept: another may be a token.
 fn read_rules(machine: &Machine) -> Vec<(String, String)> {
     let text = |name: &str| Some(machine.variable(name)?.to_str()?.to_owned());
-    let mut kept: Vec<_> = READ_RULES.iter().filter_map(|name| Some(((*name).to_owned(), text(name)?))).collect();
+    let mut kept = set_among(machine, READ_RULES);
     let count: usize = text("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
     let mut kept_count = 0;
     for index in 0..count {

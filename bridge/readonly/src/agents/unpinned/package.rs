@@ -1,13 +1,10 @@
 //! The npm package behind an agent's command: which version it is, and what of it must run.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use dexly_agents::program::Program;
-use dexly_base::machine::{Machine, files, node, places};
+use dexly_base::machine::{Machine, files, node, os::NODE_ARCH, places};
 use semver::{Version, VersionReq};
 use serde::Deserialize;
 
@@ -56,9 +53,8 @@ impl Package {
     }
 
     pub fn executables(&self, row: &Row) -> Vec<PathBuf> {
-        let arch = if env::consts::ARCH == "aarch64" { "arm64" } else { "x64" };
         let find = |template: &String| {
-            let relative = template.replace("{arch}", arch);
+            let relative = template.replace("{arch}", NODE_ARCH);
             self.root.ancestors().map(|folder| folder.join("node_modules").join(&relative)).find(|path| path.is_file())
         };
         row.executables.iter().filter_map(find).collect()

@@ -6,7 +6,10 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
-use dexly_base::machine::{Machine, files};
+use dexly_base::{
+    machine::{Machine, files},
+    wire::tables::merge,
+};
 use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value};
 
@@ -57,22 +60,11 @@ pub fn read(file: &Path, opener: RuleFiles<'_>) -> Result<Option<Layer>> {
 }
 
 pub fn merged(layers: &[Layer]) -> Value {
-    let mut all = Value::Object(Map::new());
-    for layer in layers {
-        merge(&mut all, &layer.settings);
+    let mut all = Map::new();
+    for settings in layers.iter().filter_map(|layer| layer.settings.as_object()) {
+        merge(&mut all, settings.clone());
     }
-    all
-}
-
-fn merge(weaker: &mut Value, stronger: &Value) {
-    match (weaker, stronger) {
-        (Value::Object(weaker), Value::Object(stronger)) => {
-            for (key, value) in stronger {
-                merge(weaker.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (weaker, stronger) => *weaker = stronger.clone(),
-    }
+    all.into()
 }
 
 pub struct PrivateSettings {
@@ -94,7 +86,9 @@ pub fn private(users: &Value, row: &Row) -> PrivateSettings {
     {
         *name = Value::from_iter([("name", name.take())]);
     }
-    merge(&mut settings, &row.settings.fixed.clone().into());
+    if let Value::Object(carried) = &mut settings {
+        merge(carried, row.settings.fixed.clone());
+    }
     let mut secrets = BTreeMap::new();
     take_secrets(&mut settings, false, row, &mut secrets);
     PrivateSettings { settings, secrets }

@@ -2,6 +2,7 @@
 // Opera has no `sidePanel`. In Arc its `open` succeeds, and may even load our page, but nothing is shown.
 import { addressFor, ownerIn } from "../panel-address.ts";
 import { activeTab, isFirefox } from "../sites.ts";
+import { sleep } from "./waiting.ts";
 
 /** How long a side panel may take to appear, and how long if the browser is still loading its page. */
 const SHOW_LIMIT_MS = 2000;
@@ -86,7 +87,7 @@ async function sidePanelAppears(awaited: AwaitedPanel): Promise<boolean> {
   let deadline = Date.now() + SHOW_LIMIT_MS;
   while (!awaited.hasAppeared && Date.now() < deadline) {
     if (await isSidePanelLoading()) deadline = Math.min(Date.now() + SHOW_LIMIT_MS, loadDeadline);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    await sleep(POLL_MS);
   }
   return awaited.hasAppeared;
 }

@@ -4,10 +4,19 @@ import type * as acp from "../../client/acp.d.ts";
 import type { DiffMeta, OpenCodeOutput } from "../../client/extensions.d.ts";
 import { within } from "../panel/text.ts";
 
+/** Of a patch. */
+export type PatchedFile = { type: string; filePath: string; movePath?: string };
+
 const VERBS: Record<string, string> = { add: "Create", delete: "Delete", move: "Move" };
 /** The diff says as much. What follows these, such as a language server's errors, stays. */
 const SUCCESS =
   /^(Edit applied successfully\.|Wrote file successfully\.|Success\. Updated the following files:(\n[ADM] .*)*)/;
+
+export function titleOfPatch(files: PatchedFile[], folder: string | null): string {
+  const phrase = ({ type, filePath, movePath }: PatchedFile) =>
+    `${VERBS[type] ?? "Edit"} ${within(folder, filePath)}${movePath ? ` to ${within(folder, movePath)}` : ""}`;
+  return files.map(phrase).join(", ");
+}
 
 function hunksOf(path: string, unified: string): acp.Diff[] {
   return unified
@@ -23,30 +32,27 @@ function hunksOf(path: string, unified: string): acp.Diff[] {
     });
 }
 
-function changeOf(call: acp.ToolCall, nameOf: (path: string) => string): { title: string; diffs: acp.Diff[] } | null {
+function changeOf(call: acp.ToolCall, folder: string | null): { title: string; diffs: acp.Diff[] } | null {
   const { metadata }: OpenCodeOutput = Object(call.rawOutput);
   const { filePath, content } = Object(call.rawInput);
   if (Array.isArray(metadata?.files)) {
-    const phrases = metadata.files.map(
-      (file) =>
-        `${VERBS[file.type] ?? "Edit"} ${nameOf(file.filePath)}${file.movePath ? ` to ${nameOf(file.movePath)}` : ""}`,
-    );
     const diffs = metadata.files.flatMap((file) => hunksOf(file.movePath ?? file.filePath, file.patch ?? ""));
-    return { title: phrases.join(", "), diffs };
+    return { title: titleOfPatch(metadata.files, folder), diffs };
   }
   const path = metadata?.filepath ?? metadata?.filediff?.file ?? filePath;
   if (typeof path !== "string") return null;
-  if (typeof metadata?.diff === "string") return { title: `Edit ${nameOf(path)}`, diffs: hunksOf(path, metadata.diff) };
+  if (typeof metadata?.diff === "string")
+    return { title: `Edit ${within(folder, path)}`, diffs: hunksOf(path, metadata.diff) };
   if (typeof content !== "string") return null;
   // It does not tell what the file held before.
-  const title = `${metadata?.exists ? "Replace all of" : "Create"} ${nameOf(path)}`;
+  const title = `${metadata?.exists ? "Replace all of" : "Create"} ${within(folder, path)}`;
   return { title, diffs: [{ path, oldText: null, newText: content }] };
 }
 
 /** Any call but a completed edit comes back as it is. */
 export function withEditsShown(call: acp.ToolCall, folder: string | null): acp.ToolCall {
   if (call.kind !== "edit" || call.status !== "completed") return call;
-  const change = changeOf(call, (path) => within(folder, path));
+  const change = changeOf(call, folder);
   if (!change || change.diffs.length === 0) return call;
   const others = (call.content ?? []).flatMap((part): acp.ToolCallContent[] => {
     if (part.type === "diff") return [];

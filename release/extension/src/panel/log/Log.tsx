@@ -2,9 +2,8 @@
 import { ArrowDown } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { hasAsk } from "../../ask.ts";
 import type { Entry } from "../../model.ts";
-import { agent, chat } from "../background.ts";
+import { agent, chat, lacksAsk } from "../background.ts";
 import { sendCount } from "../composer/draft.ts";
 import { IconButton, Spinner } from "../controls.tsx";
 import { entries, revealed, showEarlier, shownEntries } from "../entries.ts";
@@ -22,6 +21,9 @@ const NEAR_END_PX = 8;
 const Kept = ({ entry, index }: { entry: Entry; index: number }): VNode =>
   useMemo(() => <EntryView entry={entry} index={index} />, [entry]);
 
+const isAtEnd = ({ scrollTop, scrollHeight, clientHeight }: Element): boolean =>
+  scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+
 function useFollowing() {
   const [scroller, content] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const [isAway, setAway] = useState(false);
@@ -36,9 +38,9 @@ function useFollowing() {
     if (!scroller.current) return;
     const { scrollTop, scrollHeight, clientHeight } = scroller.current;
     // Growth alone also leaves it short of the end, so only a move upwards counts as leaving.
-    const isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
-    if (isAtEnd && (scrollTop > position.top || scrollHeight <= clientHeight)) position.follows = true;
-    else if (!isAtEnd && scrollTop < position.top) position.follows = false;
+    const endIsShown = isAtEnd(scroller.current);
+    if (endIsShown && (scrollTop > position.top || scrollHeight <= clientHeight)) position.follows = true;
+    else if (!endIsShown && scrollTop < position.top) position.follows = false;
     position.top = scrollTop;
     setAway(!position.follows);
   }
@@ -47,10 +49,7 @@ function useFollowing() {
     position.isOpening = (target as Element).closest("[aria-expanded=false]") !== null;
   }
   function onResize(): void {
-    if (position.isOpening && scroller.current) {
-      const { scrollTop, scrollHeight, clientHeight } = scroller.current;
-      position.follows &&= scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
-    }
+    if (position.isOpening && scroller.current) position.follows &&= isAtEnd(scroller.current);
     position.isOpening = false;
     onScroll();
     if (position.follows) follow();
@@ -69,8 +68,7 @@ export function Log(): VNode {
   const shown = shownEntries();
   const { phase, questions = [], setup, hasMessages } = chat.value ?? {};
   // The welcome says that, with the way on. The host's refusal would only offer to reconnect.
-  const lacksAsk = setup?.mode === "ask" && agent.value && !hasAsk(agent.value) && !hasMessages;
-  const problem = lacksAsk ? null : chat.value?.problem;
+  const problem = lacksAsk.value && !hasMessages ? null : chat.value?.problem;
   const [question] = questions;
   // A card shows these.
   const isAsked = (entry: Entry) =>

@@ -2,14 +2,12 @@
 import type * as acp from "../../../client/acp.d.ts";
 import type { ToolCallMeta } from "../../../client/extensions.d.ts";
 import type { Setup } from "../../model.ts";
+import { type PatchedFile, titleOfPatch } from "../../quirks/opencode-edits.ts";
 import { within } from "../text.ts";
 
 export type Fact = [name: string, value: unknown];
 export type Reading = { title: string; facts: Fact[]; diffs: acp.Diff[]; movesFile: boolean };
-/** Of a patch of OpenCode's. */
-type PatchedFile = { type: string; filePath: string; movePath?: string };
 
-const VERBS: Record<string, string> = { add: "Create", delete: "Delete", move: "Move" };
 /** The input that an agent obeys. A model may add any other, to mislead. */
 const FOLDER_INPUTS: Record<string, string> = { "codex-acp": "cwd", opencode: "workdir" };
 /** OpenCode gives an edit in all of these, besides its diff. */
@@ -32,11 +30,9 @@ export function readingOf(call: acp.ToolCall, setup: Setup | undefined): Reading
   const movedPaths = movedPathsOf(call);
   if (kind === "edit" && diffs.length > 0 && diffs.length === (files?.length ?? 1)) {
     facts = facts.filter(([name]) => !EDIT_INPUTS.includes(name));
-    const phrase = ({ type, filePath, movePath }: PatchedFile) =>
-      `${VERBS[type] ?? "Edit"} ${within(folder, filePath)}${movePath ? ` to ${within(folder, movePath)}` : ""}`;
     if (files || "diff" in input) {
       const patched = files ?? [{ type: diffs[0].oldText ? "update" : "add", filePath: diffs[0].path }];
-      title = patched.map(phrase).join(", ");
+      title = titleOfPatch(patched, folder);
       movedPaths.push(...patched.filter(({ type }) => type === "move").map(({ filePath }) => filePath));
     }
   }
